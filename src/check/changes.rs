@@ -1,0 +1,152 @@
+//! What a variable's type does to a value that it accepts: conversions, defaults, and what it discards.
+
+use crate::config::Variable;
+use crate::value::{Constraint, Entry, Form, Kind, PathStep, Shape, Value, print};
+
+pub enum Change<'a> {
+    Converted {
+        from: &'a Value,
+        to: &'a Value,
+    },
+    /// An optional attribute that was left out, or was null, took its default.
+    Defaulted {
+        to: &'a Value,
+    },
+    Dropped {
+        entry: &'a Entry,
+        written: &'a Value,
+        result: &'a Value,
+        constraint: &'a Constraint,
+    },
+    Repeated {
+        element: &'a Value,
+    },
+    /// A key that starts like a number, and so may have been written as one.
+    NumericKey {
+        entry: &'a Entry,
+    },
+}
+
+/// The step to a child. Under `any`, an object of objects reads best as a map.
+pub fn step(parent: &Value, constraint: Option<&Constraint>, index: usize) -> PathStep {
+    let Some(entry) = parent.entries().get(index) else { return PathStep::Index(index) };
+    let is_map = match constraint.map(|constraint| &constraint.shape) {
+        Some(Shape::Object(_)) => false,
+        Some(Shape::Collection(_)) => true,
+        _ => parent.child_count() > 1 && parent.children().take(8).all(|child| child.as_mapping().is_some()),
+    };
+    if is_map { PathStep::Key(entry.key.clone()) } else { PathStep::Attribute(entry.key.clone()) }
+}
+
+/// `var.name` and a path into it. The keys of a secret are part of it, so there the path ends where the type does.
+pub fn path_name(variable: &Variable, path: &[PathStep], is_secret: bool) -> String {
+    let is_declared = |at: &usize| match &path[*at] {
+        PathStep::Index(_) => true,
+        PathStep::Attribute(name) | PathStep::Key(name) => {
+            variable.constraint.along(&path[..*at]).field(name).is_some()
+        }
+    };
+    let shown = (0..path.len()).take_while(|at| !is_secret || is_declared(at)).count();
+    print::path(&format!("var.{}", variable.name), &path[..shown])
+}
+
+/// Compares a value as it was written with what the constraint made of it.
+pub fn for_each_change<'a>(
+    written: &'a Value,
+    result: &'a Value,
+    constraint: &'a Constraint,
+    visit: &mut dyn FnMut(&[PathStep], Change<'a>),
+) {
+    Walker { path: Vec::new(), visit }.value(written, result, Some(constraint));
+}
+
+struct Walker<'w, 'a> {
+    path: Vec<PathStep>,
+    visit: &'w mut dyn FnMut(&[PathStep], Change<'a>),
+}
+
+impl<'a> Walker<'_, 'a> {
+    fn report(&mut self, step: PathStep, change: Change<'a>) {
+        self.path.push(step);
+        (self.visit)(&self.path, change);
+        self.path.pop();
+    }
+
+    fn child(
+        &mut self,
+        parent: &Value,
+        constraint: Option<&'a Constraint>,
+        index: usize,
+        written: &'a Value,
+        result: &'a Value,
+    ) {
+        let is_unchanged_leaf =
+            !written.is_collection() && std::mem::discriminant(&written.kind) == std::mem::discriminant(&result.kind);
+        if !is_unchanged_leaf {
+            let key = parent.entries().get(index).map_or("", |entry| &entry.key);
+            self.path.push(step(parent, constraint, index));
+            self.value(written, result, constraint.and_then(|constraint| constraint.child(index, key)));
+            self.path.pop();
+        }
+    }
+
+    fn value(&mut self, written: &'a Value, result: &'a Value, constraint: Option<&'a Constraint>) {
+        match (&written.kind, &result.kind) {
+            (Kind::Mapping(_), Kind::Mapping(_)) => self.mapping(written, result, constraint),
+            (Kind::Sequence(_), Kind::Sequence(set)) if set.form == Form::Set => self.set(written, result, constraint),
+            (Kind::Sequence(from), Kind::Sequence(to)) => {
+                for (index, (from, to)) in from.items.iter().zip(&to.items).enumerate() {
+                    self.child(written, constraint, index, from, to);
+                }
+            }
+            (Kind::Null(_), _) if result.is_known() && !result.is_null() => {
+                (self.visit)(&self.path, Change::Defaulted { to: result })
+            }
+            (Kind::Bool(_) | Kind::Number(_), Kind::String(_)) | (Kind::String(_), Kind::Bool(_) | Kind::Number(_)) => {
+                (self.visit)(&self.path, Change::Converted { from: written, to: result });
+            }
+            _ => {}
+        }
+    }
+
+    /// A set reorders its elements, so they are matched by origin.
+    fn set(&mut self, written: &'a Value, result: &'a Value, constraint: Option<&'a Constraint>) {
+        let kept: foldhash::HashMap<_, _> = result.items().iter().map(|item| (item.origin, item)).collect();
+        if kept.len() < result.child_count() {
+            return;
+        }
+        for (index, element) in written.items().iter().enumerate() {
+            match kept.get(&element.origin) {
+                Some(result) => self.child(written, constraint, index, element, result),
+                None => self.report(PathStep::Index(index), Change::Repeated { element }),
+            }
+        }
+    }
+
+    fn mapping(&mut self, written: &'a Value, result: &'a Value, constraint: Option<&'a Constraint>) {
+        // Both sides are in key order, so one pass pairs them.
+        let mut results = result.entries().iter().peekable();
+        for (index, entry) in written.entries().iter().enumerate() {
+            while let Some(added) = results.next_if(|other| other.key < entry.key) {
+                self.added(added);
+            }
+            if entry.key.starts_with(|c: char| c.is_ascii_digit()) {
+                self.report(step(written, constraint, index), Change::NumericKey { entry });
+            }
+            match (results.next_if(|other| other.key == entry.key), constraint) {
+                (Some(kept), _) => self.child(written, constraint, index, &entry.value, &kept.value),
+                (None, Some(constraint)) => {
+                    (self.visit)(&self.path, Change::Dropped { entry, written, result, constraint })
+                }
+                (None, None) => {}
+            }
+        }
+        results.for_each(|added| self.added(added));
+    }
+
+    fn added(&mut self, entry: &'a Entry) {
+        if !entry.value.is_null() {
+            self.report(PathStep::Attribute(entry.key.clone()), Change::Defaulted { to: &entry.value });
+        }
+    }
+}

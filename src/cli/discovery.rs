@@ -1,0 +1,188 @@
+//! Finds the modules in a tree, and the module that each variable file belongs to.
+
+use super::parallel;
+use super::session::is_module;
+use crate::check::{Job, Knowledge};
+use crate::config::{Loader, is_configuration};
+use crate::diagnostic::words;
+use crate::functions::Flavor;
+use crate::inputs::{self, Flag, Request, is_automatic, is_variable_file, read_variable_file};
+use crate::settings::Settings;
+use crate::source::{self, Sources, Text, paths};
+use anyhow::anyhow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(Path::new(""))
+}
+
+fn name_of(file: &Path) -> &str {
+    file.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// The settings of each folder, each file read once.
+#[derive(Default)]
+pub struct SettingsCache {
+    by_folder: foldhash::HashMap<PathBuf, Arc<Settings>>,
+    by_file: BTreeMap<Option<PathBuf>, Arc<Settings>>,
+}
+
+impl SettingsCache {
+    pub fn of(&mut self, folder: &Path) -> anyhow::Result<Arc<Settings>> {
+        if let Some(known) = self.by_folder.get(folder) {
+            return Ok(known.clone());
+        }
+        let file = Settings::locate(folder);
+        if !self.by_file.contains_key(&file) {
+            let settings = file.as_deref().map(Settings::read).transpose().map_err(|broken| anyhow!(broken.message))?;
+            self.by_file.insert(file.clone(), Arc::new(settings.unwrap_or_default()));
+        }
+        Ok(self.by_folder.entry(folder.to_owned()).or_insert(self.by_file[&file].clone()).clone())
+    }
+
+    pub fn all(&self) -> Vec<Arc<Settings>> {
+        self.by_file.values().cloned().collect()
+    }
+}
+
+/// Paths are from the folder in which tfguard was started.
+#[derive(Default)]
+pub struct Found {
+    pub modules: BTreeSet<PathBuf>,
+    pub variable_files: BTreeSet<PathBuf>,
+    /// Folders that could not be read.
+    pub problems: Vec<String>,
+}
+
+impl Found {
+    /// Adds what is below a folder. Links to folders, hidden folders and what git ignores are left out.
+    pub fn walk(&mut self, top: &Path, settings: &mut SettingsCache) -> anyhow::Result<()> {
+        let is_hidden_folder = |entry: &ignore::DirEntry| {
+            entry.depth() > 0
+                && entry.file_name().as_encoded_bytes().starts_with(b".")
+                && entry.file_type().is_some_and(|kind| kind.is_dir())
+        };
+        let mut walk = ignore::WalkBuilder::new(paths::or_dot(top));
+        walk.hidden(false).ignore(false).git_global(false).require_git(paths::repository_root().is_some());
+        for entry in walk.filter_entry(move |entry| !is_hidden_folder(entry)).build() {
+            match entry {
+                Ok(entry) if entry.file_type().is_some_and(|kind| !kind.is_dir()) => {
+                    self.add_file(entry.path(), settings)?
+                }
+                Ok(_) => {}
+                Err(error) => self.problems.push(error.to_string()),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_file(&mut self, file: &Path, settings: &mut SettingsCache) -> anyhow::Result<()> {
+        let (is_values, is_code) = (is_variable_file(name_of(file)), is_configuration(name_of(file)));
+        if is_values || is_code {
+            let file = paths::clean(file);
+            if !settings.of(folder_of(&file))?.excludes(&file) {
+                self.modules.extend(is_code.then(|| folder_of(&file).to_owned()));
+                self.variable_files.extend(is_values.then_some(file));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A variable file, and the names that it sets.
+pub struct Belonging {
+    pub file: PathBuf,
+    pub module: Option<PathBuf>,
+    pub names: Vec<Text>,
+}
+
+impl Belonging {
+    /// Whether the engine loads it for its module unasked.
+    pub fn is_automatic(&self) -> bool {
+        is_automatic(name_of(&self.file)) && self.module.as_deref() == Some(folder_of(&self.file))
+    }
+}
+
+/// A file belongs to the nearest module at or above it that declares what it sets: some of it, or from afar, half.
+pub fn assign(files: &BTreeSet<PathBuf>, loader: &Loader, flavor: Flavor) -> Vec<Belonging> {
+    let start = std::env::current_dir().unwrap_or_default();
+    let top = paths::clean(&start.join(paths::repository_root().unwrap_or_else(|| "../..".into())));
+    parallel::map(&files.iter().collect::<Vec<_>>(), "reading variable file", |file| {
+        let read = read_variable_file(file, flavor, &Sources::default()).ok();
+        let names: Vec<Text> =
+            read.iter().flat_map(|read| &read.parsed.body.attributes).map(|set| set.name.text.clone()).collect();
+        let own = paths::clean(&start.join(folder_of(file)));
+        let folders =
+            own.ancestors().take_while(|folder| *folder == own || folder.starts_with(&top) || !own.starts_with(&top));
+        let module =
+            folders.map(|folder| paths::relative(folder, &start)).filter(|folder| is_module(folder)).find(|folder| {
+                let (module, is_beside) = (loader.module(folder, flavor), folder == folder_of(file));
+                let is_declared = |name: &&Text| {
+                    module.variables.get(name).is_some() || words::nearest(name, module.variables.names()).is_some()
+                };
+                let declared = names.iter().take(100).filter(is_declared).count();
+                (is_beside && (is_automatic(name_of(file)) || declared > 0)) || declared * 2 >= names.len().min(100)
+            });
+        Belonging { file: file.to_path_buf(), module, names }
+    })
+}
+
+/// The automatic files in a module's folder that its settings exclude.
+pub fn excluded_files(module: &Path, settings: &Settings) -> Vec<String> {
+    let names = settings.has_exclusions().then(|| source::file_names(module).ok()).flatten();
+    names.into_iter().flatten().filter(|name| is_automatic(name) && settings.excludes(&module.join(name))).collect()
+}
+
+/// A module with its automatic files and at most one other, and nothing from this machine.
+pub fn partial_job(module: &Path, file: Option<&Path>, all_files: &[&Belonging], settings: &Settings) -> Job {
+    let flags = file.map(|file| Flag::File(inputs::as_argument(file, module))).into_iter().collect();
+    let others = all_files.iter().filter(|other| !other.is_automatic()).flat_map(|other| other.names.iter().cloned());
+    Job {
+        request: Request {
+            folder: module.to_owned(),
+            environment: Vec::new(),
+            flags,
+            excluded: excluded_files(module, settings),
+        },
+        knowledge: Knowledge::Partial { set_by_other_files: others.collect::<BTreeSet<_>>().into_iter().collect() },
+        workspace: None,
+        data_folder: None,
+        partial_reach: None,
+        reports_conversions: settings.reports_conversions(),
+        ends_process: false,
+    }
+}
+
+/// Of the modules in the repository, those that nothing calls and that lead to one of `changed`.
+pub fn roots_above(
+    changed: &BTreeSet<PathBuf>,
+    all: &BTreeSet<PathBuf>,
+    loader: &Loader,
+    flavor: Flavor,
+) -> BTreeSet<PathBuf> {
+    let (all, start) = (all.iter().collect::<Vec<_>>(), std::env::current_dir().unwrap_or_default());
+    let callees = parallel::map(&all, "reading module", |folder| {
+        let module = loader.module(folder, flavor);
+        let sources =
+            module.calls.iter().filter_map(|call| call.source.as_ref()).filter(|source| source.starts_with('.'));
+        sources
+            .filter_map(|source| std::fs::canonicalize(folder.join(source.as_str())).ok())
+            .map(|real| paths::relative(&real, &start))
+            .collect::<BTreeSet<_>>()
+    });
+    let (mut pending, mut reached, mut roots): (Vec<&PathBuf>, BTreeSet<&PathBuf>, _) =
+        (changed.iter().collect(), BTreeSet::new(), BTreeSet::new());
+    while let Some(module) = pending.pop() {
+        let callers: Vec<&PathBuf> = all
+            .iter()
+            .zip(&callees)
+            .filter(|(_, callees)| callees.contains(module))
+            .map(|(caller, _)| *caller)
+            .collect();
+        roots.extend(callers.is_empty().then(|| module.clone()));
+        pending.extend(callers.into_iter().filter(|caller| reached.insert(caller)));
+    }
+    roots
+}

@@ -1,0 +1,123 @@
+//! The command line: the wrapper, and tfguard's own commands.
+
+mod check;
+mod discovery;
+mod eval;
+mod explain;
+mod infer;
+mod output;
+mod parallel;
+mod retype;
+mod schema;
+mod schema_rules;
+mod session;
+mod shell;
+mod vars;
+mod wrapper;
+
+use crate::engine::{Invocation, program_name, take_variable_flags};
+use crate::functions::Flavor;
+use crate::inputs::Flag;
+use anyhow::bail;
+use clap::{CommandFactory, Parser, Subcommand};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const WRONG_CALL: u8 = 2;
+
+/// Checks OpenTofu and Terraform input variables, and points at the line to edit.
+///
+/// `tfguard plan`, `apply`, `destroy` and `refresh` check the variables, then become the engine with the same
+/// arguments. Every other command of the engine goes straight to it.
+#[derive(Parser)]
+#[command(name = "tfguard", version, disable_help_subcommand = true)]
+#[command(
+    override_usage = "tfguard [-chdir=DIR] plan|apply|destroy|refresh [ARGUMENT]...\n       tfguard [-chdir=DIR] <COMMAND>"
+)]
+#[command(after_help = "\
+Environment:
+  TFGUARD_ENGINE  tofu, terraform or a path [default: .tfguard.toml, then tofu, then terraform]
+  TFGUARD_MODE    block, strict (warnings block too), warn (never block) or off [default: block]
+  TFGUARD_FORMAT  human, short, json, github, gitlab or sarif [default: human]")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const VARIABLE_FLAGS: &str = "Also takes -var NAME=VALUE and -var-file=FILE, as the engine does.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check modules and variable files, with no engine
+    #[command(after_help = VARIABLE_FLAGS)]
+    Check(check::Arguments),
+    /// Show each variable's value, and where it comes from
+    #[command(after_help = VARIABLE_FLAGS)]
+    Vars(vars::Arguments),
+    /// Evaluate an expression over var.* and local.*
+    #[command(after_help = VARIABLE_FLAGS)]
+    Eval(eval::Arguments),
+    /// Propose a type for each `any` or untyped variable
+    Infer(infer::Arguments),
+    /// Print a JSON Schema of the module's variables
+    Schema,
+    /// Explain a diagnostic code
+    Explain(explain::Arguments),
+    /// Print the script that makes `tofu` and `terraform` run through tfguard
+    Shell(shell::Arguments),
+}
+
+/// What the engine's own flags say to one of tfguard's commands.
+struct Place {
+    /// From `-chdir`.
+    folder: PathBuf,
+    flags: Vec<Flag>,
+}
+
+/// Runs tfguard on the arguments of this process.
+pub fn main() -> ExitCode {
+    let mut arguments = std::env::args_os();
+    let link = arguments.next().and_then(|own| Flavor::named(program_name(&own)));
+    let arguments: Vec<OsString> = arguments.collect();
+    let invocation = Invocation::parse(&arguments);
+    let is_own = invocation.command.is_some_and(|command| {
+        Command::has_subcommand(command) || (arguments.len() == 1 && matches!(command, "--help" | "--version"))
+    });
+    if link.is_some() || !is_own {
+        return wrapper::run(link, &invocation, &arguments);
+    }
+    parallel::with_deep_stack(|| own_command(&invocation)).unwrap_or_else(|error| {
+        output::complain(&format!("{error:#}"));
+        ExitCode::from(WRONG_CALL)
+    })
+}
+
+fn own_command(invocation: &Invocation<'_>) -> anyhow::Result<ExitCode> {
+    let (flags, rest) = take_variable_flags(invocation.rest).map_err(anyhow::Error::msg)?;
+    let (no_color, rest): (Vec<OsString>, Vec<OsString>) =
+        rest.into_iter().partition(|argument| argument == "-no-color");
+    if !no_color.is_empty() {
+        output::turn_colour_off();
+    }
+    let head = ["tfguard", invocation.command.unwrap_or_default()].map(OsString::from);
+    let command = Cli::parse_from(head.into_iter().chain(rest)).command;
+    if !flags.is_empty()
+        && !matches!(command, Command::Check(_) | Command::Vars(_) | Command::Eval(_) | Command::Infer(_))
+    {
+        bail!("this command takes no `-var` or `-var-file`");
+    }
+    if !crate::source::paths::or_dot(&invocation.folder).is_dir() {
+        bail!("`{}` is not a folder", invocation.folder.display());
+    }
+    let place = Place { folder: invocation.folder.clone(), flags };
+    match command {
+        Command::Check(arguments) => check::run(&arguments, &place),
+        Command::Vars(arguments) => vars::run(&arguments, &place),
+        Command::Eval(arguments) => eval::run(&arguments, &place),
+        Command::Infer(arguments) => infer::run(&arguments, &place),
+        Command::Schema => schema::run(&place),
+        Command::Explain(arguments) => explain::run(&arguments),
+        Command::Shell(arguments) => shell::run(&arguments, Cli::command()),
+    }
+}

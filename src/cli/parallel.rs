@@ -1,0 +1,109 @@
+//! Where work runs: on a deep stack, on several threads, and with a panic contained.
+
+use crate::diagnostic::{Code, Diagnostic};
+use std::cell::RefCell;
+use std::io::IsTerminal;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Once, mpsc};
+use std::time::{Duration, Instant};
+
+/// Room for the evaluation depth limit. Only the pages that are touched cost anything.
+const STACK: usize = 64 << 20;
+
+pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(STACK, work)
+}
+
+thread_local! {
+    /// Where the last panic was, while one is being contained.
+    static PANIC_PLACE: RefCell<Option<String>> = const { RefCell::new(None) };
+}
+
+/// Turns a panic into an `internal-error` warning. Its message is dropped, since it may quote a secret.
+pub fn contained(work: impl FnOnce() -> Vec<Diagnostic>) -> Vec<Diagnostic> {
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |info| {
+            let place = info.location().map(|at| format!("{}:{}", at.file(), at.line())).unwrap_or_default();
+            if PANIC_PLACE.with_borrow_mut(|noted| noted.as_mut().map(|noted| *noted = place)).is_none() {
+                usual(info);
+            }
+        }));
+    });
+    PANIC_PLACE.set(Some(String::new()));
+    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
+    let place = PANIC_PLACE.take().unwrap_or_default();
+    outcome.unwrap_or_else(|_| {
+        let warning =
+            Diagnostic::warning(Code::InternalError, "tfguard itself failed, so the variables were not checked");
+        vec![
+            warning
+                .note(format!("tfguard {} stopped at {place}", env!("CARGO_PKG_VERSION")))
+                .help("this is a bug in tfguard, not in your files"),
+        ]
+    })
+}
+
+/// Maps on all cores and keeps the order. Past one second, a terminal sees `verb` and a count.
+pub fn map<T: Sync, R: Send>(items: &[T], verb: &str, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    const QUIET: Duration = Duration::from_secs(1);
+    let (next, done, started) = (AtomicUsize::new(0), AtomicUsize::new(0), Instant::now());
+    let take_all = || {
+        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < items.len());
+        indexes
+            .map(|index| (index, work(&items[index])))
+            .inspect(|_| _ = done.fetch_add(1, Relaxed))
+            .collect::<Vec<_>>()
+    };
+    let cores = if items.len() > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+    let mut results = std::thread::scope(|scope| {
+        let (running, finished) = mpsc::channel::<()>();
+        if std::io::stderr().is_terminal() {
+            let done = &done;
+            scope.spawn(move || {
+                while finished.recv_timeout(QUIET / 10) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    if started.elapsed() > QUIET {
+                        eprint!("\rtfguard: {verb} {} of {}", done.load(Relaxed), items.len());
+                    }
+                }
+                if started.elapsed() > QUIET {
+                    eprint!("\r{:60}\r", "");
+                }
+            });
+        }
+        let spawn = |_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, take_all).ok();
+        let helpers: Vec<_> = (1..cores.min(items.len())).filter_map(spawn).collect();
+        let mut results = take_all();
+        for helper in helpers {
+            results.extend(helper.join().unwrap_or_else(|panic| panic::resume_unwind(panic)));
+        }
+        drop(running);
+        results
+    });
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::{Format, Report};
+    use crate::source::Sources;
+
+    #[test]
+    fn a_panic_is_a_warning_that_never_blocks_and_quotes_nothing() {
+        let sources = Sources::default();
+        let report = Report::new(contained(|| panic!("hunter2")), &sources);
+        let text = report.render(Format::Json);
+        assert!(text.contains("internal-error") && text.contains("parallel.rs") && !text.contains("hunter2"), "{text}");
+        assert!(!report.fails(true));
+    }
+
+    #[test]
+    fn results_keep_their_order() {
+        let numbers: Vec<usize> = (0..100).collect();
+        assert_eq!(map(&numbers, "", |number| *number), numbers);
+    }
+}

@@ -1,0 +1,67 @@
+//! What the commands about one module share: its settings, its engine, and the job that `plan` would be.
+
+use super::Place;
+use crate::check::{Job, Knowledge};
+use crate::config::is_configuration;
+use crate::engine::{self, Choice, Invocation, Options};
+use crate::functions::Flavor;
+use crate::inputs::{Flag, Request};
+use crate::settings::Settings;
+use crate::source::{self, paths};
+use anyhow::{anyhow, bail};
+use std::path::Path;
+
+/// The job of a planning command in `folder`, with all that the engine takes from its environment.
+pub fn engine_job(folder: &Path, options: &Options, knowledge: Knowledge, settings: &Settings) -> Job {
+    let (environment, flags) = (engine::variables(), options.flags.clone());
+    Job {
+        request: Request { folder: folder.to_owned(), environment, flags, excluded: Vec::new() },
+        knowledge,
+        workspace: Some(engine::workspace(folder)),
+        data_folder: Some(engine::data_folder(folder)),
+        partial_reach: options.partial_reach,
+        reports_conversions: settings.reports_conversions(),
+        ends_process: false,
+    }
+}
+
+/// The job of `plan` with these flags, after any in `TF_CLI_ARGS`.
+pub fn plan_job(folder: &Path, flags: &[Flag], knowledge: Knowledge, settings: &Settings) -> Job {
+    let plan = Invocation { folder: folder.to_owned(), command: Some("plan"), rest: &[] };
+    let mut options = plan.planning_options().unwrap_or_default();
+    options.flags.extend_from_slice(flags);
+    engine_job(folder, &options, knowledge, settings)
+}
+
+/// Whose rules apply. `PATH` is not consulted, so that every machine gives the same answer.
+pub fn chosen_flavor(settings: &Settings) -> Option<Flavor> {
+    Choice::new(None, || settings.engine).flavor(None)
+}
+
+pub fn is_module(folder: &Path) -> bool {
+    source::file_names(folder).is_ok_and(|names| names.iter().any(|name| is_configuration(name)))
+}
+
+pub struct Session {
+    pub settings: Settings,
+    pub flavor: Flavor,
+    pub job: Job,
+}
+
+impl Session {
+    pub fn open(place: &Place) -> anyhow::Result<Session> {
+        if !is_module(&place.folder) {
+            bail!(
+                "there is no `.tf` file in `{}`; run this in a module, or name one with `-chdir=DIR`",
+                paths::display(&place.folder)
+            );
+        }
+        Session::open_even_if_empty(place)
+    }
+
+    pub fn open_even_if_empty(place: &Place) -> anyhow::Result<Session> {
+        let settings = Settings::for_folder(&place.folder).map_err(|broken| anyhow!(broken.message))?;
+        let job = plan_job(&place.folder, &place.flags, Knowledge::Prompted, &settings);
+        Ok(Session { flavor: chosen_flavor(&settings).unwrap_or(Flavor::OpenTofu), settings, job })
+    }
+}

@@ -1,0 +1,101 @@
+//! `modules.json`, in which `init` records where it put each module.
+
+use crate::source;
+use serde::Deserialize;
+use std::path::Path;
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Manifest {
+    modules: Vec<Record>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Record {
+    key: String,
+    source: String,
+    #[serde(default)]
+    version: String,
+    dir: String,
+}
+
+impl Manifest {
+    pub fn read(data_folder: &Path) -> Manifest {
+        let bytes = source::read(&data_folder.join("modules/modules.json")).unwrap_or_default();
+        serde_json::from_slice(&bytes).unwrap_or_default()
+    }
+
+    /// The folder of the installed copy, from the root module, if it is still the one that the call asks for.
+    pub fn folder(&self, key: &str, source: &str, constraint: Option<&str>) -> Option<&str> {
+        let record = self.modules.iter().find(|record| record.key == key)?;
+        let version_fits = constraint.is_none_or(|constraint| satisfies(&record.version, constraint) == Some(true));
+        (canonical(&record.source) == canonical(source) && version_fits).then_some(&record.dir)
+    }
+}
+
+/// Undoes what `init` adds to an address: the default registry, and the long form of a git address.
+fn canonical(source: &str) -> String {
+    let prefixes = ["registry.opentofu.org/", "registry.terraform.io/", "git::", "https://", "ssh://"];
+    let bare = prefixes.iter().fold(source, |rest, prefix| rest.strip_prefix(prefix).unwrap_or(rest));
+    bare.replacen(".git", "", 1).replace(':', "/")
+}
+
+fn numbers(version: &str) -> Option<Vec<u64>> {
+    version.trim().trim_start_matches('v').split('.').map(|part| part.parse().ok()).collect()
+}
+
+fn satisfies(version: &str, constraint: &str) -> Option<bool> {
+    if constraint.trim_start_matches(['=', ' ']) == version {
+        return Some(true);
+    }
+    let installed = numbers(version)?;
+    constraint.split(',').try_fold(true, |so_far, part| {
+        let part = part.trim();
+        let (operator, wanted) = part.split_at(part.find(|c: char| c.is_ascii_alphanumeric())?);
+        let mut wanted = numbers(wanted)?;
+        let fixed = wanted.len().saturating_sub(1).max(1);
+        wanted.resize(installed.len(), 0);
+        let holds = match operator.trim() {
+            "" | "=" => installed == wanted,
+            "!=" => installed != wanted,
+            ">" => installed > wanted,
+            ">=" => installed >= wanted,
+            "<" => installed < wanted,
+            "<=" => installed <= wanted,
+            "~>" => installed >= wanted && installed.get(..fixed) == wanted.get(..fixed),
+            _ => return None,
+        };
+        Some(so_far && holds)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_constraints() {
+        let cases = [
+            ("~> 2.1", true),
+            ("~> 2.1.0", false),
+            (">= 2, < 3", true),
+            ("2.3.0", true),
+            ("= 2.3.1", false),
+            ("!= 2.3", false),
+        ];
+        for (constraint, fits) in cases {
+            assert_eq!(satisfies("2.3.0", constraint), Some(fits), "{constraint}");
+        }
+    }
+
+    #[test]
+    fn short_git_addresses_match_their_long_forms() {
+        assert_eq!(canonical("example.test/a/b//c?ref=v1"), canonical("git::https://example.test/a/b.git//c?ref=v1"));
+        assert_eq!(canonical("git@example.test:a/b.git"), canonical("git::ssh://git@example.test/a/b.git"));
+        assert_ne!(
+            canonical("git::https://example.test/a.git?ref=v1"),
+            canonical("git::https://example.test/a.git?ref=v2")
+        );
+    }
+}

@@ -1,0 +1,176 @@
+//! A module's files and declarations, and the tree of module calls.
+
+mod blocks;
+mod files;
+mod json;
+mod manifest;
+mod overrides;
+mod references;
+mod secrets;
+mod tree;
+mod variable;
+
+pub use blocks::{Condition, ModuleCall, Output, Repetition, Resource, dynamic_block};
+pub use files::is_configuration;
+pub use references::undeclared;
+pub use tree::{Loader, Node, Tree};
+pub use variable::Variable;
+
+use crate::diagnostic::{Code, Diagnostic};
+use crate::eval::Context;
+use crate::functions::Flavor;
+use crate::source::{File, Sources, Span, Text};
+use crate::syntax::{Assignment, Block, Body, Expr};
+use std::path::Path;
+use std::sync::Arc;
+
+/// Declarations in the order of their files, by name.
+pub struct Named<T> {
+    items: Vec<(Text, Span, T)>,
+    index: foldhash::HashMap<Text, usize>,
+}
+
+impl<T> Default for Named<T> {
+    fn default() -> Self {
+        Named { items: Vec::new(), index: Default::default() }
+    }
+}
+
+impl<T> std::ops::Index<usize> for Named<T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        &self.items[index].2
+    }
+}
+
+impl<T> Named<T> {
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.index.get(name).copied()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&T> {
+        self.position(name).map(|index| &self[index])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
+        self.items.iter().map(|(_, _, item)| item)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        self.items.iter().map(|(name, ..)| name.as_str())
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    fn declare(&mut self, noun: &str, name: Text, span: Span, item: T) -> Option<Diagnostic> {
+        if let Some(first) = self.position(&name) {
+            let repeated =
+                Diagnostic::load_error(Code::InvalidDeclaration, format!("{noun} `{name}` is declared twice"));
+            return Some(
+                repeated.at(span, "").with(self.items[first].1, "first declared here").help("remove or rename one"),
+            );
+        }
+        self.index.insert(name.clone(), self.items.len());
+        self.items.push((name, span, item));
+        None
+    }
+}
+
+#[derive(Default)]
+pub struct Module {
+    pub files: Vec<Arc<File>>,
+    pub variables: Named<Variable>,
+    pub locals: Named<Assignment>,
+    pub outputs: Named<Output>,
+    pub calls: Named<ModuleCall>,
+    /// By address: `type.name`, `data.type.name` or `ephemeral.type.name`.
+    pub resources: Named<Resource>,
+    /// The assertions of `check` blocks.
+    pub assertions: Vec<Condition>,
+    pub providers: Vec<Body>,
+    /// Blocks that are not evaluated here, though they may use variables.
+    pub unevaluated: Vec<Body>,
+    /// The arguments of `sensitive()`.
+    pub marked: Vec<Expr>,
+    /// Runs happen on a server, which may supply or override any variable.
+    pub is_remote: bool,
+    /// Every file was read, so what is not declared here is not declared at all.
+    pub is_whole: bool,
+    pub problems: Vec<Diagnostic>,
+}
+
+impl Module {
+    /// Reads the module in `folder`. With `replaced`, those files have that text in place of their own.
+    pub fn load(folder: &Path, flavor: Flavor, sources: &Sources, replaced: &files::Replacements) -> Module {
+        let read = files::read(folder, flavor, sources, replaced);
+        let mut module = Module {
+            files: read.files,
+            is_whole: read.problems.is_empty(),
+            problems: read.problems,
+            ..Module::default()
+        };
+        if !module.is_whole {
+            return module;
+        }
+        let (context, mut blocks) = (Context::for_constants(sources), read.blocks);
+        let retyped = overrides::apply(&mut blocks, read.overrides, &mut module.problems);
+        for block in blocks {
+            let problem = module.declare(block, &retyped, &context);
+            module.problems.extend(problem);
+        }
+        module.problems.extend(context.limit_warnings());
+        references::check(&mut module);
+        module
+    }
+
+    fn declare(&mut self, mut block: Block, retyped: &[Text], context: &Context<'_>) -> Option<Diagnostic> {
+        let (header, labels) =
+            (block.header(), block.labels.iter().map(|label| label.text.clone()).collect::<Vec<_>>());
+        match (block.kind.text.clone().as_str(), &labels[..]) {
+            ("variable", [name]) => {
+                let variable = Variable::read(block, retyped.contains(name), context, &mut self.problems);
+                return self.variables.declare("variable", name.clone(), header, variable);
+            }
+            ("output", [name]) => {
+                let output = Output::read(block, context, &mut self.problems);
+                return self.outputs.declare("output", name.clone(), header, output);
+            }
+            ("module", [name]) => {
+                let call = ModuleCall::read(block);
+                return self.calls.declare("module", name.clone(), header, call);
+            }
+            (kind @ ("resource" | "data" | "ephemeral"), [ty, name]) => {
+                let address = if kind == "resource" { format!("{ty}.{name}") } else { format!("{kind}.{ty}.{name}") };
+                let resource = Resource::read(block, address.as_str().into(), &mut self.problems);
+                return self.resources.declare("resource", address.into(), header, resource);
+            }
+            ("locals", []) => {
+                for local in block.body.attributes {
+                    let repeated = self.locals.declare("local", local.name.text.clone(), local.name.span, local);
+                    self.problems.extend(repeated);
+                }
+            }
+            ("check", [_]) => {
+                self.assertions.extend(Condition::read_all(&mut block.body, "assert", &mut self.problems));
+                self.unevaluated.push(block.body);
+            }
+            ("provider", [_]) => self.providers.push(block.body),
+            ("variable", _) => {
+                let unnamed = Diagnostic::load_error(Code::InvalidDeclaration, "a `variable` block takes one name");
+                return Some(unnamed.at(header, "").help("write `variable \"name\" { ... }`"));
+            }
+            (kind, _) => {
+                let is_remote = |inner: &Block| {
+                    inner.kind.text == "cloud"
+                        || inner.kind.text == "backend" && inner.labels.iter().any(|label| label.text == "remote")
+                };
+                self.is_remote |= kind == "terraform" && block.body.blocks.iter().any(is_remote);
+                self.unevaluated.push(block.body);
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,195 @@
+//! A `variable` block, and the mistakes in one.
+
+use super::Condition;
+use crate::diagnostic::{Code, Diagnostic, words};
+use crate::eval::{Context, Evaluator, Failure, read_type};
+use crate::source::{Span, Text};
+use crate::syntax::{Block, Body, Expr, ExprKind};
+use crate::value::{Constraint, Mark, Rank, Type, Value, convert, print};
+
+/// The names that a `module` block keeps for itself.
+const RESERVED: [&str; 9] =
+    ["source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals", "provider"];
+const ARGUMENTS: [&str; 9] =
+    ["type", "default", "description", "sensitive", "nullable", "ephemeral", "deprecated", "const", "validation"];
+
+pub struct Variable {
+    pub name: Text,
+    pub header: Span,
+    pub block: Span,
+    /// From the word `type` to the end of the type.
+    pub type_argument: Option<Span>,
+    pub description: Option<Text>,
+    pub constraint: Constraint,
+    /// As it was written, and as the type makes it.
+    pub default: Option<(Value, Value)>,
+    pub nullable: bool,
+    /// `Secret` for an ephemeral variable.
+    pub mark: Mark,
+    pub validations: Vec<Condition>,
+    /// The declaration is wrong, or has something whose effect on the value is not known here.
+    pub is_opaque: bool,
+    /// Where the default and the defaults of optional attributes are written.
+    pub default_spans: Vec<Span>,
+}
+
+fn constant(expr: &Expr, ty: &Type, context: &Context<'_>) -> Option<Value> {
+    convert(&Evaluator::constant(context, Rank::Configuration).value(expr), ty).ok()
+}
+
+fn flag(expr: &Expr, context: &Context<'_>) -> Option<bool> {
+    constant(expr, &Type::Bool, context)?.as_bool()
+}
+
+/// A setting that cannot be read is taken in the way that hides more and blocks less.
+pub fn declared_mark(body: &Body, context: &Context<'_>) -> Mark {
+    let setting = |name: &str| body.get(name).map(|expr| flag(expr, context));
+    match (setting("sensitive"), setting("ephemeral")) {
+        (Some(Some(true)), _) => Mark::Sensitive,
+        (Some(None), _) | (_, Some(Some(true) | None)) => Mark::Secret,
+        _ => Mark::Plain,
+    }
+}
+
+fn default_spans(body: &Body) -> Vec<Span> {
+    let mut spans: Vec<Span> = body.get("default").map(|default| default.span).into_iter().collect();
+    if let Some(ty) = body.get("type") {
+        ty.walk(&mut |part| {
+            spans.extend(part.as_call("optional").and_then(|arguments| arguments.get(1)).map(|default| default.span))
+        });
+    }
+    spans
+}
+
+impl Variable {
+    pub(super) fn read(
+        block: Block,
+        is_retyped: bool,
+        context: &Context<'_>,
+        problems: &mut Vec<Diagnostic>,
+    ) -> Variable {
+        let (name, header, span, mut body) = (block.labels[0].text.clone(), block.header(), block.span, block.body);
+        let before = problems.len();
+        let mark = declared_mark(&body, context);
+        let nullable = body.get("nullable").and_then(|expr| flag(expr, context)) != Some(false);
+        let default_spans = default_spans(&body);
+        let unknown = unknown_arguments(&name, &body);
+        let is_misspelt_secret =
+            unknown.iter().any(|warning| warning.helps.iter().any(|help| help.contains("sensitive")));
+        let mark = if is_misspelt_secret { mark.max(Mark::Secret) } else { mark };
+        if mark > Mark::Plain {
+            default_spans.iter().for_each(|span| context.sources.conceal(*span));
+        }
+        problems.extend(unknown.into_iter().chain(name_problem(&name, header)));
+
+        let constraint = body.get("type").map(|ty| match ty.as_keyword() {
+            Some("list") => Some(Constraint::collection(Type::list, Constraint::leaf(Type::Any, ty.span), ty.span)),
+            Some("map") => Some(Constraint::collection(Type::map, Constraint::leaf(Type::Any, ty.span), ty.span)),
+            _ => read_type(ty, context, problems),
+        });
+        let mut variable = Variable {
+            description: body
+                .get("description")
+                .and_then(|text| constant(text, &Type::String, context)?.as_text().cloned()),
+            block: span,
+            type_argument: body.assignment("type").map(|ty| ty.name.span.to(ty.value.span)),
+            is_opaque: matches!(constraint, Some(None)),
+            constraint: constraint.flatten().unwrap_or(Constraint::leaf(Type::Any, header)),
+            validations: Condition::read_all(&mut body, "validation", problems),
+            default: None,
+            name,
+            header,
+            nullable,
+            mark,
+            default_spans,
+        };
+        variable.default = body.get("default").map(|default| variable.read_default(default, context, problems));
+        problems.extend(variable.validations.iter().filter_map(|rule| variable.unrelated_rule(rule)));
+        // Versions differ on which defaults of optional attributes survive an override.
+        variable.is_opaque |= problems.len() > before
+            || (is_retyped
+                && variable.constraint.ty.members().next().is_some()
+                && (variable.constraint.has_defaults() || variable.constraint.ty.has_any()));
+        variable
+    }
+
+    fn read_default(&self, expr: &Expr, context: &Context<'_>, problems: &mut Vec<Diagnostic>) -> (Value, Value) {
+        let subject = format!("the default of `var.{}`", self.name);
+        let mut evaluator = Evaluator::constant(context, Rank::Default);
+        let written = evaluator.value(expr);
+        let accepted = self.constraint.accept(&written).unwrap_or_else(|mismatches| {
+            let unfit = mismatches.into_iter().map(|mismatch| Failure::unfit(mismatch, &self.constraint, expr.span));
+            evaluator.failures.extend(unfit);
+            Value::OPAQUE
+        });
+        problems.extend(
+            evaluator.failures.iter().take(10).map(|failure| failure.in_declaration(&subject, context.sources)),
+        );
+        if accepted.is_null() && !self.nullable {
+            let summary = format!("{subject} is null, but the variable has `nullable = false`");
+            problems.push(
+                Diagnostic::load_error(Code::InvalidDeclaration, summary)
+                    .at(expr.span, "")
+                    .help("remove one of the two"),
+            );
+        }
+        (written, accepted)
+    }
+
+    fn unrelated_rule(&self, rule: &Condition) -> Option<Diagnostic> {
+        let mut mentions = false;
+        rule.test.walk(&mut |part| {
+            mentions |= matches!(part.kind, ExprKind::Unreadable)
+                || part.as_member_of("var").is_some_and(|(name, _)| *name == self.name);
+        });
+        let summary = || format!("this condition must test `var.{}`, the variable that it belongs to", self.name);
+        (!mentions && self.name.is_ascii())
+            .then(|| Diagnostic::load_error(Code::InvalidDeclaration, summary()).at(rule.test.span, ""))
+    }
+
+    pub fn has_type(&self) -> bool {
+        self.type_argument.is_some()
+    }
+
+    pub fn is_required(&self) -> bool {
+        self.default.is_none()
+    }
+
+    /// Whether text from `-var` or `TF_VAR_` is taken as it stands, and not read as HCL.
+    pub fn takes_text_literally(&self) -> bool {
+        !self.has_type() || self.constraint.ty.is_primitive()
+    }
+}
+
+fn name_problem(name: &str, header: Span) -> Option<Diagnostic> {
+    let (summary, help) = match name {
+        _ if RESERVED.contains(&name) || name == "_" => {
+            (format!("`{name}` is reserved in `module` blocks"), "choose another name")
+        }
+        _ if name.is_ascii() && !print::is_identifier(name) => (
+            format!("`{name}` is not a valid name"),
+            "use letters, digits, `_` and `-`, and start with a letter or `_`",
+        ),
+        _ => return None,
+    };
+    Some(Diagnostic::load_error(Code::InvalidDeclaration, summary).at(header, "").help(help))
+}
+
+/// A later engine may know these, so they are no error.
+fn unknown_arguments(variable: &str, body: &Body) -> Vec<Diagnostic> {
+    let arguments = body
+        .attributes
+        .iter()
+        .map(|attribute| &attribute.name)
+        .filter(|name| name.text == "validation" || !ARGUMENTS.contains(&name.text.as_str()));
+    let blocks = body.blocks.iter().map(|block| &block.kind).filter(|kind| kind.text != "validation");
+    let warning = |name: &crate::syntax::Name| {
+        Diagnostic::warning(
+            Code::NotChecked,
+            format!("`var.{variable}` was not checked: tfguard does not know `{}` here", name.text),
+        )
+        .at(name.span, "")
+        .help_if(words::did_you_mean(&name.text, ARGUMENTS))
+    };
+    arguments.chain(blocks).map(warning).collect()
+}

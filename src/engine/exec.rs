@@ -1,0 +1,59 @@
+//! Hands the process over to the engine.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+/// Rust ignores SIGPIPE before `main` and resets it for a child, so the caller's choice is noted earlier still.
+#[cfg(unix)]
+mod sigpipe {
+    use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+    static WAS_IGNORED: AtomicBool = AtomicBool::new(false);
+
+    #[used]
+    #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+    #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+    static BEFORE_MAIN: extern "C" fn() = note;
+
+    extern "C" fn note() {
+        // SAFETY: a zeroed `sigaction` is valid, and with no new action the call only fills it in.
+        let handler = unsafe {
+            let mut current: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut current);
+            current.sa_sigaction
+        };
+        WAS_IGNORED.store(handler == libc::SIG_IGN, Relaxed);
+    }
+
+    pub fn restore() {
+        if WAS_IGNORED.load(Relaxed) {
+            // SAFETY: ignoring a signal installs no handler.
+            unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
+        }
+    }
+}
+
+/// Returns only if the engine cannot be started.
+#[cfg(unix)]
+pub fn become_engine(engine: &Path, arguments: &[OsString]) -> io::Result<ExitCode> {
+    use std::os::unix::process::CommandExt;
+    let mut command = Command::new(engine);
+    // SAFETY: the closure makes one async-signal-safe call.
+    unsafe {
+        command.pre_exec(|| {
+            sigpipe::restore();
+            Ok(())
+        })
+    };
+    Err(command.args(arguments).exec())
+}
+
+/// The console sends Ctrl-C to the engine as well, so tfguard only has to outlive it.
+#[cfg(not(unix))]
+pub fn become_engine(engine: &Path, arguments: &[OsString]) -> io::Result<ExitCode> {
+    let _ = ctrlc::set_handler(|| {});
+    let status = Command::new(engine).args(arguments).status()?;
+    std::process::exit(status.code().unwrap_or(1))
+}

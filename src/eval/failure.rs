@@ -1,0 +1,68 @@
+use crate::functions::Fault;
+use crate::source::Span;
+use crate::syntax::Operator;
+use crate::value::{Constraint, Mismatch, Value};
+use std::fmt;
+
+/// An operation that the engine would refuse.
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub actor: Actor,
+    /// The operation.
+    pub at: Span,
+    /// The expression whose value is, or holds, the culprit.
+    pub subject: Span,
+    pub culprit: Value,
+    /// The culprit is inside the subject's value, not all of it.
+    pub is_part: bool,
+    pub fault: Fault,
+    /// Something secret took part, so no value may be quoted.
+    pub secret: bool,
+    /// For a failure in a template, the calls that render it, innermost first.
+    pub calls: Vec<Span>,
+}
+
+impl Failure {
+    pub fn new(actor: Actor, at: Span, subject: Span, culprit: Value, fault: Fault) -> Failure {
+        Failure { actor, at, subject, culprit, is_part: false, fault, secret: false, calls: Vec::new() }
+    }
+
+    /// The value of the expression at `subject` does not fit a declared type.
+    pub fn unfit(mismatch: Mismatch, constraint: &Constraint, subject: Span) -> Failure {
+        let (at, is_part) = (constraint.along(&mismatch.path).span, !mismatch.path.is_empty());
+        let culprit = mismatch.value.clone();
+        Failure { is_part, ..Failure::new(Actor::Type, at, subject, culprit, Fault::Mismatch(Box::new(mismatch))) }
+    }
+}
+
+/// What needed something else.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Actor {
+    Function(&'static str),
+    Operator(Operator),
+    /// A keyword, an argument or a sign, as it is written.
+    Word(&'static str),
+    /// A declared type.
+    Type,
+    Condition,
+    Template,
+    Key,
+    Index,
+    Attribute,
+}
+
+impl fmt::Display for Actor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Actor::Function(name) => write!(f, "`{name}()`"),
+            Actor::Operator(operator) => write!(f, "`{}`", operator.as_str()),
+            Actor::Word(word) => write!(f, "`{word}`"),
+            Actor::Type => f.write_str("its type"),
+            Actor::Condition => f.write_str("a condition"),
+            Actor::Template => f.write_str("a template"),
+            Actor::Key => f.write_str("a key"),
+            Actor::Index => f.write_str("indexing"),
+            Actor::Attribute => f.write_str("reading an attribute"),
+        }
+    }
+}

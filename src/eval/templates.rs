@@ -1,0 +1,119 @@
+//! String templates, and the functions that render one.
+
+use super::{Actor, Evaluator, Names, worse};
+use crate::functions::{Fault, read_template};
+use crate::source::{Limit, Span, paths};
+use crate::syntax::{Call, Expr, Refusal, parse_template};
+use crate::value::{Mark, Origin, Rank, Type, Value};
+use std::rc::Rc;
+
+impl Evaluator<'_> {
+    pub(super) fn template(&mut self, parts: &[Expr], span: Span) -> Value {
+        let (mut text, mut origin, mut mark) = (String::new(), self.origin(span), Mark::Plain);
+        let mut unknown = None;
+        for part in parts {
+            if let Some(literal) = part.as_text() {
+                text.push_str(literal);
+                continue;
+            }
+            let value = self.eval(part);
+            mark = mark.max(value.mark);
+            match self.primitive(value, &Type::String, Actor::Template, part.span, part.span) {
+                Some(value) if value.is_known() => {
+                    text.push_str(value.as_str().unwrap_or_default());
+                    origin = if origin.rank == self.rank && value.origin.rank == self.rank {
+                        origin
+                    } else {
+                        origin.or(value.origin.derived())
+                    };
+                }
+                Some(value) => unknown = Some(worse(unknown, Some(value), Type::String)),
+                None => {}
+            }
+            if text.len() / 16 > Limit::ValueSize.max() {
+                return self.past(Limit::ValueSize, span);
+            }
+        }
+        self.context.spend(text.len() / 32, span);
+        unknown.unwrap_or_else(|| Value::string(text).at(origin)).marked(mark)
+    }
+
+    pub(super) fn repeated(&mut self, each: &Expr) -> Value {
+        let parts = self.eval(each);
+        if !parts.is_wholly_known() {
+            return if parts.has_opaque() { Value::OPAQUE } else { Value::failed(Type::String) };
+        }
+        let text: String = parts.items().iter().filter_map(Value::as_str).collect();
+        Value::string(text).at(parts.deep_origin().derived()).marked(parts.deep_mark())
+    }
+
+    /// `templatefile` or `templatestring`.
+    pub(super) fn render(&mut self, function: &'static str, call: &Call, values: &[Value], at: Span) -> Value {
+        let actor = Actor::Function(function);
+        let ([source, given], [source_expr, given_expr]) = (values, &call.arguments[..]) else { return Value::OPAQUE };
+        let Some(source) = self.primitive(source.clone(), &Type::String, actor, at, source_expr.span) else {
+            return Value::failed(Type::Any);
+        };
+        let Some(source_text) = source.as_str().filter(|_| given.is_known()) else { return Value::OPAQUE };
+        if given.as_mapping().is_none() {
+            return self.needs(actor, at, given_expr.span, given, "a map or an object");
+        }
+        let (name, text) = match function {
+            "templatestring" => ("<template>".to_owned(), source_text.to_owned()),
+            _ => match read_template(&self.context.host.files, &source) {
+                Ok(Some((path, text))) => (paths::from_start(&path), text),
+                Ok(None) => return Value::OPAQUE,
+                Err(objection) => return self.objected(actor, call, at, vec![objection]),
+            },
+        };
+        if !self.context.spend(100 + text.len() / 16, at) {
+            return Value::OPAQUE;
+        }
+        let key = if function == "templatestring" { &text } else { &name }.clone();
+        let (file, template) = Clone::clone(&*self.context.templates.borrow_mut().entry(key).or_insert_with(|| {
+            let file = self.context.sources.add(name, text.into_bytes());
+            let template = Rc::new(parse_template(&file.bytes, file.whole().start));
+            (file, template)
+        }));
+        if source.has_secret() {
+            file.conceal(file.whole());
+        }
+        let before = self.failures.len();
+        let result = match &*template {
+            Ok(template) => self.rendered(template, given),
+            Err(error) => match error.refusal {
+                Refusal::Proven { .. } => {
+                    self.fail(actor, error.span, error.span, &source, Fault::Syntax(error.clone()))
+                }
+                Refusal::TooDeep => self.past(Limit::Nesting, error.span),
+                Refusal::Unsure => Value::OPAQUE,
+            },
+        };
+        for failure in &mut self.failures[before..] {
+            failure.calls.push(at);
+            failure.secret |= source.has_secret();
+        }
+        if self.failures.len() > before {
+            return Value::failed(Type::Any);
+        }
+        let origin = Origin::combined([result.origin, source.origin]);
+        result.at(origin).marked(source.mark.max(given.deep_mark()).only_secret())
+    }
+
+    fn rendered(&mut self, template: &Expr, given: &Value) -> Value {
+        let mut inner = Evaluator::with_names(self.context, Names::Given(given), Rank::Configuration);
+        // A name that was not given is an error even in a part that is never rendered.
+        template.free_references(&mut Vec::new(), &mut |reference| {
+            if let crate::syntax::ExprKind::Reference(name, _) = &reference.kind
+                && given.get(name).is_none()
+                && inner.failures.is_empty()
+            {
+                inner.reference(name, &[], reference.span);
+            }
+        });
+        let result = if inner.failures.is_empty() { inner.eval(template) } else { Value::OPAQUE };
+        self.opaque_reads += inner.opaque_reads;
+        self.failures.append(&mut inner.failures);
+        result
+    }
+}

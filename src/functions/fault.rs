@@ -1,0 +1,88 @@
+//! What an operation found wrong. These hold values and no text, so a failure that `try` discards costs little.
+
+use crate::source::{Limit, Span, Text};
+use crate::syntax::SyntaxError;
+use crate::value::{Mismatch, Type, Value};
+
+#[derive(Clone, Debug)]
+pub enum Fault {
+    /// Ends the sentence "... needs". A `{}` in it stands for `detail`.
+    Needs {
+        what: &'static str,
+        detail: Option<Value>,
+    },
+    NotNull(Type),
+    Mismatch(Box<Mismatch>),
+    MissingKey {
+        collection: Value,
+        key: Value,
+        collection_span: Span,
+    },
+    RepeatedKey {
+        first: Value,
+    },
+    /// The arms of a conditional share no type.
+    Arms {
+        other: Value,
+    },
+    Arity {
+        wanted: usize,
+        or_more: bool,
+    },
+    /// A name or a call where only constants are allowed.
+    NotConstant {
+        is_call: bool,
+    },
+    /// A template uses a name that it was not given.
+    NotGiven(Text),
+    AmbiguousKey,
+    Syntax(Box<SyntaxError>),
+    /// Not a failure: the result is opaque.
+    Limit(Limit),
+}
+
+/// A function's refusal of one of its arguments.
+#[derive(Clone, Debug)]
+pub struct Objection {
+    pub argument: Option<usize>,
+    /// The argument, or the part of it that is at fault.
+    pub culprit: Value,
+    pub is_part: bool,
+    pub fault: Fault,
+    pub secret: bool,
+}
+
+impl Objection {
+    pub fn new(argument: Option<usize>, culprit: Value, fault: Fault) -> Objection {
+        Objection { argument, culprit, is_part: false, fault, secret: false }
+    }
+
+    pub fn mismatch(argument: usize, mismatch: Mismatch) -> Objection {
+        let is_part = !mismatch.path.is_empty();
+        Objection {
+            is_part,
+            ..Objection::new(Some(argument), mismatch.value.clone(), Fault::Mismatch(Box::new(mismatch)))
+        }
+    }
+
+    pub fn limit(limit: Limit) -> Objection {
+        Objection::new(None, Value::OPAQUE, Fault::Limit(limit))
+    }
+
+    /// Refuses to build a result of more than the limit's elements.
+    pub fn unless_fits(weight: usize) -> Result<(), Objection> {
+        if weight > Limit::ValueSize.max() { Err(Objection::limit(Limit::ValueSize)) } else { Ok(()) }
+    }
+
+    pub fn with(mut self, value: impl Into<Value>) -> Objection {
+        if let Fault::Needs { detail, .. } = &mut self.fault {
+            *detail = Some(value.into());
+        }
+        self
+    }
+
+    /// Of two ways to tell one conflict, the one that blames the more editable value.
+    pub fn or(self, other: Objection) -> Objection {
+        if other.culprit.origin.rank > self.culprit.origin.rank { other } else { self }
+    }
+}

@@ -1,0 +1,21 @@
+//! tfguard checks OpenTofu and Terraform input variables before `plan` and `apply`, then becomes the engine.
+//!
+//! It is a program. This library exists for its binary, and offers nothing else; see `docs/architecture.md`.
+
+mod check;
+mod cli;
+mod config;
+mod diagnostic;
+mod engine;
+mod eval;
+mod functions;
+mod infer;
+mod inputs;
+mod report;
+mod settings;
+mod source;
+mod syntax;
+mod value;
+
+#[doc(hidden)]
+pub use cli::main;

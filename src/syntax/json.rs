@@ -1,0 +1,126 @@
+//! Reads JSON into the same tree as native syntax. Strings stay literal; configuration reinterprets them.
+
+use super::body::refuse_repeats;
+use super::reader::Read;
+use super::{Assignment, Body, Expr, ExprKind, Name, Parsed, Refusal, SyntaxError, error};
+use crate::source::{File, Limit, Span};
+use crate::value::{Kind, Number, Type};
+use jsonc_parser::common::Ranged;
+use jsonc_parser::errors::{ParseError, ParseErrorKind};
+use jsonc_parser::{CollectOptions, ParseOptions, ParseStringErrorKind, ast};
+
+const STRICT: ParseOptions = ParseOptions {
+    allow_comments: false,
+    allow_loose_object_property_names: false,
+    allow_trailing_commas: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+/// The engines replace what is not UTF-8 in JSON. Doing so first keeps spans true to the text that is quoted.
+pub fn decode(bytes: Vec<u8>) -> Vec<u8> {
+    if error::utf16(&bytes).is_some() { bytes } else { String::from_utf8_lossy(&bytes).into_owned().into_bytes() }
+}
+
+/// Reads `bytes`, which start at the offset `base`, as one JSON value.
+pub fn parse(bytes: &[u8], base: u32) -> Read<Expr> {
+    let start = Span { start: base, end: base };
+    if let Some((summary, help)) = error::utf16(bytes) {
+        return Err(SyntaxError::new(start, summary, help));
+    }
+    let text = std::str::from_utf8(bytes).map_err(|_| SyntaxError::of(start, Refusal::Unsure))?;
+    if text.starts_with('\u{feff}') {
+        let help = "save the file as UTF-8 without a byte order mark (BOM)";
+        return Err(SyntaxError::new(start, "JSON must not start with a byte order mark", help));
+    }
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &STRICT);
+    match parsed.map_err(|error| refusal(&error, base))?.value {
+        Some(value) => lower(value, base, 0),
+        None => Err(SyntaxError::new(start, "this JSON file is empty", "write `{}` for no values")),
+    }
+}
+
+/// Reads a variable file: an object whose names are variables, apart from the comment `"//"`.
+pub fn parse_assignments(file: &File) -> Parsed {
+    let mut body = Body::default();
+    let read = parse(&file.bytes, file.whole().start).and_then(|root| {
+        let ExprKind::Object(items) = root.kind else {
+            let help = "write `{\"name\": value}`";
+            return Err(SyntaxError::new(root.span, "a JSON variable file must hold one object", help));
+        };
+        body.attributes = assignments(items).collect();
+        refuse_repeats(&body.attributes)
+    });
+    let read_to = if body.attributes.is_empty() { 0 } else { file.bytes.len() };
+    Parsed { body, error: read.err(), unread: file.span(read_to..file.bytes.len()) }
+}
+
+pub fn assignments(items: Vec<(Expr, Expr)>) -> impl Iterator<Item = Assignment> {
+    items.into_iter().filter_map(|(key, value)| {
+        let text = key.as_text().filter(|text| *text != "//")?.clone();
+        Some(Assignment { name: Name { text, span: key.span }, value })
+    })
+}
+
+fn span_of(node: &impl Ranged, base: u32) -> Span {
+    Span { start: base + node.start() as u32, end: base + node.end() as u32 }
+}
+
+fn lower(value: ast::Value<'_>, base: u32, depth: usize) -> Read<Expr> {
+    let span = span_of(&value, base);
+    if depth > Limit::Nesting.max() {
+        return Err(SyntaxError::of(span, Refusal::TooDeep));
+    }
+    let kind = match value {
+        ast::Value::StringLit(text) => return Ok(Expr::string(&*text.value, span)),
+        ast::Value::NumberLit(number) => {
+            Number::parse(number.value).map_or(ExprKind::OutOfRange, |number| ExprKind::Literal(Kind::Number(number)))
+        }
+        ast::Value::BooleanLit(flag) => ExprKind::Literal(Kind::Bool(flag.value)),
+        ast::Value::NullKeyword(_) => ExprKind::Literal(Kind::Null(Type::Any)),
+        ast::Value::Array(array) => {
+            ExprKind::Tuple(array.elements.into_iter().map(|item| lower(item, base, depth + 1)).collect::<Read<_>>()?)
+        }
+        ast::Value::Object(object) => {
+            let item = |property: ast::ObjectProp<'_>| {
+                let key = Expr::string(property.name.as_str(), span_of(&property.name, base));
+                Ok((key, lower(property.value, base, depth + 1)?))
+            };
+            ExprKind::Object(object.properties.into_iter().map(item).collect::<Read<_>>()?)
+        }
+    };
+    Ok(Expr::new(kind, span))
+}
+
+fn refusal(error: &ParseError, base: u32) -> Box<SyntaxError> {
+    let span = span_of(&error.range(), base);
+    let (summary, help) = match error.kind() {
+        ParseErrorKind::NestingDepthExceeded => return SyntaxError::of(span, Refusal::TooDeep),
+        // The engines take half of a surrogate pair, which is reported in the same way as a short escape.
+        ParseErrorKind::String(ParseStringErrorKind::InvalidUnicodeEscapeSequence(_)) => {
+            return SyntaxError::of(span, Refusal::Unsure);
+        }
+        ParseErrorKind::String(ParseStringErrorKind::UnterminatedStringLiteral) => {
+            ("this string is never closed", "add the closing `\"`")
+        }
+        ParseErrorKind::String(_) => {
+            ("this string is not valid JSON", "write a backslash as `\\\\`, as in a Windows path")
+        }
+        ParseErrorKind::TrailingCommasNotAllowed => {
+            ("JSON allows no comma after the last element", "delete this comma")
+        }
+        ParseErrorKind::ExpectedComma => ("a comma is missing here", "JSON needs `,` between elements"),
+        ParseErrorKind::CommentsNotAllowed => ("JSON has no comments", "use a top-level `\"//\"` key for a remark"),
+        ParseErrorKind::SingleQuotedStringsNotAllowed => ("JSON strings take double quotes", "replace `'` with `\"`"),
+        ParseErrorKind::UnterminatedArray | ParseErrorKind::UnterminatedObject => {
+            ("this bracket is never closed", "add the closing bracket")
+        }
+        _ => ("this is not valid JSON", "names and text need double quotes, as in `{\"name\": \"text\"}`"),
+    };
+    SyntaxError::new(span, summary, help)
+}

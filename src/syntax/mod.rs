@@ -1,0 +1,19 @@
+//! Native and JSON syntax, read into one spanned tree.
+//!
+//! The scanner and the reader handle structure, literals and templates, which must be exact, linear and well
+//! diagnosed. hcl-rs parses everything else. Only the reader's own refusals count as proof of a syntax error.
+
+mod body;
+mod error;
+mod formula;
+mod grammar;
+pub mod json;
+mod reader;
+mod scanner;
+mod template;
+mod tree;
+
+pub use body::{Parsed, parse_body};
+pub use error::{Refusal, SyntaxError};
+pub use reader::{parse_expression, parse_template};
+pub use tree::*;

@@ -1,0 +1,284 @@
+//! Reads the expressions that are plain data: literals, references, tuples and objects.
+
+use super::error::{self, QUOTE_IT};
+use super::scanner::{Lexeme, Token, scan};
+use super::{Expr, ExprKind, Name, Refusal, Step, StepKind, SyntaxError};
+use crate::source::{Limit, Span, Text};
+use crate::value::{Kind, Number, NumberError, Type, normalize};
+
+pub type Read<T> = Result<T, Box<SyntaxError>>;
+
+/// Whether a newline ends the expression that is being read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Newlines {
+    End,
+    Skip,
+}
+
+pub struct Reader<'a> {
+    pub bytes: &'a [u8],
+    base: u32,
+    /// The end of what has been read.
+    pub at: usize,
+    /// The token at `at`. Stale while a template's text is being read.
+    pub next: Lexeme,
+    pub depth: usize,
+}
+
+/// Reads `bytes`, which start at the offset `base`, as one expression.
+pub fn parse_expression(bytes: &[u8], base: u32) -> Read<Expr> {
+    let mut reader = Reader::new(bytes, base);
+    let expr = reader.expression(Newlines::Skip)?;
+    match reader.peek(Newlines::Skip).token {
+        Token::End => Ok(expr),
+        _ => Err(reader.unexpected("there is more text after the value", QUOTE_IT)),
+    }
+}
+
+/// Reads `bytes` as the text of a template, with no quotes around it.
+pub fn parse_template(bytes: &[u8], base: u32) -> Read<Expr> {
+    Reader::new(bytes, base).bare_template()
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(bytes: &'a [u8], base: u32) -> Self {
+        let at = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        Reader { bytes, base, at, next: scan(bytes, at), depth: 0 }
+    }
+
+    pub fn span(&self, start: usize, end: usize) -> Span {
+        Span { start: self.base + start as u32, end: self.base + end as u32 }
+    }
+
+    pub fn span_of(&self, lexeme: Lexeme) -> Span {
+        self.span(lexeme.start, lexeme.end)
+    }
+
+    pub fn text(&self, lexeme: Lexeme) -> &'a str {
+        std::str::from_utf8(&self.bytes[lexeme.start..lexeme.end]).unwrap_or_default()
+    }
+
+    pub fn seek(&mut self, at: usize) {
+        self.at = at;
+        self.next = scan(self.bytes, at);
+    }
+
+    pub fn advance(&mut self) -> Lexeme {
+        let taken = self.next;
+        self.seek(taken.end);
+        taken
+    }
+
+    pub fn peek(&mut self, newlines: Newlines) -> Lexeme {
+        while newlines == Newlines::Skip && self.next.token == Token::Newline {
+            self.next = scan(self.bytes, self.next.end);
+        }
+        self.next
+    }
+
+    pub fn eat(&mut self, token: Token, newlines: Newlines) -> bool {
+        let found = self.peek(newlines).token == token;
+        if found {
+            self.advance();
+        }
+        found
+    }
+
+    pub fn name(&mut self) -> Name {
+        let lexeme = self.advance();
+        Name { text: self.text(lexeme).into(), span: self.span_of(lexeme) }
+    }
+
+    /// An error at the next token, unless that token has a better explanation of its own.
+    pub fn unexpected(&self, summary: &'static str, help: impl Into<Option<&'static str>>) -> Box<SyntaxError> {
+        match error::stray(self.bytes, self.next) {
+            Some((summary, help)) => SyntaxError::new(self.span_of(self.next), summary, help),
+            None => SyntaxError::new(self.span_of(self.next), summary, help),
+        }
+    }
+
+    pub fn unclosed(&self, open: Lexeme) -> Box<SyntaxError> {
+        let (summary, help) = match open.token {
+            Token::Open(b'[') => ("this `[` is never closed", "add the missing `]`"),
+            Token::Open(b'(') => ("this `(` is never closed", "add the missing `)`"),
+            _ => ("this `{` is never closed", "add the missing `}`"),
+        };
+        SyntaxError::new(self.span_of(open), summary, help)
+    }
+
+    /// The error for what follows an element inside brackets.
+    pub fn unseparated(&self, open: Lexeme) -> Box<SyntaxError> {
+        let touches_previous = self.next.start == self.at;
+        match self.next.token {
+            Token::End | Token::Close(_) => self.unclosed(open).with(self.span_of(self.next), "still open here"),
+            Token::Equals if open.token == Token::Open(b'[') => self
+                .unexpected("a list cannot hold an assignment", "close the list with `]`, or use `{ }` for an object")
+                .with(self.span_of(open), "the list starts here"),
+            Token::Name if touches_previous => self.unexpected("this is neither a number nor a string", QUOTE_IT),
+            Token::Name | Token::Number | Token::Quote | Token::Heredoc | Token::Open(_) => SyntaxError::new(
+                self.span(self.at - 1, self.at),
+                "a comma is missing after this element",
+                if open.token == Token::Open(b'{') {
+                    "separate attributes with a comma or a new line"
+                } else {
+                    "add `,` here; a new line does not separate the elements of a list"
+                },
+            ),
+            _ => self.unexpected("expected a comma or a closing bracket", None),
+        }
+    }
+
+    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
+        if self.depth >= Limit::Nesting.max() {
+            return Err(SyntaxError::of(self.span_of(self.next), Refusal::TooDeep));
+        }
+        self.depth += 1;
+        let result = read(self);
+        self.depth -= 1;
+        result
+    }
+
+    pub fn expression(&mut self, newlines: Newlines) -> Read<Expr> {
+        let first = self.peek(newlines);
+        let is_reference = first.token == Token::Name;
+        let term = if is_reference { Some(self.reference()) } else { self.literal()? };
+        let continues = matches!(
+            self.peek(newlines).token,
+            Token::Dot
+                | Token::Open(b'[' | b'(')
+                | Token::DoubleColon
+                | Token::Question
+                | Token::Operator
+                | Token::Minus
+                | Token::Star
+        );
+        match term {
+            Some(term) if !continues => Ok(term),
+            Some(_) if is_reference => {
+                self.seek(first.start);
+                self.formula(None, newlines)
+            }
+            term => self.formula(term, newlines),
+        }
+    }
+
+    /// A keyword, or a name and the attributes after it.
+    fn reference(&mut self) -> Expr {
+        let root = self.name();
+        let (mut span, mut steps) = (root.span, Vec::new());
+        if let Some(literal) = keyword(&root.text) {
+            return Expr::new(ExprKind::Literal(literal), span);
+        }
+        while self.next.token == Token::Dot && scan(self.bytes, self.next.end).token == Token::Name {
+            let dot = self.advance();
+            let name = self.name();
+            span = span.to(name.span);
+            steps.push(Step { kind: attribute_name(name.text), span: self.span_of(dot).to(name.span) });
+        }
+        Expr::new(ExprKind::Reference(root.text, steps), span)
+    }
+
+    /// A number, a template, a tuple or an object, if one starts here.
+    pub fn literal(&mut self) -> Read<Option<Expr>> {
+        Ok(Some(match self.next.token {
+            Token::Number => self.number()?,
+            Token::Quote => self.quoted()?,
+            Token::Heredoc => self.heredoc()?,
+            Token::Open(b'[') if !self.starts_for() => self.nested(Self::tuple)?,
+            Token::Open(b'{') if !self.starts_for() => self.nested(Self::object)?,
+            _ => return Ok(None),
+        }))
+    }
+
+    pub fn starts_for(&self) -> bool {
+        let mut inside = scan(self.bytes, self.next.end);
+        while inside.token == Token::Newline {
+            inside = scan(self.bytes, inside.end);
+        }
+        inside.token == Token::Name && self.text(inside) == "for"
+    }
+
+    fn number(&mut self) -> Read<Expr> {
+        let lexeme = self.advance();
+        let span = self.span_of(lexeme);
+        match Number::parse(self.text(lexeme)) {
+            Ok(number) => Ok(Expr::new(ExprKind::Literal(Kind::Number(number)), span)),
+            Err(NumberError::OutOfRange) => Ok(Expr::new(ExprKind::OutOfRange, span)),
+            Err(NumberError::NotANumber) => Err(SyntaxError::new(
+                span,
+                "this is not a number",
+                "an address or a version is text, and needs double quotes around it",
+            )),
+        }
+    }
+
+    fn tuple(&mut self) -> Read<Expr> {
+        let open = self.advance();
+        let mut items = Vec::new();
+        while !self.eat(Token::Close(b']'), Newlines::Skip) {
+            if matches!(self.next.token, Token::End | Token::Close(_)) {
+                return Err(self.unseparated(open));
+            }
+            items.push(self.expression(Newlines::Skip)?);
+            if !self.eat(Token::Comma, Newlines::Skip) && self.next.token != Token::Close(b']') {
+                return Err(self.unseparated(open));
+            }
+        }
+        Ok(Expr::new(ExprKind::Tuple(items), self.span(open.start, self.at)))
+    }
+
+    fn object(&mut self) -> Read<Expr> {
+        let open = self.advance();
+        let mut items = Vec::new();
+        while !self.eat(Token::Close(b'}'), Newlines::Skip) {
+            if matches!(self.next.token, Token::End | Token::Close(_)) {
+                return Err(self.unseparated(open));
+            }
+            let key = self.key()?;
+            if !matches!(self.next.token, Token::Equals | Token::Colon) {
+                return Err(self.key_without_value());
+            }
+            self.advance();
+            items.push((key, self.expression(Newlines::End)?));
+            match self.next.token {
+                Token::Comma | Token::Newline => drop(self.advance()),
+                Token::Close(b'}') => {}
+                _ => return Err(self.unseparated(open)),
+            }
+        }
+        Ok(Expr::new(ExprKind::Object(items), self.span(open.start, self.at)))
+    }
+
+    fn key(&mut self) -> Read<Expr> {
+        if self.next.token == Token::Name {
+            let word = self.name();
+            if matches!(self.next.token, Token::Equals | Token::Colon) {
+                return Ok(Expr::string(word.text, word.span));
+            }
+            self.seek((word.span.start - self.base) as usize);
+        }
+        self.expression(Newlines::End)
+    }
+
+    fn key_without_value(&self) -> Box<SyntaxError> {
+        let help = match self.next.token {
+            Token::Open(b'{') => "an object inside a value is assigned: write `key = { ... }`",
+            Token::Name | Token::Number => "a key that starts with a digit or holds a space needs double quotes",
+            _ => "an object holds `key = value` pairs; a list takes `[ ]`",
+        };
+        self.unexpected("expected `=` after the key", help)
+    }
+}
+
+pub fn keyword(name: &str) -> Option<Kind> {
+    match name {
+        "true" => Some(Kind::Bool(true)),
+        "false" => Some(Kind::Bool(false)),
+        "null" => Some(Kind::Null(Type::Any)),
+        _ => None,
+    }
+}
+
+pub fn attribute_name(text: Text) -> StepKind {
+    StepKind::Attribute(normalize(text))
+}

@@ -1,0 +1,136 @@
+//! Tokens outside strings. It works on bytes, because the engines allow invalid UTF-8 in comments.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token {
+    Name,
+    Number,
+    Quote,
+    /// From `<<` to the end of that line.
+    Heredoc,
+    Newline,
+    End,
+    Open(u8),
+    Close(u8),
+    /// `~}`
+    StripClose,
+    Comma,
+    Dot,
+    Ellipsis,
+    Equals,
+    Colon,
+    DoubleColon,
+    Arrow,
+    Question,
+    Bang,
+    Minus,
+    Star,
+    /// Any other binary operator.
+    Operator,
+    Invalid,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Lexeme {
+    pub token: Token,
+    pub start: usize,
+    pub end: usize,
+}
+
+/// The first token at or after `at`, past spaces and comments.
+pub fn scan(bytes: &[u8], mut at: usize) -> Lexeme {
+    loop {
+        let (token, length) = match bytes[at..] {
+            [b' ' | b'\t', ..] => {
+                at += 1;
+                continue;
+            }
+            [b'#', ..] | [b'/', b'/', ..] => {
+                at = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |offset| at + offset);
+                continue;
+            }
+            [b'/', b'*', ..] => match memchr::memmem::find(&bytes[at + 2..], b"*/") {
+                Some(offset) => {
+                    at += offset + 4;
+                    continue;
+                }
+                None => (Token::Invalid, 2),
+            },
+            [] => (Token::End, 0),
+            [b'\n', ..] => (Token::Newline, 1),
+            [b'\r', b'\n', ..] => (Token::Newline, 2),
+            [b'"', ..] => (Token::Quote, 1),
+            [b'0'..=b'9', ..] => (Token::Number, number_length(&bytes[at..])),
+            [bracket @ (b'(' | b'[' | b'{'), ..] => (Token::Open(bracket), 1),
+            [bracket @ (b')' | b']' | b'}'), ..] => (Token::Close(bracket), 1),
+            [b'~', b'}', ..] => (Token::StripClose, 2),
+            [b',', ..] => (Token::Comma, 1),
+            [b'.', b'.', b'.', ..] => (Token::Ellipsis, 3),
+            [b'.', ..] => (Token::Dot, 1),
+            [b'=', b'>', ..] => (Token::Arrow, 2),
+            [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'&', b'&', ..] | [b'|', b'|', ..] => (Token::Operator, 2),
+            [b'=', ..] => (Token::Equals, 1),
+            [b':', b':', ..] => (Token::DoubleColon, 2),
+            [b':', ..] => (Token::Colon, 1),
+            [b'?', ..] => (Token::Question, 1),
+            [b'!', ..] => (Token::Bang, 1),
+            [b'-', ..] => (Token::Minus, 1),
+            [b'*', ..] => (Token::Star, 1),
+            [b'<', b'<', ..] => heredoc_length(&bytes[at..]).map_or((Token::Invalid, 2), |n| (Token::Heredoc, n)),
+            [b'+' | b'/' | b'%' | b'<' | b'>', ..] => (Token::Operator, 1),
+            _ => match name_length(&bytes[at..]) {
+                0 => (Token::Invalid, first_char(&bytes[at..]).map_or(1, char::len_utf8)),
+                length => (Token::Name, length),
+            },
+        };
+        return Lexeme { token, start: at, end: at + length };
+    }
+}
+
+pub fn first_char(bytes: &[u8]) -> Option<char> {
+    bytes[..bytes.len().min(4)].utf8_chunks().next()?.valid().chars().next()
+}
+
+fn name_length(bytes: &[u8]) -> usize {
+    let mut length = 0;
+    loop {
+        length += match bytes.get(length) {
+            Some(b'a'..=b'z' | b'A'..=b'Z' | b'_') => 1,
+            Some(b'0'..=b'9' | b'-') if length > 0 => 1,
+            Some(0x80..) => match first_char(&bytes[length..]) {
+                Some(c) if unicode_ident::is_xid_start(c) => c.len_utf8(),
+                Some(c) if unicode_ident::is_xid_continue(c) && (length > 0 || c.is_alphabetic()) => c.len_utf8(),
+                _ => return length,
+            },
+            _ => return length,
+        };
+    }
+}
+
+/// Like the engines, this takes in any run of digits, points and exponents, such as `10.0.0.1`.
+fn number_length(bytes: &[u8]) -> usize {
+    let (mut at, mut length) = (0, 0);
+    loop {
+        at += match bytes[at..] {
+            [b'.', ..] => {
+                at += 1;
+                continue;
+            }
+            [b'0'..=b'9', ..] => 1,
+            [b'e' | b'E', b'0'..=b'9', ..] => 2,
+            [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..] => 3,
+            _ => return length,
+        };
+        length = at;
+    }
+}
+
+fn heredoc_length(bytes: &[u8]) -> Option<usize> {
+    let start = if bytes.get(2) == Some(&b'-') { 3 } else { 2 };
+    let end = start + name_length(&bytes[start..]);
+    match bytes[end..] {
+        _ if end == start => None,
+        [b'\n', ..] => Some(end + 1),
+        [b'\r', b'\n', ..] => Some(end + 2),
+        _ => None,
+    }
+}

@@ -1,0 +1,230 @@
+//! Values and types as text: HCL for people, JSON for programs, and a few words for a sentence.
+
+use super::{Form, Kind, Mark, PathStep, Type, Value};
+use crate::diagnostic::words;
+use std::fmt::Write;
+
+pub const HIDDEN: &str = "(sensitive)";
+
+/// A quoted HCL string.
+pub fn quoted(text: &str) -> String {
+    let mut out = String::from('"');
+    let mut characters = text.chars().peekable();
+    while let Some(c) = characters.next() {
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            '\n' => out.push_str("\\n"),
+            '\r' => out.push_str("\\r"),
+            '\t' => out.push_str("\\t"),
+            '$' | '%' if characters.peek() == Some(&'{') => out.extend([c, c]),
+            _ if c.is_control() => drop(write!(out, "\\u{:04x}", c as u32)),
+            _ => out.push(c),
+        }
+    }
+    out + "\""
+}
+
+pub fn is_identifier(text: &str) -> bool {
+    hcl::Identifier::new(text).is_ok()
+}
+
+/// An object key, quoted only where it must be.
+pub fn key(name: &str) -> String {
+    if is_identifier(name) && name != "for" { name.to_owned() } else { quoted(name) }
+}
+
+pub fn path(root: &str, steps: &[PathStep]) -> String {
+    steps.iter().fold(root.to_owned(), |path, step| match step {
+        PathStep::Attribute(name) if is_identifier(name) => format!("{path}.{name}"),
+        PathStep::Attribute(name) | PathStep::Key(name) => format!("{path}[{}]", quoted(&words::shorten(name, 80))),
+        PathStep::Index(index) => format!("{path}[{index}]"),
+    })
+}
+
+/// Prints values as HCL. This is the only place that turns a value into words, so secrets stop here.
+#[derive(Clone, Copy, Default)]
+pub struct Printer {
+    pub show_sensitive: bool,
+}
+
+impl Printer {
+    pub fn hides(self, value: &Value) -> bool {
+        value.mark > Mark::Plain && !self.show_sensitive
+    }
+
+    /// On one line, cut to about `limit` characters.
+    pub fn line(self, value: &Value, limit: usize) -> String {
+        let mut out = String::new();
+        self.write_line(value, limit.saturating_mul(4), &mut out);
+        words::shorten(&out, limit)
+    }
+
+    fn write_line(self, value: &Value, max_bytes: usize, out: &mut String) {
+        match &value.kind {
+            _ if self.hides(value) => out.push_str(HIDDEN),
+            Kind::Opaque | Kind::Failed(_) => out.push_str("(unknown)"),
+            Kind::Null(_) => out.push_str("null"),
+            Kind::Bool(flag) => drop(write!(out, "{flag}")),
+            Kind::Number(number) => drop(write!(out, "{number}")),
+            Kind::String(text) => out.push_str(&quoted(&words::shorten(text, max_bytes))),
+            Kind::Mapping(mapping) if mapping.entries.is_empty() => out.push_str("{}"),
+            Kind::Sequence(_) | Kind::Mapping(_) => {
+                let [open, close] = if value.as_mapping().is_some() { ["{ ", " }"] } else { ["[", "]"] };
+                out.push_str(open);
+                for (index, child) in value.children().enumerate() {
+                    if out.len() > max_bytes {
+                        break;
+                    }
+                    out.push_str(if index > 0 { ", " } else { "" });
+                    out.extend(value.entries().get(index).map(|entry| format!("{} = ", key(&entry.key))));
+                    self.write_line(child, max_bytes, out);
+                }
+                out.push_str(close);
+            }
+        }
+    }
+
+    /// In full, laid out as `tofu fmt` would.
+    pub fn block(self, value: &Value, indent: usize) -> String {
+        const WIDTH: usize = 60;
+        if self.hides(value) || value.child_count() == 0 {
+            return self.line(value, usize::MAX);
+        }
+        let line = self.line(value, WIDTH);
+        if line.chars().count() < WIDTH && value.depth() == 1 {
+            return line;
+        }
+        let pad = " ".repeat(indent);
+        if value.as_sequence().is_some() {
+            let items = value.items().iter().map(|item| format!("{pad}  {},\n", self.block(item, indent + 2)));
+            return format!("[\n{}{pad}]", items.collect::<String>());
+        }
+        let rows = value.entries().iter().map(|entry| (key(&entry.key), self.block(&entry.value, indent + 2)));
+        format!("{{\n{}{pad}}}", aligned(&rows.collect::<Vec<_>>(), indent + 2))
+    }
+}
+
+/// `name = value` lines, with the equals signs of neighbouring one-line values in a column.
+pub fn aligned(rows: &[(String, String)], indent: usize) -> String {
+    let mut out = String::new();
+    for run in rows.chunk_by(|a, b| !a.1.contains('\n') && !b.1.contains('\n')) {
+        let width = run.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+        for (name, value) in run {
+            let _ = writeln!(out, "{:indent$}{name:width$} = {value}", "");
+        }
+    }
+    out
+}
+
+/// A value for the middle of a sentence: short, and without secrets.
+pub fn brief(value: &Value) -> String {
+    Printer::default().line(value, 60)
+}
+
+/// The kind of a value, as its author would call it: brackets make a list, and braces an object.
+pub fn noun(value: &Value) -> &'static str {
+    let is_empty = value.child_count() == 0 && value.mark == Mark::Plain;
+    match &value.kind {
+        Kind::Null(_) => "null",
+        Kind::Opaque | Kind::Failed(_) => "unknown",
+        Kind::Sequence(set) if set.form == Form::Set => {
+            if is_empty {
+                "an empty set"
+            } else {
+                "a set"
+            }
+        }
+        Kind::Sequence(_) => {
+            if is_empty {
+                "an empty list"
+            } else {
+                "a list"
+            }
+        }
+        Kind::Mapping(map) if map.element.is_some() => {
+            if is_empty {
+                "an empty map"
+            } else {
+                "a map"
+            }
+        }
+        Kind::Mapping(_) => {
+            if is_empty {
+                "an empty object"
+            } else {
+                "an object"
+            }
+        }
+        _ => value.ty().noun(),
+    }
+}
+
+/// A primitive itself, where it may be shown, and otherwise its kind.
+pub fn described(value: &Value) -> String {
+    match value.kind {
+        Kind::Bool(_) | Kind::Number(_) | Kind::String(_) if value.has_secret() => {
+            format!("a sensitive {}", value.ty().keyword())
+        }
+        Kind::Bool(_) | Kind::Number(_) | Kind::String(_) => format!("`{}`", brief(value)),
+        _ => noun(value).to_owned(),
+    }
+}
+
+/// A JSON string, with the escapes that Go adds for HTML.
+pub fn json_string(text: &str, out: &mut String) {
+    out.push('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => out.extend(['\\', c]),
+            '\x08' | '\t' | '\n' | '\x0c' | '\r' => out.extend(['\\', char::from(b"btn-fr"[c as usize - 8])]),
+            '\0'..='\x1f' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => drop(write!(out, "\\u{:04x}", c as u32)),
+            _ => out.push(c),
+        }
+    }
+    out.push('"');
+}
+
+/// As `jsonencode` gives it, secrets included. `None` if any part is unknown or infinite.
+pub fn json(value: &Value) -> Option<String> {
+    let mut out = String::new();
+    write_json(value, &mut out).map(|()| out)
+}
+
+fn write_json(value: &Value, out: &mut String) -> Option<()> {
+    match &value.kind {
+        Kind::Opaque | Kind::Failed(_) => return None,
+        Kind::Number(number) if number.is_infinite() => return None,
+        Kind::Null(_) => out.push_str("null"),
+        Kind::Bool(flag) => write!(out, "{flag}").ok()?,
+        Kind::Number(number) => write!(out, "{number}").ok()?,
+        Kind::String(text) => json_string(text, out),
+        Kind::Sequence(_) | Kind::Mapping(_) => {
+            let [open, close] = if value.as_mapping().is_some() { ['{', '}'] } else { ['[', ']'] };
+            out.push(open);
+            for (index, child) in value.children().enumerate() {
+                out.extend((index > 0).then_some(','));
+                if let Some(entry) = value.entries().get(index) {
+                    json_string(&entry.key, out);
+                    out.push(':');
+                }
+                write_json(child, out)?;
+            }
+            out.push(close);
+        }
+    }
+    Some(())
+}
+
+/// A type in the notation of `tofu output -json`.
+pub fn json_type(ty: &Type) -> serde_json::Value {
+    use serde_json::{Map, json};
+    match ty {
+        Type::Any => json!("dynamic"),
+        Type::List(element) | Type::Set(element) | Type::Map(element) => json!([ty.keyword(), json_type(element)]),
+        Type::Tuple(elements) => json!(["tuple", elements.iter().map(json_type).collect::<Vec<_>>()]),
+        Type::Object(attributes) => {
+            json!(["object", attributes.iter().map(|a| (a.name.to_string(), json_type(&a.ty))).collect::<Map<_, _>>()])
+        }
+        _ => json!(ty.keyword()),
+    }
+}
