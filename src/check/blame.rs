@@ -67,7 +67,8 @@ impl<'a> Run<'a> {
         let mut told = self.route(failure, site).into_iter().fold(told, Diagnostic::with_label);
         told = if rule.is_some() { told.with(failure.at, "this is false") } else { failure.ending(told) };
         if let Some(located) = located.filter(|_| rule.is_none()) {
-            told = told.help_if(sibling_help(&located, failure)).help_if(self.dropped_help(failure, &located));
+            told = told.help_if(sibling_help(&located, failure));
+            told.helps = self.dropped_help(failure, &located).map_or(told.helps, |help| vec![help]);
             if failure.actor != Actor::Type
                 && located.node == 0
                 && matches!(
@@ -98,7 +99,8 @@ impl<'a> Run<'a> {
             };
             let mut path = Vec::new();
             let (value, is_key) = find(written, Some(&variable.constraint), origin.span, &mut path)?;
-            let is_secret = tree.nodes[node].secret_variables[index];
+            let is_secret =
+                tree.nodes[node].secret_variables[index] || self.context.sources.is_concealed(written.origin.span);
             Some(Located { variable, node, is_secret, written, path, value, is_key })
         })
     }

@@ -139,6 +139,7 @@ impl<'a> Findings<'a> {
         let shown = self.failures.iter().filter(|finding| finding.rule.is_none()).map(|finding| &finding.failure);
         let own = shown
             .filter(|failure| matches!(failure.fault, Fault::Arity { .. } | Fault::Syntax(_) | Fault::AmbiguousKey));
-        own.map(|failure| failure.at).chain(self.mistakes.keys().map(|(origin, ..)| origin.span)).collect()
+        let blamed = self.mistakes.keys().map(|(origin, ..)| origin.span);
+        own.map(|failure| failure.at).chain(blamed).chain(self.placed.iter().map(|(_, place)| *place)).collect()
     }
 }

@@ -21,6 +21,7 @@ use crate::functions::{Files, Flavor, Host};
 use crate::inputs::{self, Inputs, Request, Source, Supplied};
 use crate::source::Text;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 /// One module and one set of inputs.
 #[derive(Clone, Debug)]
@@ -53,8 +54,12 @@ pub enum Knowledge {
     Complete { elsewhere: Vec<String> },
     /// All but those that the engine will ask for.
     Prompted,
-    /// More may come, and the module may be someone's child. Its other variable files set the named variables.
-    Partial { set_by_other_files: Vec<Text> },
+    /// More may come, and the module may be someone's child.
+    Partial {
+        set_by_other_files: foldhash::HashSet<Text>,
+        /// It is known to be a child, so its callers show which of its defaults stay in force.
+        is_library: bool,
+    },
 }
 
 /// A job's configuration and values, read and ready to evaluate.
@@ -62,7 +67,7 @@ pub struct Prepared<'a> {
     pub job: &'a Job,
     pub loader: &'a Loader,
     pub flavor: Flavor,
-    pub tree: Tree,
+    pub tree: Arc<Tree>,
     pub inputs: Inputs,
 }
 
@@ -85,7 +90,7 @@ pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Diag
 
 impl<'a> Prepared<'a> {
     pub fn new(loader: &'a Loader, job: &'a Job, flavor: Flavor) -> Self {
-        let tree = Tree::load(loader, &job.request.folder, flavor, job.data_folder.as_deref());
+        let tree = loader.tree(&job.request.folder, flavor, job.data_folder.as_deref());
         let inputs = match tree.root().is_whole {
             true => Inputs::collect(&job.request, &tree, flavor, &loader.sources),
             false => Inputs::default(),
@@ -132,7 +137,11 @@ impl<'a> Prepared<'a> {
                 .flat_map(|elsewhere| inputs::missing_values(&self.inputs, root, &self.job.request, elsewhere)),
         );
         let is_elsewhere = |index: usize| match self.inputs.supplied[index] {
-            Supplied::Unset if root.is_remote => true,
+            Supplied::Unset
+                if root.is_remote || matches!(self.job.knowledge, Knowledge::Partial { is_library: true, .. }) =>
+            {
+                true
+            }
             _ => elsewhere.is_some_and(|names| names.iter().any(|name| *name == root.variables[index].name)),
         };
         found.extend(self.soften_what_may_change(self.evaluate(is_elsewhere, |run| run.diagnostics())));
@@ -150,7 +159,7 @@ impl<'a> Prepared<'a> {
 
     /// With partial inputs, an error stands only if it remains once defaults and placeholders are opaque.
     fn soften_what_may_change(&self, mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
-        let (Knowledge::Partial { set_by_other_files }, true) =
+        let (Knowledge::Partial { set_by_other_files, .. }, true) =
             (&self.job.knowledge, found.iter().any(Diagnostic::is_error))
         else {
             return found;

@@ -115,7 +115,11 @@ impl<'a> Run<'a> {
     }
 
     fn visit_body(&self, evaluator: &mut Evaluator<'_>, body: &'a Body, site: &Site<'a>) {
+        let latent = &self.module(&self.instance(site.instance)).latent_problems;
         let record = |evaluator: &mut Evaluator<'_>, expr: &'a Expr| {
+            for problem in latent.iter().filter(|problem| expr.span.contains(problem.span())) {
+                self.findings.borrow_mut().add_ready(expr.span, problem.code, problem.span(), || problem.clone());
+            }
             if !evaluator.failures.is_empty() {
                 self.record(&site.clone().under([expr]), evaluator.failures.drain(..));
             }

@@ -135,7 +135,10 @@ impl Planner<'_> {
                 (false, _) => exact.add_file(path, &mut self.settings)?,
             }
         }
-        exact.modules.extend(discovery::roots_above(&below.modules, &below.modules, self.loader, self.flavor));
+        exact.modules.extend(discovery::roots_above(
+            &below.modules,
+            &discovery::callers(&below.modules, self.loader, self.flavor),
+        ));
         let mut runs: BTreeSet<(PathBuf, Option<PathBuf>)> =
             exact.modules.into_iter().map(|module| (module, None)).collect();
         for belonging in discovery::assign(&exact.variable_files, self.loader, self.flavor) {
@@ -186,9 +189,12 @@ impl Planner<'_> {
             };
             (around.modules, around.variable_files) = (nearest(around.modules), nearest(around.variable_files));
         }
-        if !changed.modules.is_empty() {
-            chosen.modules.extend(discovery::roots_above(&changed.modules, &around.modules, self.loader, self.flavor));
+        if changed.modules.is_empty() {
+            around.modules.clear();
         }
+        around.modules.extend(chosen.modules.iter().cloned());
+        let callers = discovery::callers(&around.modules, self.loader, self.flavor);
+        chosen.modules.extend(discovery::roots_above(&changed.modules, &callers));
         chosen.modules.append(&mut changed.modules);
         chosen.variable_files.append(&mut changed.variable_files);
         around.variable_files.extend(chosen.variable_files.iter().cloned());
@@ -225,8 +231,16 @@ impl Planner<'_> {
         }
         for (module, file) in runs {
             let settings = self.settings.of(module)?;
-            self.tasks
-                .push((Task::Module(discovery::partial_job(module, file, &files_of(module), &settings)), settings));
+            self.tasks.push((
+                Task::Module(discovery::partial_job(
+                    module,
+                    file,
+                    &files_of(module),
+                    callers.contains_key(module),
+                    &settings,
+                )),
+                settings,
+            ));
         }
         Ok(chosen.problems)
     }

@@ -119,11 +119,14 @@ pub fn assign(files: &BTreeSet<PathBuf>, loader: &Loader, flavor: Flavor) -> Vec
         let module =
             folders.map(|folder| paths::relative(folder, &start)).filter(|folder| is_module(folder)).find(|folder| {
                 let (module, is_beside) = (loader.module(folder, flavor), folder == folder_of(file));
-                let is_declared = |name: &&Text| {
+                let sample = &names[..names.len().min(100)];
+                let declared = sample.iter().filter(|name| module.variables.get(name).is_some()).count();
+                let is_meant = |name: &Text| {
                     module.variables.get(name).is_some() || words::nearest(name, module.variables.names()).is_some()
                 };
-                let declared = names.iter().take(100).filter(is_declared).count();
-                (is_beside && (is_automatic(name_of(file)) || declared > 0)) || declared * 2 >= names.len().min(100)
+                declared * 2 >= sample.len()
+                    || sample.iter().all(is_meant)
+                    || (is_beside && (is_automatic(name_of(file)) || sample.iter().any(is_meant)))
             });
         Belonging { file: file.to_path_buf(), module, names }
     })
@@ -136,7 +139,13 @@ pub fn excluded_files(module: &Path, settings: &Settings) -> Vec<String> {
 }
 
 /// A module with its automatic files and at most one other, and nothing from this machine.
-pub fn partial_job(module: &Path, file: Option<&Path>, all_files: &[&Belonging], settings: &Settings) -> Job {
+pub fn partial_job(
+    module: &Path,
+    file: Option<&Path>,
+    all_files: &[&Belonging],
+    is_called: bool,
+    settings: &Settings,
+) -> Job {
     let flags = file.map(|file| Flag::File(inputs::as_argument(file, module))).into_iter().collect();
     let others = all_files.iter().filter(|other| !other.is_automatic()).flat_map(|other| other.names.iter().cloned());
     Job {
@@ -146,7 +155,10 @@ pub fn partial_job(module: &Path, file: Option<&Path>, all_files: &[&Belonging],
             flags,
             excluded: excluded_files(module, settings),
         },
-        knowledge: Knowledge::Partial { set_by_other_files: others.collect::<BTreeSet<_>>().into_iter().collect() },
+        knowledge: Knowledge::Partial {
+            set_by_other_files: others.collect(),
+            is_library: is_called && all_files.is_empty(),
+        },
         workspace: None,
         data_folder: None,
         partial_reach: None,
@@ -155,34 +167,36 @@ pub fn partial_job(module: &Path, file: Option<&Path>, all_files: &[&Belonging],
     }
 }
 
-/// Of the modules in the repository, those that nothing calls and that lead to one of `changed`.
-pub fn roots_above(
-    changed: &BTreeSet<PathBuf>,
-    all: &BTreeSet<PathBuf>,
+/// For each module that one of these calls by a local path, its callers.
+pub fn callers<'a>(
+    modules: &'a BTreeSet<PathBuf>,
     loader: &Loader,
     flavor: Flavor,
-) -> BTreeSet<PathBuf> {
-    let (all, start) = (all.iter().collect::<Vec<_>>(), std::env::current_dir().unwrap_or_default());
-    let callees = parallel::map(&all, "reading module", |folder| {
+) -> BTreeMap<PathBuf, Vec<&'a PathBuf>> {
+    let (modules, start) = (modules.iter().collect::<Vec<_>>(), std::env::current_dir().unwrap_or_default());
+    let callees = parallel::map(&modules, "reading module", |folder| {
         let module = loader.module(folder, flavor);
         let sources =
             module.calls.iter().filter_map(|call| call.source.as_ref()).filter(|source| source.starts_with('.'));
         sources
-            .filter_map(|source| std::fs::canonicalize(folder.join(source.as_str())).ok())
-            .map(|real| paths::relative(&real, &start))
+            .map(|source| paths::relative(&start.join(folder).join(source.as_str()), &start))
             .collect::<BTreeSet<_>>()
     });
-    let (mut pending, mut reached, mut roots): (Vec<&PathBuf>, BTreeSet<&PathBuf>, _) =
-        (changed.iter().collect(), BTreeSet::new(), BTreeSet::new());
+    let mut callers: BTreeMap<PathBuf, Vec<&PathBuf>> = BTreeMap::new();
+    for (caller, callees) in modules.into_iter().zip(callees) {
+        callees.into_iter().for_each(|callee| callers.entry(callee).or_default().push(caller));
+    }
+    callers
+}
+
+/// The modules that nothing calls, and that are or lead to one of `changed`.
+pub fn roots_above(changed: &BTreeSet<PathBuf>, callers: &BTreeMap<PathBuf, Vec<&PathBuf>>) -> BTreeSet<PathBuf> {
+    let (mut pending, mut reached, mut roots) = (changed.iter().collect::<Vec<_>>(), BTreeSet::new(), BTreeSet::new());
     while let Some(module) = pending.pop() {
-        let callers: Vec<&PathBuf> = all
-            .iter()
-            .zip(&callees)
-            .filter(|(_, callees)| callees.contains(module))
-            .map(|(caller, _)| *caller)
-            .collect();
-        roots.extend(callers.is_empty().then(|| module.clone()));
-        pending.extend(callers.into_iter().filter(|caller| reached.insert(caller)));
+        match callers.get(module) {
+            Some(callers) => pending.extend(callers.iter().copied().filter(|caller| reached.insert(*caller))),
+            None => drop(roots.insert(module.clone())),
+        }
     }
     roots
 }

@@ -41,7 +41,7 @@ fn known_inputs(place: &Place, session: &Session, loader: &Loader) -> anyhow::Re
     let own = files.iter().filter(|file| file.module.as_ref() == Some(&folder) && !file.is_automatic());
     let job = |file| Job {
         data_folder: session.job.data_folder.clone(),
-        ..discovery::partial_job(&folder, file, &[], &session.settings)
+        ..discovery::partial_job(&folder, file, &[], false, &session.settings)
     };
     let mut jobs: Vec<Job> = [None].into_iter().chain(own.map(|own| Some(own.file.as_path()))).map(job).collect();
     if !place.flags.is_empty() {

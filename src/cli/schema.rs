@@ -2,7 +2,7 @@
 
 use super::session::Session;
 use super::{Place, output, schema_rules};
-use crate::config::{Loader, Tree, Variable};
+use crate::config::{Loader, Variable};
 use crate::report::json_text;
 use crate::value::{Constraint, Shape, Type, Value, print};
 use serde_json::{Map, Value as Json, json};
@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 pub fn run(place: &Place) -> anyhow::Result<ExitCode> {
     let (session, loader) = (Session::open(place)?, Loader::default());
-    let tree = Tree::load(&loader, &place.folder, session.flavor, session.job.data_folder.as_deref());
+    let tree = loader.tree(&place.folder, session.flavor, session.job.data_folder.as_deref());
     if output::show(tree.root().problems.clone(), &loader.sources) || !tree.root().is_whole {
         return Ok(ExitCode::FAILURE);
     }

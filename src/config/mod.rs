@@ -3,6 +3,7 @@
 mod blocks;
 mod files;
 mod json;
+mod loader;
 mod manifest;
 mod overrides;
 mod references;
@@ -12,8 +13,9 @@ mod variable;
 
 pub use blocks::{Condition, ModuleCall, Output, Repetition, Resource, dynamic_block};
 pub use files::is_configuration;
+pub use loader::Loader;
 pub use references::undeclared;
-pub use tree::{Loader, Node, Tree};
+pub use tree::{Node, Tree};
 pub use variable::Variable;
 
 use crate::diagnostic::{Code, Diagnostic};
@@ -100,6 +102,8 @@ pub struct Module {
     /// Every file was read, so what is not declared here is not declared at all.
     pub is_whole: bool,
     pub problems: Vec<Diagnostic>,
+    /// Those that count only once the expression around them is evaluated.
+    pub latent_problems: Vec<Diagnostic>,
 }
 
 impl Module {

@@ -1,4 +1,5 @@
-//! References to names that are not declared. The engines refuse them even where they are never evaluated.
+//! References to names that are not declared. The engines refuse them even where they are never evaluated,
+//! except in the content of a `dynamic` block, which they look at only once it has an element.
 
 use super::{Module, dynamic_block};
 use crate::diagnostic::{Code, Diagnostic, words};
@@ -43,16 +44,20 @@ fn visit_body<'a>(body: &'a Body, bound: &mut Vec<&'a str>, visit: &mut impl FnM
 
 /// Also collects the arguments of `sensitive()`, since it passes every expression anyway.
 pub fn check(module: &mut Module) {
-    let (mut problems, mut marked, mut reported) = (Vec::new(), Vec::new(), foldhash::HashSet::default());
+    let (mut problems, mut latent, mut marked, mut reported) =
+        (Vec::new(), Vec::new(), Vec::new(), foldhash::HashSet::default());
     let may_mark = module.files.iter().any(|file| memchr::memmem::find(&file.bytes, b"sensitive").is_some());
     module.for_each_expression(&mut |expr, bound| {
         if may_mark {
             expr.walk(&mut |part| marked.extend_from_slice(part.as_call("sensitive").unwrap_or_default()));
         }
-        expr.free_references(bound, &mut |reference| {
-            problems.extend(undeclared(module, reference).filter(|problem| reported.insert(problem.summary.clone())));
+        let is_dynamic = !bound.is_empty();
+        expr.free_references(bound, &mut |reference| match undeclared(module, reference) {
+            Some(problem) if is_dynamic => latent.push(Diagnostic { in_every_mode: false, ..problem }),
+            problem => problems.extend(problem.filter(|problem| reported.insert(problem.summary.clone()))),
         });
     });
+    module.latent_problems = latent;
     module.problems.append(&mut problems);
     module.marked = marked;
 }

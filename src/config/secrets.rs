@@ -47,9 +47,9 @@ impl Tracer<'_> {
         for argument in &module.marked {
             self.expression(node, argument, None);
         }
-        // An output is often sensitive for one part of it, so only what it passes on whole is taken for a secret.
+        // An output is often sensitive for one part of it, so only a variable that it passes on whole is a secret.
         for output in module.outputs.iter().filter(|output| output.mark > Mark::Plain) {
-            if let ExprKind::Reference(..) | ExprKind::Literal(_) = output.value.ungrouped().kind {
+            if output.value.as_member_of("var").is_some() || output.value.as_text().is_some() {
                 self.expression(node, &output.value, None);
             }
         }

@@ -1,41 +1,13 @@
 //! The tree of module calls below a root module.
 
-use super::files::Replacements;
 use super::manifest::Manifest;
-use super::{Module, ModuleCall, secrets};
+use super::{Loader, Module, ModuleCall, secrets};
 use crate::diagnostic::{Code, Diagnostic, words};
 use crate::functions::Flavor;
-use crate::source::{Limit, Sources, paths};
+use crate::source::{Limit, paths};
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
-/// Reads each module once, however many calls and threads ask for it.
-#[derive(Default)]
-pub struct Loader {
-    pub sources: Sources,
-    replaced: Replacements,
-    modules: Mutex<foldhash::HashMap<(PathBuf, bool), Arc<OnceLock<Arc<Module>>>>>,
-}
-
-impl Loader {
-    /// A loader for which the named files have other text than on disk.
-    pub fn replacing(replaced: impl IntoIterator<Item = (String, String)>) -> Loader {
-        Loader { replaced: replaced.into_iter().collect(), ..Loader::default() }
-    }
-
-    pub fn module(&self, folder: &Path, flavor: Flavor) -> Arc<Module> {
-        let cell = |as_terraform: bool| {
-            let mut modules = self.modules.lock().unwrap_or_else(PoisonError::into_inner);
-            modules.entry((folder.to_owned(), as_terraform)).or_default().clone()
-        };
-        // Without `.tofu` files, both engines read the same module.
-        let is_tofu = |module: &Arc<Module>| module.files.iter().any(|file| file.name.contains(".tofu"));
-        let shared = cell(false).get().filter(|module| !is_tofu(module)).cloned();
-        let load = || Arc::new(Module::load(folder, flavor, &self.sources, &self.replaced));
-        shared.unwrap_or_else(|| cell(flavor == Flavor::Terraform).get_or_init(load).clone())
-    }
-}
+use std::sync::Arc;
 
 /// A module at one place in the tree.
 pub struct Node {
@@ -64,26 +36,21 @@ struct Builder<'a> {
     flavor: Flavor,
     data_folder: Option<&'a Path>,
     manifest: OnceCell<Manifest>,
-    start: OnceCell<PathBuf>,
-    real_folders: foldhash::HashMap<PathBuf, Option<PathBuf>>,
     /// Modules whose problems, and calls whose arguments, have been looked at.
     seen: foldhash::HashSet<(PathBuf, u32)>,
 }
 
 impl Tree {
-    /// Without a data folder, only local modules are followed.
-    pub fn load(loader: &Loader, folder: &Path, flavor: Flavor, data_folder: Option<&Path>) -> Tree {
+    pub(super) fn load(loader: &Loader, folder: &Path, flavor: Flavor, data_folder: Option<&Path>) -> Tree {
         let mut builder = Builder {
             tree: Tree { nodes: Vec::new(), problems: Vec::new() },
             loader,
             flavor,
             data_folder,
             manifest: OnceCell::new(),
-            start: OnceCell::new(),
-            real_folders: Default::default(),
             seen: Default::default(),
         };
-        let real_folder = std::fs::canonicalize(paths::or_dot(folder)).unwrap_or_else(|_| folder.to_owned());
+        let real_folder = loader.real_path(folder).unwrap_or_else(|| folder.to_owned());
         builder.add(loader.module(folder, flavor), real_folder, None, String::new());
         secrets::trace(&mut builder.tree, &loader.sources);
         builder.tree
@@ -143,8 +110,8 @@ impl Builder<'_> {
             self.tree.problems.extend(is_first.then_some(warning));
             return None;
         }
-        let start = self.start.get_or_init(|| std::fs::canonicalize(".").unwrap_or_default());
-        let module = self.loader.module(&paths::relative(&real_folder, start), self.flavor);
+        let start = self.loader.real_path(Path::new("")).unwrap_or_default();
+        let module = self.loader.module(&paths::relative(&real_folder, &start), self.flavor);
         if module.files.is_empty() || !module.is_whole {
             self.tree.problems.extend(module.problems.iter().filter(|_| is_new).cloned());
             return None;
@@ -168,7 +135,7 @@ impl Builder<'_> {
             let manifest = self.manifest.get_or_init(|| Manifest::read(data_folder));
             self.tree.nodes[0].real_folder.join(manifest.folder(key, source, constraint)?)
         };
-        self.real_folders.entry(folder).or_insert_with_key(|folder| std::fs::canonicalize(folder).ok()).clone()
+        self.loader.real_path(&folder)
     }
 }
 

@@ -60,7 +60,11 @@ impl TypeReader<'_> {
                 return self.invalid(expr.span, "this is not a type", "write `object({ ... })`");
             }
             _ => {
-                return self.invalid(expr.span, "this is not a type", "write a type such as `string` or `list(number)`");
+                return self.invalid(
+                    expr.span,
+                    "this is not a type",
+                    "write a type such as `string` or `list(number)`",
+                );
             }
         };
         Some(Constraint::leaf(ty, expr.span))

@@ -4,7 +4,7 @@ use super::{Actor, Failure};
 use crate::diagnostic::{Code, Diagnostic, words};
 use crate::functions::Fault;
 use crate::source::{Sources, Span};
-use crate::value::{Kind, Mark, Mismatch, Number, Problem, Role, Type, Value, print};
+use crate::value::{Kind, Mark, Mismatch, Number, Problem, Rank, Role, Type, Value, print};
 
 /// The names that a message gives to the parties.
 pub struct Telling {
@@ -17,7 +17,13 @@ pub struct Telling {
 impl Failure {
     /// A message about a default, which is refused in every mode.
     pub fn in_declaration(&self, subject: &str, sources: &Sources) -> Diagnostic {
-        let subject = if self.is_part { format!("a part of {subject}") } else { subject.to_owned() };
+        let subject = match &self.fault {
+            _ if !self.is_part => subject.to_owned(),
+            Fault::Mismatch(mismatch) if !sources.is_concealed(self.subject) => {
+                format!("`{}` in {subject}", print::path("", &mismatch.path).trim_start_matches('.'))
+            }
+            _ => format!("a part of {subject}"),
+        };
         let told = self.tell(&Telling { subject, actor: self.actor.to_string() }, sources);
         Diagnostic { in_every_mode: true, ..self.ending(told) }
     }
@@ -121,7 +127,13 @@ impl Teller<'_> {
             Fault::NotNull(ty) => self.but_needs("null", ty.noun()),
             Fault::Mismatch(mismatch) => self.mismatch(mismatch),
             Fault::MissingKey { collection, key, collection_span } => {
-                self.missing_key(&self.guarded(collection), &self.guarded(key), *collection_span)
+                // A key that the configuration spells out is no part of any secret.
+                let is_spelt = key.origin.rank == Rank::Configuration && !self.sources.is_concealed(key.origin.span);
+                self.missing_key(
+                    &self.guarded(collection),
+                    &if is_spelt { key.clone() } else { self.guarded(key) },
+                    *collection_span,
+                )
             }
             Fault::RepeatedKey { first } => {
                 let summary = format!(
@@ -261,7 +273,8 @@ impl Teller<'_> {
         let name = Failure::source_of(collection_span, self.sources).unwrap_or_else(|| "the collection".to_owned());
         let shown = match key.as_text() {
             Some(text) if key.mark == Mark::Plain => format!("`{}`", words::shorten(text, 60)),
-            _ => print::described(key),
+            Some(_) => "such (sensitive) key".to_owned(),
+            None => print::described(key),
         };
         let size = match collection.child_count() {
             _ if collection.mark > Mark::Plain => "too few elements".to_owned(),

@@ -35,8 +35,8 @@ fn coalesce(a: &Args<'_>) -> Outcome {
         let blamed = (0..a.values.len()).rev().filter(|&at| !a[at].is_null()).max_by_key(|&at| a[at].origin.rank);
         a.needs(blamed.unwrap_or(0), "arguments that share one type")
     })?;
-    for (index, value) in a.values.iter().enumerate() {
-        let value = a.convert(index, value, &common)?;
+    // The engines pass over an argument that does not convert.
+    for value in a.values.iter().filter_map(|value| convert(value, &common).ok()) {
         if !value.is_null() && (common != Type::String || value.as_str() != Some("")) {
             return Ok(value);
         }

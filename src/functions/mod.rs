@@ -179,7 +179,7 @@ impl Function {
     }
 
     pub fn call(&self, values: &mut [Value], host: &Host) -> Result<Value, Vec<Objection>> {
-        let outcome = self.prepare(values).and_then(|runs| match runs {
+        let outcome = self.prepare(values, host).and_then(|runs| match runs {
             true => (self.run)(&Args { values, host }).map_err(|objection| vec![objection]),
             false => Ok(Value::OPAQUE),
         });
@@ -197,7 +197,7 @@ impl Function {
     }
 
     /// Converts and checks the arguments, and tells whether enough of them is known to run the function.
-    fn prepare(&self, values: &mut [Value]) -> Result<bool, Vec<Objection>> {
+    fn prepare(&self, values: &mut [Value], host: &Host) -> Result<bool, Vec<Objection>> {
         if values.len() < self.params.len() || (values.len() > self.params.len() && self.variadic.is_none()) {
             let arity = Fault::Arity { wanted: self.params.len(), or_more: self.variadic.is_some() };
             return Err(vec![Objection::new(None, Value::from(values.len()), arity)]);
@@ -219,7 +219,14 @@ impl Function {
         // The engine stops looking at the first argument of unknown type.
         for (index, value) in values.iter().enumerate().take_while(|(_, value)| value.is_known()) {
             if let Some(param) = self.param(index).filter(|param| *param != Param::Nullable && value.is_null()) {
-                return Err(vec![Objection::new(Some(index), value.clone(), Fault::NotNull(param.ty().clone()))]);
+                // Where any type is declared, the function itself knows best what it needs.
+                let own = (param == Param::Any).then(|| (self.run)(&Args { values, host }).err()).flatten();
+                let own = own.filter(|own| {
+                    own.argument == Some(index) && matches!(own.fault, Fault::Needs { detail: None, .. })
+                });
+                return Err(vec![own.unwrap_or_else(|| {
+                    Objection::new(Some(index), value.clone(), Fault::NotNull(param.ty().clone()))
+                })]);
             }
         }
         Ok(values.iter().enumerate().all(|(index, value)| match self.reach {
