@@ -9,8 +9,12 @@ mod diagnostic;
 mod engine;
 mod eval;
 mod functions;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod infer;
 mod inputs;
+#[cfg(test)]
+mod properties;
 mod report;
 mod settings;
 mod source;

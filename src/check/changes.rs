@@ -60,6 +60,27 @@ pub fn for_each_change<'a>(
     Walker { path: Vec::new(), visit }.value(written, result, Some(constraint));
 }
 
+/// Most values are flat and already of their type, and are not worth building a path for.
+fn may_differ(written: &Value, result: &Value) -> bool {
+    let is_same_leaf = |(a, b): (&Value, &Value)| {
+        !a.is_collection() && std::mem::discriminant(&a.kind) == std::mem::discriminant(&b.kind)
+    };
+    let is_same_entry =
+        |(a, b): (&Entry, &Entry)| a.key == b.key && !starts_with_digit(&a.key) && is_same_leaf((&a.value, &b.value));
+    match (&written.kind, &result.kind) {
+        _ if written.child_count() != result.child_count() => true,
+        (Kind::Sequence(a), Kind::Sequence(b)) => {
+            b.form == Form::Set || !a.items.iter().zip(&b.items).all(is_same_leaf)
+        }
+        (Kind::Mapping(a), Kind::Mapping(b)) => !a.entries.iter().zip(&b.entries).all(is_same_entry),
+        _ => !is_same_leaf((written, result)),
+    }
+}
+
+fn starts_with_digit(key: &str) -> bool {
+    key.as_bytes().first().is_some_and(u8::is_ascii_digit)
+}
+
 struct Walker<'w, 'a> {
     path: Vec<PathStep>,
     visit: &'w mut dyn FnMut(&[PathStep], Change<'a>),
@@ -80,9 +101,7 @@ impl<'a> Walker<'_, 'a> {
         written: &'a Value,
         result: &'a Value,
     ) {
-        let is_unchanged_leaf =
-            !written.is_collection() && std::mem::discriminant(&written.kind) == std::mem::discriminant(&result.kind);
-        if !is_unchanged_leaf {
+        if may_differ(written, result) {
             let key = parent.entries().get(index).map_or("", |entry| &entry.key);
             self.path.push(step(parent, constraint, index));
             self.value(written, result, constraint.and_then(|constraint| constraint.child(index, key)));
@@ -130,7 +149,7 @@ impl<'a> Walker<'_, 'a> {
             while let Some(added) = results.next_if(|other| other.key < entry.key) {
                 self.added(added);
             }
-            if entry.key.starts_with(|c: char| c.is_ascii_digit()) {
+            if starts_with_digit(&entry.key) {
                 self.report(step(written, constraint, index), Change::NumericKey { entry });
             }
             match (results.next_if(|other| other.key == entry.key), constraint) {

@@ -11,6 +11,8 @@ use foldhash::{HashMap, HashSet};
 
 /// How many findings of one kind at one place get a message of their own.
 const SHOWN: usize = 10;
+/// How many failures in all get one.
+const SHOWN_IN_ALL: usize = 500;
 
 /// Where something was being evaluated, for rebuilding its route.
 #[derive(Clone)]
@@ -80,7 +82,8 @@ pub struct Findings<'a> {
     pub ready: Vec<(Diagnostic, (Span, Code))>,
     mistakes: HashMap<Mistake, Option<usize>>,
     placed: HashSet<(Code, Span)>,
-    failures_at: HashMap<Span, usize>,
+    /// How many have a message, and how many have none.
+    failures_at: HashMap<Span, (usize, usize)>,
     ready_in: HashMap<(Span, Code), usize>,
 }
 
@@ -106,10 +109,13 @@ impl<'a> Findings<'a> {
             }
             return;
         }
-        let count = self.failures_at.entry(failure.at).or_default();
-        *count += 1;
-        self.mistakes.insert(mistake, (*count <= SHOWN).then_some(self.failures.len()));
-        if *count <= SHOWN {
+        // Once the report is full, the rest are counted with its last message.
+        let last = self.failures.last().filter(|_| self.failures.len() >= SHOWN_IN_ALL).map(|last| last.failure.at);
+        let (shown, unshown) = self.failures_at.entry(last.unwrap_or(failure.at)).or_default();
+        let is_shown = last.is_none() && *shown < SHOWN;
+        *if is_shown { shown } else { unshown } += 1;
+        self.mistakes.insert(mistake, is_shown.then_some(self.failures.len()));
+        if is_shown {
             self.failures.push(Finding { failure, site: site.clone(), rule, also_at: Vec::new() });
         }
     }
@@ -127,7 +133,7 @@ impl<'a> Findings<'a> {
 
     /// How many failures at this place go without a message. It answers once, for the last one that has one.
     pub fn take_unshown_at(&mut self, at: Span) -> usize {
-        self.failures_at.remove(&at).unwrap_or(0).saturating_sub(SHOWN)
+        self.failures_at.remove(&at).map_or(0, |(_, unshown)| unshown)
     }
 
     pub fn take_unshown_in(&mut self, group: (Span, Code)) -> usize {

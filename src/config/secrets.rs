@@ -83,7 +83,7 @@ impl Tracer<'_> {
     /// Follows what can end up in the value. Conditions and indexes only choose.
     fn expression(&mut self, node: usize, expr: &Expr, repetition: Option<&Repetition>) {
         match &expr.kind {
-            ExprKind::Literal(Kind::String(_) | Kind::Number(_)) | ExprKind::Unreadable => {
+            ExprKind::Literal(Kind::String(_) | Kind::Number(_)) | ExprKind::Unreadable | ExprKind::Past(_) => {
                 self.sources.conceal(expr.span)
             }
             ExprKind::Conditional(parts) => parts[1..].iter().for_each(|arm| self.expression(node, arm, repetition)),

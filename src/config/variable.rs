@@ -139,7 +139,7 @@ impl Variable {
     fn unrelated_rule(&self, rule: &Condition) -> Option<Diagnostic> {
         let mut mentions = false;
         rule.test.walk(&mut |part| {
-            mentions |= matches!(part.kind, ExprKind::Unreadable)
+            mentions |= matches!(part.kind, ExprKind::Unreadable | ExprKind::Past(_))
                 || part.as_member_of("var").is_some_and(|(name, _)| *name == self.name);
         });
         let summary = || format!("this condition must test `var.{}`, the variable that it belongs to", self.name);

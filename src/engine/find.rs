@@ -78,9 +78,8 @@ fn is_tfguard(path: &Path) -> bool {
             .lines()
             .any(|line| !line.trim_start().starts_with('#') && runs_it(line));
     }
-    if cfg!(target_os = "linux") && memchr::memmem::find(&candidate.0, &std::hint::black_box(&SIGNATURE).name).is_some()
-    {
-        return true;
+    if cfg!(target_os = "linux") {
+        return memchr::memmem::find(&candidate.0, &std::hint::black_box(&SIGNATURE).name).is_some();
     }
     std::env::current_exe().ok().and_then(|own| head(&own)) == Some(candidate)
 }

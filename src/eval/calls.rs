@@ -35,9 +35,12 @@ impl Evaluator<'_> {
         let Some(function) = function else {
             return special.map_or(Value::OPAQUE, |special| self.render(special, call, &values, at));
         };
-        match function.call(&mut values, &self.context.host) {
-            Ok(result) if self.context.spend(function.cost(&values, &result), at) => result,
-            Ok(_) => Value::OPAQUE,
+        let outcome = function.call(&mut values, &self.context.host);
+        let cost =
+            function.cost(&values, outcome.as_ref().unwrap_or(&Value::OPAQUE)) + self.context.host.unbilled.take();
+        match outcome {
+            _ if !self.context.spend(cost, at) => Value::OPAQUE,
+            Ok(result) => result,
             Err(objections) => self.objected(Actor::Function(actor), call, at, objections),
         }
     }
@@ -70,7 +73,7 @@ impl Evaluator<'_> {
                 _ => {}
             }
             let subject = argument.map_or(at, span_of);
-            self.failures.push(Failure { is_part, secret, ..Failure::new(actor, at, subject, culprit, fault) });
+            self.record(Failure { is_part, secret, ..Failure::new(actor, at, subject, culprit, fault) });
         }
         Value::failed(Type::Any)
     }

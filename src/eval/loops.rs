@@ -58,7 +58,9 @@ impl Evaluator<'_> {
                 collected.unknown = Some(Value::OPAQUE);
                 break;
             }
-            self.bindings[outer].1 = key;
+            if each.key_name.is_some() {
+                self.bindings[outer].1 = key;
+            }
             self.bindings[outer + usize::from(each.key_name.is_some())].1 = value;
             self.iteration(each, &mut collected);
         }

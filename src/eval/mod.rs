@@ -98,8 +98,11 @@ impl<'a> Evaluator<'a> {
     fn compound(&mut self, expr: &Expr) -> Value {
         match &expr.kind {
             ExprKind::Literal(_) | ExprKind::Unreadable => Value::OPAQUE,
-            ExprKind::OutOfRange => self.past(Limit::Exponent, expr.span),
+            ExprKind::Past(limit) => self.past(*limit, expr.span),
             ExprKind::Group(inner) => self.eval(inner),
+            // What allocates costs more, so that the budget bounds memory too.
+            ExprKind::Tuple(items) if !self.context.spend(4 + items.len(), expr.span) => Value::OPAQUE,
+            ExprKind::Object(items) if !self.context.spend(4 + 3 * items.len(), expr.span) => Value::OPAQUE,
             ExprKind::Tuple(items) => {
                 Value::tuple(items.iter().map(|item| self.eval(item)).collect()).at(self.origin(expr.span))
             }
@@ -131,7 +134,16 @@ impl<'a> Evaluator<'a> {
 
     /// Records that `culprit`, which is or is in the value of `subject`, makes the operation `at` fail.
     pub fn fail(&mut self, actor: Actor, at: Span, subject: Span, culprit: &Value, fault: Fault) -> Value {
-        self.failures.push(Failure::new(actor, at, subject, culprit.clone(), fault));
+        self.record(Failure::new(actor, at, subject, culprit.clone(), fault))
+    }
+
+    fn record(&mut self, failure: Failure) -> Value {
+        // Failures that `try` discards are cheap, but those that pile up take memory.
+        const CHEAP_FAILURES: usize = 100_000;
+        if self.failures.len() > CHEAP_FAILURES {
+            self.context.spend(200, failure.at);
+        }
+        self.failures.push(failure);
         Value::failed(Type::Any)
     }
 

@@ -9,7 +9,7 @@ use std::rc::Rc;
 
 impl Evaluator<'_> {
     pub(super) fn template(&mut self, parts: &[Expr], span: Span) -> Value {
-        let (mut text, mut origin, mut mark) = (String::new(), self.origin(span), Mark::Plain);
+        let (mut text, mut origin, mut mark) = (String::with_capacity(64), self.origin(span), Mark::Plain);
         let mut unknown = None;
         for part in parts {
             if let Some(literal) = part.as_text() {
@@ -35,7 +35,7 @@ impl Evaluator<'_> {
             }
         }
         self.context.spend(text.len() / 32, span);
-        unknown.unwrap_or_else(|| Value::string(text).at(origin)).marked(mark)
+        unknown.unwrap_or_else(|| Value::string(text.as_str()).at(origin)).marked(mark)
     }
 
     pub(super) fn repeated(&mut self, each: &Expr) -> Value {

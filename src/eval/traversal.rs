@@ -11,7 +11,7 @@ impl Evaluator<'_> {
         let root_span = Span { start: span.start, end: span.end.min(span.start + root.len() as u32) };
         let bound = self.bindings.iter().rev().find(|(name, _)| name == root);
         let (value, used) = match (bound, self.names) {
-            (Some((_, value)), _) => (value.clone(), 0),
+            (Some((_, value)), _) => follow_attributes(value, steps),
             (None, Names::Scope(scope)) => scope.resolve(root, steps),
             (None, Names::Given(given)) => match given.get(root) {
                 Some(value) => (value.clone().marked(given.mark.only_secret()), 0),
@@ -142,6 +142,17 @@ impl Evaluator<'_> {
         };
         result.at(value.origin.derived()).marked(value.mark)
     }
+}
+
+/// Takes the leading attributes that exist, and copies only what they lead to.
+fn follow_attributes(mut value: &Value, steps: &[Step]) -> (Value, usize) {
+    let (mut mark, mut used) = (value.mark, 0);
+    while let Some(StepKind::Attribute(name)) = steps.get(used).map(|step| &step.kind)
+        && let Some(inner) = value.get(name)
+    {
+        (value, mark, used) = (inner, mark.max(inner.mark), used + 1);
+    }
+    (value.clone().marked(mark), used)
 }
 
 fn member_type(ty: &Type, name: Option<&Text>) -> Option<Type> {

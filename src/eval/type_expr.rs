@@ -51,7 +51,7 @@ impl TypeReader<'_> {
             (Some(name @ ("list" | "set" | "map" | "tuple" | "object")), _) => return self.misused(name, expr.span),
             (Some(name), _) => return self.unknown_name(name, expr.span),
             (_, ExprKind::Call(call)) => return self.constructor(call, expr.span),
-            (_, ExprKind::Unreadable | ExprKind::Group(_)) => return None,
+            (_, ExprKind::Unreadable | ExprKind::Past(_) | ExprKind::Group(_)) => return None,
             _ if expr.as_text().is_some() => {
                 return self.invalid(expr.span, "a type is not quoted", "remove the quotes");
             }
@@ -99,7 +99,7 @@ impl TypeReader<'_> {
                 let repeats = constraint.ty.attributes().windows(2).any(|pair| pair[0].name == pair[1].name);
                 (!repeats).then_some(constraint)
             }
-            (_, [Expr { kind: ExprKind::Unreadable | ExprKind::Group(_), .. }]) => None,
+            (_, [Expr { kind: ExprKind::Unreadable | ExprKind::Past(_) | ExprKind::Group(_), .. }]) => None,
             ("list" | "set" | "map" | "tuple" | "object" | "optional" | "string" | "number" | "bool" | "any", _) => {
                 self.misused(name, span)
             }

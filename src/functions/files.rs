@@ -76,7 +76,10 @@ pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> Outcome {
     match a.host.files.read(&a[0]) {
         // Large archives are hashed all the time, and nothing is lost by leaving that to the engine.
         Err(Objection { fault: Fault::Limit(_), .. }) | Ok(None) => Ok(Value::OPAQUE),
-        Ok(Some((_, bytes))) => Ok(convert(&bytes)),
+        Ok(Some((_, bytes))) => {
+            a.host.unbilled.set(100 + bytes.len() / 32);
+            Ok(convert(&bytes))
+        }
         Err(objection) => Err(objection),
     }
 }

@@ -13,6 +13,8 @@ pub struct Translation {
     pub pattern: String,
     /// The name of each capture group, which is empty if it has none.
     pub groups: Vec<String>,
+    /// The most times that any part is repeated.
+    pub repeats: usize,
 }
 
 #[derive(Debug, PartialEq)]
@@ -23,8 +25,8 @@ type Parsed<T> = Result<T, Invalid>;
 /// With an `alphabet` (the inside of a class), every class is cut down to it, which compiles far faster.
 pub fn translate(pattern: &str, alphabet: Option<&str>) -> Parsed<Translation> {
     let mut translator = Translator { rest: pattern, alphabet, out: String::new(), groups: Vec::new() };
-    translator.run()?;
-    Ok(Translation { pattern: translator.out, groups: translator.groups })
+    let repeats = translator.run()? as usize;
+    Ok(Translation { pattern: translator.out, groups: translator.groups, repeats })
 }
 
 struct Translator<'a> {
@@ -67,7 +69,7 @@ impl Translator<'_> {
         Ok(taken)
     }
 
-    fn run(&mut self) -> Parsed<()> {
+    fn run(&mut self) -> Parsed<u32> {
         let (mut outer, mut level, mut after_repeat) = (Vec::new(), Level::default(), false);
         while !self.rest.is_empty() {
             if let Some((operator, count)) = self.repetition()? {
@@ -99,7 +101,7 @@ impl Translator<'_> {
                 }
             }
         }
-        if outer.is_empty() { Ok(()) } else { Err(Invalid) }
+        if outer.is_empty() { Ok(level.repeats) } else { Err(Invalid) }
     }
 
     /// A repetition operator and its count. A brace that starts no count is a literal.

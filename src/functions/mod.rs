@@ -22,6 +22,7 @@ pub use fault::{Fault, Objection};
 pub use files::{Files, read_template};
 
 use crate::value::{Form, Mark, Number, Origin, Rank, Type, Value, convert};
+use std::cell::Cell;
 use std::sync::LazyLock;
 
 /// Which engine's rules apply.
@@ -51,12 +52,14 @@ impl Flavor {
 pub struct Host {
     pub flavor: Flavor,
     pub files: Files,
+    /// Work, in evaluation steps, that the size of a call's arguments does not show.
+    pub unbilled: Cell<usize>,
     patterns: patterns::Cache,
 }
 
 impl Host {
     pub fn new(flavor: Flavor, files: Files) -> Host {
-        Host { flavor, files, patterns: patterns::Cache::default() }
+        Host { flavor, files, unbilled: Cell::new(0), patterns: patterns::Cache::default() }
     }
 }
 
@@ -174,7 +177,8 @@ impl Function {
         match (self.name, self.reach) {
             ("lookup" | "element" | "length" | "coalesce", _) => 1,
             (_, Reach::Contents) => (values.iter().map(Value::weight).sum::<usize>() + result.weight()) / 2,
-            _ => result.child_count(),
+            ("tolist" | "tomap" | "chunklist", _) => result.weight(),
+            _ => 2 * result.child_count(),
         }
     }
 

@@ -4,7 +4,7 @@ use super::{Args, Function, Objection, Outcome, Param, function, go_regex};
 use crate::source::Text;
 use crate::value::{Attribute, Entry, Origin, Type, Value};
 use regex::{Captures, Regex, RegexBuilder};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -30,7 +30,7 @@ struct Compiled {
 }
 
 impl Cache {
-    fn get(&self, pattern: &str, subject: &str) -> Result<Rc<Compiled>, go_regex::Invalid> {
+    fn get(&self, pattern: &str, subject: &str, work: &Cell<usize>) -> Result<Rc<Compiled>, go_regex::Invalid> {
         const NARROW_GENERATIONS: usize = 4;
         let foreign = || subject.chars().filter(|c| !c.is_ascii());
         let earlier = self.0.borrow().get(pattern).cloned();
@@ -44,6 +44,7 @@ impl Cache {
         let class =
             alphabet.as_ref().map(|set| set.iter().fold(String::from("\\x00-\\x7f"), |class, c| format!("{class}{c}")));
         let translation = go_regex::translate(pattern, class.as_deref())?;
+        work.set(2000 + 20 * translation.pattern.len() + 100 * translation.repeats);
         let regex = RegexBuilder::new(&translation.pattern).size_limit(64 << 20).build().ok();
         let compiled = Rc::new(Compiled { regex, groups: translation.groups, alphabet, generation });
         self.0.borrow_mut().insert(pattern.into(), compiled.clone());
@@ -53,7 +54,7 @@ impl Cache {
 
 fn compile(a: &Args<'_>, index: usize, pattern: &str, subject: &str) -> Result<Rc<Compiled>, Objection> {
     let what = "a pattern in Go's RE2 syntax, which has no look-around, no back-references and no count above 1000";
-    a.host.patterns.get(pattern, subject).map_err(|_| a.needs(index, what))
+    a.host.patterns.get(pattern, subject, &a.host.unbilled).map_err(|_| a.needs(index, what))
 }
 
 /// Compiles the pattern of `regex` or `regexall`, whose groups give the result its shape.

@@ -320,8 +320,8 @@ impl<'a> Analyser<'a> {
 
     fn carriers(&mut self, expr: &Expr, absence: Absence) -> Flow {
         match &expr.kind {
-            ExprKind::Literal(_) | ExprKind::OutOfRange => {}
-            ExprKind::Unreadable => return self.give_up(expr.span),
+            ExprKind::Literal(_) => {}
+            ExprKind::Unreadable | ExprKind::Past(_) => return self.give_up(expr.span),
             ExprKind::Group(inner) => return self.flow_with(inner, absence),
             ExprKind::Template(parts) => parts.iter().for_each(|part| self.needs(part, &Type::String)),
             ExprKind::Repeated(each) => drop(self.flow(each)),

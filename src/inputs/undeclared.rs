@@ -18,7 +18,7 @@ pub fn report(inputs: &Inputs, module: &Module) -> Vec<Diagnostic> {
                 !own.iter()
                     .any(|other| other.source == offer.source && (offer.expr.is_none() || other.rank == offer.rank))
             };
-            let near = (position < 500).then(|| words::nearest(offer.name.trim(), module.variables.names())).flatten();
+            let near = (position < 200).then(|| words::nearest(offer.name.trim(), module.variables.names())).flatten();
             let is_last =
                 last[offer.name.as_str()] == offer.rank && inputs.unread.is_none_or(|unread| unread < offer.rank);
             match (offer.source, near.filter(is_unset_here)) {

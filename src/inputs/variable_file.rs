@@ -21,7 +21,7 @@ pub fn read_variable_file(path: &Path, flavor: Flavor, sources: &Sources) -> Res
         flavor == Flavor::OpenTofu && !name.ends_with(".tfvars") && bytes.trim_ascii_start().starts_with(b"{");
     let is_json = name.ends_with(".json") || looks_like_json;
     let file = sources.add(name, if is_json { syntax::json::decode(bytes) } else { bytes });
-    let parsed = if is_json { syntax::json::parse_assignments(&file) } else { syntax::parse_body(&file) };
+    let parsed = if is_json { syntax::json::parse_assignments(&file) } else { syntax::parse_values(&file) };
     Ok(VariableFile { file, parsed, is_json })
 }
 
@@ -118,25 +118,25 @@ fn assignment_head(line: &[u8], is_declared: impl Fn(&str) -> bool) -> usize {
     if is_declared(&String::from_utf8_lossy(&line[start..end])) { kept } else { 0 }
 }
 
-/// Whether broken text starts with a variable that is not secret, and names nothing that may be one.
+/// Whether broken text can only belong to variables that are not secret. A slip can mangle a secret's name, or hide it
+/// in another value, so in a module with secrets that holds only for one assignment on one line.
 fn is_harmless(read: &VariableFile, tree: &Tree, text: Range<usize>) -> bool {
-    let (variables, bytes) = (&tree.root().variables, &read.file.bytes[text]);
-    let secrets = variables.names().filter(|name| may_be_secret(tree, name));
-    let is_comment = |line: &&[u8]| matches!(line.trim_ascii_start(), [b'#', ..] | [b'/', b'/', ..]);
-    let lines = bytes.split(|&byte| byte == b'\n').filter(|line| !is_comment(line));
-    let words = lines.clone().flat_map(|line| line.split(|byte| !is_word_byte(byte))).filter(|word| !word.is_empty());
-    let mut words = words.map(String::from_utf8_lossy).peekable();
-    // An assignment in the first column may be a new variable that an unclosed bracket has swallowed.
-    let starts_unknown = |line: &[u8]| {
-        let is_top_level =
-            if read.is_json { !line.starts_with(b"     ") } else { line.first().is_some_and(is_word_byte) };
-        is_top_level
-            && line.iter().any(|byte| b"=:".contains(byte))
-            && assignment_head(line, |name| variables.get(name).is_some()) == 0
+    let is_filler = |line: &[u8]| match line.trim_ascii() {
+        [b'#', ..] | [b'/', b'/', ..] => !read.is_json,
+        other => matches!(other, [] | b"{"),
     };
-    words.peek().is_some_and(|first| variables.get(first).is_some())
-        && !lines.into_iter().any(starts_unknown)
-        && words.all(|word| {
-            !secrets.clone().any(|secret| secret == word) && words::nearest(&word, secrets.clone()).is_none()
-        })
+    let lines: Vec<&[u8]> =
+        read.file.bytes[text].split(|&byte| byte == b'\n').filter(|line| !is_filler(line)).collect();
+    let starts_plainly = |line: &[u8]| assignment_head(line, |name| !may_be_secret(tree, name)) > 0;
+    let assignments = |line: &[u8]| line.iter().filter(|&&byte| byte == if read.is_json { b':' } else { b'=' }).count();
+    // An assignment at the margin may be to a name that is not declared, which an unclosed bracket has swallowed.
+    let is_at_margin = |line: &[u8]| !line.starts_with(if read.is_json { b"     " } else { b" " });
+    match lines[..] {
+        [only] if tree.nodes[0].secret_variables.contains(&true) => starts_plainly(only) && assignments(only) <= 1,
+        [first, ..] if !tree.nodes[0].secret_variables.contains(&true) => {
+            starts_plainly(first)
+                && lines.iter().all(|line| !is_at_margin(line) || assignments(line) == 0 || starts_plainly(line))
+        }
+        _ => false,
+    }
 }

@@ -55,16 +55,8 @@ impl<'a> Snippet<'a> {
 
         let indent = file.bytes[window.clone()].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
         let clipped = |secret: Range<usize>| secret.start.max(window.start + indent)..secret.end.min(window.end);
-        let mut found: Vec<Range<usize>> =
-            file.secrets_within(file.span(window.clone())).into_iter().map(|span| clipped(file.range(span))).collect();
-        found.sort_by_key(|secret| secret.start);
-        let mut secrets: Vec<Range<usize>> = Vec::new();
-        for secret in found.into_iter().filter(|secret| !secret.is_empty()) {
-            match secrets.last_mut() {
-                Some(last) if secret.start <= last.end => last.end = last.end.max(secret.end),
-                _ => secrets.push(secret),
-            }
-        }
+        let secrets = file.secrets_within(file.span(window.clone())).into_iter().map(|span| clipped(file.range(span)));
+        let secrets = secrets.filter(|secret| !secret.is_empty()).collect();
         Snippet { file, line, window, secrets }
     }
 

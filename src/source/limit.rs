@@ -5,6 +5,8 @@ use std::fmt;
 pub enum Limit {
     FileSize,
     Nesting,
+    /// That of hcl-rs.
+    Operators,
     ValueSize,
     Exponent,
     Steps,
@@ -19,6 +21,7 @@ impl Limit {
         match self {
             Limit::FileSize => 32 << 20,
             Limit::Nesting => 200,
+            Limit::Operators => 64,
             Limit::ValueSize => 4_000_000,
             Limit::Exponent => 5_000,
             Limit::Steps => 20_000_000,
@@ -36,6 +39,7 @@ impl fmt::Display for Limit {
         match self {
             Limit::FileSize => write!(f, "the file size limit of {} MiB", max >> 20),
             Limit::Nesting => write!(f, "the nesting limit of {max} levels"),
+            Limit::Operators => write!(f, "the limit of {max} nested calls, or of operators in one expression"),
             Limit::ValueSize => write!(f, "the value size limit of {max} elements"),
             Limit::Exponent => write!(f, "the limit of {max} on a number's exponent"),
             Limit::Steps => write!(f, "the limit of {max} evaluation steps"),

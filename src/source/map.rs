@@ -1,5 +1,6 @@
 use super::Span;
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 use unicode_segmentation::UnicodeSegmentation;
@@ -11,7 +12,8 @@ pub struct File {
     pub bytes: Vec<u8>,
     base: u32,
     line_starts: OnceLock<Vec<usize>>,
-    secrets: Mutex<Vec<Span>>,
+    /// The start and the end of each stretch that no report may quote. They do not touch each other.
+    secrets: Mutex<BTreeMap<u32, u32>>,
 }
 
 /// Lines and columns count from one; a column is what a reader sees as one character.
@@ -71,13 +73,22 @@ impl File {
     }
 
     /// Records that no report may quote this text.
-    pub fn conceal(&self, span: Span) {
-        self.secrets.lock().unwrap_or_else(PoisonError::into_inner).push(span);
+    pub fn conceal(&self, mut span: Span) {
+        let mut secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
+        while let Some((&start, &end)) = secrets.range(..=span.end).next_back().filter(|(_, end)| **end >= span.start) {
+            secrets.remove(&start);
+            span = Span { start: start.min(span.start), end: end.max(span.end) };
+        }
+        secrets.insert(span.start, span.end);
     }
 
+    /// The concealed stretches that overlap a span, in order.
     pub fn secrets_within(&self, span: Span) -> Vec<Span> {
         let secrets = self.secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        secrets.iter().copied().filter(|secret| secret.overlaps(span)).collect()
+        let before = secrets.range(..span.end).rev().map(|(&start, &end)| Span { start, end });
+        let mut found: Vec<Span> = before.take_while(|secret| secret.end > span.start).collect();
+        found.reverse();
+        found
     }
 }
 

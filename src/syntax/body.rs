@@ -14,8 +14,19 @@ pub struct Parsed {
     pub unread: Span,
 }
 
+/// Reads a configuration file.
 pub fn parse_body(file: &File) -> Parsed {
+    parse(file, false)
+}
+
+/// Reads a variable file.
+pub fn parse_values(file: &File) -> Parsed {
+    parse(file, true)
+}
+
+fn parse(file: &File, folds: bool) -> Parsed {
     let mut reader = Reader::new(&file.bytes, file.whole().start);
+    reader.folds = folds;
     let mut body = Body::default();
     let mut read_to = reader.at;
     let mut statements = || {

@@ -49,7 +49,7 @@ impl Reader<'_> {
         }
         while self.connective(&mut outline, newlines)? {}
         let span = start.to(self.span(self.at, self.at));
-        Ok(grammar::parse(&outline.text, outline.leaves).unwrap_or(Expr::new(ExprKind::Unreadable, span)))
+        Ok(grammar::parse(&outline.text, outline.leaves).unwrap_or_else(|kind| Expr::new(kind, span)))
     }
 
     fn mark(&mut self, outline: &mut Outline) -> Lexeme {

@@ -10,16 +10,20 @@ use std::cell::RefCell;
 
 thread_local! {
     /// Few outlines differ: `_(_._ , _)` stands for thousands of calls.
-    static PARSED: RefCell<foldhash::HashMap<Box<str>, Option<Expression>>> = RefCell::default();
+    static PARSED: RefCell<foldhash::HashMap<Box<str>, Result<Expression, ExprKind>>> = RefCell::default();
 }
 
-pub fn parse(outline: &str, leaves: Vec<Leaf>) -> Option<Expr> {
+/// The expression, or else the kind that stands in for it.
+pub fn parse(outline: &str, leaves: Vec<Leaf>) -> Result<Expr, ExprKind> {
+    let refused = |error: hcl::edit::parser::Error| {
+        if error.message().contains("depth") { ExprKind::Past(Limit::Operators) } else { ExprKind::Unreadable }
+    };
     PARSED.with_borrow_mut(|parsed| {
         if !parsed.contains_key(outline) {
-            parsed.insert(outline.into(), hcl::edit::parser::parse_expr(outline).ok());
+            parsed.insert(outline.into(), hcl::edit::parser::parse_expr(outline).map_err(refused));
         }
-        let mut leaves = Leaves(leaves.into_iter());
-        leaves.expr(parsed[outline].as_ref()?).filter(|_| leaves.0.len() == 0)
+        let (expression, mut leaves) = (parsed[outline].as_ref().map_err(Clone::clone)?, Leaves(leaves.into_iter()));
+        leaves.expr(expression).filter(|_| leaves.0.len() == 0).ok_or(ExprKind::Unreadable)
     })
 }
 

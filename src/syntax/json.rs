@@ -2,7 +2,7 @@
 
 use super::body::refuse_repeats;
 use super::reader::Read;
-use super::{Assignment, Body, Expr, ExprKind, Name, Parsed, Refusal, SyntaxError, error};
+use super::{Assignment, Body, Expr, ExprKind, Name, Parsed, Refusal, SyntaxError, error, fold};
 use crate::source::{File, Limit, Span};
 use crate::value::{Kind, Number, Type};
 use jsonc_parser::common::Ranged;
@@ -29,6 +29,11 @@ pub fn decode(bytes: Vec<u8>) -> Vec<u8> {
 
 /// Reads `bytes`, which start at the offset `base`, as one JSON value.
 pub fn parse(bytes: &[u8], base: u32) -> Read<Expr> {
+    read(bytes, base, false)
+}
+
+/// With `folds`, everything below the top is a supplied value.
+fn read(bytes: &[u8], base: u32, folds: bool) -> Read<Expr> {
     let start = Span { start: base, end: base };
     if let Some((summary, help)) = error::utf16(bytes) {
         return Err(SyntaxError::new(start, summary, help));
@@ -40,7 +45,7 @@ pub fn parse(bytes: &[u8], base: u32) -> Read<Expr> {
     }
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &STRICT);
     match parsed.map_err(|error| refusal(&error, base))?.value {
-        Some(value) => lower(value, base, 0),
+        Some(value) => lower(value, base, 0, folds),
         None => Err(SyntaxError::new(start, "this JSON file is empty", "write `{}` for no values")),
     }
 }
@@ -48,7 +53,7 @@ pub fn parse(bytes: &[u8], base: u32) -> Read<Expr> {
 /// Reads a variable file: an object whose names are variables, apart from the comment `"//"`.
 pub fn parse_assignments(file: &File) -> Parsed {
     let mut body = Body::default();
-    let read = parse(&file.bytes, file.whole().start).and_then(|root| {
+    let read = read(&file.bytes, file.whole().start, true).and_then(|root| {
         let ExprKind::Object(items) = root.kind else {
             let help = "write `{\"name\": value}`";
             return Err(SyntaxError::new(root.span, "a JSON variable file must hold one object", help));
@@ -71,27 +76,28 @@ fn span_of(node: &impl Ranged, base: u32) -> Span {
     Span { start: base + node.start() as u32, end: base + node.end() as u32 }
 }
 
-fn lower(value: ast::Value<'_>, base: u32, depth: usize) -> Read<Expr> {
+fn lower(value: ast::Value<'_>, base: u32, depth: usize, folds: bool) -> Read<Expr> {
     let span = span_of(&value, base);
     if depth > Limit::Nesting.max() {
         return Err(SyntaxError::of(span, Refusal::TooDeep));
     }
     let kind = match value {
         ast::Value::StringLit(text) => return Ok(Expr::string(&*text.value, span)),
-        ast::Value::NumberLit(number) => {
-            Number::parse(number.value).map_or(ExprKind::OutOfRange, |number| ExprKind::Literal(Kind::Number(number)))
-        }
+        ast::Value::NumberLit(number) => Number::parse(number.value)
+            .map_or(ExprKind::Past(Limit::Exponent), |number| ExprKind::Literal(Kind::Number(number))),
         ast::Value::BooleanLit(flag) => ExprKind::Literal(Kind::Bool(flag.value)),
         ast::Value::NullKeyword(_) => ExprKind::Literal(Kind::Null(Type::Any)),
         ast::Value::Array(array) => {
-            ExprKind::Tuple(array.elements.into_iter().map(|item| lower(item, base, depth + 1)).collect::<Read<_>>()?)
+            let items = array.elements.into_iter().map(|item| lower(item, base, depth + 1, folds));
+            return Ok(fold::tuple(&mut items.collect::<Read<_>>()?, 0, folds, span));
         }
         ast::Value::Object(object) => {
             let item = |property: ast::ObjectProp<'_>| {
                 let key = Expr::string(property.name.as_str(), span_of(&property.name, base));
-                Ok((key, lower(property.value, base, depth + 1)?))
+                Ok((key, lower(property.value, base, depth + 1, folds)?))
             };
-            ExprKind::Object(object.properties.into_iter().map(item).collect::<Read<_>>()?)
+            let mut items = object.properties.into_iter().map(item).collect::<Read<_>>()?;
+            return Ok(fold::object(&mut items, 0, folds && depth > 0, span));
         }
     };
     Ok(Expr::new(kind, span))

@@ -5,15 +5,16 @@
 
 mod body;
 mod error;
+mod fold;
 mod formula;
 mod grammar;
 pub mod json;
 mod reader;
-mod scanner;
+pub mod scanner;
 mod template;
 mod tree;
 
-pub use body::{Parsed, parse_body};
+pub use body::{Parsed, parse_body, parse_values};
 pub use error::{Refusal, SyntaxError};
 pub use reader::{parse_expression, parse_template};
 pub use tree::*;

@@ -2,7 +2,7 @@
 
 use super::error::{self, QUOTE_IT};
 use super::scanner::{Lexeme, Token, scan};
-use super::{Expr, ExprKind, Name, Refusal, Step, StepKind, SyntaxError};
+use super::{Expr, ExprKind, Name, Refusal, Step, StepKind, SyntaxError, fold};
 use crate::source::{Limit, Span, Text};
 use crate::value::{Kind, Number, NumberError, Type, normalize};
 
@@ -23,6 +23,11 @@ pub struct Reader<'a> {
     /// The token at `at`. Stale while a template's text is being read.
     pub next: Lexeme,
     pub depth: usize,
+    /// Whether the text holds supplied values, whose plain data is built at once.
+    pub folds: bool,
+    /// The items of the tuples and objects that are open, so that each gets an allocation of just its size.
+    items: Vec<Expr>,
+    pairs: Vec<(Expr, Expr)>,
 }
 
 /// Reads `bytes`, which start at the offset `base`, as one expression.
@@ -43,7 +48,7 @@ pub fn parse_template(bytes: &[u8], base: u32) -> Read<Expr> {
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8], base: u32) -> Self {
         let at = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-        Reader { bytes, base, at, next: scan(bytes, at), depth: 0 }
+        Reader { bytes, base, at, next: scan(bytes, at), depth: 0, folds: false, items: Vec::new(), pairs: Vec::new() }
     }
 
     pub fn span(&self, start: usize, end: usize) -> Span {
@@ -203,7 +208,7 @@ impl<'a> Reader<'a> {
         let span = self.span_of(lexeme);
         match Number::parse(self.text(lexeme)) {
             Ok(number) => Ok(Expr::new(ExprKind::Literal(Kind::Number(number)), span)),
-            Err(NumberError::OutOfRange) => Ok(Expr::new(ExprKind::OutOfRange, span)),
+            Err(NumberError::OutOfRange) => Ok(Expr::new(ExprKind::Past(Limit::Exponent), span)),
             Err(NumberError::NotANumber) => Err(SyntaxError::new(
                 span,
                 "this is not a number",
@@ -213,23 +218,23 @@ impl<'a> Reader<'a> {
     }
 
     fn tuple(&mut self) -> Read<Expr> {
-        let open = self.advance();
-        let mut items = Vec::new();
+        let (open, start) = (self.advance(), self.items.len());
         while !self.eat(Token::Close(b']'), Newlines::Skip) {
             if matches!(self.next.token, Token::End | Token::Close(_)) {
                 return Err(self.unseparated(open));
             }
-            items.push(self.expression(Newlines::Skip)?);
+            let item = self.expression(Newlines::Skip)?;
+            self.items.push(item);
             if !self.eat(Token::Comma, Newlines::Skip) && self.next.token != Token::Close(b']') {
                 return Err(self.unseparated(open));
             }
         }
-        Ok(Expr::new(ExprKind::Tuple(items), self.span(open.start, self.at)))
+        let span = self.span(open.start, self.at);
+        Ok(fold::tuple(&mut self.items, start, self.folds, span))
     }
 
     fn object(&mut self) -> Read<Expr> {
-        let open = self.advance();
-        let mut items = Vec::new();
+        let (open, start) = (self.advance(), self.pairs.len());
         while !self.eat(Token::Close(b'}'), Newlines::Skip) {
             if matches!(self.next.token, Token::End | Token::Close(_)) {
                 return Err(self.unseparated(open));
@@ -239,14 +244,16 @@ impl<'a> Reader<'a> {
                 return Err(self.key_without_value());
             }
             self.advance();
-            items.push((key, self.expression(Newlines::End)?));
+            let value = self.expression(Newlines::End)?;
+            self.pairs.push((key, value));
             match self.next.token {
                 Token::Comma | Token::Newline => drop(self.advance()),
                 Token::Close(b'}') => {}
                 _ => return Err(self.unseparated(open)),
             }
         }
-        Ok(Expr::new(ExprKind::Object(items), self.span(open.start, self.at)))
+        let span = self.span(open.start, self.at);
+        Ok(fold::object(&mut self.pairs, start, self.folds, span))
     }
 
     fn key(&mut self) -> Read<Expr> {

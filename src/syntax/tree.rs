@@ -1,4 +1,4 @@
-use crate::source::{Span, Text};
+use crate::source::{Limit, Span, Text};
 use crate::value::Kind;
 
 #[derive(Clone, Debug, Default)]
@@ -36,7 +36,7 @@ pub struct Expr {
 
 #[derive(Clone, Debug)]
 pub enum ExprKind {
-    /// Null, a bool, a number or a string.
+    /// Null, a bool, a number or a string. In a variable file, also any collection of these.
     Literal(Kind),
     /// Parts that are joined as text. `%{ if }` is a conditional among them.
     Template(Vec<Expr>),
@@ -57,8 +57,8 @@ pub enum ExprKind {
     For(Box<For>),
     /// Parentheses, or a template that is one interpolation.
     Group(Box<Expr>),
-    /// A number that is too large to compute with.
-    OutOfRange,
+    /// Something too large or too deep to read.
+    Past(Limit),
     /// Something that hcl-rs could not read, though the engine may.
     Unreadable,
 }
@@ -190,7 +190,7 @@ impl Expr {
 
     pub fn for_each_child<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         match &self.kind {
-            ExprKind::Literal(_) | ExprKind::OutOfRange | ExprKind::Unreadable => {}
+            ExprKind::Literal(_) | ExprKind::Past(_) | ExprKind::Unreadable => {}
             ExprKind::Template(children) | ExprKind::Tuple(children) => children.iter().for_each(visit),
             ExprKind::Repeated(child) | ExprKind::Negate(child) | ExprKind::Not(child) | ExprKind::Group(child) => {
                 visit(child);

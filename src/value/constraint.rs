@@ -1,5 +1,6 @@
 //! A type as it is declared: with its place in the source, and the defaults of its optional attributes.
 
+use super::convert::convert_declared;
 use super::{Attribute, Entry, Mismatch, PathStep, Type, Value, convert};
 use crate::source::{Span, Text};
 
@@ -85,7 +86,12 @@ impl Constraint {
 
     /// What a variable with this constraint makes of a value.
     pub fn accept(&self, value: &Value) -> Result<Value, Vec<Mismatch>> {
-        convert(&self.with_defaults(value), &self.ty)
+        // Defaults take part in unifying an `any`, so there they come first. Elsewhere one pass saves a copy.
+        if self.ty.has_any() {
+            convert(&self.with_defaults(value), &self.ty)
+        } else {
+            convert_declared(value, &self.ty, Some(self))
+        }
     }
 
     fn with_defaults(&self, value: &Value) -> Value {

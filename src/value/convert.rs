@@ -1,7 +1,7 @@
 //! Conversion of a value to a type. It keeps origins and marks, and reports every leaf that does not fit.
 
 use super::unify::{convertible, member_type};
-use super::{Attribute, Entry, Form, Kind, Mapping, Mark, Number, NumberError, Type, Value, unify};
+use super::{Attribute, Constraint, Entry, Form, Kind, Mapping, Mark, Number, NumberError, Type, Value, unify};
 use crate::source::Text;
 use ecow::eco_format;
 
@@ -36,29 +36,52 @@ pub struct Mismatch {
 }
 
 pub fn convert(value: &Value, to: &Type) -> Result<Value, Vec<Mismatch>> {
-    let mut converter = Converter { mismatches: Vec::new() };
+    convert_declared(value, to, None)
+}
+
+/// With a constraint, which must be for `to` and hold no `any`, its defaults are filled in on the way.
+pub(super) fn convert_declared(
+    value: &Value,
+    to: &Type,
+    constraint: Option<&Constraint>,
+) -> Result<Value, Vec<Mismatch>> {
+    let mut converter =
+        Converter { mismatches: Vec::new(), constraint: constraint.filter(|constraint| constraint.has_defaults()) };
     converter.value(value, to).ok_or(converter.mismatches)
 }
 
-struct Converter {
+struct Converter<'c> {
     mismatches: Vec<Mismatch>,
+    /// That of the value being converted, while it has defaults in it.
+    constraint: Option<&'c Constraint>,
 }
 
-impl Converter {
+impl Converter<'_> {
     fn refuse<T>(&mut self, value: &Value, wanted: &Type, problem: Problem) -> Option<T> {
         self.mismatches.push(Mismatch { value: value.clone(), wanted: wanted.clone(), problem, path: Vec::new() });
         None
     }
 
-    /// Runs `work` on a child of `parent`, and places the mismatches that it finds.
-    fn within<T>(&mut self, parent: &Value, step: impl Fn() -> PathStep, work: impl FnOnce(&mut Self) -> T) -> T {
-        let before = self.mismatches.len();
-        let result = work(self);
+    /// Places the mismatches since the first `before` in a child of `parent`.
+    fn place(&mut self, before: usize, parent: &Value, step: impl Fn() -> PathStep) {
         for mismatch in &mut self.mismatches[before..] {
             mismatch.path.insert(0, step());
             mismatch.value.mark = mismatch.value.mark.max(parent.mark.only_secret());
         }
-        result
+    }
+
+    /// Converts the child that has this position or, in an object, this name.
+    fn child(&mut self, parent: &Value, index: usize, name: Option<&Text>, child: &Value, to: &Type) -> Option<Value> {
+        let (before, outer) = (self.mismatches.len(), self.constraint);
+        let inner =
+            outer.filter(|_| !to.is_primitive()).and_then(|outer| outer.child(index, name.map_or("", Text::as_str)));
+        self.constraint = inner.filter(|inner| inner.has_defaults());
+        let converted = self.value(child, to);
+        self.constraint = outer;
+        self.place(before, parent, || {
+            name.map_or_else(|| step_to(parent, index), |name| PathStep::Attribute(name.clone()))
+        });
+        converted
     }
 
     fn value(&mut self, value: &Value, to: &Type) -> Option<Value> {
@@ -88,14 +111,14 @@ impl Converter {
             (Kind::Sequence(from), Type::Tuple(types)) if from.form == Form::Tuple => self.tuple(value, to, types)?,
             (Kind::Sequence(from), Type::List(element) | Type::Set(element)) => {
                 let form = if matches!(to, Type::List(_)) { Form::List } else { Form::Set };
-                if from.form == form && (from.element == **element || **element == Type::Any) {
+                if from.form == form && self.keeps(&from.element, element) {
                     return Some(value.clone());
                 }
                 let (element, items) = self.elements(value, to, element)?;
                 if form == Form::List { Value::list(element, items) } else { Value::set(element, items) }
             }
             (Kind::Mapping(from), Type::Map(element)) => {
-                if from.element.as_ref().is_some_and(|own| own == &**element || **element == Type::Any) {
+                if from.element.as_ref().is_some_and(|own| self.keeps(own, element)) {
                     return Some(value.clone());
                 }
                 let (element, items) = self.elements(value, to, element)?;
@@ -105,6 +128,11 @@ impl Converter {
             _ => return self.refuse(value, to, Problem::Kind),
         };
         Some(value.replaced(converted))
+    }
+
+    /// Whether elements of their `own` type stay as they are in a collection of `declared`.
+    fn keeps(&self, own: &Type, declared: &Type) -> bool {
+        *declared == Type::Any || (own == declared && self.constraint.is_none())
     }
 
     fn tuple(&mut self, value: &Value, to: &Type, types: &[Type]) -> Option<Value> {
@@ -118,17 +146,27 @@ impl Converter {
         let mut entries = Vec::with_capacity(attributes.len());
         let mut lacking = Vec::new();
         for (slot, Attribute { name, ty, optional }) in attributes.iter().enumerate() {
-            match from.entry(name) {
-                Some(entry) => {
-                    let step = || PathStep::Attribute(name.clone());
-                    let converted = self.within(value, step, |this| this.value(&entry.value, ty));
-                    entries.extend(converted.map(|converted| entry.with_value(converted)));
+            let given = from.entry(name);
+            let is_unset = *optional && given.is_none_or(|entry| entry.value.is_null());
+            let default =
+                self.constraint.filter(|_| is_unset).and_then(|constraint| constraint.field(name)?.default.as_ref());
+            match (given, default) {
+                (_, Some(default)) => {
+                    entries.extend(
+                        self.child(value, slot, Some(name), default, ty).map(|filled| Entry::new(name.clone(), filled)),
+                    );
                 }
-                None if *optional => {
+                (Some(entry), _) => {
+                    entries.extend(
+                        self.child(value, slot, Some(name), &entry.value, ty)
+                            .map(|converted| entry.with_value(converted)),
+                    );
+                }
+                _ if *optional => {
                     let null = Value::null(ty.without_optional()).at(value.origin.absent(slot));
                     entries.push(Entry::new(name.clone(), null));
                 }
-                None => lacking.push(name.clone()),
+                _ => lacking.push(name.clone()),
             }
         }
         if !lacking.is_empty() {
@@ -141,7 +179,7 @@ impl Converter {
     fn each<'a>(&mut self, parent: &Value, work: impl Iterator<Item = (&'a Value, &'a Type)>) -> Option<Vec<Value>> {
         let mut converted = Vec::with_capacity(parent.child_count());
         for (index, (child, ty)) in work.enumerate() {
-            converted.extend(self.within(parent, || step_to(parent, index), |this| this.value(child, ty)));
+            converted.extend(self.child(parent, index, None, child, ty));
         }
         (converted.len() == parent.child_count()).then_some(converted)
     }
@@ -209,7 +247,10 @@ impl Converter {
         };
         let secrecy = if parent.has_secret() { Mark::Secret } else { Mark::Plain };
         let problem = Problem::Unlike(usual.clone().marked(secrecy));
-        self.within(parent, || step_to(parent, index), |this| this.refuse(children[index], to, problem))
+        let before = self.mismatches.len();
+        let refused = self.refuse(children[index], to, problem);
+        self.place(before, parent, || step_to(parent, index));
+        refused
     }
 }
 

@@ -157,6 +157,7 @@ impl Value {
     }
 
     /// The number of elements at every depth, with 16 bytes of text as one.
+    #[inline]
     pub fn weight(&self) -> usize {
         match &self.kind {
             Kind::String(text) => 1 + text.len() / 16,

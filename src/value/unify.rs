@@ -85,6 +85,9 @@ fn unify_distinct(types: &[Type]) -> Option<Type> {
         }
     } else if objects > 0 && tuples > 0 {
         return None;
+    } else if count(Type::is_primitive) != typed && count(Type::is_sequence) != typed {
+        // Primitives, sequences and mappings never convert to each other.
+        return (typed < types.len()).then_some(Type::Any);
     }
     by_generality(types).into_iter().find(|wanted| types.iter().all(|ty| convertible(ty, wanted))).cloned()
 }
