@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Makes `tofu` and `terraform` run through tfguard. In ~/.bashrc:
 #   eval "$(tfguard shell bash)"
 # They are functions under the engines' own names, so the engines' tab completion still applies.

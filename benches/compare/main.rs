@@ -1,6 +1,6 @@
 //! Times whole tfguard processes with hyperfine, beside `tofu plan`, `terraform plan` and `tflint`.
 //!
-//!     cargo bench -- [MODULE]... [--check REPOSITORY]...
+//!     benches/run [MODULE]... [--check REPOSITORY]...
 //!
 //! The programs come from `PATH`. A peer that is missing, or fails on a workload, is left out of that row.
 
@@ -56,9 +56,9 @@ fn compare(name: &str, folder: &Path, arguments: &str, peers: &[&str]) -> Result
         timed.push((measure(folder, peer)?.milliseconds, peer.split(" -").next().unwrap_or(peer)));
     }
     timed.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let others: Vec<String> = timed.iter().map(|(time, peer)| format!("`{peer}` {time:.0} ms")).collect();
-    let ratio = timed.first().map_or("-".to_owned(), |(fastest, _)| format!("{:.0}", fastest / own));
-    println!("| {name} | {own:.2} ms | {} | {ratio} |", others.join(", "));
+    let others: Vec<String> =
+        timed.iter().map(|(time, peer)| format!("`{peer}` {time:.0} ms ({:.0}×)", time / own)).collect();
+    println!("| {name} | {own:.2} ms | {} |", others.join(", "));
     Ok(())
 }
 
@@ -71,8 +71,9 @@ fn generated(scratch: &Path, name: &str, generate: Generator, count: usize) -> R
 }
 
 fn main() -> Result<()> {
+    std::env::var_os("BENCH_START").map(std::env::set_current_dir).transpose()?;
     let scratch = tempfile::tempdir()?;
-    println!("| workload | tfguard | peers | times faster than the fastest |\n| --- | --- | --- | --- |");
+    println!("| workload | tfguard | peers, and how many times slower |\n| --- | --- | --- |");
     for count in [10, 2000] {
         compare(
             &format!("{count} entries"),

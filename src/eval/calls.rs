@@ -67,13 +67,13 @@ impl Evaluator<'_> {
     pub(super) fn objected(&mut self, actor: Actor, call: &Call, at: Span, objections: Vec<Objection>) -> Value {
         let span_of = |index: usize| call.arguments.get(index).or(call.arguments.last()).map_or(at, |expr| expr.span);
         for Objection { argument, culprit, is_part, mut fault, secret } in objections {
-            match &mut fault {
+            match &mut *fault {
                 Fault::Limit(limit) => return self.past(*limit, at),
                 Fault::MissingKey { collection_span, .. } => *collection_span = span_of(0),
                 _ => {}
             }
             let subject = argument.map_or(at, span_of);
-            self.record(Failure { is_part, secret, ..Failure::new(actor, at, subject, culprit, fault) });
+            self.record(Failure { is_part, secret, ..Failure::new(actor, at, subject, culprit, *fault) });
         }
         Value::failed(Type::Any)
     }

@@ -200,7 +200,10 @@ impl Evaluator<'_> {
         if first == second {
             return Some(first);
         }
-        self.context.spend((a.0.weight() + b.0.weight()) / 2, at);
+        let work = (a.0.weight() + b.0.weight()) * a.0.depth().min(b.0.depth()).max(2) / 4;
+        if !self.context.spend(work, at) {
+            return None;
+        }
         let common = unify([first, second]);
         if common.is_none() {
             let (blamed, other) = if b.0.origin.rank > a.0.origin.rank { (b, a) } else { (a, b) };

@@ -48,13 +48,13 @@ pub struct Objection {
     /// The argument, or the part of it that is at fault.
     pub culprit: Value,
     pub is_part: bool,
-    pub fault: Fault,
+    pub fault: Box<Fault>,
     pub secret: bool,
 }
 
 impl Objection {
     pub fn new(argument: Option<usize>, culprit: Value, fault: Fault) -> Objection {
-        Objection { argument, culprit, is_part: false, fault, secret: false }
+        Objection { argument, culprit, is_part: false, fault: Box::new(fault), secret: false }
     }
 
     pub fn mismatch(argument: usize, mismatch: Mismatch) -> Objection {
@@ -75,7 +75,7 @@ impl Objection {
     }
 
     pub fn with(mut self, value: impl Into<Value>) -> Objection {
-        if let Fault::Needs { detail, .. } = &mut self.fault {
+        if let Fault::Needs { detail, .. } = &mut *self.fault {
             *detail = Some(value.into());
         }
         self

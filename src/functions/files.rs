@@ -75,7 +75,8 @@ fn file(a: &Args<'_>) -> Outcome {
 pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> Outcome {
     match a.host.files.read(&a[0]) {
         // Large archives are hashed all the time, and nothing is lost by leaving that to the engine.
-        Err(Objection { fault: Fault::Limit(_), .. }) | Ok(None) => Ok(Value::OPAQUE),
+        Err(objection) if matches!(*objection.fault, Fault::Limit(_)) => Ok(Value::OPAQUE),
+        Ok(None) => Ok(Value::OPAQUE),
         Ok(Some((_, bytes))) => {
             a.host.unbilled.set(100 + bytes.len() / 32);
             Ok(convert(&bytes))

@@ -226,7 +226,7 @@ impl Function {
                 // Where any type is declared, the function itself knows best what it needs.
                 let own = (param == Param::Any).then(|| (self.run)(&Args { values, host }).err()).flatten();
                 let own = own.filter(|own| {
-                    own.argument == Some(index) && matches!(own.fault, Fault::Needs { detail: None, .. })
+                    own.argument == Some(index) && matches!(*own.fault, Fault::Needs { detail: None, .. })
                 });
                 return Err(vec![own.unwrap_or_else(|| {
                     Objection::new(Some(index), value.clone(), Fault::NotNull(param.ty().clone()))

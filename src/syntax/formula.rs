@@ -6,7 +6,7 @@
 use super::error::QUOTE_IT;
 use super::reader::{Newlines, Read, Reader};
 use super::scanner::{Lexeme, Token};
-use super::{Expr, ExprKind, Name, Refusal, SyntaxError, grammar};
+use super::{Expr, Name, Refusal, SyntaxError, grammar};
 use crate::source::{Limit, Span};
 
 /// What the outline leaves out, in source order.

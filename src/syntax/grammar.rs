@@ -16,7 +16,7 @@ thread_local! {
 /// The expression, or else the kind that stands in for it.
 pub fn parse(outline: &str, leaves: Vec<Leaf>) -> Result<Expr, ExprKind> {
     let refused = |error: hcl::edit::parser::Error| {
-        if error.message().contains("depth") { ExprKind::Past(Limit::Operators) } else { ExprKind::Unreadable }
+        if error.message().contains("at most") { ExprKind::Past(Limit::Operators) } else { ExprKind::Unreadable }
     };
     PARSED.with_borrow_mut(|parsed| {
         if !parsed.contains_key(outline) {
