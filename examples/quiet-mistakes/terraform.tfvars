@@ -1,0 +1,7 @@
+service = {
+  name    = "api"
+  version = 1.10
+  prot    = 9090
+}
+
+tags = { team = "core" }

@@ -1,0 +1,8 @@
+teams = {
+  billing = {
+    members = ["u1", "u2"]
+  }
+  search = {
+    members = 4
+  }
+}

@@ -1,0 +1,21 @@
+//! Tests of the built program. Those that need another program are ignored unless asked for; `.ci/run` runs them.
+#![cfg(unix)]
+
+mod case;
+mod check;
+mod ci;
+mod conformance;
+mod engines;
+mod explain;
+mod functions;
+mod hooks;
+mod infer;
+mod instances;
+mod limits;
+mod messages;
+mod schema;
+mod settings;
+mod shells;
+mod support;
+mod values;
+mod wrapper;
