@@ -204,6 +204,12 @@ impl<'a> Run<'a> {
     pub(super) fn call_value(&self, instance: &Instance, index: usize) -> Value {
         let value = instance.call_values[index].force(|| {
             let Some((expansion, children)) = self.children(instance, index) else { return Value::OPAQUE };
+            // OpenTofu leaves instances without outputs out of a repeated module's value, and Terraform does not.
+            if children.first().is_some_and(|child| self.module(child).outputs.iter().next().is_none())
+                && matches!(expansion, Expansion::Count(..) | Expansion::ForEach(_))
+            {
+                return Value::OPAQUE;
+            }
             let outputs = |child: &Rc<Instance>| {
                 let declared = self.module(child).outputs.iter().enumerate();
                 Value::object(

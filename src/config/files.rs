@@ -96,7 +96,11 @@ fn parse(file: &File, is_json: bool) -> Result<Vec<Block>, Box<SyntaxError>> {
         return syntax::json::parse(&file.bytes, file.whole().start).map(json::top_level_blocks);
     }
     let parsed = syntax::parse_body(file);
-    parsed.error.map_or(Ok(parsed.body.blocks), Err)
+    let stray = parsed.body.attributes.first().map(|attribute| {
+        let help = "put it in a `locals` block, or move it to a `.tfvars` file";
+        SyntaxError::new(attribute.name.span, "a configuration file holds blocks, not assignments", help)
+    });
+    parsed.error.or(stray).map_or(Ok(parsed.body.blocks), Err)
 }
 
 /// While a file does not parse, nothing tells which of its values are secret, unless nothing in the module is.

@@ -12,8 +12,13 @@ pub fn apply(blocks: &mut Vec<Block>, overrides: Vec<Block>, problems: &mut Vec<
         if kind == "locals" {
             for local in block.body.attributes {
                 let mut bodies = blocks.iter_mut().filter(|base| base.kind.text == "locals").map(|base| &mut base.body);
-                if let Some(body) = bodies.find(|body| body.get(&local.name.text).is_some()) {
-                    set(body, local);
+                match bodies.find(|body| body.get(&local.name.text).is_some()) {
+                    Some(body) => set(body, local),
+                    None => {
+                        let summary = format!("there is no local `{}` to override", local.name.text);
+                        problems
+                            .push(Diagnostic::load_error(Code::InvalidDeclaration, summary).at(local.name.span, ""));
+                    }
                 }
             }
             continue;

@@ -81,6 +81,7 @@ impl Variable {
             default_spans.iter().for_each(|span| context.sources.conceal(*span));
         }
         problems.extend(unknown.into_iter().chain(name_problem(&name, header)));
+        problems.extend(setting_problems(&body, context));
 
         let constraint = body.get("type").map(|ty| match ty.as_keyword() {
             Some("list") => Some(Constraint::collection(Type::list, Constraint::leaf(Type::Any, ty.span), ty.span)),
@@ -173,6 +174,20 @@ fn name_problem(name: &str, header: Span) -> Option<Diagnostic> {
         _ => return None,
     };
     Some(Diagnostic::load_error(Code::InvalidDeclaration, summary).at(header, "").help(help))
+}
+
+fn setting_problems<'a>(body: &'a Body, context: &'a Context<'_>) -> impl Iterator<Item = Diagnostic> + 'a {
+    let settings = [("nullable", Type::Bool), ("sensitive", Type::Bool), ("description", Type::String)];
+    settings.into_iter().filter_map(move |(name, ty)| {
+        let expr = body.get(name)?;
+        let mut evaluator = Evaluator::constant(context, Rank::Configuration);
+        let value = evaluator.value(expr);
+        let is_unfit = value.is_wholly_known() && convert(&value, &ty).ok().is_none_or(|value| value.is_null());
+        let wanted = if ty == Type::Bool { "`true` or `false`" } else { "plain text" };
+        (is_unfit || !evaluator.failures.is_empty()).then(|| {
+            Diagnostic::load_error(Code::InvalidDeclaration, format!("`{name}` must be {wanted}")).at(expr.span, "")
+        })
+    })
 }
 
 /// A later engine may know these, so they are no error.

@@ -122,6 +122,9 @@ impl Options {
         let (mut options, mut arguments) = (Options::default(), arguments.into_iter());
         let (mut destroys, mut only_refreshes) = (command == "destroy", false);
         while let Some(argument) = arguments.next() {
+            if argument == "--" && arguments.len() == 0 {
+                break;
+            }
             let (name, joined) = split_flag(&argument)?;
             let is_on = !joined
                 .as_ref()

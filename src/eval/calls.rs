@@ -35,6 +35,10 @@ impl Evaluator<'_> {
         let Some(function) = function else {
             return special.map_or(Value::OPAQUE, |special| self.render(special, call, &values, at));
         };
+        // Only newer engines look for a null, so whether `try` or `can` succeeds on it is not known.
+        if name == "contains" && values.get(1).is_some_and(Value::is_null) {
+            self.opaque_reads += 1;
+        }
         let outcome = function.call(&mut values, &self.context.host);
         let cost =
             function.cost(&values, outcome.as_ref().unwrap_or(&Value::OPAQUE)) + self.context.host.unbilled.take();

@@ -22,7 +22,7 @@ impl Collected {
     fn known(&mut self, part: Option<Value>) -> Option<Value> {
         match part {
             Some(part) if part.is_known() => {
-                self.mark = self.mark.max(Some(part.mark.only_secret()));
+                self.mark = self.mark.max(Some(part.mark));
                 Some(part)
             }
             part => {

@@ -4,7 +4,7 @@ use super::{Actor, Evaluator, Names, worse};
 use crate::functions::{Fault, read_template};
 use crate::source::{Limit, Span, paths};
 use crate::syntax::{Call, Expr, Refusal, parse_template};
-use crate::value::{Mark, Origin, Rank, Type, Value};
+use crate::value::{Mark, Origin, Rank, Type, Value, print};
 use std::rc::Rc;
 
 impl Evaluator<'_> {
@@ -66,6 +66,10 @@ impl Evaluator<'_> {
                 Err(objection) => return self.objected(actor, call, at, vec![objection]),
             },
         };
+        let is_no_name = |key: &Value| key.as_str().is_some_and(|key| key.is_ascii() && !print::is_identifier(key));
+        if let Some(key) = given.pairs().map(|(key, _)| key).find(is_no_name) {
+            return self.needs(actor, at, given_expr.span, &key.marked(given.mark), "keys that are valid names");
+        }
         if !self.context.spend(100 + text.len() / 16, at) {
             return Value::OPAQUE;
         }

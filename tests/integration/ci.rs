@@ -87,7 +87,7 @@ fn the_gitlab_templates_scripts_check_and_link() {
     let script = |block: &str| {
         block.lines().skip(1).map_while(|line| line.strip_prefix("      ")).collect::<Vec<_>>().join("\n")
     };
-    let scripts: Vec<String> = template.split(" |").skip(1).map(script).filter(|script| !script.is_empty()).collect();
+    let scripts: Vec<String> = template.split("- |").skip(1).map(script).filter(|script| !script.is_empty()).collect();
     let [install, check, link] = &scripts[..] else { panic!("{scripts:?}") };
     let project = Project::new(&[NEEDS_NUMBER, BAD_SIZE]);
     let job = |script: &str| {
