@@ -95,7 +95,6 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Blames whichever of the key and the collection is the more editable.
     fn missing_key(
         &mut self,
         collection: &Value,
@@ -105,7 +104,7 @@ impl Evaluator<'_> {
         at: Span,
     ) -> Value {
         let fault = Fault::MissingKey { collection: collection.clone(), key: key.clone(), collection_span };
-        if key.origin.rank >= collection.origin.rank {
+        if self.context.host.blames_key(key, collection) {
             self.fail(Actor::Index, at, key_span, key, fault)
         } else {
             self.fail(Actor::Index, at, collection_span, collection, fault)

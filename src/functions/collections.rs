@@ -80,7 +80,7 @@ fn lookup(a: &Args<'_>) -> Outcome {
         (default, _) => default.cloned(),
     };
     mapping.entry(a.str(1)).map(|entry| entry.value.clone()).or(default).ok_or_else(|| {
-        let blamed = usize::from(a[1].origin.rank >= a[0].origin.rank);
+        let blamed = usize::from(a.host.blames_key(&a[1], &a[0]));
         let fault = Fault::MissingKey { collection: a[0].clone(), key: a[1].clone(), collection_span: Span::NONE };
         Objection::new(Some(blamed), a[blamed].clone(), fault)
     })

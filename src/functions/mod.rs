@@ -21,6 +21,7 @@ mod yaml_encode;
 pub use fault::{Fault, Objection};
 pub use files::{Files, read_template};
 
+use crate::source::Span;
 use crate::value::{Form, Mark, Number, Origin, Rank, Type, Value, convert};
 use std::cell::Cell;
 use std::sync::LazyLock;
@@ -50,6 +51,7 @@ impl Flavor {
 
 /// What functions may see beyond their arguments.
 pub struct Host {
+    pub root_files: Vec<Span>,
     pub flavor: Flavor,
     pub files: Files,
     /// Work, in evaluation steps, that the size of a call's arguments does not show.
@@ -58,8 +60,16 @@ pub struct Host {
 }
 
 impl Host {
+    /// Whether a missing key is the key's fault: it is, unless the user would sooner edit the collection.
+    pub fn blames_key(&self, key: &Value, collection: &Value) -> bool {
+        let readiness = |Origin { span, rank, .. }: Origin| {
+            (rank == Rank::Supplied, self.root_files.iter().any(|file| file.contains(span)), rank)
+        };
+        readiness(key.origin) >= readiness(collection.origin)
+    }
+
     pub fn new(flavor: Flavor, files: Files) -> Host {
-        Host { flavor, files, unbilled: Cell::new(0), patterns: patterns::Cache::default() }
+        Host { root_files: Vec::new(), flavor, files, unbilled: Cell::new(0), patterns: patterns::Cache::default() }
     }
 }
 
