@@ -47,7 +47,7 @@ pub fn path_name(variable: &Variable, path: &[PathStep], is_secret: bool) -> Str
         }
     };
     let shown = (0..path.len()).take_while(|at| !is_secret || is_declared(at)).count();
-    print::path(&format!("var.{}", variable.name), &path[..shown])
+    print::path(&format!("var.{}", variable.name), &path[..shown]) + if shown < path.len() { "[...]" } else { "" }
 }
 
 /// Compares a value as it was written with what the constraint made of it.
