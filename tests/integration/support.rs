@@ -130,6 +130,9 @@ impl Project {
         let own = Path::new(TFGUARD).parent().unwrap().display();
         let mut command = self.command(program);
         command.env("PATH", format!("{own}:{}", std::env::var("PATH").unwrap()));
+        // With these, a build by pre-commit reuses the toolchain and the compiled dependencies.
+        let is_for_builds = |name: &str| ["CARGO_HOME", "RUSTUP_HOME", "CARGO_TARGET_DIR"].contains(&name);
+        command.envs(std::env::vars().filter(|(name, _)| is_for_builds(name)));
         command
     }
 
