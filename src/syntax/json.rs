@@ -45,9 +45,25 @@ fn read(bytes: &[u8], base: u32, folds: bool) -> Read<Expr> {
     }
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &STRICT);
     match parsed.map_err(|error| refusal(&error, base))?.value {
-        Some(value) => lower(value, base, 0, folds),
+        Some(value) => refuse_stray_characters(text, base).and_then(|()| lower(value, base, 0, folds)),
         None => Err(SyntaxError::new(start, "this JSON file is empty", "write `{}` for no values")),
     }
+}
+
+/// jsonc-parser lets through control characters in strings, and any Unicode space between values.
+fn refuse_stray_characters(text: &str, base: u32) -> Read<()> {
+    let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) else { return Ok(()) };
+    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let is_stray = |c: char| c.is_control() || (c.is_whitespace() && c != ' ');
+    let from = text.floor_char_boundary((line_start + error.column()).saturating_sub(1));
+    let Some((offset, stray)) = text[from..].char_indices().take(2).find(|(_, c)| is_stray(*c)) else { return Ok(()) };
+    let start = base + (from + offset) as u32;
+    let (summary, help) = match stray {
+        '\n' | '\r' => ("a JSON string cannot span lines", "write a line break as `\\n`"),
+        '\t' => ("a JSON string cannot hold a tab", "write it as `\\t`"),
+        _ => ("JSON does not allow this invisible character", "delete it, or type an ordinary space"),
+    };
+    Err(SyntaxError::new(Span { start, end: start + stray.len_utf8() as u32 }, summary, help))
 }
 
 /// Reads a variable file: an object whose names are variables, apart from the comment `"//"`.
