@@ -79,6 +79,9 @@ impl<'a> Run<'a> {
                 told = told.help_if(self.type_help(&located));
             }
         }
+        if failure.is_disputed {
+            told.soften("current engines refuse this, but OpenTofu 1.9 and Terraform 1.9 leave the result unknown, so it is only a warning");
+        }
         if site.may_be_unused {
             told.soften("the engine evaluates a provider block only if something uses it, so this is only a warning");
         }
@@ -111,6 +114,9 @@ impl<'a> Run<'a> {
             let own = value.entries().iter().find(|entry| entry.value.origin == origin);
             own.map(|entry| entry.key.to_string()).or_else(|| value.children().find_map(|child| search(child, origin)))
         }
+        if origin.role != Role::Absent {
+            return None;
+        }
         self.instances()
             .iter()
             .flat_map(|instance| &instance.variables)
@@ -134,12 +140,7 @@ impl<'a> Run<'a> {
                 None => source.unwrap_or_else(|| "this value".to_owned()),
             };
         };
-        let name = match origin.role {
-            Role::Absent => {
-                self.absent_name(origin).map_or(located.name(), |name| format!("{}.{name}", located.name()))
-            }
-            _ => located.name(),
-        };
+        let name = self.absent_name(origin).map_or(located.name(), |name| format!("{}.{name}", located.name()));
         let name = if origin.rank == Rank::Default { format!("the default of `{name}`") } else { format!("`{name}`") };
         match (origin.role, source) {
             (Role::Derived, Some(source)) if source != name => format!("{source}, which comes from {name},"),
@@ -170,8 +171,8 @@ impl<'a> Run<'a> {
             .map(|index| format!("`var.{}`", self.module(&self.instance(site.instance)).variables[index].name));
         let about = located.map(|located| {
             let value = located.value.clone().marked(if located.is_secret { Mark::Secret } else { Mark::Plain });
-            match (origin.role, self.absent_name(origin)) {
-                (Role::Absent, Some(name)) => format!("`{}.{name}` is not set", located.name()),
+            match self.absent_name(origin) {
+                Some(name) => format!("`{}.{name}` is not set", located.name()),
                 _ if located.is_key => format!("the key of `{}`", located.name()),
                 _ if value.child_count() > 0 || located.is_secret => format!("`{}`", located.name()),
                 _ => format!("`{}` is {}", located.name(), print::described(&value)),

@@ -2,6 +2,8 @@
 
 use crate::config::Variable;
 use crate::value::{Constraint, Entry, Form, Kind, PathStep, Shape, Value, print};
+use foldhash::HashMap;
+use std::cell::LazyCell;
 
 pub enum Change<'a> {
     Converted {
@@ -130,15 +132,24 @@ impl<'a> Walker<'_, 'a> {
 
     /// A set reorders its elements, so they are matched by origin.
     fn set(&mut self, written: &'a Value, result: &'a Value, constraint: Option<&'a Constraint>) {
-        let kept: foldhash::HashMap<_, _> = result.items().iter().map(|item| (item.origin, item)).collect();
+        let kept: HashMap<_, _> = result.items().iter().map(|item| (item.origin, item)).collect();
         if kept.len() < result.child_count() {
             return;
         }
+        let by_content =
+            LazyCell::new(|| result.items().iter().map(|item| (item.identity(), item)).collect::<HashMap<_, _>>());
         for (index, element) in written.items().iter().enumerate() {
-            match kept.get(&element.origin) {
-                Some(result) => self.child(written, constraint, index, element, result),
-                None => self.report(PathStep::Index(index), Change::Repeated { element }),
+            if let Some(result) = kept.get(&element.origin) {
+                self.child(written, constraint, index, element, result);
+                continue;
             }
+            // An object may repeat another only because an attribute of it was discarded.
+            let of_element = constraint.and_then(|constraint| constraint.child(index, ""));
+            let accepted = of_element.filter(|_| element.is_collection()).and_then(|inner| inner.accept(element).ok());
+            if let Some(twin) = accepted.and_then(|accepted| by_content.get(&accepted.identity()).copied()) {
+                self.child(written, constraint, index, element, twin);
+            }
+            self.report(PathStep::Index(index), Change::Repeated { element });
         }
     }
 

@@ -97,7 +97,8 @@ impl<'a> Findings<'a> {
             Fault::MissingKey { key, .. } if failure.culprit.is_collection() => key.as_text().cloned(),
             _ => None,
         };
-        let own_place = rule.is_some() || site.may_be_unused || matches!(failure.fault, Fault::Arity { .. });
+        let own_place =
+            rule.is_some() || site.may_be_unused || failure.is_disputed || matches!(failure.fault, Fault::Arity { .. });
         let origin = if origin.role == Role::Absent { origin } else { origin.derived() };
         let mistake = (origin, if own_place { failure.at } else { Span::NONE }, key);
         if let Some(known) = self.mistakes.get(&mistake) {

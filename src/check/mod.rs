@@ -112,9 +112,8 @@ impl<'a> Prepared<'a> {
         let absence_is_final =
             is_here && !self.tree.nodes.iter().any(|node| node.module.resources.names().any(writes_files));
         let files = Files { folder: self.job.request.folder.clone(), is_here, absence_is_final };
-        let mut host = Host::new(self.flavor, files);
-        host.root_files = self.tree.root().files.iter().map(|file| file.whole()).collect();
-        let context = Context::new(&self.loader.sources, host);
+        let root_files = self.tree.root().files.iter().map(|file| file.whole()).collect();
+        let context = Context::new(&self.loader.sources, Host::new(self.flavor, files, root_files));
         let run = Run::new(self, &context, (0..self.inputs.supplied.len()).map(is_opaque).collect());
         let result = work(&run);
         self.job.dispose(run);

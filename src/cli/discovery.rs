@@ -1,51 +1,13 @@
-//! Finds the modules in a tree, and the module that each variable file belongs to.
+//! Finds the modules and variable files in a tree, and which modules call which.
 
 use super::parallel;
-use super::session::is_module;
-use crate::check::{Job, Knowledge};
 use crate::config::{Loader, is_configuration};
-use crate::diagnostic::words;
 use crate::functions::Flavor;
-use crate::inputs::{self, Flag, Request, is_automatic, is_variable_file, read_variable_file};
-use crate::settings::Settings;
-use crate::source::{self, Sources, Text, paths};
-use anyhow::anyhow;
+use crate::inputs::is_variable_file;
+use crate::settings::SettingsCache;
+use crate::source::paths::{self, folder_of, name_of};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-
-pub fn folder_of(file: &Path) -> &Path {
-    file.parent().unwrap_or(Path::new(""))
-}
-
-fn name_of(file: &Path) -> &str {
-    file.file_name().and_then(|name| name.to_str()).unwrap_or_default()
-}
-
-/// The settings of each folder, each file read once.
-#[derive(Default)]
-pub struct SettingsCache {
-    by_folder: foldhash::HashMap<PathBuf, Arc<Settings>>,
-    by_file: BTreeMap<Option<PathBuf>, Arc<Settings>>,
-}
-
-impl SettingsCache {
-    pub fn of(&mut self, folder: &Path) -> anyhow::Result<Arc<Settings>> {
-        if let Some(known) = self.by_folder.get(folder) {
-            return Ok(known.clone());
-        }
-        let file = Settings::locate(folder);
-        if !self.by_file.contains_key(&file) {
-            let settings = file.as_deref().map(Settings::read).transpose().map_err(|broken| anyhow!(broken.message))?;
-            self.by_file.insert(file.clone(), Arc::new(settings.unwrap_or_default()));
-        }
-        Ok(self.by_folder.entry(folder.to_owned()).or_insert(self.by_file[&file].clone()).clone())
-    }
-
-    pub fn all(&self) -> Vec<Arc<Settings>> {
-        self.by_file.values().cloned().collect()
-    }
-}
 
 /// Paths are from the folder in which tfguard was started.
 #[derive(Default)]
@@ -88,82 +50,6 @@ impl Found {
             }
         }
         Ok(())
-    }
-}
-
-/// A variable file, and the names that it sets.
-pub struct Belonging {
-    pub file: PathBuf,
-    pub module: Option<PathBuf>,
-    pub names: Vec<Text>,
-}
-
-impl Belonging {
-    /// Whether the engine loads it for its module unasked.
-    pub fn is_automatic(&self) -> bool {
-        is_automatic(name_of(&self.file)) && self.module.as_deref() == Some(folder_of(&self.file))
-    }
-}
-
-/// A file belongs to the nearest module at or above it that declares what it sets: some of it, or from afar, half.
-pub fn assign(files: &BTreeSet<PathBuf>, loader: &Loader, flavor: Flavor) -> Vec<Belonging> {
-    let start = std::env::current_dir().unwrap_or_default();
-    let top = paths::clean(&start.join(paths::repository_root().unwrap_or_else(|| "../..".into())));
-    parallel::map(&files.iter().collect::<Vec<_>>(), "reading variable file", |file| {
-        let read = read_variable_file(file, flavor, &Sources::default()).ok();
-        let names: Vec<Text> =
-            read.iter().flat_map(|read| &read.parsed.body.attributes).map(|set| set.name.text.clone()).collect();
-        let own = paths::clean(&start.join(folder_of(file)));
-        let folders =
-            own.ancestors().take_while(|folder| *folder == own || folder.starts_with(&top) || !own.starts_with(&top));
-        let module =
-            folders.map(|folder| paths::relative(folder, &start)).filter(|folder| is_module(folder)).find(|folder| {
-                let (module, is_beside) = (loader.module(folder, flavor), folder == folder_of(file));
-                let sample = &names[..names.len().min(100)];
-                let declared = sample.iter().filter(|name| module.variables.get(name).is_some()).count();
-                let is_meant = |name: &Text| {
-                    module.variables.get(name).is_some() || words::nearest(name, module.variables.names()).is_some()
-                };
-                declared * 2 >= sample.len()
-                    || sample.iter().all(is_meant)
-                    || (is_beside && (is_automatic(name_of(file)) || sample.iter().any(is_meant)))
-            });
-        Belonging { file: file.to_path_buf(), module, names }
-    })
-}
-
-/// The automatic files in a module's folder that its settings exclude.
-pub fn excluded_files(module: &Path, settings: &Settings) -> Vec<String> {
-    let names = settings.has_exclusions().then(|| source::file_names(module).ok()).flatten();
-    names.into_iter().flatten().filter(|name| is_automatic(name) && settings.excludes(&module.join(name))).collect()
-}
-
-/// A module with its automatic files and at most one other, and nothing from this machine.
-pub fn partial_job(
-    module: &Path,
-    file: Option<&Path>,
-    all_files: &[&Belonging],
-    is_called: bool,
-    settings: &Settings,
-) -> Job {
-    let flags = file.map(|file| Flag::File(inputs::as_argument(file, module))).into_iter().collect();
-    let others = all_files.iter().filter(|other| !other.is_automatic()).flat_map(|other| other.names.iter().cloned());
-    Job {
-        request: Request {
-            folder: module.to_owned(),
-            environment: Vec::new(),
-            flags,
-            excluded: excluded_files(module, settings),
-        },
-        knowledge: Knowledge::Partial {
-            set_by_other_files: others.collect(),
-            is_library: is_called && all_files.is_empty(),
-        },
-        workspace: None,
-        data_folder: None,
-        partial_reach: None,
-        reports_conversions: settings.reports_conversions(),
-        ends_process: false,
     }
 }
 

@@ -8,8 +8,8 @@ use crate::config::{self, Loader};
 use crate::diagnostic::{Diagnostic, words};
 use crate::report::{json_text, printable};
 use crate::syntax::parse_expression;
-use crate::value::print::{self, Printer};
-use crate::value::{Mark, Value};
+use crate::value::print::Printer;
+use crate::value::{Mark, Value, json};
 use owo_colors::OwoColorize;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -109,8 +109,8 @@ fn as_json(outcome: Result<Value, Vec<Diagnostic>>, printer: Printer) -> Line {
         }
         Ok(value) if !value.is_wholly_known() => Line::Unknown { unknown: true },
         Ok(value) if value.has_secret() && !printer.show_sensitive => Line::Hidden { sensitive: true },
-        Ok(value) => match print::json(&value).and_then(|text| RawValue::from_string(text).ok()) {
-            Some(text) => Line::Known { ty: print::json_type(&value.ty()), value: text },
+        Ok(value) => match json::encode(&value).and_then(|text| RawValue::from_string(text).ok()) {
+            Some(text) => Line::Known { ty: json::of_type(&value.ty()), value: text },
             None => Line::Failed { error: "JSON cannot hold an infinite number".to_owned() },
         },
     }

@@ -1,15 +1,15 @@
 //! The command line: the wrapper, and tfguard's own commands.
 
+mod belonging;
 mod check;
+mod containment;
 mod discovery;
 mod eval;
 mod explain;
 mod infer;
 mod output;
 mod parallel;
-mod retype;
 mod schema;
-mod schema_rules;
 mod session;
 mod shell;
 mod vars;

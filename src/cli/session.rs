@@ -1,11 +1,12 @@
-//! What the commands about one module share: its settings, its engine, and the job that `plan` would be.
+//! What the commands share: a module's settings, its engine, and the job that checks it.
 
 use super::Place;
+use super::belonging::Belonging;
 use crate::check::{Job, Knowledge};
 use crate::config::is_configuration;
 use crate::engine::{self, Choice, Invocation, Options};
 use crate::functions::Flavor;
-use crate::inputs::{Flag, Request};
+use crate::inputs::{self, Flag, Request, is_automatic};
 use crate::settings::Settings;
 use crate::source::{self, paths};
 use anyhow::{anyhow, bail};
@@ -31,6 +32,41 @@ pub fn plan_job(folder: &Path, flags: &[Flag], knowledge: Knowledge, settings: &
     let mut options = plan.planning_options().unwrap_or_default();
     options.flags.extend_from_slice(flags);
     engine_job(folder, &options, knowledge, settings)
+}
+
+/// The automatic files in a module's folder that its settings exclude.
+pub fn excluded_files(module: &Path, settings: &Settings) -> Vec<String> {
+    let names = settings.has_exclusions().then(|| source::file_names(module).ok()).flatten();
+    names.into_iter().flatten().filter(|name| is_automatic(name) && settings.excludes(&module.join(name))).collect()
+}
+
+/// A module with its automatic files and at most one other, and nothing from this machine.
+pub fn partial_job(
+    module: &Path,
+    file: Option<&Path>,
+    all_files: &[&Belonging],
+    is_called: bool,
+    settings: &Settings,
+) -> Job {
+    let flags = file.map(|file| Flag::File(inputs::as_argument(file, module))).into_iter().collect();
+    let others = all_files.iter().filter(|other| !other.is_automatic()).flat_map(|other| other.names.iter().cloned());
+    Job {
+        request: Request {
+            folder: module.to_owned(),
+            environment: Vec::new(),
+            flags,
+            excluded: excluded_files(module, settings),
+        },
+        knowledge: Knowledge::Partial {
+            set_by_other_files: others.collect(),
+            is_library: is_called && all_files.is_empty(),
+        },
+        workspace: None,
+        data_folder: None,
+        partial_reach: None,
+        reports_conversions: settings.reports_conversions(),
+        ends_process: false,
+    }
 }
 
 /// Whose rules apply. `PATH` is not consulted, so that every machine gives the same answer.

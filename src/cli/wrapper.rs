@@ -1,5 +1,6 @@
 //! Pre-flights a planning command, then becomes the engine.
 
+use super::containment::contained;
 use super::{output, parallel, session};
 use crate::check::{Job, Knowledge, preflight};
 use crate::config::Loader;
@@ -74,7 +75,7 @@ impl Guard<'_> {
             output::turn_colour_off();
         }
         let (loader, mut blocks) = (std::mem::ManuallyDrop::new(Loader::default()), false);
-        let failure = parallel::contained(|| {
+        let failure = contained(|| {
             let mut found = parallel::with_deep_stack(|| self.check(&loader, settings));
             found.extend(
                 unusable

@@ -52,13 +52,8 @@ pub fn read(folder: &Path, flavor: Flavor, sources: &Sources, replaced: &Replace
         let shown = paths::from_start(&path);
         let bytes = match replaced.get(&shown).map_or_else(|| source::read(&path), |text| Ok(text.clone().into_bytes()))
         {
-            Ok(bytes) => {
-                if is_json {
-                    syntax::json::decode(bytes)
-                } else {
-                    bytes
-                }
-            }
+            Ok(bytes) if is_json => syntax::json::decode(bytes),
+            Ok(bytes) => bytes,
             Err(error) => {
                 read.problems.push(unreadable(&shown, &error));
                 continue;
@@ -103,11 +98,15 @@ fn parse(file: &File, is_json: bool) -> Result<Vec<Block>, Box<SyntaxError>> {
     parsed.error.or(stray).map_or(Ok(parsed.body.blocks), Err)
 }
 
+/// Judges by the words alone, for files that may not parse.
+pub fn may_hold_secrets(files: &[Arc<File>]) -> bool {
+    let mentions = |word: &str| files.iter().any(|file| memchr::memmem::find(&file.bytes, word.as_bytes()).is_some());
+    mentions("sensitive") || mentions("ephemeral")
+}
+
 /// While a file does not parse, nothing tells which of its values are secret, unless nothing in the module is.
 fn conceal_values(read: &Read) {
-    let mentions =
-        |word: &str| read.files.iter().any(|file| memchr::memmem::find(&file.bytes, word.as_bytes()).is_some());
-    if !mentions("sensitive") && !mentions("ephemeral") {
+    if !may_hold_secrets(&read.files) {
         return;
     }
     for file in &read.files {

@@ -5,6 +5,7 @@ mod files;
 mod json;
 mod loader;
 mod manifest;
+mod named;
 mod overrides;
 mod references;
 mod secrets;
@@ -14,6 +15,7 @@ mod variable;
 pub use blocks::{Condition, ModuleCall, Output, Repetition, Resource, dynamic_block};
 pub use files::is_configuration;
 pub use loader::Loader;
+pub use named::Named;
 pub use references::undeclared;
 pub use tree::{Node, Tree};
 pub use variable::Variable;
@@ -21,65 +23,11 @@ pub use variable::Variable;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::Context;
 use crate::functions::Flavor;
-use crate::source::{File, Sources, Span, Text};
+use crate::source::{File, Sources, Text};
 use crate::syntax::{Assignment, Block, Body, Expr};
+use crate::value::Mark;
 use std::path::Path;
 use std::sync::Arc;
-
-/// Declarations in the order of their files, by name.
-pub struct Named<T> {
-    items: Vec<(Text, Span, T)>,
-    index: foldhash::HashMap<Text, usize>,
-}
-
-impl<T> Default for Named<T> {
-    fn default() -> Self {
-        Named { items: Vec::new(), index: Default::default() }
-    }
-}
-
-impl<T> std::ops::Index<usize> for Named<T> {
-    type Output = T;
-
-    fn index(&self, index: usize) -> &T {
-        &self.items[index].2
-    }
-}
-
-impl<T> Named<T> {
-    pub fn position(&self, name: &str) -> Option<usize> {
-        self.index.get(name).copied()
-    }
-
-    pub fn get(&self, name: &str) -> Option<&T> {
-        self.position(name).map(|index| &self[index])
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
-        self.items.iter().map(|(_, _, item)| item)
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.items.iter().map(|(name, ..)| name.as_str())
-    }
-
-    pub fn len(&self) -> usize {
-        self.items.len()
-    }
-
-    fn declare(&mut self, noun: &str, name: Text, span: Span, item: T) -> Option<Diagnostic> {
-        if let Some(first) = self.position(&name) {
-            let repeated =
-                Diagnostic::load_error(Code::InvalidDeclaration, format!("{noun} `{name}` is declared twice"));
-            return Some(
-                repeated.at(span, "").with(self.items[first].1, "first declared here").help("remove or rename one"),
-            );
-        }
-        self.index.insert(name.clone(), self.items.len());
-        self.items.push((name, span, item));
-        None
-    }
-}
 
 #[derive(Default)]
 pub struct Module {
@@ -136,6 +84,12 @@ impl Module {
         match (block.kind.text.clone().as_str(), &labels[..]) {
             ("variable", [name]) => {
                 let variable = Variable::read(block, retyped.contains(name), context, &mut self.problems);
+                if let Some(first) =
+                    self.variables.get_mut(name).filter(|first| first.mark.max(variable.mark) > Mark::Plain)
+                {
+                    first.mark = first.mark.max(Mark::Secret);
+                    first.default_spans.extend(&variable.default_spans);
+                }
                 return self.variables.declare("variable", name.clone(), header, variable);
             }
             ("output", [name]) => {

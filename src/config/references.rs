@@ -64,6 +64,19 @@ pub fn check(module: &mut Module) {
 
 /// The error for a reference, if it names a variable, local or module that is not declared.
 pub fn undeclared(module: &Module, reference: &Expr) -> Option<Diagnostic> {
+    const SLIPS: [(&str, &str); 5] =
+        [("vars", "var"), ("variable", "var"), ("variables", "var"), ("locals", "local"), ("modules", "module")];
+    // The engines read any other first word as the type of a resource.
+    if let Some((slip, meant, (name, _))) =
+        SLIPS.iter().find_map(|(slip, meant)| Some((slip, meant, reference.as_member_of(slip)?)))
+        && module.resources.get(&format!("{slip}.{name}")).is_none()
+    {
+        let slipped = Diagnostic::load_error(
+            Code::UndeclaredReference,
+            format!("`{slip}.{name}` is not declared in this module"),
+        );
+        return Some(slipped.at(reference.span, "").help(format!("did you mean `{meant}.{name}`?")));
+    }
     let (root, (name, _)) =
         ["var", "local", "module"].into_iter().find_map(|root| Some((root, reference.as_member_of(root)?)))?;
     let help = match root {

@@ -53,6 +53,9 @@ impl Tracer<'_> {
                 self.expression(node, &output.value, None);
             }
         }
+        for call in self.tree.nodes[node].unread_secret_calls.iter().map(|&index| &module.calls[index]) {
+            call.arguments.iter().for_each(|argument| self.expression(node, &argument.value, Some(&call.repetition)));
+        }
         // A misspelt argument may be meant for a sensitive variable.
         if let Some((call, (parent, _))) = self.tree.call_of(node).zip(self.tree.nodes[node].caller) {
             for argument in call.arguments.iter().filter(|argument| module.variables.get(&argument.name.text).is_none())

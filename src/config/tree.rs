@@ -1,7 +1,7 @@
 //! The tree of module calls below a root module.
 
 use super::manifest::Manifest;
-use super::{Loader, Module, ModuleCall, secrets};
+use super::{Loader, Module, ModuleCall, files, secrets};
 use crate::diagnostic::{Code, Diagnostic, words};
 use crate::functions::Flavor;
 use crate::source::{Limit, paths};
@@ -18,6 +18,8 @@ pub struct Node {
     pub caller: Option<(usize, usize)>,
     /// For each call, its node, unless the module is opaque.
     pub children: Vec<Option<usize>>,
+    /// The calls of modules that do not parse, and may have secret variables.
+    pub(super) unread_secret_calls: Vec<usize>,
     pub secret_variables: Vec<bool>,
     pub secret_locals: Vec<bool>,
     /// The names of the calls that lead here, joined by dots.
@@ -38,6 +40,7 @@ struct Builder<'a> {
     manifest: OnceCell<Manifest>,
     /// Modules whose problems, and calls whose arguments, have been looked at.
     seen: foldhash::HashSet<(PathBuf, u32)>,
+    reached: foldhash::HashSet<Limit>,
 }
 
 impl Tree {
@@ -49,6 +52,7 @@ impl Tree {
             data_folder,
             manifest: OnceCell::new(),
             seen: Default::default(),
+            reached: Default::default(),
         };
         let real_folder = loader.real_path(folder).unwrap_or_else(|| folder.to_owned());
         builder.add(loader.module(folder, flavor), real_folder, None, String::new());
@@ -83,6 +87,7 @@ impl Builder<'_> {
             real_folder,
             caller,
             children: Vec::new(),
+            unread_secret_calls: Vec::new(),
             secret_variables,
             secret_locals,
             key,
@@ -106,14 +111,14 @@ impl Builder<'_> {
         };
         if let Some(limit) = limit {
             let warning = Diagnostic::past_limit(&format!("`module.{}`", call.name), limit, call.header);
-            let is_first = !self.tree.problems.iter().any(|known| known.summary.ends_with(&limit.to_string()));
-            self.tree.problems.extend(is_first.then_some(warning));
+            self.tree.problems.extend(self.reached.insert(limit).then_some(warning));
             return None;
         }
         let start = self.loader.real_path(Path::new("")).unwrap_or_default();
         let module = self.loader.module(&paths::relative(&real_folder, &start), self.flavor);
         if module.files.is_empty() || !module.is_whole {
             self.tree.problems.extend(module.problems.iter().filter(|_| is_new).cloned());
+            self.tree.nodes[parent].unread_secret_calls.extend(files::may_hold_secrets(&module.files).then_some(index));
             return None;
         }
         if is_new {

@@ -4,7 +4,7 @@ use super::Condition;
 use crate::diagnostic::{Code, Diagnostic, words};
 use crate::eval::{Context, Evaluator, Failure, read_type};
 use crate::source::{Span, Text};
-use crate::syntax::{Block, Body, Expr, ExprKind};
+use crate::syntax::{Block, Body, Expr, ExprKind, Name};
 use crate::value::{Constraint, Mark, Rank, Type, Value, convert, print};
 
 /// The names that a `module` block keeps for itself.
@@ -73,14 +73,15 @@ impl Variable {
         let mark = declared_mark(&body, context);
         let nullable = body.get("nullable").and_then(|expr| flag(expr, context)) != Some(false);
         let default_spans = default_spans(&body);
-        let unknown = unknown_arguments(&name, &body);
-        let is_misspelt_secret =
-            unknown.iter().any(|warning| warning.helps.iter().any(|help| help.contains("sensitive")));
+        let is_misspelt_secret = unknown_arguments(&body)
+            .any(|unknown| matches!(words::nearest(&unknown.text, ARGUMENTS), Some("sensitive" | "ephemeral")));
         let mark = if is_misspelt_secret { mark.max(Mark::Secret) } else { mark };
         if mark > Mark::Plain {
             default_spans.iter().for_each(|span| context.sources.conceal(*span));
         }
-        problems.extend(unknown.into_iter().chain(name_problem(&name, header)));
+        problems.extend(
+            unknown_arguments(&body).map(|unknown| not_checked(&name, unknown)).chain(name_problem(&name, header)),
+        );
         problems.extend(setting_problems(&body, context));
 
         let constraint = body.get("type").map(|ty| match ty.as_keyword() {
@@ -177,7 +178,8 @@ fn name_problem(name: &str, header: Span) -> Option<Diagnostic> {
 }
 
 fn setting_problems<'a>(body: &'a Body, context: &'a Context<'_>) -> impl Iterator<Item = Diagnostic> + 'a {
-    let settings = [("nullable", Type::Bool), ("sensitive", Type::Bool), ("description", Type::String)];
+    let settings =
+        [("nullable", Type::Bool), ("sensitive", Type::Bool), ("ephemeral", Type::Bool), ("description", Type::String)];
     settings.into_iter().filter_map(move |(name, ty)| {
         let expr = body.get(name)?;
         let mut evaluator = Evaluator::constant(context, Rank::Configuration);
@@ -190,21 +192,20 @@ fn setting_problems<'a>(body: &'a Body, context: &'a Context<'_>) -> impl Iterat
     })
 }
 
-/// A later engine may know these, so they are no error.
-fn unknown_arguments(variable: &str, body: &Body) -> Vec<Diagnostic> {
+fn unknown_arguments(body: &Body) -> impl Iterator<Item = &Name> {
     let arguments = body
         .attributes
         .iter()
         .map(|attribute| &attribute.name)
         .filter(|name| name.text == "validation" || !ARGUMENTS.contains(&name.text.as_str()));
     let blocks = body.blocks.iter().map(|block| &block.kind).filter(|kind| kind.text != "validation");
-    let warning = |name: &crate::syntax::Name| {
-        Diagnostic::warning(
-            Code::NotChecked,
-            format!("`var.{variable}` was not checked: tfguard does not know `{}` here", name.text),
-        )
-        .at(name.span, "")
-        .help_if(words::did_you_mean(&name.text, ARGUMENTS))
-    };
-    arguments.chain(blocks).map(warning).collect()
+    arguments.chain(blocks)
+}
+
+/// A later engine may know the argument, so it is no error.
+fn not_checked(variable: &str, unknown: &Name) -> Diagnostic {
+    let summary = format!("`var.{variable}` was not checked: tfguard does not know `{}` here", unknown.text);
+    Diagnostic::warning(Code::NotChecked, summary)
+        .at(unknown.span, "")
+        .help_if(words::did_you_mean(&unknown.text, ARGUMENTS))
 }

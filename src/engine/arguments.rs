@@ -126,9 +126,7 @@ impl Options {
                 break;
             }
             let (name, joined) = split_flag(&argument)?;
-            let is_on = !joined
-                .as_ref()
-                .is_some_and(|value| ["0", "f", "F", "false", "FALSE", "False"].iter().any(|off| value == off));
+            let is_on = !joined.as_ref().is_some_and(|value| is_false(value));
             let value = || joined.or_else(|| arguments.next());
             match name {
                 "var" | "var-file" => options.flags.push(variable_flag(name, value()?)),
@@ -155,4 +153,9 @@ impl Options {
         }
         Some(options)
     }
+}
+
+/// Go's spellings of false.
+pub(super) fn is_false(value: &OsStr) -> bool {
+    ["0", "f", "F", "false", "FALSE", "False"].iter().any(|off| value == *off)
 }

@@ -1,6 +1,7 @@
 //! What the engine takes from its environment.
 
 use super::Options;
+use super::arguments::is_false;
 use crate::source;
 use std::env;
 use std::path::{Path, PathBuf};
@@ -31,8 +32,7 @@ pub fn workspace(folder: &Path) -> String {
 
 /// Whether the engine can ask for a missing value. It asks even on a pipe.
 pub fn is_input_possible(options: &Options) -> bool {
-    let is_off =
-        set("TF_INPUT").is_some_and(|value| ["0", "f", "F", "false", "FALSE", "False"].contains(&value.as_str()));
+    let is_off = set("TF_INPUT").is_some_and(|value| is_false(value.as_ref()));
     !(is_off || options.input_off || options.json || reads_null_device())
 }
 

@@ -6,6 +6,8 @@ use crate::source::Span;
 use crate::syntax::{Call, Expr};
 use crate::value::{Kind, Type, Value};
 
+type Expanded = (Value, Span);
+
 impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Call, at: Span) -> Value {
         if matches!(self.names, Names::None) {
@@ -24,36 +26,39 @@ impl Evaluator<'_> {
         let function = functions::find(name).filter(|function| function.exists_in(flavor));
         let special = ["templatefile", "templatestring"].into_iter().find(|special| *special == name);
         // An engine may evaluate the arguments of a function that is unknown here in a way of its own.
-        let is_ordinary = matches!(name, "base64gzip" | "bcrypt" | "rsadecrypt");
-        let Some(actor) = function.map(|function| function.name).or(special).or(is_ordinary.then_some("")) else {
+        let Some(actor) = function.map(|function| function.name).or(special) else {
             return Value::OPAQUE;
         };
-        let mut values = match self.arguments(call, Actor::Function(actor), at) {
+        let (mut values, expanded) = match self.arguments(call, Actor::Function(actor), at) {
             Ok(values) => values,
             Err(unknown) => return unknown,
         };
         let Some(function) = function else {
             return special.map_or(Value::OPAQUE, |special| self.render(special, call, &values, at));
         };
-        // Only newer engines look for a null, so whether `try` or `can` succeeds on it is not known.
-        if name == "contains" && values.get(1).is_some_and(Value::is_null) {
-            self.opaque_reads += 1;
-        }
+        // Whether `try` or `can` succeeds on such a call is not known.
+        self.opaque_reads += usize::from(function.depends_on_version(&values));
         let outcome = function.call(&mut values, &self.context.host);
         let cost =
-            function.cost(&values, outcome.as_ref().unwrap_or(&Value::OPAQUE)) + self.context.host.unbilled.take();
+            function.steps(&values, outcome.as_ref().unwrap_or(&Value::OPAQUE)) + self.context.host.unbilled.take();
         match outcome {
             _ if !self.context.spend(cost, at) => Value::OPAQUE,
             Ok(result) => result,
-            Err(objections) => self.objected(Actor::Function(actor), call, at, objections),
+            Err(objections) => match expanded.filter(|_| matches!(*objections[0].fault, Fault::Arity { .. })) {
+                Some((list, span)) => {
+                    self.needs(Actor::Function(actor), at, span, &list, "one element for each of its arguments")
+                }
+                None => self.objected(Actor::Function(actor), call, at, objections),
+            },
         }
     }
 
-    /// The values of the arguments, or else the result of a call that cannot be made.
-    fn arguments(&mut self, call: &Call, actor: Actor, at: Span) -> Result<Vec<Value>, Value> {
+    /// The values of the arguments and the list that `...` expanded, or else the result of a call that cannot be made.
+    fn arguments(&mut self, call: &Call, actor: Actor, at: Span) -> Result<(Vec<Value>, Option<Expanded>), Value> {
         let before = self.failures.len();
         let mut values: Vec<Value> = call.arguments.iter().map(|argument| self.eval(argument)).collect();
-        if let Some((last, expr)) = values.pop_if(|_| call.expands).zip(call.arguments.last()) {
+        let expanded = values.pop_if(|_| call.expands).zip(call.arguments.last().map(|expr| expr.span));
+        if let Some((last, span)) = &expanded {
             match last.kind {
                 Kind::Sequence(_) => values.extend(last.items().iter().map(|item| item.clone().marked(last.mark))),
                 Kind::Opaque => {
@@ -62,22 +67,22 @@ impl Evaluator<'_> {
                     return Err(Value::OPAQUE);
                 }
                 Kind::Failed(_) => {}
-                _ => return Err(self.needs(actor, at, expr.span, &last, "a list before `...`")),
+                _ => return Err(self.needs(actor, at, *span, last, "a list before `...`")),
             }
         }
-        if self.failures.len() > before { Err(Value::failed(Type::Any)) } else { Ok(values) }
+        if self.failures.len() > before { Err(Value::failed(Type::Any)) } else { Ok((values, expanded)) }
     }
 
     pub(super) fn objected(&mut self, actor: Actor, call: &Call, at: Span, objections: Vec<Objection>) -> Value {
         let span_of = |index: usize| call.arguments.get(index).or(call.arguments.last()).map_or(at, |expr| expr.span);
-        for Objection { argument, culprit, is_part, mut fault, secret } in objections {
+        for Objection { argument, culprit, is_part, mut fault, secret, is_disputed } in objections {
             match &mut *fault {
                 Fault::Limit(limit) => return self.past(*limit, at),
                 Fault::MissingKey { collection_span, .. } => *collection_span = span_of(0),
                 _ => {}
             }
             let subject = argument.map_or(at, span_of);
-            self.record(Failure { is_part, secret, ..Failure::new(actor, at, subject, culprit, *fault) });
+            self.record(Failure { is_part, secret, is_disputed, ..Failure::new(actor, at, subject, culprit, *fault) });
         }
         Value::failed(Type::Any)
     }
@@ -98,8 +103,9 @@ impl Evaluator<'_> {
                 Some(Ok(value)) => value,
                 None => Value::OPAQUE,
             };
-            // The `false` of `try(..., false)` stands for whatever failed.
-            if let (Some(failure), Some(_)) = (self.failures.get(before), result.as_bool()) {
+            // The `false` or `null` that `try` falls back to stands for whatever failed.
+            if let Some(failure) = self.failures.get(before).filter(|_| result.as_bool().is_some() || result.is_null())
+            {
                 result.origin = result.origin.or(failure.culprit.origin.derived());
             }
             self.failures.truncate(before);

@@ -44,7 +44,7 @@ impl<'a> Context<'a> {
     /// For expressions that may call no function.
     pub fn for_constants(sources: &'a Sources) -> Self {
         let files = Files { folder: Default::default(), is_here: false, absence_is_final: false };
-        Context::new(sources, Host::new(Flavor::OpenTofu, files))
+        Context::new(sources, Host::new(Flavor::OpenTofu, files, Vec::new()))
     }
 
     /// A warning for each limit that was reached.

@@ -18,13 +18,25 @@ pub struct Failure {
     pub fault: Fault,
     /// Something secret took part, so no value may be quoted.
     pub secret: bool,
+    /// Some supported version of the engine gives an unknown result instead, so this is no proof.
+    pub is_disputed: bool,
     /// For a failure in a template, the calls that render it, innermost first.
     pub calls: Vec<Span>,
 }
 
 impl Failure {
     pub fn new(actor: Actor, at: Span, subject: Span, culprit: Value, fault: Fault) -> Failure {
-        Failure { actor, at, subject, culprit, is_part: false, fault, secret: false, calls: Vec::new() }
+        Failure {
+            actor,
+            at,
+            subject,
+            culprit,
+            is_part: false,
+            fault,
+            secret: false,
+            is_disputed: false,
+            calls: Vec::new(),
+        }
     }
 
     /// The value of the expression at `subject` does not fit a declared type.

@@ -133,9 +133,13 @@ impl Evaluator<'_> {
             return computed(decisive, &first, &first).marked(marks);
         }
         if decides(&second) {
-            self.failures.drain(start..middle);
-            // With an opaque left side an older engine gives an unknown result.
-            return if first.is_opaque() { Value::OPAQUE } else { computed(decisive, &second, &second).marked(marks) };
+            let is_disputed = self.failures.drain(start..middle).any(|failure| failure.is_disputed);
+            // With an unknown left side an older engine gives an unknown result.
+            return if first.is_opaque() || is_disputed {
+                Value::OPAQUE
+            } else {
+                computed(decisive, &second, &second).marked(marks)
+            };
         }
         if first.is_opaque() || second.is_opaque() {
             self.failures.truncate(start);

@@ -7,6 +7,8 @@ use crate::syntax::{Call, Expr, Refusal, parse_template};
 use crate::value::{Mark, Origin, Rank, Type, Value, print};
 use std::rc::Rc;
 
+const UNNAMED: &str = "<template>";
+
 impl Evaluator<'_> {
     pub(super) fn template(&mut self, parts: &[Expr], span: Span) -> Value {
         let (mut text, mut origin, mut mark) = (String::with_capacity(64), self.origin(span), Mark::Plain);
@@ -59,7 +61,7 @@ impl Evaluator<'_> {
             return self.needs(actor, at, given_expr.span, given, "a map or an object");
         }
         let (name, text) = match function {
-            "templatestring" => ("<template>".to_owned(), source_text.to_owned()),
+            "templatestring" => (UNNAMED.to_owned(), source_text.to_owned()),
             _ => match read_template(&self.context.host.files, &source) {
                 Ok(Some((path, text))) => (paths::from_start(&path), text),
                 Ok(None) => return Value::OPAQUE,
@@ -75,6 +77,7 @@ impl Evaluator<'_> {
         }
         let key = if function == "templatestring" { &text } else { &name }.clone();
         let (file, template) = Clone::clone(&*self.context.templates.borrow_mut().entry(key).or_insert_with(|| {
+            let name = if source.has_secret() { UNNAMED.to_owned() } else { name };
             let file = self.context.sources.add(name, text.into_bytes());
             let template = Rc::new(parse_template(&file.bytes, file.whole().start));
             (file, template)
@@ -94,6 +97,11 @@ impl Evaluator<'_> {
             },
         };
         for failure in &mut self.failures[before..] {
+            let is_own_text = function == "templatestring" && failure.calls.is_empty();
+            if is_own_text && matches!(failure.fault, Fault::NotGiven { .. }) && source.origin.rank > given.origin.rank
+            {
+                failure.culprit = source.clone();
+            }
             failure.calls.push(at);
             failure.secret |= source.has_secret();
         }

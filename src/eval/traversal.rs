@@ -15,7 +15,15 @@ impl Evaluator<'_> {
             (None, Names::Scope(scope)) => scope.resolve(root, steps),
             (None, Names::Given(given)) => match given.get(root) {
                 Some(value) => (value.clone().marked(given.mark.only_secret()), 0),
-                None => return self.fail(Actor::Template, root_span, root_span, given, Fault::NotGiven(root.clone())),
+                None => {
+                    return self.fail(
+                        Actor::Template,
+                        root_span,
+                        root_span,
+                        given,
+                        Fault::NotGiven { name: root.clone(), given: given.clone() },
+                    );
+                }
             },
             (None, Names::None) => {
                 let name = Value::OPAQUE.at(self.origin(span));

@@ -165,12 +165,14 @@ impl Teller<'_> {
                     .at(self.failure.at, "")
             }
             Fault::NotConstant { is_call } => self.not_constant(*is_call),
-            Fault::NotGiven(name) => {
-                let name =
-                    if self.failure.secret && self.sources.is_concealed(self.failure.at) { "a name" } else { name };
-                let keys = culprit.as_mapping().filter(|_| culprit.mark == Mark::Plain);
-                Diagnostic::error(Code::MissingKey, format!("the template uses `{name}`, which it is not given"))
-                    .at(self.place(), "the template's variables")
+            Fault::NotGiven { name, given } => {
+                let is_hidden = self.failure.secret && self.sources.is_concealed(self.failure.at);
+                let (name, shown) =
+                    if is_hidden { ("", "a name".to_owned()) } else { (name.as_str(), format!("`{name}`")) };
+                let keys = given.as_mapping().filter(|_| self.guarded(given).mark == Mark::Plain);
+                let label = if culprit.is_collection() { "the template's variables" } else { "the template" };
+                Diagnostic::error(Code::MissingKey, format!("the template uses {shown}, which it is not given"))
+                    .at(self.place(), label)
                     .help_if(keys.and_then(|given| words::choices(name, "given name", given.keys())))
             }
             Fault::AmbiguousKey => Diagnostic::error(Code::SyntaxError, "a key with a dot in it is ambiguous")

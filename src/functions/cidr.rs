@@ -119,11 +119,14 @@ fn extended(a: &Args<'_>, index: usize, network: Network) -> Result<u32, Objecti
 
 fn subnet(a: &Args<'_>, network: Network) -> Outcome {
     let (added, number) = (a.whole(1)?, integer(a, 2)?);
-    // The engines do not check these, and give nonsense.
-    if added < 0 || number < IBig::ZERO || number > IBig::from(u64::MAX) {
+    // The engines do not check for negative or huge numbers, and give nonsense.
+    if added < 0 {
         return Ok(Value::OPAQUE);
     }
     let prefix = extended(a, 1, network)?;
+    if number < IBig::ZERO || number > IBig::from(u64::MAX) {
+        return Ok(Value::OPAQUE);
+    }
     let number =
         u128::try_from(number).ok().filter(|&number| number <= ones(prefix - network.prefix)).ok_or_else(|| {
             let too_few = a.needs(1, "enough bits for subnet {}").with(a[2].clone());

@@ -1,6 +1,6 @@
 //! Functions over maps and objects, and over values of any kind.
 
-use super::{Args, Fault, Function, Objection, Outcome, Param::*, function, strings};
+use super::{Args, Cost, Fault, Function, Objection, Outcome, Param::*, Reach, function, strings};
 use crate::source::{Span, Text};
 use crate::value::{Entry, Form, Kind, Mapping, Origin, Type, Value, convert, unify};
 use std::collections::BTreeMap;
@@ -8,10 +8,10 @@ use std::collections::BTreeMap;
 pub const ALL: &[Function] = &[
     function("alltrue", &[Bools], |a| Ok(decided_by(a, |item| item.as_bool() != Some(true), false))),
     function("anytrue", &[Bools], |a| Ok(decided_by(a, |item| item.as_bool() == Some(true), true))),
-    function("coalesce", &[Nullable], coalesce).variadic(Nullable),
-    function("keys", &[Any], keys).outline(),
-    function("length", &[Any], length).outline(),
-    function("lookup", &[Any, String], lookup).variadic(Nullable).moves(),
+    function("coalesce", &[Nullable], coalesce).variadic(Nullable).costs(Cost::Nothing),
+    function("keys", &[Any], keys).reach(Reach::Outline),
+    function("length", &[Any], length).reach(Reach::Outline).costs(Cost::Nothing),
+    function("lookup", &[Any, String], lookup).variadic(Nullable).reach(Reach::Picks).costs(Cost::Nothing),
     function("merge", &[], merge).variadic(Nullable).moves(),
     function("transpose", &[MapOfStrings], transpose),
     function("values", &[Any], values).moves(),
@@ -79,6 +79,11 @@ fn lookup(a: &Args<'_>) -> Outcome {
         ),
         (default, _) => default.cloned(),
     };
+    // A null default is no mistake in itself: the map that lacks the key is to blame.
+    let default = default.map(|default| match default.is_null() && a[0].origin.rank > default.origin.rank {
+        true => default.at(a[0].origin.derived()),
+        false => default,
+    });
     mapping.entry(a.str(1)).map(|entry| entry.value.clone()).or(default).ok_or_else(|| {
         let blamed = usize::from(a.host.blames_key(&a[1], &a[0]));
         let fault = Fault::MissingKey { collection: a[0].clone(), key: a[1].clone(), collection_span: Span::NONE };

@@ -1,16 +1,16 @@
 //! Explicit conversion, and sensitivity.
 
-use super::{Args, Function, Outcome, Param::*, function};
+use super::{Args, Cost, Function, Outcome, Param::*, Reach, function};
 use crate::value::{Mark, Type, Value};
 
 pub const ALL: &[Function] = &[
     function("ephemeralasnull", &[Nullable], |a| Ok(unless_secret(a, a[0].clone()))).moves(),
-    function("issensitive", &[Nullable], issensitive).outline(),
-    function("nonsensitive", &[Nullable], |a| Ok(Value { mark: Mark::Plain, ..a[0].clone() })).outline(),
-    function("sensitive", &[Nullable], |a| Ok(a[0].clone().marked(Mark::Sensitive))).outline(),
+    function("issensitive", &[Nullable], issensitive).reach(Reach::Mark),
+    function("nonsensitive", &[Nullable], |a| Ok(Value { mark: Mark::Plain, ..a[0].clone() })).reach(Reach::Mark),
+    function("sensitive", &[Nullable], |a| Ok(a[0].clone().marked(Mark::Sensitive))).reach(Reach::Outline),
     function("tobool", &[Nullable], |a| a.convert(0, &a[0], &Type::Bool)),
-    function("tolist", &[Nullable], |a| a.convert(0, &a[0], List.ty())).moves(),
-    function("tomap", &[Nullable], |a| a.convert(0, &a[0], &Type::map(Type::Any))).moves(),
+    function("tolist", &[Nullable], |a| a.convert(0, &a[0], List.ty())).moves().costs(Cost::ResultSize),
+    function("tomap", &[Nullable], |a| a.convert(0, &a[0], &Type::map(Type::Any))).moves().costs(Cost::ResultSize),
     function("tonumber", &[Nullable], |a| a.convert(0, &a[0], &Type::Number)),
     function("toset", &[Nullable], |a| a.convert(0, &a[0], Set.ty())),
     function("tostring", &[Nullable], |a| a.convert(0, &a[0], &Type::String)),

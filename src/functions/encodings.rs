@@ -1,7 +1,7 @@
 use super::{Args, Flavor, Function, Objection, Outcome, Param, function, yaml_decode, yaml_encode};
 use crate::source::Limit;
 use crate::syntax::{Expr, ExprKind, Refusal, json};
-use crate::value::{Attribute, Entry, Origin, Type, Value, normalize, print};
+use crate::value::{self, Attribute, Entry, Origin, Type, Value, normalize};
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use std::io::Read;
@@ -127,7 +127,7 @@ fn urldecode(a: &Args<'_>) -> Outcome {
 }
 
 fn jsonencode(a: &Args<'_>) -> Outcome {
-    print::json(&a[0]).map(Value::string).ok_or_else(|| a.needs(0, "finite numbers"))
+    value::json::encode(&a[0]).map(Value::string).ok_or_else(|| a.needs(0, "finite numbers"))
 }
 
 fn jsondecode(a: &Args<'_>) -> Outcome {
@@ -161,8 +161,22 @@ fn jsondecode(a: &Args<'_>) -> Outcome {
     }
 }
 
+/// The `csv` crate reads a stray quote as text, and the engines refuse it.
+fn quotes_whole_fields(text: &str) -> bool {
+    let last = text.matches('"').count();
+    let mut outside = text.split('"').enumerate().step_by(2);
+    last.is_multiple_of(2)
+        && outside.all(|(at, piece)| {
+            piece.is_empty()
+                || ((at == 0 || piece.starts_with([',', '\n'])) && (at == last || piece.ends_with([',', '\n'])))
+        })
+}
+
 fn csvdecode(a: &Args<'_>) -> Outcome {
-    let text = a.str(0).replace("\r\n", "\n");
+    let text = a.str(0).strip_suffix('\r').unwrap_or(a.str(0)).replace("\r\n", "\n");
+    if !quotes_whole_fields(&text) {
+        return Err(a.needs(0, "CSV in which double quotes enclose whole fields, and are doubled inside one"));
+    }
     // Go keeps a byte order mark as part of the first name, and the reader here would drop it.
     let (mark, text) = text.strip_prefix('\u{feff}').map_or(("", &text[..]), |rest| ("\u{feff}", rest));
     let mut builder = csv::ReaderBuilder::new();

@@ -34,7 +34,10 @@ pub enum Fault {
         is_call: bool,
     },
     /// A template uses a name that it was not given.
-    NotGiven(Text),
+    NotGiven {
+        name: Text,
+        given: Value,
+    },
     AmbiguousKey,
     Syntax(Box<SyntaxError>),
     /// Not a failure: the result is opaque.
@@ -50,11 +53,13 @@ pub struct Objection {
     pub is_part: bool,
     pub fault: Box<Fault>,
     pub secret: bool,
+    /// Some supported version of the engine lets it pass.
+    pub is_disputed: bool,
 }
 
 impl Objection {
     pub fn new(argument: Option<usize>, culprit: Value, fault: Fault) -> Objection {
-        Objection { argument, culprit, is_part: false, fault: Box::new(fault), secret: false }
+        Objection { argument, culprit, is_part: false, fault: Box::new(fault), secret: false, is_disputed: false }
     }
 
     pub fn mismatch(argument: usize, mismatch: Mismatch) -> Objection {

@@ -1,14 +1,15 @@
 //! `format` and `formatlist`.
 
 use super::strings::{character_count, characters};
-use super::{Args, Function, Objection, Outcome, Param, function};
-use crate::value::{Kind, Number, Type, Value, print};
+use super::{Args, Function, NullQuirk, Objection, Outcome, Param, function};
+use crate::value::{Kind, Number, Type, Value, json};
 use dashu_int::ops::UnsignedAbs;
 
 pub const ALL: &[Function] = &[
     function("format", &[Param::String], |a| format(a, &a.values[1..].iter().collect::<Vec<_>>()))
-        .variadic(Param::Nullable),
-    function("formatlist", &[Param::String], formatlist).variadic(Param::Nullable),
+        .variadic(Param::Nullable)
+        .on_null(NullQuirk::MayBeUnknown),
+    function("formatlist", &[Param::String], formatlist).variadic(Param::Nullable).on_null(NullQuirk::MayBeUnknown),
 ];
 
 struct Verb<'a> {
@@ -107,7 +108,7 @@ impl<'a> Verb<'a> {
             (_, Kind::Opaque) => return Err(Objection::limit(crate::source::Limit::Exponent)),
             ('v', Kind::String(text)) if !self.has('#') => self.padded(text),
             ('v', Kind::Number(number)) if !self.has('#') => self.padded(&number.format('g', None)),
-            ('v', _) => self.padded(&print::json(&value).ok_or_else(refused)?),
+            ('v', _) => self.padded(&json::encode(&value).ok_or_else(refused)?),
             (_, Kind::Bool(flag)) => flag.to_string(),
             ('e' | 'E' | 'f' | 'g' | 'G', Kind::Number(number)) => self.float(number),
             (_, Kind::Number(number)) => self.integer(number).ok_or_else(refused)?,
@@ -117,7 +118,7 @@ impl<'a> Verb<'a> {
                     Some(most) => characters(text).into_iter().take(most).collect(),
                 };
                 if self.letter == 'q' {
-                    print::json_string(&std::mem::take(&mut kept), &mut kept);
+                    json::write_string(&std::mem::take(&mut kept), &mut kept);
                 }
                 self.padded(&kept)
             }

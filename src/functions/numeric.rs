@@ -33,22 +33,25 @@ fn extreme(a: &Args<'_>, wanted: Ordering) -> Value {
     a[(1..a.values.len()).fold(0, better)].clone()
 }
 
+/// The `libm` crate rounds as Go does. The C library does not, which shows in `ceil(log(9, 3))`.
 fn log(a: &Args<'_>) -> Outcome {
-    Ok(checked(a, Number::from_f64(a.number(0).as_f64().ln() / a.number(1).as_f64().ln()))?.into())
+    Ok(checked(a, Number::from_f64(libm::log(a.number(0).as_f64()) / libm::log(a.number(1).as_f64())))?.into())
 }
 
 /// Go multiplies by repeated squaring, which rounds differently from the C library.
 fn pow(a: &Args<'_>) -> Outcome {
     let (base, exponent) = (a.number(0).as_f64(), a.number(1).as_f64());
-    let mut result = base.powf(exponent);
-    if result.is_normal() && exponent.abs() != 0.5 && exponent.abs() < 1024.0 {
-        let whole = if exponent.abs().fract() > 0.5 { exponent.abs().ceil() } else { exponent.abs().trunc() };
-        let fraction = exponent.abs() - whole;
-        let (mut product, mut square) = (if fraction == 0.0 { 1.0 } else { (fraction * base.ln()).exp() }, base);
-        for bit in 0..11 {
-            product *= if whole as u32 >> bit & 1 == 1 { square } else { 1.0 };
-            square *= square;
-        }
+    let (mut result, power) = (libm::pow(base, exponent), exponent.abs());
+    if result.is_normal() && base.abs() != 1.0 && power.is_finite() {
+        let product = match power as u32 {
+            _ if power == 0.5 => base.sqrt(),
+            whole @ ..1024 if f64::from(whole) == power => {
+                let squares = std::iter::successors(Some(base), |square| Some(square * square));
+                (0..10).zip(squares).filter(|(bit, _)| whole >> bit & 1 == 1).map(|(_, square)| square).product()
+            }
+            // The last digit of any other power depends on the processor.
+            _ => return Ok(Value::OPAQUE),
+        };
         result = if exponent < 0.0 { 1.0 / product } else { product };
     }
     Ok(checked(a, Number::from_f64(result))?.into())

@@ -1,17 +1,17 @@
 //! Functions over lists and tuples.
 
-use super::{Args, Function, Objection, Outcome, Param::*, collections, function};
+use super::{Args, Cost, Function, NullQuirk, Objection, Outcome, Param::*, collections, function};
 use crate::value::{Form, Kind, Mark, Type, Value};
 use foldhash::HashSet;
 
 pub const ALL: &[Function] = &[
-    function("chunklist", &[List, Number], chunklist).moves(),
+    function("chunklist", &[List, Number], chunklist).moves().costs(Cost::ResultSize),
     function("coalescelist", &[Nullable], coalescelist).variadic(Nullable).moves(),
     function("compact", &[Strings], compact),
     function("concat", &[Any], concat).variadic(Any).moves(),
-    function("contains", &[Any, Nullable], contains),
+    function("contains", &[Any, Nullable], contains).on_null(NullQuirk::MayBeRefused),
     function("distinct", &[List], distinct),
-    function("element", &[Any, Number], element).moves(),
+    function("element", &[Any, Number], element).moves().costs(Cost::Nothing),
     function("flatten", &[Any], flatten).moves(),
     function("index", &[Any, Any], index),
     function("matchkeys", &[List, List, List], matchkeys),
@@ -36,11 +36,11 @@ fn coalescelist(a: &Args<'_>) -> Outcome {
             a.indexed(index)?;
         }
     }
-    a.values
-        .iter()
-        .find(|value| value.child_count() > 0)
-        .cloned()
-        .ok_or_else(|| a.needs(0, "one list that is not empty"))
+    let all_empty = || {
+        let objections = (0..a.values.len()).map(|index| a.needs(index, "one list that is not empty"));
+        objections.reduce(Objection::or).unwrap_or_else(|| a.needs(0, "an argument"))
+    };
+    a.values.iter().find(|value| value.child_count() > 0).cloned().ok_or_else(all_empty)
 }
 
 fn compact(a: &Args<'_>) -> Outcome {

@@ -1,20 +1,12 @@
-//! `yamldecode`: saphyr's events, read by the engines' rules for scalars.
+//! `yamldecode`: libyaml's events, read by the engines' rules for scalars. Their parser descends from libyaml too.
 
 use super::{Args, Objection, Outcome, time};
 use crate::source::Limit;
 use crate::value::{Entry, Number, Origin, Type, Value, convert};
-use saphyr_parser::{Event, Parser, ScalarStyle, StrInput, Tag};
+use libyaml_safer::{EventData as Event, Parser, ScalarStyle};
 
-/// saphyr is stricter than the engines about indentation and tabs, so only these of its errors are proof.
-const SHARED_ERRORS: [&str; 7] = [
-    "expected ',' or",
-    "did not find expected ',' or",
-    "did not find expected node content",
-    "did not find expected key",
-    "mapping values are not allowed",
-    "found unexpected end of stream",
-    "unknown anchor",
-];
+/// libyaml-safer panics if the text ends within a line. This line break can be told from the user's, and taken off again.
+const LAST_BREAK: char = '\u{2028}';
 
 enum Stop {
     /// The line at which the text stops being YAML that the engines read.
@@ -24,59 +16,71 @@ enum Stop {
 }
 
 struct Decoder<'a> {
-    parser: Parser<'a, StrInput<'a>>,
-    anchors: foldhash::HashMap<usize, Value>,
+    text: &'a str,
+    parser: Parser<&'a [u8]>,
+    anchors: foldhash::HashMap<String, Value>,
     origin: Origin,
     line: usize,
 }
 
 pub fn yamldecode(a: &Args<'_>) -> Outcome {
-    let parser = Parser::new_from_str(a.str(0).trim_start_matches('\u{feff}'));
-    match (Decoder { parser, anchors: Default::default(), origin: a.origin(), line: 1 }).document() {
+    // To the engines, a byte order mark that is not at the start is text.
+    if has_tag_before_comma(a.str(0)) || a.str(0).rfind('\u{feff}').is_some_and(|at| at > 0) {
+        return Ok(Value::OPAQUE);
+    }
+    let (text, mut parser) = (format!("{}{LAST_BREAK}", a.str(0)), Parser::new());
+    parser.set_input(text.as_bytes());
+    match (Decoder { text: &text, parser, anchors: Default::default(), origin: a.origin(), line: 1 }).document() {
         Ok(value) => Ok(value),
-        Err(Stop::Invalid(line)) => {
-            Err(a.needs(0, "one valid YAML document, and this breaks on its line {}").with(line))
-        }
+        Err(Stop::Invalid(line)) => Err(a
+            .needs(0, "one valid YAML document, and this breaks on its line {}")
+            .with(line.min(a.str(0).lines().count().max(1)))),
         Err(Stop::Unsure) => Ok(Value::OPAQUE),
         Err(Stop::Past(limit)) => Err(Objection::limit(limit)),
     }
 }
 
-impl<'a> Decoder<'a> {
-    fn next(&mut self) -> Result<Event<'a>, Stop> {
-        match self.parser.next_event().ok_or(Stop::Unsure)? {
-            Ok((event, span)) => {
-                self.line = span.start.line();
-                Ok(event)
-            }
-            Err(error) if SHARED_ERRORS.iter().any(|shared| error.info().contains(shared)) => {
-                Err(Stop::Invalid(error.marker().line()))
-            }
-            Err(error) if error.info().contains("recursion limit") => Err(Stop::Past(Limit::Nesting)),
-            Err(_) => Err(Stop::Unsure),
-        }
+/// libyaml-safer panics on this too.
+fn has_tag_before_comma(text: &str) -> bool {
+    let mut before_commas = text.split_whitespace().filter_map(|word| Some(word.rsplit_once(',')?.0));
+    before_commas.any(|word| word.match_indices('!').any(|(at, _)| !word[..at].ends_with(char::is_alphanumeric)))
+}
+
+impl Decoder<'_> {
+    fn next(&mut self) -> Result<Event, Stop> {
+        let event = self.parser.parse().map_err(|error| match error.problem_mark() {
+            Some(mark) if !self.engines_allow(error.problem()) => Stop::Invalid(mark.line as usize + 1),
+            _ => Stop::Unsure,
+        })?;
+        self.line = event.start_mark.line as usize + 1;
+        Ok(event.data)
+    }
+
+    /// The engines take the colon in `[a:]` as text, and know the escape `\'`.
+    fn engines_allow(&self, problem: &str) -> bool {
+        problem == "found unexpected ':'" || (problem == "found unknown escape character" && self.text.contains("\\'"))
     }
 
     fn document(&mut self) -> Result<Value, Stop> {
-        let (Event::StreamStart, Event::DocumentStart(_)) = (self.next()?, self.next()?) else {
+        let (Event::StreamStart { .. }, Event::DocumentStart { .. }) = (self.next()?, self.next()?) else {
             return Err(Stop::Invalid(1));
         };
         let first = self.next()?;
         let value = self.node(first, 0)?;
         match (self.next()?, self.next()?) {
-            (Event::DocumentEnd, Event::StreamEnd) => Ok(value),
+            (Event::DocumentEnd { .. }, Event::StreamEnd) => Ok(value),
             _ => Err(Stop::Invalid(self.line)),
         }
     }
 
-    fn node(&mut self, event: Event<'a>, depth: usize) -> Result<Value, Stop> {
+    fn node(&mut self, event: Event, depth: usize) -> Result<Value, Stop> {
         if depth > Limit::Nesting.max() {
             return Err(Stop::Past(Limit::Nesting));
         }
         let (value, anchor) = match event {
-            Event::Alias(anchor) => return self.anchors.get(&anchor).cloned().ok_or(Stop::Invalid(self.line)),
-            Event::Scalar(text, style, anchor, tag) => (self.scalar(&text, style, tag.as_deref())?, anchor),
-            Event::SequenceStart(anchor, None) => {
+            Event::Alias { anchor } => return self.anchors.get(&anchor).cloned().ok_or(Stop::Invalid(self.line)),
+            Event::Scalar { value, style, anchor, tag, .. } => (self.scalar(&value, style, tag.as_deref())?, anchor),
+            Event::SequenceStart { anchor, tag: None, .. } => {
                 let mut items = Vec::new();
                 loop {
                     match self.next()? {
@@ -85,7 +89,7 @@ impl<'a> Decoder<'a> {
                     }
                 }
             }
-            Event::MappingStart(anchor, None) => (self.mapping(depth)?, anchor),
+            Event::MappingStart { anchor, tag: None, .. } => (self.mapping(depth)?, anchor),
             _ => return Err(Stop::Unsure),
         };
         // Aliases share their values, so a bomb is cheap to build and is caught here.
@@ -96,7 +100,7 @@ impl<'a> Decoder<'a> {
             return Err(Stop::Past(Limit::Nesting));
         }
         let value = value.at(self.origin);
-        if anchor > 0 {
+        if let Some(anchor) = anchor {
             self.anchors.insert(anchor, value.clone());
         }
         Ok(value)
@@ -121,10 +125,14 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, Stop> {
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, Stop> {
+        let text = text
+            .strip_suffix(LAST_BREAK)
+            .filter(|_| matches!(style, ScalarStyle::Literal | ScalarStyle::Folded))
+            .unwrap_or(text);
         match tag {
-            Some(tag) if tag.is_yaml_core_schema() && tag.suffix == "str" => return Ok(Value::string(text)),
-            Some(tag) if tag.handle == "!" && !tag.suffix.is_empty() => return Err(Stop::Invalid(self.line)),
+            Some("tag:yaml.org,2002:str") => return Ok(Value::string(text)),
+            Some(tag) if tag.len() > 1 && tag.starts_with('!') => return Err(Stop::Invalid(self.line)),
             Some(_) => return Err(Stop::Unsure),
             None if matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted) => {
                 return Ok(Value::string(text));

@@ -2,8 +2,10 @@
 //!
 //! A type discards what it does not declare and converts the rest, so a part keeps `any` unless every use of it is seen.
 
+mod expressions;
 mod flow;
 mod functions;
+mod modules;
 mod proposal;
 
 pub use proposal::Proposal;

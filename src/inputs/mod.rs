@@ -1,6 +1,7 @@
 //! Where the root module's values come from, and which source wins.
 
 mod nearby;
+mod secrets;
 mod supplied;
 mod undeclared;
 mod variable_file;
@@ -15,6 +16,7 @@ use crate::eval::Context;
 use crate::functions::Flavor;
 use crate::source::{self, File, Sources, Span, Text, paths};
 use crate::syntax::Expr;
+use crate::value::print;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -138,7 +140,7 @@ impl Collector<'_> {
         self.inputs.rank += 1;
         let label = if source == Source::Flag { format!("<-var {name}>") } else { format!("<env TF_VAR_{name}>") };
         let file = self.sources.add(label, text.into());
-        if variable_file::may_be_secret(self.tree, name) {
+        if secrets::may_be_secret(self.tree, name) {
             file.conceal(file.whole());
         }
         let (name_span, rank) = (file.whole(), self.inputs.rank);
@@ -147,6 +149,7 @@ impl Collector<'_> {
 
     fn flag(&mut self, argument: &str) {
         if let Some((name, text)) = argument.split_once('=') {
+            let name = if self.may_be_value(name, text) { print::HIDDEN } else { name };
             return self.text(Source::Flag, name, text);
         }
         // The argument may be a bare secret, so it is named only if it is the name of a variable.
@@ -159,6 +162,17 @@ impl Collector<'_> {
         self.inputs.unread = Some(self.inputs.rank);
     }
 
+    /// Whether what stands before the first `=` of a `-var` may hold a secret, because the real `=` was left out.
+    fn may_be_value(&self, name: &str, text: &str) -> bool {
+        let variables = &self.tree.root().variables;
+        if variables.get(name).is_some() || words::nearest(name.trim(), variables.names()).is_some() {
+            return false;
+        }
+        let is_base64_padding = text == "=" || (text.is_empty() && name.len() > 12 && name.len() % 4 == 3);
+        let head = name.trim().split_once(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !"_-.".contains(c));
+        is_base64_padding || head.is_some_and(|(head, _)| secrets::may_be_secret(self.tree, head))
+    }
+
     fn file(&mut self, source: Source, folder: &Path, path: &Path) {
         self.inputs.rank += 1;
         let rank = self.inputs.rank;
@@ -169,7 +183,7 @@ impl Collector<'_> {
                 return self.inputs.problems.extend(variable_file::unreadable(folder, path, &error));
             }
         };
-        variable_file::conceal_secrets(&read, Some(self.tree));
+        secrets::conceal(&read, Some(self.tree));
         self.inputs.files.push(read.file.clone());
         if let Some(error) = &read.parsed.error {
             self.inputs.unread = Some(rank);

@@ -6,7 +6,7 @@ use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::{Context, Evaluator};
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind, parse_expression};
-use crate::value::{Origin, Rank, Value, print};
+use crate::value::{Mark, Origin, Rank, Value, print};
 
 pub enum Supplied {
     Unset,
@@ -30,7 +30,8 @@ impl Supplied {
                 explain_text(problem, offer, variable);
             }
         }
-        if value.is_opaque() { Supplied::Unknown } else { Supplied::Value(value) }
+        let mark = if context.sources.is_concealed(offer.value_span()) { Mark::Secret } else { Mark::Plain };
+        if value.is_opaque() { Supplied::Unknown } else { Supplied::Value(value.marked(mark)) }
     }
 
     pub fn value(&self) -> Option<&Value> {

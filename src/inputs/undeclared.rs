@@ -3,6 +3,7 @@
 use super::{Inputs, Offer, Source};
 use crate::config::Module;
 use crate::diagnostic::{Code, Diagnostic, words};
+use crate::value::print::HIDDEN;
 use std::sync::Arc;
 
 pub fn report(inputs: &Inputs, module: &Module) -> Vec<Diagnostic> {
@@ -18,7 +19,7 @@ pub fn report(inputs: &Inputs, module: &Module) -> Vec<Diagnostic> {
                 !own.iter()
                     .any(|other| other.source == offer.source && (offer.expr.is_none() || other.rank == offer.rank))
             };
-            let near = (position < 200).then(|| words::nearest(offer.name.trim(), module.variables.names())).flatten();
+            let near = (position < 200).then(|| meant(&offer.name, module)).flatten();
             let is_last =
                 last[offer.name.as_str()] == offer.rank && inputs.unread.is_none_or(|unread| unread < offer.rank);
             match (offer.source, near.filter(is_unset_here)) {
@@ -33,8 +34,14 @@ pub fn report(inputs: &Inputs, module: &Module) -> Vec<Diagnostic> {
     problems
 }
 
+fn meant<'a>(name: &'a str, module: &'a Module) -> Option<&'a str> {
+    let unprefixed = name.strip_prefix("TF_VAR_").filter(|name| module.variables.get(name).is_some());
+    unprefixed.or_else(|| words::nearest(name.trim(), module.variables.names()))
+}
+
 fn refused_flag(offer: &Offer, module: &Module) -> Diagnostic {
     let help = match offer.name.trim() {
+        HIDDEN => Some("write `-var NAME=VALUE`; the argument is hidden, since it looks like a bare value".to_owned()),
         trimmed if trimmed != offer.name => Some("remove the spaces around `=`".to_owned()),
         name => words::choices(name, "variable", module.variables.names()),
     };

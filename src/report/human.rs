@@ -106,7 +106,10 @@ impl<'a> Writer<'a> {
                 is_done[other] = true;
                 self.underline(&snippet, label, other == 0 && self.diagnostic.primary.is_some());
             }
-            self.gutter("");
+            let Diagnostic { notes, helps, .. } = self.diagnostic;
+            if is_done[index..].contains(&false) || !notes.is_empty() || !helps.is_empty() {
+                self.gutter("");
+            }
         }
     }
 

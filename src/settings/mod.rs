@@ -1,8 +1,10 @@
 //! What users store: `.tfguard.toml`, and ignore comments.
 
+mod cache;
 mod ignore_comments;
 mod read;
 
+pub use cache::SettingsCache;
 pub use ignore_comments::unknown_codes;
 pub use read::choice;
 

@@ -4,6 +4,7 @@ mod collection;
 mod constraint;
 mod convert;
 mod decimal;
+pub mod json;
 mod number;
 mod order;
 mod origin;

@@ -1,6 +1,6 @@
-//! Values and types as text: HCL for people, JSON for programs, and a few words for a sentence.
+//! Values for people: as HCL, or as a few words in a sentence.
 
-use super::{Form, Kind, Mark, PathStep, Type, Value};
+use super::{Form, Kind, Mark, PathStep, Value};
 use crate::diagnostic::words;
 use std::fmt::Write;
 
@@ -123,40 +123,16 @@ pub fn brief(value: &Value) -> String {
 
 /// The kind of a value, as its author would call it: brackets make a list, and braces an object.
 pub fn noun(value: &Value) -> &'static str {
-    let is_empty = value.child_count() == 0 && value.mark == Mark::Plain;
-    match &value.kind {
-        Kind::Null(_) => "null",
-        Kind::Opaque | Kind::Failed(_) => "unknown",
-        Kind::Sequence(set) if set.form == Form::Set => {
-            if is_empty {
-                "an empty set"
-            } else {
-                "a set"
-            }
-        }
-        Kind::Sequence(_) => {
-            if is_empty {
-                "an empty list"
-            } else {
-                "a list"
-            }
-        }
-        Kind::Mapping(map) if map.element.is_some() => {
-            if is_empty {
-                "an empty map"
-            } else {
-                "a map"
-            }
-        }
-        Kind::Mapping(_) => {
-            if is_empty {
-                "an empty object"
-            } else {
-                "an object"
-            }
-        }
-        _ => value.ty().noun(),
-    }
+    let (full, empty) = match &value.kind {
+        Kind::Null(_) => return "null",
+        Kind::Opaque | Kind::Failed(_) => return "unknown",
+        Kind::Sequence(set) if set.form == Form::Set => ("a set", "an empty set"),
+        Kind::Sequence(_) => ("a list", "an empty list"),
+        Kind::Mapping(map) if map.element.is_some() => ("a map", "an empty map"),
+        Kind::Mapping(_) => ("an object", "an empty object"),
+        _ => return value.ty().noun(),
+    };
+    if value.child_count() == 0 && value.mark == Mark::Plain { empty } else { full }
 }
 
 /// A primitive itself, where it may be shown, and otherwise its kind.
@@ -167,64 +143,5 @@ pub fn described(value: &Value) -> String {
         }
         Kind::Bool(_) | Kind::Number(_) | Kind::String(_) => format!("`{}`", brief(value)),
         _ => noun(value).to_owned(),
-    }
-}
-
-/// A JSON string, with the escapes that Go adds for HTML.
-pub fn json_string(text: &str, out: &mut String) {
-    out.push('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            '\x08' | '\t' | '\n' | '\x0c' | '\r' => out.extend(['\\', char::from(b"btn-fr"[c as usize - 8])]),
-            '\0'..='\x1f' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => drop(write!(out, "\\u{:04x}", c as u32)),
-            _ => out.push(c),
-        }
-    }
-    out.push('"');
-}
-
-/// As `jsonencode` gives it, secrets included. `None` if any part is unknown or infinite.
-pub fn json(value: &Value) -> Option<String> {
-    let mut out = String::new();
-    write_json(value, &mut out).map(|()| out)
-}
-
-fn write_json(value: &Value, out: &mut String) -> Option<()> {
-    match &value.kind {
-        Kind::Opaque | Kind::Failed(_) => return None,
-        Kind::Number(number) if number.is_infinite() => return None,
-        Kind::Null(_) => out.push_str("null"),
-        Kind::Bool(flag) => write!(out, "{flag}").ok()?,
-        Kind::Number(number) => write!(out, "{number}").ok()?,
-        Kind::String(text) => json_string(text, out),
-        Kind::Sequence(_) | Kind::Mapping(_) => {
-            let [open, close] = if value.as_mapping().is_some() { ['{', '}'] } else { ['[', ']'] };
-            out.push(open);
-            for (index, child) in value.children().enumerate() {
-                out.extend((index > 0).then_some(','));
-                if let Some(entry) = value.entries().get(index) {
-                    json_string(&entry.key, out);
-                    out.push(':');
-                }
-                write_json(child, out)?;
-            }
-            out.push(close);
-        }
-    }
-    Some(())
-}
-
-/// A type in the notation of `tofu output -json`.
-pub fn json_type(ty: &Type) -> serde_json::Value {
-    use serde_json::{Map, json};
-    match ty {
-        Type::Any => json!("dynamic"),
-        Type::List(element) | Type::Set(element) | Type::Map(element) => json!([ty.keyword(), json_type(element)]),
-        Type::Tuple(elements) => json!(["tuple", elements.iter().map(json_type).collect::<Vec<_>>()]),
-        Type::Object(attributes) => {
-            json!(["object", attributes.iter().map(|a| (a.name.to_string(), json_type(&a.ty))).collect::<Map<_, _>>()])
-        }
-        _ => json!(ty.keyword()),
     }
 }

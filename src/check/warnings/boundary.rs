@@ -76,10 +76,11 @@ impl Boundary<'_, '_> {
             // Lists are often joined on the way to a module's set, in order to lose their repeats.
             Change::Repeated { element } if is_supplied(element) && self.call.is_none() => {
                 self.warn(Code::DuplicateSetElement, element.origin.span, || {
-                    let what = if self.is_secret { "element".to_owned() } else { format!("`{}`", self.shown(element)) };
-                    let summary =
-                        format!("{} is a set, so its second {what} is discarded", self.name(&path[..path.len() - 1]));
-                    let summary = if self.is_secret { summary.replace("its second", "a repeated") } else { summary };
+                    let what = match self.is_secret {
+                        true => "a repeated element".to_owned(),
+                        false => format!("its second `{}`", self.shown(element)),
+                    };
+                    let summary = format!("{} is a set, so {what} is discarded", self.name(&path[..path.len() - 1]));
                     Diagnostic::warning(Code::DuplicateSetElement, summary)
                         .at(element.origin.span, "repeats an earlier element")
                         .help("remove it, or correct it if it was meant to differ")
@@ -162,7 +163,7 @@ impl Boundary<'_, '_> {
         });
     }
 
-    /// Whether some module spells this name too, and so probably reads it.
+    /// Whether some module spells this name too, outside a `#` comment, and so probably reads it.
     fn is_named_elsewhere(&self, entry: &Entry) -> bool {
         let is_word = |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
         let mut files = self.run.prepared.tree.nodes.iter().flat_map(|node| &node.module.files);
@@ -172,6 +173,12 @@ impl Boundary<'_, '_> {
                 !is_word(file.bytes[..at].last())
                     && !is_word(file.bytes.get(end))
                     && !entry.origin.span.contains(file.span(at..end))
+                    && !file.bytes[..at]
+                        .iter()
+                        .rev()
+                        .take(200)
+                        .take_while(|byte| **byte != b'\n')
+                        .any(|byte| *byte == b'#')
             })
         })
     }

@@ -14,7 +14,8 @@ pub fn about_sources(run: &Run<'_>) -> Vec<Diagnostic> {
         let (Some(winner), Some(value)) = (offers.last(), supplied.value()) else { continue };
         let stays_text = winner.expr.is_none() && (!variable.has_type() || variable.constraint.ty == Type::String);
         if let Some(text) = value.as_str().filter(|_| stays_text) {
-            found.extend(literal_quotes(variable, winner, text).or_else(|| unparsed(variable, winner, text, tree)));
+            let warning = literal_quotes(variable, winner, text).or_else(|| unparsed(variable, winner, text));
+            found.extend(warning.filter(|_| !is_decoded(variable, tree)));
         }
         if offers[0].source == Source::Environment && winner.source == Source::AutomaticFile {
             found.extend(ignored_environment(run, variable, &offers[0], winner, value));
@@ -32,7 +33,7 @@ fn literal_quotes(variable: &Variable, offer: &Offer, text: &str) -> Option<Diag
     Some(warning.note("a string from a flag or the environment is taken as it stands").help("remove the inner quotes"))
 }
 
-fn unparsed(variable: &Variable, offer: &Offer, text: &str, tree: &Tree) -> Option<Diagnostic> {
+fn unparsed(variable: &Variable, offer: &Offer, text: &str) -> Option<Diagnostic> {
     let (meant, help) = match parse_expression(text.as_bytes(), 1).ok()?.kind {
         _ if text == "null" => {
             ("null", "a flag or the environment cannot give a null here; leave it unset, or use a variable file")
@@ -47,7 +48,7 @@ fn unparsed(variable: &Variable, offer: &Offer, text: &str, tree: &Tree) -> Opti
     };
     let summary = format!("`var.{}` looks like {meant}, but stays a string", variable.name);
     let warning = Diagnostic::warning(Code::UnparsedValue, summary).at(offer.value_span(), "this is text");
-    (!is_decoded(variable, tree)).then(|| warning.with(variable.header, "declared here").help(help))
+    Some(warning.with(variable.header, "declared here").help(help))
 }
 
 /// Whether the variable is decoded where it is declared, or is passed on while some other value is decoded.

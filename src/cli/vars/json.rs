@@ -4,7 +4,7 @@ use super::Resolved;
 use crate::inputs::Source;
 use crate::report::json_text;
 use crate::source::Span;
-use crate::value::print;
+use crate::value::json;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use std::collections::BTreeMap;
@@ -53,10 +53,10 @@ fn origin(resolved: &Resolved<'_>, span: Span, lost_keys: Vec<&str>) -> Option<O
 }
 
 fn entry(resolved: &Resolved<'_>) -> Entry {
-    let value = Some(&resolved.value).filter(|_| !resolved.is_hidden()).and_then(print::json);
+    let value = Some(&resolved.value).filter(|_| !resolved.is_hidden()).and_then(json::encode);
     Entry {
         sensitive: resolved.is_secret,
-        ty: print::json_type(&resolved.ty()),
+        ty: json::of_type(&resolved.ty()),
         value: value.and_then(|text| RawValue::from_string(text).ok()),
         status: resolved.status().unwrap_or("set"),
         source: resolved.source().and_then(|span| origin(resolved, span, Vec::new())),

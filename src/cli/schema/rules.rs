@@ -1,6 +1,6 @@
 //! The validations that JSON Schema can state exactly: enumerations, ranges, lengths and patterns.
 
-use super::schema::as_json;
+use super::as_json;
 use crate::config::Variable;
 use crate::functions::go_regex;
 use crate::syntax::{Expr, ExprKind, Operator, Step};

@@ -1,8 +1,10 @@
 //! `tfguard infer`: proposes types, and keeps only those under which every known input gives the same results.
 
-use super::discovery::{self, Found, SettingsCache};
-use super::retype::{self, Edit};
-use super::session::Session;
+mod retype;
+
+use super::belonging;
+use super::discovery::Found;
+use super::session::{Session, partial_job};
 use super::{Place, output, parallel};
 use crate::check::{Job, Prepared};
 use crate::config::Loader;
@@ -11,10 +13,12 @@ use crate::functions::Flavor;
 use crate::infer::Usage;
 use crate::inputs::Flag;
 use crate::report::printable;
+use crate::settings::SettingsCache;
 use crate::source::{File, paths};
 use crate::value::{Type, Value};
 use anyhow::Context;
 use owo_colors::OwoColorize;
+use retype::Edit;
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::OnceLock;
@@ -37,11 +41,11 @@ struct Candidate {
 fn known_inputs(place: &Place, session: &Session, loader: &Loader) -> anyhow::Result<Vec<Job>> {
     let (mut found, folder) = (Found::default(), paths::clean(std::path::Path::new(&paths::from_start(&place.folder))));
     found.walk(&folder, &mut SettingsCache::default())?;
-    let files = discovery::assign(&found.variable_files, loader, session.flavor);
+    let files = belonging::assign(&found.variable_files, loader, session.flavor);
     let own = files.iter().filter(|file| file.module.as_ref() == Some(&folder) && !file.is_automatic());
     let job = |file| Job {
         data_folder: session.job.data_folder.clone(),
-        ..discovery::partial_job(&folder, file, &[], false, &session.settings)
+        ..partial_job(&folder, file, &[], false, &session.settings)
     };
     let mut jobs: Vec<Job> = [None].into_iter().chain(own.map(|own| Some(own.file.as_path()))).map(job).collect();
     if !place.flags.is_empty() {
@@ -205,7 +209,7 @@ fn diff(name: &str, [after, before]: [String; 2]) -> String {
 fn replace(file: &File, text: &str) -> anyhow::Result<()> {
     let path = std::fs::canonicalize(&file.name)?;
     anyhow::ensure!(std::fs::read(&path)? == file.bytes, "it changed while tfguard was running");
-    let mut temporary = tempfile::NamedTempFile::new_in(discovery::folder_of(&path))?;
+    let mut temporary = tempfile::NamedTempFile::new_in(paths::folder_of(&path))?;
     temporary.write_all(text.as_bytes())?;
     temporary.as_file().set_permissions(path.metadata()?.permissions())?;
     temporary.as_file().sync_all()?;

@@ -1,10 +1,12 @@
 //! `tfguard schema`: JSON Schema 2020-12 for a module's variable files.
 
+mod rules;
+
 use super::session::Session;
-use super::{Place, output, schema_rules};
+use super::{Place, output};
 use crate::config::{Loader, Variable};
 use crate::report::json_text;
-use crate::value::{Constraint, Shape, Type, Value, print};
+use crate::value::{self, Constraint, Shape, Type, Value};
 use serde_json::{Map, Value as Json, json};
 use std::process::ExitCode;
 
@@ -32,7 +34,7 @@ pub fn run(place: &Place) -> anyhow::Result<ExitCode> {
 }
 
 pub fn as_json(value: &Value) -> Option<Json> {
-    serde_json::from_str(&print::json(value)?).ok()
+    serde_json::from_str(&value::json::encode(value)?).ok()
 }
 
 fn of_variable(variable: &Variable, is_secret: bool) -> Json {
@@ -48,7 +50,7 @@ fn of_variable(variable: &Variable, is_secret: bool) -> Json {
         schema["default"] = default;
     }
     for rule in &variable.validations {
-        schema_rules::add(&mut schema, variable, &rule.test);
+        rules::add(&mut schema, variable, &rule.test);
     }
     schema
 }

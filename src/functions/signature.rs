@@ -1,0 +1,120 @@
+//! What is declared of each function.
+
+use super::{Args, Flavor, Outcome};
+use crate::value::Type;
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Param {
+    Any,
+    Nullable,
+    String,
+    Number,
+    Strings,
+    Bools,
+    List,
+    Set,
+    MapOfStrings,
+}
+
+impl Param {
+    pub fn ty(self) -> &'static Type {
+        static COLLECTIONS: LazyLock<[Type; 5]> = LazyLock::new(|| {
+            let strings = Type::list(Type::String);
+            [strings.clone(), Type::list(Type::Bool), Type::list(Type::Any), Type::set(Type::Any), Type::map(strings)]
+        });
+        match self {
+            Param::Any | Param::Nullable => &Type::Any,
+            Param::String => &Type::String,
+            Param::Number => &Type::Number,
+            Param::Strings => &COLLECTIONS[0],
+            Param::Bools => &COLLECTIONS[1],
+            Param::List => &COLLECTIONS[2],
+            Param::Set => &COLLECTIONS[3],
+            Param::MapOfStrings => &COLLECTIONS[4],
+        }
+    }
+}
+
+/// How much of its arguments a function looks at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    /// Everything: an opaque or secret part anywhere decides the whole result.
+    Contents,
+    /// It only moves elements, which keep their own marks and may be opaque.
+    Moves,
+    /// It picks an element once its parameters are wholly known, or else gives its further argument untouched.
+    Picks,
+    /// Only the outermost keys or length.
+    Outline,
+    /// Only the outermost mark, which the result does not inherit.
+    Mark,
+}
+
+/// What the work of a call grows with.
+#[derive(Clone, Copy)]
+pub(super) enum Cost {
+    Nothing,
+    ResultLength,
+    ResultSize,
+    AllSizes,
+}
+
+/// How supported versions of an engine differ on a null argument.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum NullQuirk {
+    /// Some give an unknown result, with no error, if a further argument is a null of no type.
+    MayBeUnknown,
+    /// Some refuse a null that others take.
+    MayBeRefused,
+}
+
+pub struct Function {
+    pub name: &'static str,
+    pub(super) params: &'static [Param],
+    pub(super) variadic: Option<Param>,
+    pub(super) reach: Reach,
+    pub(super) cost: Cost,
+    pub(super) null_quirk: Option<NullQuirk>,
+    only: Option<Flavor>,
+    pub(super) run: fn(&Args<'_>) -> Outcome,
+}
+
+pub(super) const fn function(name: &'static str, params: &'static [Param], run: fn(&Args<'_>) -> Outcome) -> Function {
+    let (reach, cost) = (Reach::Contents, Cost::AllSizes);
+    Function { name, params, variadic: None, reach, cost, null_quirk: None, only: None, run }
+}
+
+impl Function {
+    pub(super) const fn variadic(self, param: Param) -> Function {
+        Function { variadic: Some(param), ..self }
+    }
+
+    pub(super) const fn reach(self, reach: Reach) -> Function {
+        Function { reach, cost: Cost::ResultLength, ..self }
+    }
+
+    pub(super) const fn moves(self) -> Function {
+        self.reach(Reach::Moves)
+    }
+
+    pub(super) const fn costs(self, cost: Cost) -> Function {
+        Function { cost, ..self }
+    }
+
+    pub(super) const fn on_null(self, quirk: NullQuirk) -> Function {
+        Function { null_quirk: Some(quirk), ..self }
+    }
+
+    pub(super) const fn only(self, flavor: Flavor) -> Function {
+        Function { only: Some(flavor), ..self }
+    }
+
+    pub fn exists_in(&self, flavor: Flavor) -> bool {
+        self.only.is_none_or(|only| only == flavor)
+    }
+
+    pub fn param(&self, index: usize) -> Option<Param> {
+        self.params.get(index).copied().or(self.variadic)
+    }
+}
