@@ -111,7 +111,14 @@ impl Evaluator<'_> {
             self.failures.truncate(before);
             return result;
         }
-        self.failures.drain(before..last_start);
+        let (earlier, last) = self.failures[before..].split_at(last_start - before);
+        match earlier.iter().position(|failure| failure.explains(&last[0])) {
+            Some(index) => {
+                self.failures.swap(before, before + index);
+                self.failures.truncate(before + 1);
+            }
+            None => drop(self.failures.drain(before..last_start)),
+        }
         Value::failed(Type::Any)
     }
 

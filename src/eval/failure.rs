@@ -45,6 +45,19 @@ impl Failure {
         let culprit = mismatch.value.clone();
         Failure { is_part, ..Failure::new(Actor::Type, at, subject, culprit, Fault::Mismatch(Box::new(mismatch))) }
     }
+
+    /// Whether `fallback` misses an attribute that is only read because the culprit, beside it, is wrong.
+    pub fn explains(&self, fallback: &Failure) -> bool {
+        // A larger mapping is a table, not a set of options, and too slow to search for each failure.
+        const MOST_OPTIONS: usize = 100;
+        let Fault::MissingKey { collection, .. } = &fallback.fault else { return false };
+        let is_culprit = |member: &Value| member.origin == self.culprit.origin && member.equals(&self.culprit);
+        !self.culprit.is_collection()
+            && !matches!(self.fault, Fault::MissingKey { .. })
+            && self.is_disputed == fallback.is_disputed
+            && collection.child_count() <= MOST_OPTIONS
+            && collection.children().any(is_culprit)
+    }
 }
 
 /// What needed something else.
