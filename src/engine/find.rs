@@ -1,6 +1,7 @@
 //! Which engine to run, and where it is. It is never tfguard itself.
 
 use crate::functions::Flavor;
+use crate::source::paths;
 use std::ffi::{OsStr, OsString};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -24,7 +25,7 @@ pub struct Choice {
 
 /// A program's file name, without `.exe`.
 pub fn program_name(path: &OsStr) -> &str {
-    let name = Path::new(path).file_name().and_then(OsStr::to_str).unwrap_or_default();
+    let name = paths::name_of(Path::new(path));
     name.strip_suffix(".exe").unwrap_or(name)
 }
 

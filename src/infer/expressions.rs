@@ -13,7 +13,7 @@ impl Analyser<'_> {
 
     /// `absence` applies to the last step, if the expression is a reference.
     pub fn flow_with(&mut self, expr: &Expr, absence: Absence) -> Flow {
-        const MOST_CARRIERS: usize = 64;
+        const MOST_CARRIERS: usize = 1024;
         fn size(flow: &Flow) -> usize {
             flow.iter()
                 .map(|carrier| {
@@ -31,7 +31,7 @@ impl Analyser<'_> {
         self.depth += 1;
         let flow = self.carriers(expr, absence);
         self.depth -= 1;
-        if size(&flow) <= MOST_CARRIERS * 16 {
+        if size(&flow) <= MOST_CARRIERS {
             return flow;
         }
         self.escape(&flow, expr.span, "goes into a structure that is too large to follow");

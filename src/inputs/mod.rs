@@ -217,6 +217,6 @@ impl Offer {
 /// The path of a file as it is passed to `-var-file` for a module in `folder`.
 pub fn as_argument(file: &Path, folder: &Path) -> PathBuf {
     let absolute = |path: &Path| std::fs::canonicalize(paths::or_dot(path)).unwrap_or_else(|_| path.to_owned());
-    let parent = absolute(file.parent().unwrap_or(Path::new("")));
+    let parent = absolute(paths::folder_of(file));
     paths::relative(&parent, &absolute(folder)).join(file.file_name().unwrap_or_default())
 }

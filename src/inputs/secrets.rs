@@ -10,6 +10,10 @@ pub fn may_be_secret(tree: &Tree, name: &str) -> bool {
     tree.root().variables.position(name).is_none_or(|index| tree.nodes[0].secret_variables[index])
 }
 
+fn has_secrets(tree: &Tree) -> bool {
+    tree.nodes[0].secret_variables.contains(&true)
+}
+
 /// Without a module, every value may be a secret.
 pub fn conceal(read: &VariableFile, tree: Option<&Tree>) {
     let (file, parsed) = (&*read.file, &read.parsed);
@@ -24,7 +28,7 @@ pub fn conceal(read: &VariableFile, tree: Option<&Tree>) {
         let shown = if block.kind.text == "variable" { block.header() } else { block.kind.span };
         file.conceal(Span { start: shown.end + 1, end: block.span.end });
     }
-    if let Some(tree) = tree.filter(|tree| tree.nodes[0].secret_variables.contains(&true)) {
+    if let Some(tree) = tree.filter(|tree| has_secrets(tree)) {
         if read.is_json { conceal_remarks(read) } else { conceal_swallowed(file, tree) }
     }
     let Some(error) = &parsed.error else { return };
@@ -92,8 +96,8 @@ fn is_harmless(read: &VariableFile, tree: &Tree, text: Range<usize>) -> bool {
     // An assignment at the margin may be to a name that is not declared, which an unclosed bracket has swallowed.
     let is_at_margin = |line: &[u8]| !line.starts_with(if read.is_json { b"     " } else { b" " });
     match lines[..] {
-        [only] if tree.nodes[0].secret_variables.contains(&true) => starts_plainly(only) && assignments(only) <= 1,
-        [first, ..] if !tree.nodes[0].secret_variables.contains(&true) => {
+        [only] if has_secrets(tree) => starts_plainly(only) && assignments(only) <= 1,
+        [first, ..] if !has_secrets(tree) => {
             starts_plainly(first)
                 && lines.iter().all(|line| !is_at_margin(line) || assignments(line) == 0 || starts_plainly(line))
         }
