@@ -1,7 +1,7 @@
 use crate::functions::Fault;
 use crate::source::Span;
 use crate::syntax::Operator;
-use crate::value::{Constraint, Mismatch, Value};
+use crate::value::{Constraint, Mismatch, Role, Value};
 use std::fmt;
 
 /// An operation that the engine would refuse.
@@ -51,7 +51,11 @@ impl Failure {
         // A larger mapping is a table, not a set of options, and too slow to search for each failure.
         const MOST_OPTIONS: usize = 100;
         let Fault::MissingKey { collection, .. } = &fallback.fault else { return false };
-        let is_culprit = |member: &Value| member.origin == self.culprit.origin && member.equals(&self.culprit);
+        // Computed members may share one origin, so only a written one is known to be what the culprit came from.
+        let is_culprit = |member: &Value| {
+            (member.origin == self.culprit.origin && member.equals(&self.culprit))
+                || (member.origin.role == Role::Written && member.origin.derived() == self.culprit.origin)
+        };
         !self.culprit.is_collection()
             && !matches!(self.fault, Fault::MissingKey { .. })
             && self.is_disputed == fallback.is_disputed
