@@ -35,22 +35,39 @@ fn pick<'a>(rng: &mut Rng, choices: &[&'a str]) -> &'a str {
 }
 
 fn some(rng: &mut Rng, mut item: impl FnMut(&mut Rng) -> String) -> String {
-    (0..rng.usize(..4)).map(|_| item(rng)).collect::<Vec<_>>().join(", ")
+    (0..rng.usize(..4))
+        .map(|_| item(rng))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn value(rng: &mut Rng, depth: usize) -> String {
     match rng.usize(..if depth == 0 { 1 } else { 3 }) {
         0 => pick(rng, &PRIMITIVES).to_owned(),
         1 => format!("[{}]", some(rng, |rng| value(rng, depth - 1))),
-        _ => format!("{{ {} }}", some(rng, |rng| format!("{} = {}", pick(rng, &KEYS), value(rng, depth - 1)))),
+        _ => format!(
+            "{{ {} }}",
+            some(rng, |rng| format!(
+                "{} = {}",
+                pick(rng, &KEYS),
+                value(rng, depth - 1)
+            ))
+        ),
     }
 }
 
 fn constraint(rng: &mut Rng, depth: usize) -> String {
     match rng.usize(..if depth == 0 { 1 } else { 4 }) {
         0 => pick(rng, &["string", "string", "number", "bool", "any"]).to_owned(),
-        1 | 2 => format!("{}({})", pick(rng, &["list", "set", "map"]), constraint(rng, depth - 1)),
-        _ => format!("object({{ a = optional({}), b = optional(string, \"d\") }})", constraint(rng, depth - 1)),
+        1 | 2 => format!(
+            "{}({})",
+            pick(rng, &["list", "set", "map"]),
+            constraint(rng, depth - 1)
+        ),
+        _ => format!(
+            "object({{ a = optional({}), b = optional(string, \"d\") }})",
+            constraint(rng, depth - 1)
+        ),
     }
 }
 
@@ -91,7 +108,8 @@ fn expression(rng: &mut Rng, depth: usize) -> String {
 
 fn parsed(text: &str, sources: &Sources) -> Expr {
     let file = sources.add("text".to_owned(), text.into());
-    parse_expression(&file.bytes, file.whole().start).unwrap_or_else(|error| panic!("{text}: {error:?}"))
+    parse_expression(&file.bytes, file.whole().start)
+        .unwrap_or_else(|error| panic!("{text}: {error:?}"))
 }
 
 fn evaluated(text: &str, context: &Context<'_>) -> Value {
@@ -104,10 +122,17 @@ fn conversion_is_idempotent() {
     let context = Context::for_constants(&sources);
     for _ in 0..5000 {
         let (written, declared) = (value(&mut rng, 2), constraint(&mut rng, 2));
-        let constraint = read_type(&parsed(&declared, &sources), &context, &mut Vec::new()).unwrap();
-        let Ok(once) = constraint.accept(&evaluated(&written, &context)) else { continue };
-        let twice = convert(&once, &constraint.ty).unwrap_or_else(|_| panic!("{written} as {declared}"));
-        assert!(once.equals(&twice) && once.ty() == twice.ty(), "{written} as {declared}");
+        let constraint =
+            read_type(&parsed(&declared, &sources), &context, &mut Vec::new()).unwrap();
+        let Ok(once) = constraint.accept(&evaluated(&written, &context)) else {
+            continue;
+        };
+        let twice =
+            convert(&once, &constraint.ty).unwrap_or_else(|_| panic!("{written} as {declared}"));
+        assert!(
+            once.equals(&twice) && once.ty() == twice.ty(),
+            "{written} as {declared}"
+        );
         accepted += 1;
     }
     assert!(accepted > 1000, "only {accepted} values fitted");
@@ -119,9 +144,15 @@ fn a_printed_value_reads_back_equal() {
     let context = Context::for_constants(&sources);
     for _ in 0..2000 {
         let original = evaluated(&value(&mut rng, 3), &context);
-        for printed in [Printer::default().block(&original, 0), Printer::default().line(&original, usize::MAX)] {
+        for printed in [
+            Printer::default().block(&original, 0),
+            Printer::default().line(&original, usize::MAX),
+        ] {
             assert!(evaluated(&printed, &context).equals(&original), "{printed}");
-            assert!(hcl::parse(&format!("a = {printed}")).is_ok(), "hcl-rs refuses {printed}");
+            assert!(
+                hcl::parse(&format!("a = {printed}")).is_ok(),
+                "hcl-rs refuses {printed}"
+            );
         }
     }
 }
@@ -129,16 +160,34 @@ fn a_printed_value_reads_back_equal() {
 #[test]
 fn making_an_input_opaque_never_turns_a_pass_into_an_error() {
     let (mut rng, mut passes) = (Rng::with_seed(3), 0);
-    let declarations: String = (0..4).map(|n| format!("variable \"v{n}\" {{}}\n")).collect();
+    let declarations: String = (0..4)
+        .map(|n| format!("variable \"v{n}\" {{}}\n"))
+        .collect();
     for _ in 0..1500 {
-        let configuration = format!("{declarations}output \"o\" {{\n value = {}\n}}\n", expression(&mut rng, 3));
-        let values: String = (0..4).map(|n| format!("v{n} = {}\n", value(&mut rng, n % 3))).collect();
-        let files = [("main.tf", configuration.as_bytes()), ("terraform.tfvars", values.as_bytes())];
-        let passes_with = |opaque: &[&str]| !check_files(&files, opaque).1.iter().any(Diagnostic::is_error);
+        let configuration = format!(
+            "{declarations}output \"o\" {{\n value = {}\n}}\n",
+            expression(&mut rng, 3)
+        );
+        let values: String = (0..4)
+            .map(|n| format!("v{n} = {}\n", value(&mut rng, n % 3)))
+            .collect();
+        let files = [
+            ("main.tf", configuration.as_bytes()),
+            ("terraform.tfvars", values.as_bytes()),
+        ];
+        let passes_with = |opaque: &[&str]| {
+            !check_files(&files, opaque)
+                .1
+                .iter()
+                .any(Diagnostic::is_error)
+        };
         if passes_with(&[]) {
             passes += 1;
             for name in ["v0", "v1", "v2", "v3"] {
-                assert!(passes_with(&[name]), "with {name} opaque:\n{configuration}{values}");
+                assert!(
+                    passes_with(&[name]),
+                    "with {name} opaque:\n{configuration}{values}"
+                );
             }
         }
     }
@@ -173,22 +222,39 @@ output "key" { value = { a = 1 }[var.password] }
     ];
     let (mut rng, mut reported) = (Rng::with_seed(4), 0);
     for _ in 0..3000 {
-        let (name, templates) =
-            if rng.bool() { ("terraform.tfvars", &NATIVE[..]) } else { ("terraform.tfvars.json", &JSON[..]) };
+        let (name, templates) = if rng.bool() {
+            ("terraform.tfvars", &NATIVE[..])
+        } else {
+            ("terraform.tfvars.json", &JSON[..])
+        };
         let mut text: Vec<char> = pick(&mut rng, templates).chars().collect();
         let at = rng.usize(..text.len());
         match rng.bool() {
             true if !text[at].is_alphanumeric() => drop(text.remove(at)),
-            _ => text.insert(at, rng.choice("\"{}[],=:\\\n$#(' ".chars().collect::<Vec<_>>()).unwrap()),
+            _ => text.insert(
+                at,
+                rng.choice("\"{}[],=:\\\n$#(' ".chars().collect::<Vec<_>>())
+                    .unwrap(),
+            ),
         }
         let values = text.into_iter().collect::<String>().replace('@', SECRET);
-        let (loader, found) = check_files(&[("main.tf", CONFIGURATION.as_bytes()), (name, values.as_bytes())], &[]);
+        let (loader, found) = check_files(
+            &[
+                ("main.tf", CONFIGURATION.as_bytes()),
+                (name, values.as_bytes()),
+            ],
+            &[],
+        );
         reported += usize::from(!found.is_empty());
         let printed = every_format(&Report::new(found, &loader.sources));
         assert!(
             !printed.contains(SECRET),
             "{values}\n{}",
-            printed.lines().filter(|line| line.contains(SECRET)).take(3).collect::<String>()
+            printed
+                .lines()
+                .filter(|line| line.contains(SECRET))
+                .take(3)
+                .collect::<String>()
         );
     }
     assert!(reported > 2500, "only {reported} inputs were reported on");
@@ -196,7 +262,11 @@ output "key" { value = { a = 1 }[var.password] }
 
 #[test]
 fn the_fuzz_targets_hold_on_their_seeds_and_findings() {
-    let inputs: [&[u8]; 3] = [b"", b"a = [1, \"${x}\"]\n", b"variable \"a\" { type = bool }\x0ca = \"\x1b[2J\""];
+    let inputs: [&[u8]; 3] = [
+        b"",
+        b"a = [1, \"${x}\"]\n",
+        b"variable \"a\" { type = bool }\x0ca = \"\x1b[2J\"",
+    ];
     for input in inputs {
         fuzzing::scanner(input);
         fuzzing::variable_file(input);

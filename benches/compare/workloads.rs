@@ -51,7 +51,10 @@ fn values(count: usize, port: &str) -> String {
             "  service-{n} = {{\n    cidr  = \"{cidr}\"\n    ports = [80, {port}]\n    tags  = {{ team = \"t{n}\" }}\n  }}\n"
         )
     };
-    format!("services = {{\n{}}}\n", (0..count).map(entry).collect::<String>())
+    format!(
+        "services = {{\n{}}}\n",
+        (0..count).map(entry).collect::<String>()
+    )
 }
 
 fn module(folder: &Path, configuration: &str, values: &str) -> Result<()> {

@@ -31,25 +31,42 @@ pub enum Change<'a> {
 
 /// The step to a child. Under `any`, an object of objects reads best as a map.
 pub fn step(parent: &Value, constraint: Option<&Constraint>, index: usize) -> PathStep {
-    let Some(entry) = parent.entries().get(index) else { return PathStep::Index(index) };
+    let Some(entry) = parent.entries().get(index) else {
+        return PathStep::Index(index);
+    };
     let is_map = match constraint.map(|constraint| &constraint.shape) {
         Some(Shape::Object(_)) => false,
         Some(Shape::Collection(_)) => true,
-        _ => parent.child_count() > 1 && parent.children().take(8).all(|child| child.as_mapping().is_some()),
+        _ => {
+            parent.child_count() > 1
+                && parent
+                    .children()
+                    .take(8)
+                    .all(|child| child.as_mapping().is_some())
+        }
     };
-    if is_map { PathStep::Key(entry.key.clone()) } else { PathStep::Attribute(entry.key.clone()) }
+    if is_map {
+        PathStep::Key(entry.key.clone())
+    } else {
+        PathStep::Attribute(entry.key.clone())
+    }
 }
 
 /// `var.name` and a path into it. The keys of a secret are part of it, so there the path ends where the type does.
 pub fn path_name(variable: &Variable, path: &[PathStep], is_secret: bool) -> String {
     let is_declared = |at: &usize| match &path[*at] {
         PathStep::Index(_) => true,
-        PathStep::Attribute(name) | PathStep::Key(name) => {
-            variable.constraint.along(&path[..*at]).field(name).is_some()
-        }
+        PathStep::Attribute(name) | PathStep::Key(name) => variable
+            .constraint
+            .along(&path[..*at])
+            .field(name)
+            .is_some(),
     };
-    let shown = (0..path.len()).take_while(|at| !is_secret || is_declared(at)).count();
-    print::path(&format!("var.{}", variable.name), &path[..shown]) + if shown < path.len() { "[...]" } else { "" }
+    let shown = (0..path.len())
+        .take_while(|at| !is_secret || is_declared(at))
+        .count();
+    print::path(&format!("var.{}", variable.name), &path[..shown])
+        + if shown < path.len() { "[...]" } else { "" }
 }
 
 /// Compares a value as it was written with what the constraint made of it.
@@ -59,7 +76,11 @@ pub fn for_each_change<'a>(
     constraint: &'a Constraint,
     visit: &mut dyn FnMut(&[PathStep], Change<'a>),
 ) {
-    Walker { path: Vec::new(), visit }.value(written, result, Some(constraint));
+    Walker {
+        path: Vec::new(),
+        visit,
+    }
+    .value(written, result, Some(constraint));
 }
 
 /// Most values are flat and already of their type, and are not worth building a path for.
@@ -67,14 +88,17 @@ fn may_differ(written: &Value, result: &Value) -> bool {
     let is_same_leaf = |(a, b): (&Value, &Value)| {
         !a.is_collection() && std::mem::discriminant(&a.kind) == std::mem::discriminant(&b.kind)
     };
-    let is_same_entry =
-        |(a, b): (&Entry, &Entry)| a.key == b.key && !starts_with_digit(&a.key) && is_same_leaf((&a.value, &b.value));
+    let is_same_entry = |(a, b): (&Entry, &Entry)| {
+        a.key == b.key && !starts_with_digit(&a.key) && is_same_leaf((&a.value, &b.value))
+    };
     match (&written.kind, &result.kind) {
         _ if written.child_count() != result.child_count() => true,
         (Kind::Sequence(a), Kind::Sequence(b)) => {
             b.form == Form::Set || !a.items.iter().zip(&b.items).all(is_same_leaf)
         }
-        (Kind::Mapping(a), Kind::Mapping(b)) => !a.entries.iter().zip(&b.entries).all(is_same_entry),
+        (Kind::Mapping(a), Kind::Mapping(b)) => {
+            !a.entries.iter().zip(&b.entries).all(is_same_entry)
+        }
         _ => !is_same_leaf((written, result)),
     }
 }
@@ -106,7 +130,11 @@ impl<'a> Walker<'_, 'a> {
         if may_differ(written, result) {
             let key = parent.entries().get(index).map_or("", |entry| &entry.key);
             self.path.push(step(parent, constraint, index));
-            self.value(written, result, constraint.and_then(|constraint| constraint.child(index, key)));
+            self.value(
+                written,
+                result,
+                constraint.and_then(|constraint| constraint.child(index, key)),
+            );
             self.path.pop();
         }
     }
@@ -114,7 +142,9 @@ impl<'a> Walker<'_, 'a> {
     fn value(&mut self, written: &'a Value, result: &'a Value, constraint: Option<&'a Constraint>) {
         match (&written.kind, &result.kind) {
             (Kind::Mapping(_), Kind::Mapping(_)) => self.mapping(written, result, constraint),
-            (Kind::Sequence(_), Kind::Sequence(set)) if set.form == Form::Set => self.set(written, result, constraint),
+            (Kind::Sequence(_), Kind::Sequence(set)) if set.form == Form::Set => {
+                self.set(written, result, constraint)
+            }
             (Kind::Sequence(from), Kind::Sequence(to)) => {
                 for (index, (from, to)) in from.items.iter().zip(&to.items).enumerate() {
                     self.child(written, constraint, index, from, to);
@@ -123,8 +153,15 @@ impl<'a> Walker<'_, 'a> {
             (Kind::Null(_), _) if result.is_known() && !result.is_null() => {
                 (self.visit)(&self.path, Change::Defaulted { to: result })
             }
-            (Kind::Bool(_) | Kind::Number(_), Kind::String(_)) | (Kind::String(_), Kind::Bool(_) | Kind::Number(_)) => {
-                (self.visit)(&self.path, Change::Converted { from: written, to: result });
+            (Kind::Bool(_) | Kind::Number(_), Kind::String(_))
+            | (Kind::String(_), Kind::Bool(_) | Kind::Number(_)) => {
+                (self.visit)(
+                    &self.path,
+                    Change::Converted {
+                        from: written,
+                        to: result,
+                    },
+                );
             }
             _ => {}
         }
@@ -132,12 +169,21 @@ impl<'a> Walker<'_, 'a> {
 
     /// A set reorders its elements, so they are matched by origin.
     fn set(&mut self, written: &'a Value, result: &'a Value, constraint: Option<&'a Constraint>) {
-        let kept: HashMap<_, _> = result.items().iter().map(|item| (item.origin, item)).collect();
+        let kept: HashMap<_, _> = result
+            .items()
+            .iter()
+            .map(|item| (item.origin, item))
+            .collect();
         if kept.len() < result.child_count() {
             return;
         }
-        let by_content =
-            LazyCell::new(|| result.items().iter().map(|item| (item.identity(), item)).collect::<HashMap<_, _>>());
+        let by_content = LazyCell::new(|| {
+            result
+                .items()
+                .iter()
+                .map(|item| (item.identity(), item))
+                .collect::<HashMap<_, _>>()
+        });
         for (index, element) in written.items().iter().enumerate() {
             if let Some(result) = kept.get(&element.origin) {
                 self.child(written, constraint, index, element, result);
@@ -145,15 +191,24 @@ impl<'a> Walker<'_, 'a> {
             }
             // An object may repeat another only because an attribute of it was discarded.
             let of_element = constraint.and_then(|constraint| constraint.child(index, ""));
-            let accepted = of_element.filter(|_| element.is_collection()).and_then(|inner| inner.accept(element).ok());
-            if let Some(twin) = accepted.and_then(|accepted| by_content.get(&accepted.identity()).copied()) {
+            let accepted = of_element
+                .filter(|_| element.is_collection())
+                .and_then(|inner| inner.accept(element).ok());
+            if let Some(twin) =
+                accepted.and_then(|accepted| by_content.get(&accepted.identity()).copied())
+            {
                 self.child(written, constraint, index, element, twin);
             }
             self.report(PathStep::Index(index), Change::Repeated { element });
         }
     }
 
-    fn mapping(&mut self, written: &'a Value, result: &'a Value, constraint: Option<&'a Constraint>) {
+    fn mapping(
+        &mut self,
+        written: &'a Value,
+        result: &'a Value,
+        constraint: Option<&'a Constraint>,
+    ) {
         // Both sides are in key order, so one pass pairs them.
         let mut results = result.entries().iter().peekable();
         for (index, entry) in written.entries().iter().enumerate() {
@@ -161,13 +216,24 @@ impl<'a> Walker<'_, 'a> {
                 self.added(added);
             }
             if starts_with_digit(&entry.key) {
-                self.report(step(written, constraint, index), Change::NumericKey { entry });
+                self.report(
+                    step(written, constraint, index),
+                    Change::NumericKey { entry },
+                );
             }
             match (results.next_if(|other| other.key == entry.key), constraint) {
-                (Some(kept), _) => self.child(written, constraint, index, &entry.value, &kept.value),
-                (None, Some(constraint)) => {
-                    (self.visit)(&self.path, Change::Dropped { entry, written, result, constraint })
+                (Some(kept), _) => {
+                    self.child(written, constraint, index, &entry.value, &kept.value)
                 }
+                (None, Some(constraint)) => (self.visit)(
+                    &self.path,
+                    Change::Dropped {
+                        entry,
+                        written,
+                        result,
+                        constraint,
+                    },
+                ),
                 (None, None) => {}
             }
         }
@@ -176,7 +242,10 @@ impl<'a> Walker<'_, 'a> {
 
     fn added(&mut self, entry: &'a Entry) {
         if !entry.value.is_null() {
-            self.report(PathStep::Attribute(entry.key.clone()), Change::Defaulted { to: &entry.value });
+            self.report(
+                PathStep::Attribute(entry.key.clone()),
+                Change::Defaulted { to: &entry.value },
+            );
         }
     }
 }

@@ -18,8 +18,9 @@ impl<'a> Run<'a> {
         each: &Each,
         subject: Option<(usize, &Value)>,
     ) -> bool {
-        let failed =
-            rules.iter().filter(|rule| !self.condition_holds(Site::bare(instance), rule, instance, each, subject));
+        let failed = rules.iter().filter(|rule| {
+            !self.condition_holds(Site::bare(instance), rule, instance, each, subject)
+        });
         failed.count() == 0
     }
 
@@ -40,13 +41,23 @@ impl<'a> Run<'a> {
             let before = evaluator.failures.len();
             for mut origin in culprits(evaluator, &rule.test, verdict.origin) {
                 if let Some((_, value)) = subject.filter(|(_, value)| {
-                    value.origin.rank > origin.rank.max(Rank::Configuration) && origin.rank < Rank::Default
+                    value.origin.rank > origin.rank.max(Rank::Configuration)
+                        && origin.rank < Rank::Default
                 }) {
                     origin = value.origin;
                 }
                 let (span, fault) = (rule.test.span, Fault::NotNull(Type::Bool));
-                let failure = Failure::new(Actor::Condition, span, span, Value::from(false).at(origin), fault);
-                let rule = Rule { message: message.clone(), variable: subject.map(|(index, _)| index) };
+                let failure = Failure::new(
+                    Actor::Condition,
+                    span,
+                    span,
+                    Value::from(false).at(origin),
+                    fault,
+                );
+                let rule = Rule {
+                    message: message.clone(),
+                    variable: subject.map(|(index, _)| index),
+                };
                 self.findings.borrow_mut().add(&site, failure, Some(rule));
             }
             evaluator.failures.truncate(before);
@@ -58,14 +69,21 @@ impl<'a> Run<'a> {
 /// The verdict and the message. The engines evaluate the message even when the condition holds.
 pub fn evaluate(evaluator: &mut Evaluator<'_>, rule: &Condition) -> (Option<Value>, Value) {
     let (verdict, span) = (evaluator.value(&rule.test), rule.test.span);
-    (evaluator.primitive(verdict, &Type::Bool, Actor::Condition, span, span), evaluator.value(&rule.message))
+    (
+        evaluator.primitive(verdict, &Type::Bool, Actor::Condition, span, span),
+        evaluator.value(&rule.message),
+    )
 }
 
 /// The origin of each thing that makes a false condition false. `whole` is that of its result.
 fn culprits(evaluator: &mut Evaluator<'_>, test: &Expr, whole: Origin) -> Vec<Origin> {
     let mut if_false = |part: &Expr| {
         let value = evaluator.value(part);
-        if value.as_bool() == Some(false) { culprits(evaluator, part, value.origin) } else { Vec::new() }
+        if value.as_bool() == Some(false) {
+            culprits(evaluator, part, value.origin)
+        } else {
+            Vec::new()
+        }
     };
     let found = match (&test.ungrouped().kind, test.as_call("alltrue")) {
         (ExprKind::Binary(Operator::And, sides), _) => sides.iter().flat_map(if_false).collect(),
@@ -76,8 +94,17 @@ fn culprits(evaluator: &mut Evaluator<'_>, test: &Expr, whole: Origin) -> Vec<Or
             None => Vec::new(),
         },
         (ExprKind::Binary(Operator::Eq, sides), _) => match sides[0].as_call("length") {
-            Some([offenders]) if evaluator.value(&sides[1]).as_number().is_some_and(|number| number.is_zero()) => {
-                evaluator.value(offenders).children().map(Value::deep_origin).collect()
+            Some([offenders])
+                if evaluator
+                    .value(&sides[1])
+                    .as_number()
+                    .is_some_and(|number| number.is_zero()) =>
+            {
+                evaluator
+                    .value(offenders)
+                    .children()
+                    .map(Value::deep_origin)
+                    .collect()
             }
             _ => Vec::new(),
         },
@@ -92,6 +119,9 @@ fn culprits(evaluator: &mut Evaluator<'_>, test: &Expr, whole: Origin) -> Vec<Or
         }
         _ => Vec::new(),
     };
-    let found: Vec<Origin> = found.into_iter().filter(|origin| origin.rank >= whole.rank).collect();
+    let found: Vec<Origin> = found
+        .into_iter()
+        .filter(|origin| origin.rank >= whole.rank)
+        .collect();
     if found.is_empty() { vec![whole] } else { found }
 }

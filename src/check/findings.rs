@@ -30,11 +30,20 @@ pub struct Site<'a> {
 
 impl<'a> Site<'a> {
     pub fn bare(instance: &Instance) -> Self {
-        Site { instance: instance.id, expr: None, outer: Vec::new(), boundary: None, may_be_unused: false }
+        Site {
+            instance: instance.id,
+            expr: None,
+            outer: Vec::new(),
+            boundary: None,
+            may_be_unused: false,
+        }
     }
 
     pub fn new(instance: &Instance, expr: &'a Expr) -> Self {
-        Site { expr: Some(expr), ..Site::bare(instance) }
+        Site {
+            expr: Some(expr),
+            ..Site::bare(instance)
+        }
     }
 
     pub fn under(mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Self {
@@ -45,15 +54,24 @@ impl<'a> Site<'a> {
     }
 
     pub fn entering(self, instance: &Instance, variable: usize) -> Self {
-        Site { boundary: Some((instance.id, variable)), ..self }
+        Site {
+            boundary: Some((instance.id, variable)),
+            ..self
+        }
     }
 
     pub fn in_provider(self) -> Self {
-        Site { may_be_unused: true, ..self }
+        Site {
+            may_be_unused: true,
+            ..self
+        }
     }
 
     pub fn expressions(&self) -> Vec<&'a Expr> {
-        self.expr.into_iter().chain(self.outer.iter().copied()).collect()
+        self.expr
+            .into_iter()
+            .chain(self.outer.iter().copied())
+            .collect()
     }
 }
 
@@ -94,35 +112,64 @@ impl<'a> Findings<'a> {
             origin.span = failure.subject;
         }
         let key = match &failure.fault {
-            Fault::MissingKey { key, .. } if failure.culprit.is_collection() => key.as_text().cloned(),
+            Fault::MissingKey { key, .. } if failure.culprit.is_collection() => {
+                key.as_text().cloned()
+            }
             _ => None,
         };
-        let own_place =
-            rule.is_some() || site.may_be_unused || failure.is_disputed || matches!(failure.fault, Fault::Arity { .. });
-        let origin = if origin.role == Role::Absent { origin } else { origin.derived() };
+        let own_place = rule.is_some()
+            || site.may_be_unused
+            || failure.is_disputed
+            || matches!(failure.fault, Fault::Arity { .. });
+        let origin = if origin.role == Role::Absent {
+            origin
+        } else {
+            origin.derived()
+        };
         let mistake = (origin, if own_place { failure.at } else { Span::NONE }, key);
         if let Some(known) = self.mistakes.get(&mistake) {
             let known = known.map(|index| &mut self.failures[index]);
-            if let Some(known) =
-                known.filter(|known| known.failure.at != failure.at && !known.also_at.contains(&failure.at))
-            {
-                known.also_at.extend((known.also_at.len() < SHOWN).then_some(failure.at));
+            if let Some(known) = known.filter(|known| {
+                known.failure.at != failure.at && !known.also_at.contains(&failure.at)
+            }) {
+                known
+                    .also_at
+                    .extend((known.also_at.len() < SHOWN).then_some(failure.at));
             }
             return;
         }
         // Once the report is full, the rest are counted with its last message.
-        let last = self.failures.last().filter(|_| self.failures.len() >= SHOWN_IN_ALL).map(|last| last.failure.at);
-        let (shown, unshown) = self.failures_at.entry(last.unwrap_or(failure.at)).or_default();
+        let last = self
+            .failures
+            .last()
+            .filter(|_| self.failures.len() >= SHOWN_IN_ALL)
+            .map(|last| last.failure.at);
+        let (shown, unshown) = self
+            .failures_at
+            .entry(last.unwrap_or(failure.at))
+            .or_default();
         let is_shown = last.is_none() && *shown < SHOWN;
         *if is_shown { shown } else { unshown } += 1;
-        self.mistakes.insert(mistake, is_shown.then_some(self.failures.len()));
+        self.mistakes
+            .insert(mistake, is_shown.then_some(self.failures.len()));
         if is_shown {
-            self.failures.push(Finding { failure, site: site.clone(), rule, also_at: Vec::new() });
+            self.failures.push(Finding {
+                failure,
+                site: site.clone(),
+                rule,
+                also_at: Vec::new(),
+            });
         }
     }
 
     /// Adds a diagnostic that needs no route. It is built only if it is new, and among the first of its group.
-    pub fn add_ready(&mut self, group: Span, code: Code, place: Span, build: impl FnOnce() -> Diagnostic) {
+    pub fn add_ready(
+        &mut self,
+        group: Span,
+        code: Code,
+        place: Span,
+        build: impl FnOnce() -> Diagnostic,
+    ) {
         if self.placed.insert((code, place)) {
             let count = self.ready_in.entry((group, code)).or_default();
             *count += 1;
@@ -134,19 +181,35 @@ impl<'a> Findings<'a> {
 
     /// How many failures at this place go without a message. It answers once, for the last one that has one.
     pub fn take_unshown_at(&mut self, at: Span) -> usize {
-        self.failures_at.remove(&at).map_or(0, |(_, unshown)| unshown)
+        self.failures_at
+            .remove(&at)
+            .map_or(0, |(_, unshown)| unshown)
     }
 
     pub fn take_unshown_in(&mut self, group: (Span, Code)) -> usize {
-        self.ready_in.remove(&group).unwrap_or(0).saturating_sub(SHOWN)
+        self.ready_in
+            .remove(&group)
+            .unwrap_or(0)
+            .saturating_sub(SHOWN)
     }
 
     /// Every place that a failure may be reported at.
     pub fn places(self) -> HashSet<Span> {
-        let shown = self.failures.iter().filter(|finding| finding.rule.is_none()).map(|finding| &finding.failure);
-        let own = shown
-            .filter(|failure| matches!(failure.fault, Fault::Arity { .. } | Fault::Syntax(_) | Fault::AmbiguousKey));
+        let shown = self
+            .failures
+            .iter()
+            .filter(|finding| finding.rule.is_none())
+            .map(|finding| &finding.failure);
+        let own = shown.filter(|failure| {
+            matches!(
+                failure.fault,
+                Fault::Arity { .. } | Fault::Syntax(_) | Fault::AmbiguousKey
+            )
+        });
         let blamed = self.mistakes.keys().map(|(origin, ..)| origin.span);
-        own.map(|failure| failure.at).chain(blamed).chain(self.placed.iter().map(|(_, place)| *place)).collect()
+        own.map(|failure| failure.at)
+            .chain(blamed)
+            .chain(self.placed.iter().map(|(_, place)| *place))
+            .collect()
     }
 }

@@ -20,7 +20,12 @@ pub struct Memo<T> {
 
 impl<T> Memo<T> {
     fn many(count: usize) -> Vec<Memo<T>> {
-        (0..count).map(|_| Memo { value: OnceCell::new(), is_started: Cell::new(false) }).collect()
+        (0..count)
+            .map(|_| Memo {
+                value: OnceCell::new(),
+                is_started: Cell::new(false),
+            })
+            .collect()
     }
 
     pub fn get(&self) -> Option<&T> {
@@ -70,7 +75,11 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(prepared: &'a Prepared<'a>, context: &'a Context<'a>, opaque_variables: Vec<bool>) -> Self {
+    pub(super) fn new(
+        prepared: &'a Prepared<'a>,
+        context: &'a Context<'a>,
+        opaque_variables: Vec<bool>,
+    ) -> Self {
         let module_paths = vec![OnceCell::new(); prepared.tree.nodes.len()];
         let (instances, instance_count, findings, results, usage) = Default::default();
         let run = Run {
@@ -89,7 +98,10 @@ impl<'a> Run<'a> {
     }
 
     fn instantiate(&self, node: usize, parent: Option<usize>, each: Each) -> Rc<Instance> {
-        let (module, mut instances) = (&self.prepared.tree.nodes[node].module, self.instances.borrow_mut());
+        let (module, mut instances) = (
+            &self.prepared.tree.nodes[node].module,
+            self.instances.borrow_mut(),
+        );
         let instance = Rc::new(Instance {
             id: instances.len(),
             node,
@@ -131,7 +143,11 @@ impl<'a> Run<'a> {
         each: &Each,
         work: impl FnOnce(&mut Evaluator<'_>) -> T,
     ) -> T {
-        let frame = Frame { run: self, instance, each };
+        let frame = Frame {
+            run: self,
+            instance,
+            each,
+        };
         let mut evaluator = Evaluator::new(self.context, &frame);
         let result = work(&mut evaluator);
         self.record(&site, evaluator.failures);
@@ -139,17 +155,28 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn record(&self, site: &Site<'a>, failures: impl IntoIterator<Item = Failure>) {
-        failures.into_iter().for_each(|failure| self.findings.borrow_mut().add(site, failure, None));
+        failures
+            .into_iter()
+            .for_each(|failure| self.findings.borrow_mut().add(site, failure, None));
     }
 
     fn value_of(&self, instance: &Instance, expr: &'a Expr) -> Value {
-        self.within(Site::new(instance, expr), instance, &Each::None, |evaluator| evaluator.value(expr))
+        self.within(
+            Site::new(instance, expr),
+            instance,
+            &Each::None,
+            |evaluator| evaluator.value(expr),
+        )
     }
 
     pub(super) fn local(&self, instance: &Instance, index: usize) -> Value {
         let value = instance.locals[index].force(|| {
             let value = self.value_of(instance, &self.module(instance).locals[index].value);
-            if self.node(instance).secret_locals[index] { value.marked(Mark::Secret) } else { value }
+            if self.node(instance).secret_locals[index] {
+                value.marked(Mark::Secret)
+            } else {
+                value
+            }
         });
         value.cloned().unwrap_or(Value::OPAQUE)
     }
@@ -164,13 +191,18 @@ impl<'a> Run<'a> {
             let mut value = self.value_of(instance, &output.value);
             if let Some(constraint) = &output.constraint {
                 value = constraint.accept(&value).unwrap_or_else(|mismatches| {
-                    let unfit =
-                        mismatches.into_iter().map(|mismatch| Failure::unfit(mismatch, constraint, output.value.span));
+                    let unfit = mismatches
+                        .into_iter()
+                        .map(|mismatch| Failure::unfit(mismatch, constraint, output.value.span));
                     self.record(&Site::new(instance, &output.value), unfit);
                     Value::OPAQUE
                 });
             }
-            let value = if output.is_opaque { Value::OPAQUE } else { value };
+            let value = if output.is_opaque {
+                Value::OPAQUE
+            } else {
+                value
+            };
             value.marked(output.mark)
         });
         value.cloned().unwrap_or(Value::OPAQUE)
@@ -185,17 +217,25 @@ impl<'a> Run<'a> {
         instance.calls[index].force(|| {
             let call = &self.module(instance).calls[index];
             let expansion = self.expand(instance, &call.repetition);
-            let Some(node) = self.node(instance).children[index] else { return (expansion, Vec::new()) };
+            let Some(node) = self.node(instance).children[index] else {
+                return (expansion, Vec::new());
+            };
             let module = &self.prepared.tree.nodes[node].module;
             let size = module.variables.len()
                 + module.locals.len()
                 + module.outputs.len()
                 + module.resources.len()
                 + module.calls.len();
-            if !self.context.spend(expansion.len() * (size + 1) * 3, call.header) {
+            if !self
+                .context
+                .spend(expansion.len() * (size + 1) * 3, call.header)
+            {
                 return (Expansion::Opaque, Vec::new());
             }
-            let children = expansion.instances().map(|each| self.instantiate(node, Some(instance.id), each)).collect();
+            let children = expansion
+                .instances()
+                .map(|each| self.instantiate(node, Some(instance.id), each))
+                .collect();
             (expansion, children)
         })
     }
@@ -203,9 +243,13 @@ impl<'a> Run<'a> {
     /// `module.name` as a whole.
     pub(super) fn call_value(&self, instance: &Instance, index: usize) -> Value {
         let value = instance.call_values[index].force(|| {
-            let Some((expansion, children)) = self.children(instance, index) else { return Value::OPAQUE };
+            let Some((expansion, children)) = self.children(instance, index) else {
+                return Value::OPAQUE;
+            };
             // OpenTofu leaves instances without outputs out of a repeated module's value, and Terraform does not.
-            if children.first().is_some_and(|child| self.module(child).outputs.iter().next().is_none())
+            if children
+                .first()
+                .is_some_and(|child| self.module(child).outputs.iter().next().is_none())
                 && matches!(expansion, Expansion::Count(..) | Expansion::ForEach(_))
             {
                 return Value::OPAQUE;
@@ -213,7 +257,9 @@ impl<'a> Run<'a> {
             let outputs = |child: &Rc<Instance>| {
                 let declared = self.module(child).outputs.iter().enumerate();
                 Value::object(
-                    declared.map(|(at, output)| Entry::new(output.name.clone(), self.output(child, at))).collect(),
+                    declared
+                        .map(|(at, output)| Entry::new(output.name.clone(), self.output(child, at)))
+                        .collect(),
                 )
             };
             expansion.value(|position| children.get(position).map_or(Value::OPAQUE, outputs))
@@ -222,7 +268,11 @@ impl<'a> Run<'a> {
     }
 
     /// A resource's instances, and its value: known keys, with opaque attributes.
-    pub(super) fn resource<'i>(&self, instance: &'i Instance, index: usize) -> Option<&'i (Expansion, Value)> {
+    pub(super) fn resource<'i>(
+        &self,
+        instance: &'i Instance,
+        index: usize,
+    ) -> Option<&'i (Expansion, Value)> {
         instance.resources[index].force(|| {
             let resource = &self.module(instance).resources[index];
             let expansion = self.expand(instance, &resource.repetition);

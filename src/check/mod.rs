@@ -82,8 +82,13 @@ pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Diag
     };
     let mut found = under(flavor.unwrap_or(Flavor::OpenTofu)).unwrap_or_default();
     let has_errors = |found: &[Diagnostic]| found.iter().any(Diagnostic::is_error);
-    if flavor.is_none() && has_errors(&found) && under(Flavor::Terraform).is_some_and(|other| !has_errors(&other)) {
-        found.iter_mut().for_each(|diagnostic| diagnostic.soften("OpenTofu refuses this, but Terraform may not"));
+    if flavor.is_none()
+        && has_errors(&found)
+        && under(Flavor::Terraform).is_some_and(|other| !has_errors(&other))
+    {
+        found.iter_mut().for_each(|diagnostic| {
+            diagnostic.soften("OpenTofu refuses this, but Terraform may not")
+        });
     }
     found
 }
@@ -95,7 +100,13 @@ impl<'a> Prepared<'a> {
             true => Inputs::collect(&job.request, &tree, flavor, &loader.sources),
             false => Inputs::default(),
         };
-        Prepared { job, loader, flavor, tree, inputs }
+        Prepared {
+            job,
+            loader,
+            flavor,
+            tree,
+            inputs,
+        }
     }
 
     pub fn is_partial(&self) -> bool {
@@ -103,18 +114,45 @@ impl<'a> Prepared<'a> {
     }
 
     /// Gives `work` a fresh evaluation, in which the variables that `is_opaque` picks are opaque.
-    pub fn evaluate<T>(&self, is_opaque: impl Fn(usize) -> bool, work: impl FnOnce(&Run<'_>) -> T) -> T {
+    pub fn evaluate<T>(
+        &self,
+        is_opaque: impl Fn(usize) -> bool,
+        work: impl FnOnce(&Run<'_>) -> T,
+    ) -> T {
         // A data source of these providers may write a file before an expression reads it.
         let writes_files = |address: &str| {
-            ["data.archive_", "data.external.", "data.shell_"].iter().any(|kind| address.starts_with(kind))
+            ["data.archive_", "data.external.", "data.shell_"]
+                .iter()
+                .any(|kind| address.starts_with(kind))
         };
         let is_here = !self.is_partial() && !self.tree.root().is_remote;
-        let absence_is_final =
-            is_here && !self.tree.nodes.iter().any(|node| node.module.resources.names().any(writes_files));
-        let files = Files { folder: self.job.request.folder.clone(), is_here, absence_is_final };
-        let root_files = self.tree.root().files.iter().map(|file| file.whole()).collect();
-        let context = Context::new(&self.loader.sources, Host::new(self.flavor, files, root_files));
-        let run = Run::new(self, &context, (0..self.inputs.supplied.len()).map(is_opaque).collect());
+        let absence_is_final = is_here
+            && !self
+                .tree
+                .nodes
+                .iter()
+                .any(|node| node.module.resources.names().any(writes_files));
+        let files = Files {
+            folder: self.job.request.folder.clone(),
+            is_here,
+            absence_is_final,
+        };
+        let root_files = self
+            .tree
+            .root()
+            .files
+            .iter()
+            .map(|file| file.whole())
+            .collect();
+        let context = Context::new(
+            &self.loader.sources,
+            Host::new(self.flavor, files, root_files),
+        );
+        let run = Run::new(
+            self,
+            &context,
+            (0..self.inputs.supplied.len()).map(is_opaque).collect(),
+        );
         let result = work(&run);
         self.job.dispose(run);
         self.job.dispose(context);
@@ -132,26 +170,37 @@ impl<'a> Prepared<'a> {
             Knowledge::Complete { elsewhere } if !root.is_remote => Some(elsewhere),
             _ => None,
         };
-        found.extend(
-            elsewhere
-                .into_iter()
-                .flat_map(|elsewhere| inputs::missing_values(&self.inputs, root, &self.job.request, elsewhere)),
-        );
+        found.extend(elsewhere.into_iter().flat_map(|elsewhere| {
+            inputs::missing_values(&self.inputs, root, &self.job.request, elsewhere)
+        }));
         let is_elsewhere = |index: usize| match self.inputs.supplied[index] {
             Supplied::Unset
-                if root.is_remote || matches!(self.job.knowledge, Knowledge::Partial { is_library: true, .. }) =>
+                if root.is_remote
+                    || matches!(
+                        self.job.knowledge,
+                        Knowledge::Partial {
+                            is_library: true,
+                            ..
+                        }
+                    ) =>
             {
                 true
             }
-            _ => elsewhere.is_some_and(|names| names.iter().any(|name| *name == root.variables[index].name)),
+            _ => elsewhere
+                .is_some_and(|names| names.iter().any(|name| *name == root.variables[index].name)),
         };
-        found.extend(self.soften_what_may_change(self.evaluate(is_elsewhere, |run| run.diagnostics())));
+        found.extend(
+            self.soften_what_may_change(self.evaluate(is_elsewhere, |run| run.diagnostics())),
+        );
         for diagnostic in &mut found {
-            let is_about_values =
-                !diagnostic.in_every_mode || matches!(diagnostic.code, Code::NotAConstant | Code::RepeatedKey);
+            let is_about_values = !diagnostic.in_every_mode
+                || matches!(diagnostic.code, Code::NotAConstant | Code::RepeatedKey);
             if root.is_remote && is_about_values {
-                diagnostic.soften("the remote workspace may supply another value, so this is only a warning");
-            } else if let (Some(reason), false) = (self.job.partial_reach, diagnostic.in_every_mode) {
+                diagnostic.soften(
+                    "the remote workspace may supply another value, so this is only a warning",
+                );
+            } else if let (Some(reason), false) = (self.job.partial_reach, diagnostic.in_every_mode)
+            {
                 diagnostic.soften(reason);
             }
         }
@@ -160,8 +209,12 @@ impl<'a> Prepared<'a> {
 
     /// With partial inputs, an error stands only if it remains once defaults and placeholders are opaque.
     fn soften_what_may_change(&self, mut found: Vec<Diagnostic>) -> Vec<Diagnostic> {
-        let (Knowledge::Partial { set_by_other_files, .. }, true) =
-            (&self.job.knowledge, found.iter().any(Diagnostic::is_error))
+        let (
+            Knowledge::Partial {
+                set_by_other_files, ..
+            },
+            true,
+        ) = (&self.job.knowledge, found.iter().any(Diagnostic::is_error))
         else {
             return found;
         };
@@ -171,7 +224,10 @@ impl<'a> Prepared<'a> {
             })
         };
         let certain = self.evaluate(may_change, |run| run.errors_by_place());
-        for diagnostic in found.iter_mut().filter(|diagnostic| !certain.contains(&diagnostic.span())) {
+        for diagnostic in found
+            .iter_mut()
+            .filter(|diagnostic| !certain.contains(&diagnostic.span()))
+        {
             diagnostic.soften(
                 "this depends on a default or a placeholder that other inputs may replace, so it is only a warning",
             );

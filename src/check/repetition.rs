@@ -38,7 +38,11 @@ impl Expansion {
             Expansion::Count(count, origin) => {
                 Box::new((0..*count).map(|index| Each::Index(Value::from(index).at(*origin))))
             }
-            Expansion::ForEach(collection) => Box::new(collection.pairs().map(|(key, value)| Each::Entry(key, value))),
+            Expansion::ForEach(collection) => Box::new(
+                collection
+                    .pairs()
+                    .map(|(key, value)| Each::Entry(key, value)),
+            ),
             _ => Box::new((0..self.len()).map(|_| Each::None)),
         }
     }
@@ -49,13 +53,21 @@ impl Expansion {
             Expansion::Opaque => Value::OPAQUE,
             Expansion::Single => instance(0),
             Expansion::Disabled(origin) => Value::null(Type::Any).at(*origin),
-            Expansion::Count(count, origin) => Value::tuple((0..*count).map(instance).collect()).at(*origin),
+            Expansion::Count(count, origin) => {
+                Value::tuple((0..*count).map(instance).collect()).at(*origin)
+            }
             Expansion::ForEach(collection) => {
                 let entry = |(position, (key, _)): (usize, (Value, Value))| {
-                    Some(Entry { key: key.as_text()?.clone(), origin: key.origin, value: instance(position) })
+                    Some(Entry {
+                        key: key.as_text()?.clone(),
+                        origin: key.origin,
+                        value: instance(position),
+                    })
                 };
                 let entries = collection.pairs().enumerate().filter_map(entry).collect();
-                Value::object(entries).at(collection.origin.derived()).marked(collection.mark.only_secret())
+                Value::object(entries)
+                    .at(collection.origin.derived())
+                    .marked(collection.mark.only_secret())
             }
         }
     }
@@ -63,23 +75,35 @@ impl Expansion {
 
 impl<'a> Run<'a> {
     pub(super) fn expand(&self, instance: &Instance, repetition: &'a Repetition) -> Expansion {
-        let Some(expr) = repetition.expr() else { return Expansion::Single };
-        let expansion = self.within(Site::new(instance, expr), instance, &Each::None, |evaluator| {
-            let value = Some(evaluator.value(expr)).filter(Value::is_known)?;
-            match repetition {
-                Repetition::Count(_) => count(evaluator, value, expr.span),
-                Repetition::ForEach(_) => for_each(evaluator, value, expr.span),
-                _ => {
-                    let enabled =
-                        evaluator.primitive(value, &Type::Bool, Actor::Word("enabled"), expr.span, expr.span)?;
-                    Some(if enabled.as_bool()? {
-                        Expansion::Single
-                    } else {
-                        Expansion::Disabled(enabled.origin.derived())
-                    })
+        let Some(expr) = repetition.expr() else {
+            return Expansion::Single;
+        };
+        let expansion = self.within(
+            Site::new(instance, expr),
+            instance,
+            &Each::None,
+            |evaluator| {
+                let value = Some(evaluator.value(expr)).filter(Value::is_known)?;
+                match repetition {
+                    Repetition::Count(_) => count(evaluator, value, expr.span),
+                    Repetition::ForEach(_) => for_each(evaluator, value, expr.span),
+                    _ => {
+                        let enabled = evaluator.primitive(
+                            value,
+                            &Type::Bool,
+                            Actor::Word("enabled"),
+                            expr.span,
+                            expr.span,
+                        )?;
+                        Some(if enabled.as_bool()? {
+                            Expansion::Single
+                        } else {
+                            Expansion::Disabled(enabled.origin.derived())
+                        })
+                    }
                 }
-            }
-        });
+            },
+        );
         let expansion = expansion.unwrap_or(Expansion::Opaque);
         let total = self.instance_count.get().saturating_add(expansion.len());
         if total > Limit::Instances.max() {
@@ -94,7 +118,10 @@ impl<'a> Run<'a> {
 fn count(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<Expansion> {
     let actor = Actor::Word("count");
     let value = evaluator.primitive(value, &Type::Number, actor, span, span)?;
-    let count = value.as_number()?.as_i64().and_then(|count| usize::try_from(count).ok());
+    let count = value
+        .as_number()?
+        .as_i64()
+        .and_then(|count| usize::try_from(count).ok());
     if count.is_none() {
         evaluator.needs(actor, span, span, &value, "a whole number, zero or more");
     }
@@ -103,17 +130,26 @@ fn count(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<Expa
 
 fn for_each(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<Expansion> {
     let (culprit, what) = match &value.kind {
-        _ if value.mark == Mark::Sensitive && value.is_collection() => {
-            (&value, "keys that are not sensitive, as they appear in addresses")
-        }
+        _ if value.mark == Mark::Sensitive && value.is_collection() => (
+            &value,
+            "keys that are not sensitive, as they appear in addresses",
+        ),
         Kind::Mapping(_) => return Some(Expansion::ForEach(value)),
-        Kind::Sequence(set) if set.form == Form::Set => match set.items.iter().find(|item| item.as_text().is_none()) {
-            None => return Some(Expansion::ForEach(value)),
-            Some(item) => (item, "a string for each element of a set"),
-        },
+        Kind::Sequence(set) if set.form == Form::Set => {
+            match set.items.iter().find(|item| item.as_text().is_none()) {
+                None => return Some(Expansion::ForEach(value)),
+                Some(item) => (item, "a string for each element of a set"),
+            }
+        }
         Kind::Sequence(_) => (&value, "a map, or a set of strings such as `toset()` makes"),
         _ => (&value, "a map or a set of strings"),
     };
-    evaluator.needs(Actor::Word("for_each"), span, span, &culprit.clone().marked(value.mark), what);
+    evaluator.needs(
+        Actor::Word("for_each"),
+        span,
+        span,
+        &culprit.clone().marked(value.mark),
+        what,
+    );
     None
 }

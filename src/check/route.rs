@@ -21,9 +21,15 @@ struct Tracer<'t, 'a> {
 impl<'a> Run<'a> {
     /// From the declaration to just before the failure.
     pub(super) fn route(&self, failure: &Failure, site: &Site<'_>) -> Vec<Label> {
-        let mut tracer = Tracer { run: self, target: failure.culprit.origin.span, visited: Default::default() };
+        let mut tracer = Tracer {
+            run: self,
+            target: failure.culprit.origin.span,
+            visited: Default::default(),
+        };
         let near = failure.calls.last().copied().unwrap_or(failure.subject);
-        let mut route = tracer.through(&self.instance(site.instance), &site.expressions(), near).unwrap_or_default();
+        let mut route = tracer
+            .through(&self.instance(site.instance), &site.expressions(), near)
+            .unwrap_or_default();
         if let Some((instance, index)) = site.boundary {
             let instance = self.instance(instance);
             let variable = &self.module(&instance).variables[index];
@@ -36,19 +42,34 @@ impl<'a> Run<'a> {
 
     fn passing(&self, instance: &Instance, variable: &Variable) -> Option<Label> {
         let call = self.prepared.tree.call_of(instance.node)?;
-        Some(Label::new(call.argument(&variable.name)?.value.span, format!("passed to `module.{}` here", call.name)))
+        Some(Label::new(
+            call.argument(&variable.name)?.value.span,
+            format!("passed to `module.{}` here", call.name),
+        ))
     }
 
     /// A sensitive root variable that an expression reads, directly or through locals.
     pub(super) fn sensitive_source(&self, expr: &'a Expr) -> Option<&'a Variable> {
-        let (root, mut pending, mut seen) = (self.prepared.tree.root(), vec![expr], foldhash::HashSet::default());
+        let (root, mut pending, mut seen) = (
+            self.prepared.tree.root(),
+            vec![expr],
+            foldhash::HashSet::default(),
+        );
         let mut found = None;
         while let (Some(expr), None) = (pending.pop(), found) {
             expr.free_references(&mut Vec::new(), &mut |reference| {
-                let variable = reference.as_member_of("var").and_then(|(name, _)| root.variables.get(name));
+                let variable = reference
+                    .as_member_of("var")
+                    .and_then(|(name, _)| root.variables.get(name));
                 found = found.or(variable.filter(|variable| variable.mark == Mark::Sensitive));
-                let local = reference.as_member_of("local").filter(|(name, _)| seen.insert(*name));
-                pending.extend(local.and_then(|(name, _)| root.locals.get(name)).map(|local| &local.value));
+                let local = reference
+                    .as_member_of("local")
+                    .filter(|(name, _)| seen.insert(*name));
+                pending.extend(
+                    local
+                        .and_then(|(name, _)| root.locals.get(name))
+                        .map(|local| &local.value),
+                );
             });
         }
         found
@@ -57,7 +78,8 @@ impl<'a> Run<'a> {
 
 impl Tracer<'_, '_> {
     fn carries(&self, memo: &Memo<Value>) -> bool {
-        memo.get().is_some_and(|value| value.any_origin(&|origin| origin.span.contains(self.target)))
+        memo.get()
+            .is_some_and(|value| value.any_origin(&|origin| origin.span.contains(self.target)))
     }
 
     /// The route by which the value reaches one of the expressions. References within `near` are tried first.
@@ -67,26 +89,31 @@ impl Tracer<'_, '_> {
             return Some(Vec::new());
         }
         let mut references = Vec::new();
-        exprs
-            .iter()
-            .for_each(|expr| expr.free_references(&mut Vec::new(), &mut |reference| references.push(reference)));
+        exprs.iter().for_each(|expr| {
+            expr.free_references(&mut Vec::new(), &mut |reference| references.push(reference))
+        });
         references.sort_by_key(|reference| !near.overlaps(reference.span));
         references.into_iter().find_map(|reference| {
-            let is_new = self.visited.len() < MOST_STEPS && self.visited.insert((instance.id, reference.span));
+            let is_new = self.visited.len() < MOST_STEPS
+                && self.visited.insert((instance.id, reference.span));
             is_new.then(|| self.reference(instance, reference))?
         })
     }
 
     fn reference(&mut self, instance: &Instance, reference: &Expr) -> Option<Vec<Label>> {
-        let (ExprKind::Reference(root, steps), module) = (&reference.kind, self.run.module(instance)) else {
+        let (ExprKind::Reference(root, steps), module) =
+            (&reference.kind, self.run.module(instance))
+        else {
             return None;
         };
         let name = steps.first()?.name()?;
         let (mut route, label) = match root.as_str() {
             "var" => return self.variable(instance, module.variables.position(name)?),
             "local" => {
-                let local = &module.locals
-                    [module.locals.position(name).filter(|&index| self.carries(&instance.locals[index]))?];
+                let local = &module.locals[module
+                    .locals
+                    .position(name)
+                    .filter(|&index| self.carries(&instance.locals[index]))?];
                 (
                     self.through(instance, &[&local.value], Span::NONE)?,
                     Label::new(local.name.span, format!("through `local.{name}`")),
@@ -98,7 +125,10 @@ impl Tracer<'_, '_> {
                 let expr = resource.repetition.expr()?;
                 (
                     self.through(instance, &[expr], Span::NONE)?,
-                    Label::new(expr.span, format!("decides the instances of `{}`", resource.address)),
+                    Label::new(
+                        expr.span,
+                        format!("decides the instances of `{}`", resource.address),
+                    ),
                 )
             }
         };
@@ -112,12 +142,22 @@ impl Tracer<'_, '_> {
             return None;
         }
         let mut route = Vec::new();
-        let call = self.run.prepared.tree.call_of(instance.node).zip(instance.parent);
-        if let Some((call, parent)) =
-            call.filter(|_| !variable.default_spans.iter().any(|span| span.contains(self.target)))
-        {
-            let exprs: Vec<&Expr> =
-                [&call.argument(&variable.name)?.value].into_iter().chain(call.repetition.expr()).collect();
+        let call = self
+            .run
+            .prepared
+            .tree
+            .call_of(instance.node)
+            .zip(instance.parent);
+        if let Some((call, parent)) = call.filter(|_| {
+            !variable
+                .default_spans
+                .iter()
+                .any(|span| span.contains(self.target))
+        }) {
+            let exprs: Vec<&Expr> = [&call.argument(&variable.name)?.value]
+                .into_iter()
+                .chain(call.repetition.expr())
+                .collect();
             route = self.through(&self.run.instance(parent), &exprs, Span::NONE)?;
             route.extend(self.run.passing(instance, variable));
         } else if variable.constraint.ty == Type::Any {
@@ -139,14 +179,20 @@ impl Tracer<'_, '_> {
                 if self.carries(&child.outputs[position])
                     && let Some(mut route) = self.through(child, &[&output.value], Span::NONE)
                 {
-                    route.push(Label::new(output.value.span, format!("returned by `module.{}` here", call.name)));
+                    route.push(Label::new(
+                        output.value.span,
+                        format!("returned by `module.{}` here", call.name),
+                    ));
                     return Some(route);
                 }
             }
         }
         let expr = call.repetition.expr()?;
         let mut route = self.through(instance, &[expr], Span::NONE)?;
-        route.push(Label::new(expr.span, format!("decides the instances of `module.{}`", call.name)));
+        route.push(Label::new(
+            expr.span,
+            format!("decides the instances of `module.{}`", call.name),
+        ));
         Some(route)
     }
 }

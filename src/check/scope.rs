@@ -32,7 +32,11 @@ impl Scope for Frame<'_, '_> {
 
 impl Frame<'_, '_> {
     fn find(&self, root: &str, steps: &[Step]) -> Option<(Value, usize)> {
-        let Frame { run, instance, each } = *self;
+        let Frame {
+            run,
+            instance,
+            each,
+        } = *self;
         let (module, name) = (run.module(instance), steps.first()?.name()?.as_str());
         let value = match (root, name, each) {
             ("var", ..) => run.variable(instance, module.variables.position(name)?),
@@ -47,7 +51,12 @@ impl Frame<'_, '_> {
             }
             _ => {
                 let (address, used) = resource_address(root, steps)?;
-                return Some((run.resource(instance, module.resources.position(&address)?)?.1.clone(), used));
+                return Some((
+                    run.resource(instance, module.resources.position(&address)?)?
+                        .1
+                        .clone(),
+                    used,
+                ));
             }
         };
         Some((value, 1))
@@ -56,13 +65,15 @@ impl Frame<'_, '_> {
     fn path(&self, name: &str) -> Option<Value> {
         let (prepared, node) = (self.run.prepared, self.instance.node);
         match name {
-            "module" => {
-                Some(self.run.module_paths[node].get_or_init(|| Value::string(prepared.tree.module_path(node))).clone())
-            }
+            "module" => Some(
+                self.run.module_paths[node]
+                    .get_or_init(|| Value::string(prepared.tree.module_path(node)))
+                    .clone(),
+            ),
             "root" if !prepared.is_partial() => Some(Value::string(".")),
-            "cwd" if self.run.context.host.files.is_here => {
-                Some(Value::string(paths::display(&paths::as_the_shell_has_it(".".as_ref())?)))
-            }
+            "cwd" if self.run.context.host.files.is_here => Some(Value::string(paths::display(
+                &paths::as_the_shell_has_it(".".as_ref())?,
+            ))),
             _ => None,
         }
     }
@@ -72,7 +83,9 @@ impl Frame<'_, '_> {
         let Frame { run, instance, .. } = *self;
         if let (Expansion::Single, children) = run.children(instance, index)?
             && let Some(child) = children.first()
-            && let Some(output) = steps.get(1).and_then(|step| run.module(child).outputs.position(step.name()?))
+            && let Some(output) = steps
+                .get(1)
+                .and_then(|step| run.module(child).outputs.position(step.name()?))
         {
             return Some((run.output(child, output), 2));
         }

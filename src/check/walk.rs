@@ -37,13 +37,24 @@ impl<'a> Run<'a> {
     /// The value of an expression in the root module, or what is wrong with it.
     pub fn expression(&self, expr: &Expr) -> Result<Value, Vec<Diagnostic>> {
         let root = self.instance(0);
-        let frame = Frame { run: self, instance: &root, each: &Each::None };
+        let frame = Frame {
+            run: self,
+            instance: &root,
+            each: &Each::None,
+        };
         let mut evaluator = Evaluator::new(self.context, &frame);
         let value = evaluator.value(expr);
-        let failed =
-            evaluator.failures.into_iter().take(10).map(|failure| self.blame(&failure, &Site::new(&root, expr), None));
+        let failed = evaluator
+            .failures
+            .into_iter()
+            .take(10)
+            .map(|failure| self.blame(&failure, &Site::new(&root, expr), None));
         let failed: Vec<Diagnostic> = failed.collect();
-        if failed.is_empty() { Ok(value) } else { Err(failed) }
+        if failed.is_empty() {
+            Ok(value)
+        } else {
+            Err(failed)
+        }
     }
 
     /// Evaluates everything, and gives each result that leaves the configuration: outputs and resources' arguments.
@@ -54,7 +65,10 @@ impl<'a> Run<'a> {
     }
 
     fn keep(&self, result: Value) {
-        self.results.borrow_mut().iter_mut().for_each(|results| results.push(result.clone()));
+        self.results
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|results| results.push(result.clone()));
     }
 
     fn visit(&self, instance: &Instance) {
@@ -70,11 +84,14 @@ impl<'a> Run<'a> {
         }
         for (index, resource) in module.resources.iter().enumerate() {
             let site = Site::bare(instance).under(resource.repetition.expr());
-            for each in self.resource(instance, index).into_iter().flat_map(|(expansion, _)| expansion.instances()) {
-                let failed = resource
-                    .conditions
-                    .iter()
-                    .filter(|rule| !self.condition_holds(site.clone(), rule, instance, &each, None));
+            for each in self
+                .resource(instance, index)
+                .into_iter()
+                .flat_map(|(expansion, _)| expansion.instances())
+            {
+                let failed = resource.conditions.iter().filter(|rule| {
+                    !self.condition_holds(site.clone(), rule, instance, &each, None)
+                });
                 if failed.count() == 0 {
                     self.within(site.clone(), instance, &each, |evaluator| {
                         self.visit_body(evaluator, &resource.body, &site)
@@ -91,18 +108,25 @@ impl<'a> Run<'a> {
         }
         // A false assertion only makes the engine warn.
         for rule in &module.assertions {
-            self.within(Site::bare(instance).under(rule.expressions()), instance, &Each::None, |evaluator| {
-                conditions::evaluate(evaluator, rule)
-            });
+            self.within(
+                Site::bare(instance).under(rule.expressions()),
+                instance,
+                &Each::None,
+                |evaluator| conditions::evaluate(evaluator, rule),
+            );
         }
         for body in &module.providers {
             let site = Site::bare(instance).in_provider();
-            self.within(site.clone(), instance, &Each::None, |evaluator| self.visit_body(evaluator, body, &site));
+            self.within(site.clone(), instance, &Each::None, |evaluator| {
+                self.visit_body(evaluator, body, &site)
+            });
         }
     }
 
     fn visit_call(&self, instance: &Instance, index: usize) {
-        let Some((expansion, children)) = self.children(instance, index) else { return };
+        let Some((expansion, children)) = self.children(instance, index) else {
+            return;
+        };
         children.iter().for_each(|child| self.visit(child));
         // The engine evaluates the arguments of a module that is opaque here, too.
         let call = &self.module(instance).calls[index];
@@ -117,8 +141,16 @@ impl<'a> Run<'a> {
     fn visit_body(&self, evaluator: &mut Evaluator<'_>, body: &'a Body, site: &Site<'a>) {
         let latent = &self.module(&self.instance(site.instance)).latent_problems;
         let record = |evaluator: &mut Evaluator<'_>, expr: &'a Expr| {
-            for problem in latent.iter().filter(|problem| expr.span.contains(problem.span())) {
-                self.findings.borrow_mut().add_ready(expr.span, problem.code, problem.span(), || problem.clone());
+            for problem in latent
+                .iter()
+                .filter(|problem| expr.span.contains(problem.span()))
+            {
+                self.findings.borrow_mut().add_ready(
+                    expr.span,
+                    problem.code,
+                    problem.span(),
+                    || problem.clone(),
+                );
             }
             if !evaluator.failures.is_empty() {
                 self.record(&site.clone().under([expr]), evaluator.failures.drain(..));
@@ -146,30 +178,45 @@ impl<'a> Run<'a> {
                 );
             }
             record(evaluator, expr);
-            if collection.child_count() == 0 || !self.context.spend(4 * collection.child_count(), expr.span) {
+            if collection.child_count() == 0
+                || !self.context.spend(4 * collection.child_count(), expr.span)
+            {
                 continue;
             }
             let site = site.clone().under([expr]);
             for (key, value) in collection.pairs() {
                 let each = Value::object(vec![Entry::new("key", key), Entry::new("value", value)]);
-                evaluator.binding(iterator.into(), each, |evaluator| self.visit_body(evaluator, content, &site));
+                evaluator.binding(iterator.into(), each, |evaluator| {
+                    self.visit_body(evaluator, content, &site)
+                });
             }
         }
     }
 
     fn refuse_exposure(&self, output: &'a Output, value: &Value) {
-        if output.mark > Mark::Plain || value.deep_mark() < Mark::Sensitive || self.prepared.is_partial() {
+        if output.mark > Mark::Plain
+            || value.deep_mark() < Mark::Sensitive
+            || self.prepared.is_partial()
+        {
             return;
         }
         let source = self.sensitive_source(&output.value);
-        let what =
-            source.map_or("a sensitive value".to_owned(), |variable| format!("the sensitive `var.{}`", variable.name));
-        let exposed =
-            Diagnostic::error(Code::SensitiveOutput, format!("the output `{}` would show {what}", output.name))
-                .at(output.header, "not marked sensitive")
-                .with(source.map_or(Span::NONE, |variable| variable.header), "declared sensitive here")
-                .with(output.value.span, "it is part of this value")
-                .help("add `sensitive = true` to the output, or leave the secret out of it");
-        self.findings.borrow_mut().add_ready(output.header, exposed.code, output.header, || exposed);
+        let what = source.map_or("a sensitive value".to_owned(), |variable| {
+            format!("the sensitive `var.{}`", variable.name)
+        });
+        let exposed = Diagnostic::error(
+            Code::SensitiveOutput,
+            format!("the output `{}` would show {what}", output.name),
+        )
+        .at(output.header, "not marked sensitive")
+        .with(
+            source.map_or(Span::NONE, |variable| variable.header),
+            "declared sensitive here",
+        )
+        .with(output.value.span, "it is part of this value")
+        .help("add `sensitive = true` to the output, or leave the secret out of it");
+        self.findings
+            .borrow_mut()
+            .add_ready(output.header, exposed.code, output.header, || exposed);
     }
 }

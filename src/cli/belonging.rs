@@ -29,25 +29,45 @@ impl Belonging {
 pub fn assign(files: &BTreeSet<PathBuf>, loader: &Loader, flavor: Flavor) -> Vec<Belonging> {
     let start = std::env::current_dir().unwrap_or_default();
     let top = paths::clean(&start.join(paths::repository_root().unwrap_or_else(|| "../..".into())));
-    parallel::map(&files.iter().collect::<Vec<_>>(), "reading variable file", |file| {
-        let read = read_variable_file(file, flavor, &Sources::default()).ok();
-        let names: Vec<Text> =
-            read.iter().flat_map(|read| &read.parsed.body.attributes).map(|set| set.name.text.clone()).collect();
-        let own = paths::clean(&start.join(folder_of(file)));
-        let folders =
-            own.ancestors().take_while(|folder| *folder == own || folder.starts_with(&top) || !own.starts_with(&top));
-        let module =
-            folders.map(|folder| paths::relative(folder, &start)).filter(|folder| is_module(folder)).find(|folder| {
-                let (module, is_beside) = (loader.module(folder, flavor), folder == folder_of(file));
-                let sample = &names[..names.len().min(100)];
-                let declared = sample.iter().filter(|name| module.variables.get(name).is_some()).count();
-                let is_meant = |name: &Text| {
-                    module.variables.get(name).is_some() || words::nearest(name, module.variables.names()).is_some()
-                };
-                declared * 2 >= sample.len()
-                    || sample.iter().all(is_meant)
-                    || (is_beside && (is_automatic(name_of(file)) || sample.iter().any(is_meant)))
+    parallel::map(
+        &files.iter().collect::<Vec<_>>(),
+        "reading variable file",
+        |file| {
+            let read = read_variable_file(file, flavor, &Sources::default()).ok();
+            let names: Vec<Text> = read
+                .iter()
+                .flat_map(|read| &read.parsed.body.attributes)
+                .map(|set| set.name.text.clone())
+                .collect();
+            let own = paths::clean(&start.join(folder_of(file)));
+            let folders = own.ancestors().take_while(|folder| {
+                *folder == own || folder.starts_with(&top) || !own.starts_with(&top)
             });
-        Belonging { file: file.to_path_buf(), module, names }
-    })
+            let module = folders
+                .map(|folder| paths::relative(folder, &start))
+                .filter(|folder| is_module(folder))
+                .find(|folder| {
+                    let (module, is_beside) =
+                        (loader.module(folder, flavor), folder == folder_of(file));
+                    let sample = &names[..names.len().min(100)];
+                    let declared = sample
+                        .iter()
+                        .filter(|name| module.variables.get(name).is_some())
+                        .count();
+                    let is_meant = |name: &Text| {
+                        module.variables.get(name).is_some()
+                            || words::nearest(name, module.variables.names()).is_some()
+                    };
+                    declared * 2 >= sample.len()
+                        || sample.iter().all(is_meant)
+                        || (is_beside
+                            && (is_automatic(name_of(file)) || sample.iter().any(is_meant)))
+                });
+            Belonging {
+                file: file.to_path_buf(),
+                module,
+                names,
+            }
+        },
+    )
 }

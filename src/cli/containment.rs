@@ -16,8 +16,14 @@ pub fn contained(work: impl FnOnce() -> Vec<Diagnostic>) -> Vec<Diagnostic> {
     HOOK.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |info| {
-            let place = info.location().map(|at| format!("{}:{}", at.file(), at.line())).unwrap_or_default();
-            if PANIC_PLACE.with_borrow_mut(|noted| noted.as_mut().map(|noted| *noted = place)).is_none() {
+            let place = info
+                .location()
+                .map(|at| format!("{}:{}", at.file(), at.line()))
+                .unwrap_or_default();
+            if PANIC_PLACE
+                .with_borrow_mut(|noted| noted.as_mut().map(|noted| *noted = place))
+                .is_none()
+            {
                 usual(info);
             }
         }));
@@ -26,11 +32,16 @@ pub fn contained(work: impl FnOnce() -> Vec<Diagnostic>) -> Vec<Diagnostic> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(work));
     let place = PANIC_PLACE.take().unwrap_or_default();
     outcome.unwrap_or_else(|_| {
-        let warning =
-            Diagnostic::warning(Code::InternalError, "tfguard itself failed, so the variables were not checked");
+        let warning = Diagnostic::warning(
+            Code::InternalError,
+            "tfguard itself failed, so the variables were not checked",
+        );
         vec![
             warning
-                .note(format!("tfguard {} stopped at {place}", env!("CARGO_PKG_VERSION")))
+                .note(format!(
+                    "tfguard {} stopped at {place}",
+                    env!("CARGO_PKG_VERSION")
+                ))
                 .help("this is a bug in tfguard, not in your files"),
         ]
     })
@@ -48,7 +59,9 @@ mod tests {
         let report = Report::new(contained(|| panic!("hunter2")), &sources);
         let text = report.render(Format::Json);
         assert!(
-            text.contains("internal-error") && text.contains("containment.rs") && !text.contains("hunter2"),
+            text.contains("internal-error")
+                && text.contains("containment.rs")
+                && !text.contains("hunter2"),
             "{text}"
         );
         assert!(!report.fails(true));

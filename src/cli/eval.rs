@@ -50,16 +50,22 @@ enum Line {
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let (session, loader) = (Session::open_even_if_empty(place)?, Loader::default());
     let prepared = Prepared::new(&loader, &session.job, session.flavor);
-    let expressions: Box<dyn Iterator<Item = std::io::Result<Vec<u8>>>> = match &arguments.expression {
-        Some(expression) => Box::new([Ok(expression.clone().into_bytes())].into_iter()),
-        None => Box::new(
-            std::io::stdin()
-                .lock()
-                .split(b'\n')
-                .filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty())),
-        ),
-    };
-    let (printer, mut failed) = (Printer { show_sensitive: arguments.show_sensitive }, false);
+    let expressions: Box<dyn Iterator<Item = std::io::Result<Vec<u8>>>> =
+        match &arguments.expression {
+            Some(expression) => Box::new([Ok(expression.clone().into_bytes())].into_iter()),
+            None => Box::new(
+                std::io::stdin()
+                    .lock()
+                    .split(b'\n')
+                    .filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty())),
+            ),
+        };
+    let (printer, mut failed) = (
+        Printer {
+            show_sensitive: arguments.show_sensitive,
+        },
+        false,
+    );
     for text in expressions {
         let outcome = evaluate(text?.trim_ascii().to_vec(), &prepared);
         failed |= outcome.is_err();
@@ -79,12 +85,22 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
 }
 
 fn evaluate(text: Vec<u8>, prepared: &Prepared<'_>) -> Result<Value, Vec<Diagnostic>> {
-    let (file, root) = (prepared.loader.sources.add("<expression>".to_owned(), text), prepared.tree.root());
-    let expr = parse_expression(&file.bytes, file.whole().start).map_err(|error| vec![error.diagnostic()])?;
+    let (file, root) = (
+        prepared.loader.sources.add("<expression>".to_owned(), text),
+        prepared.tree.root(),
+    );
+    let expr = parse_expression(&file.bytes, file.whole().start)
+        .map_err(|error| vec![error.diagnostic()])?;
     let mut problems = Vec::new();
-    expr.free_references(&mut Vec::new(), &mut |reference| problems.extend(config::undeclared(root, reference)));
+    expr.free_references(&mut Vec::new(), &mut |reference| {
+        problems.extend(config::undeclared(root, reference))
+    });
     if !problems.is_empty() {
-        return Err(if root.is_whole { problems } else { prepared.load_problems() });
+        return Err(if root.is_whole {
+            problems
+        } else {
+            prepared.load_problems()
+        });
     }
     prepared.evaluate(
         |_| false,
@@ -97,33 +113,57 @@ fn evaluate(text: Vec<u8>, prepared: &Prepared<'_>) -> Result<Value, Vec<Diagnos
                 .chain(prepared.load_problems())
                 .filter(Diagnostic::is_error)
                 .collect();
-            if value.is_wholly_known() || errors.is_empty() { Ok(value) } else { Err(errors) }
+            if value.is_wholly_known() || errors.is_empty() {
+                Ok(value)
+            } else {
+                Err(errors)
+            }
         },
     )
 }
 
 fn as_json(outcome: Result<Value, Vec<Diagnostic>>, printer: Printer) -> Line {
     match outcome {
-        Err(problems) => {
-            Line::Failed { error: problems.into_iter().map(|problem| problem.summary).collect::<Vec<_>>().join("; ") }
-        }
+        Err(problems) => Line::Failed {
+            error: problems
+                .into_iter()
+                .map(|problem| problem.summary)
+                .collect::<Vec<_>>()
+                .join("; "),
+        },
         Ok(value) if !value.is_wholly_known() => Line::Unknown { unknown: true },
-        Ok(value) if value.has_secret() && !printer.show_sensitive => Line::Hidden { sensitive: true },
+        Ok(value) if value.has_secret() && !printer.show_sensitive => {
+            Line::Hidden { sensitive: true }
+        }
         Ok(value) => match json::encode(&value).and_then(|text| RawValue::from_string(text).ok()) {
-            Some(text) => Line::Known { ty: json::of_type(&value.ty()), value: text },
-            None => Line::Failed { error: "JSON cannot hold an infinite number".to_owned() },
+            Some(text) => Line::Known {
+                ty: json::of_type(&value.ty()),
+                value: text,
+            },
+            None => Line::Failed {
+                error: "JSON cannot hold an infinite number".to_owned(),
+            },
         },
     }
 }
 
 fn for_people(value: &Value, printer: Printer) -> String {
     let remark = match value.deep_mark() {
-        _ if !value.is_known() => "only the engine can know this, or it needs a variable that is not set".to_owned(),
+        _ if !value.is_known() => {
+            "only the engine can know this, or it needs a variable that is not set".to_owned()
+        }
         Mark::Secret | Mark::Sensitive if !printer.show_sensitive => {
-            format!("{}; --show-sensitive prints all of it", value.ty().keyword())
+            format!(
+                "{}; --show-sensitive prints all of it",
+                value.ty().keyword()
+            )
         }
         _ => words::shorten(&value.ty().to_string(), 200),
     };
-    let lines: String = printer.block(value, 0).lines().map(|line| printable(line) + "\n").collect();
+    let lines: String = printer
+        .block(value, 0)
+        .lines()
+        .map(|line| printable(line) + "\n")
+        .collect();
     format!("{lines}{}\n", format!("# {}", printable(&remark)).dimmed())
 }

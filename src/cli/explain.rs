@@ -19,11 +19,19 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
         Some(name) => page(&Code::parse(name).map_err(anyhow::Error::msg)?),
         None if arguments.all => {
             let pages: Vec<String> = Code::ALL.iter().map(page).collect();
-            format!("# Diagnostic codes\n\nThis page is the output of `tfguard explain --all`.\n\n{}", pages.join("\n"))
+            format!(
+                "# Diagnostic codes\n\nThis page is the output of `tfguard explain --all`.\n\n{}",
+                pages.join("\n")
+            )
         }
         None => Code::ALL
             .iter()
-            .map(|code| format!("{code:<25}{}\n", code.page().lines().next().unwrap_or_default()))
+            .map(|code| {
+                format!(
+                    "{code:<25}{}\n",
+                    code.page().lines().next().unwrap_or_default()
+                )
+            })
             .collect(),
     });
     Ok(ExitCode::SUCCESS)

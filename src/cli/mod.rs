@@ -78,11 +78,14 @@ struct Place {
 /// Runs tfguard on the arguments of this process.
 pub fn main() -> ExitCode {
     let mut arguments = std::env::args_os();
-    let link = arguments.next().and_then(|own| Flavor::named(program_name(&own)));
+    let link = arguments
+        .next()
+        .and_then(|own| Flavor::named(program_name(&own)));
     let arguments: Vec<OsString> = arguments.collect();
     let invocation = Invocation::parse(&arguments);
     let is_own = invocation.command.is_some_and(|command| {
-        Command::has_subcommand(command) || (arguments.len() == 1 && matches!(command, "--help" | "--version"))
+        Command::has_subcommand(command)
+            || (arguments.len() == 1 && matches!(command, "--help" | "--version"))
     });
     if link.is_some() || !is_own {
         return wrapper::run(link, &invocation, &arguments);
@@ -95,22 +98,29 @@ pub fn main() -> ExitCode {
 
 fn own_command(invocation: &Invocation<'_>) -> anyhow::Result<ExitCode> {
     let (flags, rest) = take_variable_flags(invocation.rest).map_err(anyhow::Error::msg)?;
-    let (no_color, rest): (Vec<OsString>, Vec<OsString>) =
-        rest.into_iter().partition(|argument| argument == "-no-color");
+    let (no_color, rest): (Vec<OsString>, Vec<OsString>) = rest
+        .into_iter()
+        .partition(|argument| argument == "-no-color");
     if !no_color.is_empty() {
         output::turn_colour_off();
     }
     let head = ["tfguard", invocation.command.unwrap_or_default()].map(OsString::from);
     let command = Cli::parse_from(head.into_iter().chain(rest)).command;
     if !flags.is_empty()
-        && !matches!(command, Command::Check(_) | Command::Vars(_) | Command::Eval(_) | Command::Infer(_))
+        && !matches!(
+            command,
+            Command::Check(_) | Command::Vars(_) | Command::Eval(_) | Command::Infer(_)
+        )
     {
         bail!("this command takes no `-var` or `-var-file`");
     }
     if !crate::source::paths::or_dot(&invocation.folder).is_dir() {
         bail!("`{}` is not a folder", invocation.folder.display());
     }
-    let place = Place { folder: invocation.folder.clone(), flags };
+    let place = Place {
+        folder: invocation.folder.clone(),
+        flags,
+    };
     match command {
         Command::Check(arguments) => check::run(&arguments, &place),
         Command::Vars(arguments) => vars::run(&arguments, &place),

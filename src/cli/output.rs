@@ -14,7 +14,10 @@ pub fn turn_colour_off() {
 /// Returns whether anyone is still reading.
 pub fn print(text: &str) -> bool {
     let mut stream = anstream::stdout().lock();
-    stream.write_all(text.as_bytes()).and_then(|()| stream.flush()).is_ok()
+    stream
+        .write_all(text.as_bytes())
+        .and_then(|()| stream.flush())
+        .is_ok()
 }
 
 pub fn eprint(text: &str) {
@@ -33,19 +36,34 @@ pub fn show(diagnostics: Vec<Diagnostic>, sources: &Sources) -> bool {
 }
 
 pub fn status(failed: bool) -> ExitCode {
-    if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if failed {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }
 
 /// The setting in an environment variable, if it has one.
-pub fn from_environment<T: clap::ValueEnum>(variable: &str, noun: &str) -> Result<Option<T>, String> {
+pub fn from_environment<T: clap::ValueEnum>(
+    variable: &str,
+    noun: &str,
+) -> Result<Option<T>, String> {
     let name = std::env::var_os(variable).filter(|name| !name.is_empty());
-    name.map(|name| choice(noun, &name.to_string_lossy()).map_err(|problem| format!("{variable}: {problem}")))
-        .transpose()
+    name.map(|name| {
+        choice(noun, &name.to_string_lossy()).map_err(|problem| format!("{variable}: {problem}"))
+    })
+    .transpose()
 }
 
 pub fn default_format() -> Result<Format, String> {
     let is_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| !value.is_empty());
-    Ok(from_environment("TFGUARD_FORMAT", "format")?.unwrap_or(if is_github { Format::Github } else { Format::Human }))
+    Ok(
+        from_environment("TFGUARD_FORMAT", "format")?.unwrap_or(if is_github {
+            Format::Github
+        } else {
+            Format::Human
+        }),
+    )
 }
 
 /// The formats of the commands that print values.

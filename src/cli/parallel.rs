@@ -18,13 +18,18 @@ pub fn map<T: Sync, R: Send>(items: &[T], verb: &str, work: impl Fn(&T) -> R + S
     const QUIET: Duration = Duration::from_secs(1);
     let (next, done, started) = (AtomicUsize::new(0), AtomicUsize::new(0), Instant::now());
     let take_all = || {
-        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&index| index < items.len());
+        let indexes = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
+            .take_while(|&index| index < items.len());
         indexes
             .map(|index| (index, work(&items[index])))
             .inspect(|_| _ = done.fetch_add(1, Relaxed))
             .collect::<Vec<_>>()
     };
-    let cores = if items.len() > 1 { std::thread::available_parallelism().map_or(1, usize::from) } else { 1 };
+    let cores = if items.len() > 1 {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    } else {
+        1
+    };
     let mut results = std::thread::scope(|scope| {
         let (running, finished) = mpsc::channel::<()>();
         if std::io::stderr().is_terminal() {
@@ -32,7 +37,11 @@ pub fn map<T: Sync, R: Send>(items: &[T], verb: &str, work: impl Fn(&T) -> R + S
             scope.spawn(move || {
                 while finished.recv_timeout(QUIET / 10) == Err(mpsc::RecvTimeoutError::Timeout) {
                     if started.elapsed() > QUIET {
-                        eprint!("\rtfguard: {verb} {} of {}", done.load(Relaxed), items.len());
+                        eprint!(
+                            "\rtfguard: {verb} {} of {}",
+                            done.load(Relaxed),
+                            items.len()
+                        );
                     }
                 }
                 if started.elapsed() > QUIET {
@@ -40,11 +49,20 @@ pub fn map<T: Sync, R: Send>(items: &[T], verb: &str, work: impl Fn(&T) -> R + S
                 }
             });
         }
-        let spawn = |_| std::thread::Builder::new().stack_size(STACK).spawn_scoped(scope, take_all).ok();
+        let spawn = |_| {
+            std::thread::Builder::new()
+                .stack_size(STACK)
+                .spawn_scoped(scope, take_all)
+                .ok()
+        };
         let helpers: Vec<_> = (1..cores.min(items.len())).filter_map(spawn).collect();
         let mut results = take_all();
         for helper in helpers {
-            results.extend(helper.join().unwrap_or_else(|panic| panic::resume_unwind(panic)));
+            results.extend(
+                helper
+                    .join()
+                    .unwrap_or_else(|panic| panic::resume_unwind(panic)),
+            );
         }
         drop(running);
         results

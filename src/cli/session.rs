@@ -13,10 +13,20 @@ use anyhow::{anyhow, bail};
 use std::path::Path;
 
 /// The job of a planning command in `folder`, with all that the engine takes from its environment.
-pub fn engine_job(folder: &Path, options: &Options, knowledge: Knowledge, settings: &Settings) -> Job {
+pub fn engine_job(
+    folder: &Path,
+    options: &Options,
+    knowledge: Knowledge,
+    settings: &Settings,
+) -> Job {
     let (environment, flags) = (engine::variables(), options.flags.clone());
     Job {
-        request: Request { folder: folder.to_owned(), environment, flags, excluded: Vec::new() },
+        request: Request {
+            folder: folder.to_owned(),
+            environment,
+            flags,
+            excluded: Vec::new(),
+        },
         knowledge,
         workspace: Some(engine::workspace(folder)),
         data_folder: Some(engine::data_folder(folder)),
@@ -28,7 +38,11 @@ pub fn engine_job(folder: &Path, options: &Options, knowledge: Knowledge, settin
 
 /// The job of `plan` with these flags, after any in `TF_CLI_ARGS`.
 pub fn plan_job(folder: &Path, flags: &[Flag], knowledge: Knowledge, settings: &Settings) -> Job {
-    let plan = Invocation { folder: folder.to_owned(), command: Some("plan"), rest: &[] };
+    let plan = Invocation {
+        folder: folder.to_owned(),
+        command: Some("plan"),
+        rest: &[],
+    };
     let mut options = plan.planning_options().unwrap_or_default();
     options.flags.extend_from_slice(flags);
     engine_job(folder, &options, knowledge, settings)
@@ -36,8 +50,15 @@ pub fn plan_job(folder: &Path, flags: &[Flag], knowledge: Knowledge, settings: &
 
 /// The automatic files in a module's folder that its settings exclude.
 pub fn excluded_files(module: &Path, settings: &Settings) -> Vec<String> {
-    let names = settings.has_exclusions().then(|| source::file_names(module).ok()).flatten();
-    names.into_iter().flatten().filter(|name| is_automatic(name) && settings.excludes(&module.join(name))).collect()
+    let names = settings
+        .has_exclusions()
+        .then(|| source::file_names(module).ok())
+        .flatten();
+    names
+        .into_iter()
+        .flatten()
+        .filter(|name| is_automatic(name) && settings.excludes(&module.join(name)))
+        .collect()
 }
 
 /// A module with its automatic files and at most one other, and nothing from this machine.
@@ -48,8 +69,14 @@ pub fn partial_job(
     is_called: bool,
     settings: &Settings,
 ) -> Job {
-    let flags = file.map(|file| Flag::File(inputs::as_argument(file, module))).into_iter().collect();
-    let others = all_files.iter().filter(|other| !other.is_automatic()).flat_map(|other| other.names.iter().cloned());
+    let flags = file
+        .map(|file| Flag::File(inputs::as_argument(file, module)))
+        .into_iter()
+        .collect();
+    let others = all_files
+        .iter()
+        .filter(|other| !other.is_automatic())
+        .flat_map(|other| other.names.iter().cloned());
     Job {
         request: Request {
             folder: module.to_owned(),
@@ -96,8 +123,13 @@ impl Session {
     }
 
     pub fn open_even_if_empty(place: &Place) -> anyhow::Result<Session> {
-        let settings = Settings::for_folder(&place.folder).map_err(|broken| anyhow!(broken.message))?;
+        let settings =
+            Settings::for_folder(&place.folder).map_err(|broken| anyhow!(broken.message))?;
         let job = plan_job(&place.folder, &place.flags, Knowledge::Prompted, &settings);
-        Ok(Session { flavor: chosen_flavor(&settings).unwrap_or(Flavor::OpenTofu), settings, job })
+        Ok(Session {
+            flavor: chosen_flavor(&settings).unwrap_or(Flavor::OpenTofu),
+            settings,
+            job,
+        })
     }
 }

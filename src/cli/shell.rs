@@ -34,14 +34,33 @@ pub fn run(arguments: &Arguments, mut command: clap::Command) -> anyhow::Result<
         None => text.extend(include_bytes!("../../shell/pre-commit")),
         Some(shell) => {
             let (generator, script) = match shell {
-                Shell::Bash => (clap_complete::Shell::Bash, include_str!("../../shell/tfguard.bash")),
-                Shell::Zsh => (clap_complete::Shell::Zsh, include_str!("../../shell/tfguard.zsh")),
-                Shell::Fish => (clap_complete::Shell::Fish, include_str!("../../shell/tfguard.fish")),
-                Shell::Powershell => (clap_complete::Shell::PowerShell, include_str!("../../shell/tfguard.ps1")),
+                Shell::Bash => (
+                    clap_complete::Shell::Bash,
+                    include_str!("../../shell/tfguard.bash"),
+                ),
+                Shell::Zsh => (
+                    clap_complete::Shell::Zsh,
+                    include_str!("../../shell/tfguard.zsh"),
+                ),
+                Shell::Fish => (
+                    clap_complete::Shell::Fish,
+                    include_str!("../../shell/tfguard.fish"),
+                ),
+                Shell::Powershell => (
+                    clap_complete::Shell::PowerShell,
+                    include_str!("../../shell/tfguard.ps1"),
+                ),
             };
             // PowerShell's completions open with `using`, which must come first. zsh's need `compinit` to have run.
             let needs_guard = matches!(shell, Shell::Zsh) && !arguments.completions;
-            text.extend(if needs_guard { "if (( $+functions[compdef] )); then\n" } else { "" }.bytes());
+            text.extend(
+                if needs_guard {
+                    "if (( $+functions[compdef] )); then\n"
+                } else {
+                    ""
+                }
+                .bytes(),
+            );
             clap_complete::generate(generator, &mut command, "tfguard", &mut text);
             text.extend(if needs_guard { "fi\n" } else { "" }.bytes());
             text.extend(if arguments.completions { "" } else { script }.bytes());

@@ -18,15 +18,27 @@ const CANNOT_RUN: u8 = 126;
 
 pub fn run(link: Option<Flavor>, invocation: &Invocation<'_>, arguments: &[OsString]) -> ExitCode {
     let settings = LazyCell::new(|| Settings::for_folder(&invocation.folder));
-    let choice =
-        Choice::new(link, || settings.as_ref().map_or_else(|broken| broken.engine, |settings| settings.engine));
+    let choice = Choice::new(link, || {
+        settings
+            .as_ref()
+            .map_or_else(|broken| broken.engine, |settings| settings.engine)
+    });
     let found = choice.find();
     if let Some(options) = invocation.planning_options() {
         let flavor = choice.flavor(found.as_deref());
-        let program =
-            found.as_deref().map(|path| path.as_os_str()).or(choice.wanted.as_deref()).map_or("tofu", program_name);
+        let program = found
+            .as_deref()
+            .map(|path| path.as_os_str())
+            .or(choice.wanted.as_deref())
+            .map_or("tofu", program_name);
         let is_unchosen = choice.wanted.is_none() && flavor == Some(Flavor::OpenTofu);
-        let guard = Guard { invocation, options, flavor, program, is_unchosen };
+        let guard = Guard {
+            invocation,
+            options,
+            flavor,
+            program,
+            is_unchosen,
+        };
         if guard.blocks(settings.as_ref().map_err(|broken| broken.message.clone())) {
             return ExitCode::FAILURE;
         }
@@ -63,11 +75,16 @@ impl Guard<'_> {
     /// Reports what there is to report, and tells whether the engine must not run.
     fn blocks(&self, settings: Result<&Settings, String>) -> bool {
         let (defaults, mut unusable) = (Settings::default(), Vec::new());
-        let settings = settings.map_err(|problem| unusable.push(problem)).unwrap_or(&defaults);
-        let mode =
-            output::from_environment("TFGUARD_MODE", "mode").map_err(|problem| unusable.push(problem)).unwrap_or(None);
+        let settings = settings
+            .map_err(|problem| unusable.push(problem))
+            .unwrap_or(&defaults);
+        let mode = output::from_environment("TFGUARD_MODE", "mode")
+            .map_err(|problem| unusable.push(problem))
+            .unwrap_or(None);
         let mode = mode.or(settings.mode).unwrap_or(Mode::Block);
-        let format = output::default_format().map_err(|problem| unusable.push(problem)).unwrap_or(Format::Human);
+        let format = output::default_format()
+            .map_err(|problem| unusable.push(problem))
+            .unwrap_or(Format::Human);
         if mode == Mode::Off {
             return false;
         }
@@ -77,11 +94,9 @@ impl Guard<'_> {
         let (loader, mut blocks) = (std::mem::ManuallyDrop::new(Loader::default()), false);
         let failure = contained(|| {
             let mut found = parallel::with_deep_stack(|| self.check(&loader, settings));
-            found.extend(
-                unusable
-                    .iter()
-                    .map(|problem| Diagnostic::warning(Code::NotChecked, problem).note("the defaults apply instead")),
-            );
+            found.extend(unusable.iter().map(|problem| {
+                Diagnostic::warning(Code::NotChecked, problem).note("the defaults apply instead")
+            }));
             blocks = self.report(&Report::new(found, &loader.sources), mode, format);
             Vec::new()
         });
@@ -94,11 +109,20 @@ impl Guard<'_> {
         let knowledge = if engine::is_input_possible(&self.options) {
             Knowledge::Prompted
         } else {
-            Knowledge::Complete { elsewhere: Vec::new() }
+            Knowledge::Complete {
+                elsewhere: Vec::new(),
+            }
         };
-        let job = Job { ends_process: true, ..session::engine_job(folder, &self.options, knowledge, settings) };
+        let job = Job {
+            ends_process: true,
+            ..session::engine_job(folder, &self.options, knowledge, settings)
+        };
         let mut found = preflight(loader, &job, self.flavor);
-        found.extend(self.is_unchosen.then(|| engine::ambiguous_engine(folder)).flatten());
+        found.extend(
+            self.is_unchosen
+                .then(|| engine::ambiguous_engine(folder))
+                .flatten(),
+        );
         found.extend(settings::unknown_codes(&loader.sources));
         settings.apply(&mut found, &loader.sources);
         found
@@ -109,7 +133,11 @@ impl Guard<'_> {
             return false;
         }
         let blocks = mode != Mode::Warn && report.fails(mode == Mode::Strict);
-        let command = format!("`{} {}`", self.program, self.invocation.command.unwrap_or_default());
+        let command = format!(
+            "`{} {}`",
+            self.program,
+            self.invocation.command.unwrap_or_default()
+        );
         output::eprint(&report.render(format));
         if !format.is_document() && (blocks || report.errors() > 0) {
             let outcome = if blocks {

@@ -26,9 +26,15 @@ struct FileName<'a> {
 }
 
 fn split(name: &str) -> Option<FileName<'_>> {
-    let (rest, json) = name.strip_suffix(".json").map_or((name, ""), |rest| (rest, ".json"));
+    let (rest, json) = name
+        .strip_suffix(".json")
+        .map_or((name, ""), |rest| (rest, ".json"));
     let (stem, extension) = rest.rsplit_once('.').filter(|_| !name.starts_with('.'))?;
-    matches!(extension, "tf" | "tofu").then_some(FileName { stem, is_tofu: extension == "tofu", json })
+    matches!(extension, "tf" | "tofu").then_some(FileName {
+        stem,
+        is_tofu: extension == "tofu",
+        json,
+    })
 }
 
 /// Whether either engine would read a file of this name.
@@ -40,17 +46,28 @@ pub fn read(folder: &Path, flavor: Flavor, sources: &Sources, replaced: &Replace
     let mut read = Read::default();
     let names = source::file_names(folder).unwrap_or_default();
     for name in &names {
-        let Some(FileName { stem, is_tofu, json }) = split(name) else { continue };
+        let Some(FileName {
+            stem,
+            is_tofu,
+            json,
+        }) = split(name)
+        else {
+            continue;
+        };
         let is_hidden = match flavor {
             Flavor::Terraform => is_tofu,
-            Flavor::OpenTofu => !is_tofu && names.binary_search(&format!("{stem}.tofu{json}")).is_ok(),
+            Flavor::OpenTofu => {
+                !is_tofu && names.binary_search(&format!("{stem}.tofu{json}")).is_ok()
+            }
         };
         if is_hidden {
             continue;
         }
         let (path, is_json) = (folder.join(name), !json.is_empty());
         let shown = paths::from_start(&path);
-        let bytes = match replaced.get(&shown).map_or_else(|| source::read(&path), |text| Ok(text.clone().into_bytes()))
+        let bytes = match replaced
+            .get(&shown)
+            .map_or_else(|| source::read(&path), |text| Ok(text.clone().into_bytes()))
         {
             Ok(bytes) if is_json => syntax::json::decode(bytes),
             Ok(bytes) => bytes,
@@ -61,7 +78,9 @@ pub fn read(folder: &Path, flavor: Flavor, sources: &Sources, replaced: &Replace
         };
         let file = sources.add(shown, bytes);
         match parse(&file, is_json) {
-            Ok(blocks) if stem == "override" || stem.ends_with("_override") => read.overrides.extend(blocks),
+            Ok(blocks) if stem == "override" || stem.ends_with("_override") => {
+                read.overrides.extend(blocks)
+            }
             Ok(blocks) => read.blocks.extend(blocks),
             Err(error) => read.problems.push(error.diagnostic()),
         }
@@ -75,7 +94,9 @@ pub fn read(folder: &Path, flavor: Flavor, sources: &Sources, replaced: &Replace
 
 fn unreadable(name: &str, error: &ReadError) -> Diagnostic {
     let reason = match error {
-        ReadError::TooLarge => return Diagnostic::past_limit(&format!("`{name}`"), Limit::FileSize, Span::NONE),
+        ReadError::TooLarge => {
+            return Diagnostic::past_limit(&format!("`{name}`"), Limit::FileSize, Span::NONE);
+        }
         ReadError::Missing => "it is a link to nothing".to_owned(),
         ReadError::Directory | ReadError::Stream => "it is not a regular file".to_owned(),
         ReadError::Other(error) => error.to_string(),
@@ -93,14 +114,22 @@ fn parse(file: &File, is_json: bool) -> Result<Vec<Block>, Box<SyntaxError>> {
     let parsed = syntax::parse_body(file);
     let stray = parsed.body.attributes.first().map(|attribute| {
         let help = "put it in a `locals` block, or move it to a `.tfvars` file";
-        SyntaxError::new(attribute.name.span, "a configuration file holds blocks, not assignments", help)
+        SyntaxError::new(
+            attribute.name.span,
+            "a configuration file holds blocks, not assignments",
+            help,
+        )
     });
     parsed.error.or(stray).map_or(Ok(parsed.body.blocks), Err)
 }
 
 /// Judges by the words alone, for files that may not parse.
 pub fn may_hold_secrets(files: &[Arc<File>]) -> bool {
-    let mentions = |word: &str| files.iter().any(|file| memchr::memmem::find(&file.bytes, word.as_bytes()).is_some());
+    let mentions = |word: &str| {
+        files
+            .iter()
+            .any(|file| memchr::memmem::find(&file.bytes, word.as_bytes()).is_some())
+    };
     mentions("sensitive") || mentions("ephemeral")
 }
 
@@ -110,12 +139,19 @@ fn conceal_values(read: &Read) {
         return;
     }
     for file in &read.files {
-        for label in read.problems.iter().flat_map(Diagnostic::labels).filter(|label| file.whole().contains(label.span))
+        for label in read
+            .problems
+            .iter()
+            .flat_map(Diagnostic::labels)
+            .filter(|label| file.whole().contains(label.span))
         {
             let line = file.line(file.line_of(file.range(label.span).start));
-            let name =
-                file.bytes[line.clone()].iter().position(|byte| !byte.is_ascii_alphabetic() && !b" \t_".contains(byte));
-            let kept = name.filter(|&end| file.bytes[line.start + end] == b'=').map_or(0, |end| end + 1);
+            let name = file.bytes[line.clone()]
+                .iter()
+                .position(|byte| !byte.is_ascii_alphabetic() && !b" \t_".contains(byte));
+            let kept = name
+                .filter(|&end| file.bytes[line.start + end] == b'=')
+                .map_or(0, |end| end + 1);
             file.conceal(file.span(line.start + kept..line.end));
         }
     }

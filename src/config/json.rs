@@ -1,13 +1,16 @@
 //! Turns JSON configuration into the blocks that native syntax would give.
 
 use crate::syntax::json::assignments;
-use crate::syntax::{Assignment, Block, Body, Expr, ExprKind, Name, parse_expression, parse_template};
+use crate::syntax::{
+    Assignment, Block, Body, Expr, ExprKind, Name, parse_expression, parse_template,
+};
 
 /// How many labels a block has that may stand in a block of the kind `parent`.
 fn labels_of(parent: &str, name: &str) -> Option<usize> {
     Some(match (parent, name) {
         ("", "resource" | "data" | "ephemeral") | ("check", "data") => 2,
-        ("", "variable" | "output" | "module" | "provider" | "check") | ("terraform", "backend") => 1,
+        ("", "variable" | "output" | "module" | "provider" | "check")
+        | ("terraform", "backend") => 1,
         ("", _)
         | ("terraform", "cloud")
         | ("variable", "validation")
@@ -15,7 +18,8 @@ fn labels_of(parent: &str, name: &str) -> Option<usize> {
         | ("dynamic", "content") => 0,
         ("output" | "lifecycle", "precondition" | "postcondition") | ("module", "lifecycle") => 0,
         ("resource" | "data" | "ephemeral", "lifecycle" | "connection") => 0,
-        ("resource" | "data" | "ephemeral" | "provider" | "content", "dynamic") | ("resource", "provisioner") => 1,
+        ("resource" | "data" | "ephemeral" | "provider" | "content", "dynamic")
+        | ("resource", "provisioner") => 1,
         _ => return None,
     })
 }
@@ -38,7 +42,10 @@ fn body(kind: &str, expr: Expr) -> Body {
     for Assignment { name, value } in members(expr) {
         match labels_of(kind, &name.text) {
             Some(labels) => blocks(&name, Vec::new(), labels, value, &mut body.blocks),
-            None => body.attributes.push(Assignment { value: argument(kind, &name.text, value), name }),
+            None => body.attributes.push(Assignment {
+                value: argument(kind, &name.text, value),
+                name,
+            }),
         }
     }
     body
@@ -48,13 +55,24 @@ fn blocks(kind: &Name, labels: Vec<Name>, wanted: usize, expr: Expr, found: &mut
     match expr.kind {
         _ if labels.len() < wanted => {
             for Assignment { name, value } in members(expr) {
-                blocks(kind, labels.iter().cloned().chain([name]).collect(), wanted, value, found);
+                blocks(
+                    kind,
+                    labels.iter().cloned().chain([name]).collect(),
+                    wanted,
+                    value,
+                    found,
+                );
             }
         }
-        ExprKind::Tuple(items) => items.into_iter().for_each(|item| blocks(kind, labels.clone(), wanted, item, found)),
-        ExprKind::Object(_) => {
-            found.push(Block { kind: kind.clone(), labels, span: expr.span, body: body(&kind.text, expr) })
-        }
+        ExprKind::Tuple(items) => items
+            .into_iter()
+            .for_each(|item| blocks(kind, labels.clone(), wanted, item, found)),
+        ExprKind::Object(_) => found.push(Block {
+            kind: kind.clone(),
+            labels,
+            span: expr.span,
+            body: body(&kind.text, expr),
+        }),
         _ => {}
     }
 }
@@ -73,23 +91,32 @@ fn argument(block: &str, name: &str, value: Expr) -> Expr {
 
 /// Reads strings as templates. Without a provider's schema, an object in a resource may be a nested block.
 fn interpolated(expr: Expr, may_be_block: bool) -> Expr {
-    let is_named = |key: &Expr, name: &str| may_be_block && key.as_text().is_some_and(|text| text == name);
+    let is_named =
+        |key: &Expr, name: &str| may_be_block && key.as_text().is_some_and(|text| text == name);
     let kind = match expr.kind {
-        ExprKind::Tuple(items) => {
-            ExprKind::Tuple(items.into_iter().map(|item| interpolated(item, may_be_block)).collect())
+        ExprKind::Tuple(items) => ExprKind::Tuple(
+            items
+                .into_iter()
+                .map(|item| interpolated(item, may_be_block))
+                .collect(),
+        ),
+        ExprKind::Object(items) if items.iter().any(|(key, _)| is_named(key, "dynamic")) => {
+            ExprKind::Unreadable
         }
-        ExprKind::Object(items) if items.iter().any(|(key, _)| is_named(key, "dynamic")) => ExprKind::Unreadable,
         ExprKind::Object(items) => {
             let items = items.into_iter().filter(|(key, _)| !is_named(key, "//"));
             ExprKind::Object(
-                items.map(|(key, value)| (interpolated(key, false), interpolated(value, may_be_block))).collect(),
+                items
+                    .map(|(key, value)| {
+                        (interpolated(key, false), interpolated(value, may_be_block))
+                    })
+                    .collect(),
             )
         }
         _ => match expr.as_text().filter(|text| text.contains('{')) {
             // Escapes shorten the text, so spans after one fall a little early, but stay inside the string.
-            Some(text) => {
-                parse_template(text.as_bytes(), expr.span.start + 1).map_or(ExprKind::Unreadable, |parsed| parsed.kind)
-            }
+            Some(text) => parse_template(text.as_bytes(), expr.span.start + 1)
+                .map_or(ExprKind::Unreadable, |parsed| parsed.kind),
             None => expr.kind,
         },
     };

@@ -29,20 +29,34 @@ impl Manifest {
     /// The folder of the installed copy, from the root module, if it is still the one that the call asks for.
     pub fn folder(&self, key: &str, source: &str, constraint: Option<&str>) -> Option<&str> {
         let record = self.modules.iter().find(|record| record.key == key)?;
-        let version_fits = constraint.is_none_or(|constraint| satisfies(&record.version, constraint) == Some(true));
+        let version_fits = constraint
+            .is_none_or(|constraint| satisfies(&record.version, constraint) == Some(true));
         (canonical(&record.source) == canonical(source) && version_fits).then_some(&record.dir)
     }
 }
 
 /// Undoes what `init` adds to an address: the default registry, and the long form of a git address.
 fn canonical(source: &str) -> String {
-    let prefixes = ["registry.opentofu.org/", "registry.terraform.io/", "git::", "https://", "ssh://"];
-    let bare = prefixes.iter().fold(source, |rest, prefix| rest.strip_prefix(prefix).unwrap_or(rest));
+    let prefixes = [
+        "registry.opentofu.org/",
+        "registry.terraform.io/",
+        "git::",
+        "https://",
+        "ssh://",
+    ];
+    let bare = prefixes.iter().fold(source, |rest, prefix| {
+        rest.strip_prefix(prefix).unwrap_or(rest)
+    });
     bare.replacen(".git", "", 1).replace(':', "/")
 }
 
 fn numbers(version: &str) -> Option<Vec<u64>> {
-    version.trim().trim_start_matches('v').split('.').map(|part| part.parse().ok()).collect()
+    version
+        .trim()
+        .trim_start_matches('v')
+        .split('.')
+        .map(|part| part.parse().ok())
+        .collect()
 }
 
 fn satisfies(version: &str, constraint: &str) -> Option<bool> {
@@ -91,8 +105,14 @@ mod tests {
 
     #[test]
     fn short_git_addresses_match_their_long_forms() {
-        assert_eq!(canonical("example.test/a/b//c?ref=v1"), canonical("git::https://example.test/a/b.git//c?ref=v1"));
-        assert_eq!(canonical("git@example.test:a/b.git"), canonical("git::ssh://git@example.test/a/b.git"));
+        assert_eq!(
+            canonical("example.test/a/b//c?ref=v1"),
+            canonical("git::https://example.test/a/b.git//c?ref=v1")
+        );
+        assert_eq!(
+            canonical("git@example.test:a/b.git"),
+            canonical("git::ssh://git@example.test/a/b.git")
+        );
         assert_ne!(
             canonical("git::https://example.test/a.git?ref=v1"),
             canonical("git::https://example.test/a.git?ref=v2")

@@ -56,7 +56,12 @@ pub struct Module {
 
 impl Module {
     /// Reads the module in `folder`. With `replaced`, those files have that text in place of their own.
-    pub fn load(folder: &Path, flavor: Flavor, sources: &Sources, replaced: &files::Replacements) -> Module {
+    pub fn load(
+        folder: &Path,
+        flavor: Flavor,
+        sources: &Sources,
+        replaced: &files::Replacements,
+    ) -> Module {
         let read = files::read(folder, flavor, sources, replaced);
         let mut module = Module {
             files: read.files,
@@ -78,19 +83,35 @@ impl Module {
         module
     }
 
-    fn declare(&mut self, mut block: Block, retyped: &[Text], context: &Context<'_>) -> Option<Diagnostic> {
-        let (header, labels) =
-            (block.header(), block.labels.iter().map(|label| label.text.clone()).collect::<Vec<_>>());
+    fn declare(
+        &mut self,
+        mut block: Block,
+        retyped: &[Text],
+        context: &Context<'_>,
+    ) -> Option<Diagnostic> {
+        let (header, labels) = (
+            block.header(),
+            block
+                .labels
+                .iter()
+                .map(|label| label.text.clone())
+                .collect::<Vec<_>>(),
+        );
         match (block.kind.text.clone().as_str(), &labels[..]) {
             ("variable", [name]) => {
-                let variable = Variable::read(block, retyped.contains(name), context, &mut self.problems);
-                if let Some(first) =
-                    self.variables.get_mut(name).filter(|first| first.mark.max(variable.mark) > Mark::Plain)
+                let variable =
+                    Variable::read(block, retyped.contains(name), context, &mut self.problems);
+                if let Some(first) = self
+                    .variables
+                    .get_mut(name)
+                    .filter(|first| first.mark.max(variable.mark) > Mark::Plain)
                 {
                     first.mark = first.mark.max(Mark::Secret);
                     first.default_spans.extend(&variable.default_spans);
                 }
-                return self.variables.declare("variable", name.clone(), header, variable);
+                return self
+                    .variables
+                    .declare("variable", name.clone(), header, variable);
             }
             ("output", [name]) => {
                 let output = Output::read(block, context, &mut self.problems);
@@ -101,29 +122,52 @@ impl Module {
                 return self.calls.declare("module", name.clone(), header, call);
             }
             (kind @ ("resource" | "data" | "ephemeral"), [ty, name]) => {
-                let address = if kind == "resource" { format!("{ty}.{name}") } else { format!("{kind}.{ty}.{name}") };
+                let address = if kind == "resource" {
+                    format!("{ty}.{name}")
+                } else {
+                    format!("{kind}.{ty}.{name}")
+                };
                 let resource = Resource::read(block, address.as_str().into(), &mut self.problems);
-                return self.resources.declare("resource", address.into(), header, resource);
+                return self
+                    .resources
+                    .declare("resource", address.into(), header, resource);
             }
             ("locals", []) => {
                 for local in block.body.attributes {
-                    let repeated = self.locals.declare("local", local.name.text.clone(), local.name.span, local);
+                    let repeated = self.locals.declare(
+                        "local",
+                        local.name.text.clone(),
+                        local.name.span,
+                        local,
+                    );
                     self.problems.extend(repeated);
                 }
             }
             ("check", [_]) => {
-                self.assertions.extend(Condition::read_all(&mut block.body, "assert", &mut self.problems));
+                self.assertions.extend(Condition::read_all(
+                    &mut block.body,
+                    "assert",
+                    &mut self.problems,
+                ));
                 self.unevaluated.push(block.body);
             }
             ("provider", [_]) => self.providers.push(block.body),
             ("variable", _) => {
-                let unnamed = Diagnostic::load_error(Code::InvalidDeclaration, "a `variable` block takes one name");
-                return Some(unnamed.at(header, "").help("write `variable \"name\" { ... }`"));
+                let unnamed = Diagnostic::load_error(
+                    Code::InvalidDeclaration,
+                    "a `variable` block takes one name",
+                );
+                return Some(
+                    unnamed
+                        .at(header, "")
+                        .help("write `variable \"name\" { ... }`"),
+                );
             }
             (kind, _) => {
                 let is_remote = |inner: &Block| {
                     inner.kind.text == "cloud"
-                        || inner.kind.text == "backend" && inner.labels.iter().any(|label| label.text == "remote")
+                        || inner.kind.text == "backend"
+                            && inner.labels.iter().any(|label| label.text == "remote")
                 };
                 self.is_remote |= kind == "terraform" && block.body.blocks.iter().any(is_remote);
                 self.unevaluated.push(block.body);

@@ -10,7 +10,10 @@ pub struct Named<T> {
 
 impl<T> Default for Named<T> {
     fn default() -> Self {
-        Named { items: Vec::new(), index: Default::default() }
+        Named {
+            items: Vec::new(),
+            index: Default::default(),
+        }
     }
 }
 
@@ -47,12 +50,23 @@ impl<T> Named<T> {
         self.position(name).map(|index| &mut self.items[index].2)
     }
 
-    pub(super) fn declare(&mut self, noun: &str, name: Text, span: Span, item: T) -> Option<Diagnostic> {
+    pub(super) fn declare(
+        &mut self,
+        noun: &str,
+        name: Text,
+        span: Span,
+        item: T,
+    ) -> Option<Diagnostic> {
         if let Some(first) = self.position(&name) {
-            let repeated =
-                Diagnostic::load_error(Code::InvalidDeclaration, format!("{noun} `{name}` is declared twice"));
+            let repeated = Diagnostic::load_error(
+                Code::InvalidDeclaration,
+                format!("{noun} `{name}` is declared twice"),
+            );
             return Some(
-                repeated.at(span, "").with(self.items[first].1, "first declared here").help("remove or rename one"),
+                repeated
+                    .at(span, "")
+                    .with(self.items[first].1, "first declared here")
+                    .help("remove or rename one"),
             );
         }
         self.index.insert(name.clone(), self.items.len());

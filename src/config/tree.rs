@@ -44,9 +44,17 @@ struct Builder<'a> {
 }
 
 impl Tree {
-    pub(super) fn load(loader: &Loader, folder: &Path, flavor: Flavor, data_folder: Option<&Path>) -> Tree {
+    pub(super) fn load(
+        loader: &Loader,
+        folder: &Path,
+        flavor: Flavor,
+        data_folder: Option<&Path>,
+    ) -> Tree {
         let mut builder = Builder {
-            tree: Tree { nodes: Vec::new(), problems: Vec::new() },
+            tree: Tree {
+                nodes: Vec::new(),
+                problems: Vec::new(),
+            },
             loader,
             flavor,
             data_folder,
@@ -54,8 +62,15 @@ impl Tree {
             seen: Default::default(),
             reached: Default::default(),
         };
-        let real_folder = loader.real_path(folder).unwrap_or_else(|| folder.to_owned());
-        builder.add(loader.module(folder, flavor), real_folder, None, String::new());
+        let real_folder = loader
+            .real_path(folder)
+            .unwrap_or_else(|| folder.to_owned());
+        builder.add(
+            loader.module(folder, flavor),
+            real_folder,
+            None,
+            String::new(),
+        );
         secrets::trace(&mut builder.tree, &loader.sources);
         builder.tree
     }
@@ -66,22 +81,36 @@ impl Tree {
 
     /// The call that leads to a node.
     pub fn call_of(&self, node: usize) -> Option<&ModuleCall> {
-        self.nodes[node].caller.map(|(parent, call)| &self.nodes[parent].module.calls[call])
+        self.nodes[node]
+            .caller
+            .map(|(parent, call)| &self.nodes[parent].module.calls[call])
     }
 
     /// `path.module`
     pub fn module_path(&self, node: usize) -> String {
-        paths::display(&paths::relative(&self.nodes[node].real_folder, &self.nodes[0].real_folder))
+        paths::display(&paths::relative(
+            &self.nodes[node].real_folder,
+            &self.nodes[0].real_folder,
+        ))
     }
 }
 
 impl Builder<'_> {
-    fn add(&mut self, module: Arc<Module>, real_folder: PathBuf, caller: Option<(usize, usize)>, key: String) -> usize {
+    fn add(
+        &mut self,
+        module: Arc<Module>,
+        real_folder: PathBuf,
+        caller: Option<(usize, usize)>,
+        key: String,
+    ) -> usize {
         let id = self.tree.nodes.len();
         if self.seen.insert((real_folder.clone(), 0)) {
             self.tree.problems.extend_from_slice(&module.problems);
         }
-        let (secret_variables, secret_locals) = (vec![false; module.variables.len()], vec![false; module.locals.len()]);
+        let (secret_variables, secret_locals) = (
+            vec![false; module.variables.len()],
+            vec![false; module.locals.len()],
+        );
         let node = Node {
             module: module.clone(),
             real_folder,
@@ -93,32 +122,54 @@ impl Builder<'_> {
             key,
         };
         self.tree.nodes.push(node);
-        self.tree.nodes[id].children =
-            module.calls.iter().enumerate().map(|(index, call)| self.child(id, index, call)).collect();
+        self.tree.nodes[id].children = module
+            .calls
+            .iter()
+            .enumerate()
+            .map(|(index, call)| self.child(id, index, call))
+            .collect();
         id
     }
 
     fn child(&mut self, parent: usize, index: usize, call: &ModuleCall) -> Option<usize> {
         let above = &self.tree.nodes[parent].key;
-        let key = if above.is_empty() { call.name.to_string() } else { format!("{above}.{}", call.name) };
+        let key = if above.is_empty() {
+            call.name.to_string()
+        } else {
+            format!("{above}.{}", call.name)
+        };
         let real_folder = self.locate(parent, call, &key)?;
         let is_new = self.seen.insert((real_folder.clone(), call.header.start));
-        let ancestors = std::iter::successors(Some(parent), |&node| Some(self.tree.nodes[node].caller?.0));
-        let is_own_ancestor = ancestors.clone().any(|node| self.tree.nodes[node].real_folder == real_folder);
+        let ancestors =
+            std::iter::successors(Some(parent), |&node| Some(self.tree.nodes[node].caller?.0));
+        let is_own_ancestor = ancestors
+            .clone()
+            .any(|node| self.tree.nodes[node].real_folder == real_folder);
         let limit = match () {
-            _ if is_own_ancestor || ancestors.count() >= Limit::ModuleDepth.max() => Some(Limit::ModuleDepth),
+            _ if is_own_ancestor || ancestors.count() >= Limit::ModuleDepth.max() => {
+                Some(Limit::ModuleDepth)
+            }
             _ => (self.tree.nodes.len() > Limit::ModuleCalls.max()).then_some(Limit::ModuleCalls),
         };
         if let Some(limit) = limit {
-            let warning = Diagnostic::past_limit(&format!("`module.{}`", call.name), limit, call.header);
-            self.tree.problems.extend(self.reached.insert(limit).then_some(warning));
+            let warning =
+                Diagnostic::past_limit(&format!("`module.{}`", call.name), limit, call.header);
+            self.tree
+                .problems
+                .extend(self.reached.insert(limit).then_some(warning));
             return None;
         }
         let start = self.loader.real_path(Path::new("")).unwrap_or_default();
-        let module = self.loader.module(&paths::relative(&real_folder, &start), self.flavor);
+        let module = self
+            .loader
+            .module(&paths::relative(&real_folder, &start), self.flavor);
         if module.files.is_empty() || !module.is_whole {
-            self.tree.problems.extend(module.problems.iter().filter(|_| is_new).cloned());
-            self.tree.nodes[parent].unread_secret_calls.extend(files::may_hold_secrets(&module.files).then_some(index));
+            self.tree
+                .problems
+                .extend(module.problems.iter().filter(|_| is_new).cloned());
+            self.tree.nodes[parent]
+                .unread_secret_calls
+                .extend(files::may_hold_secrets(&module.files).then_some(index));
             return None;
         }
         if is_new {
@@ -129,8 +180,13 @@ impl Builder<'_> {
 
     fn locate(&mut self, parent: usize, call: &ModuleCall, key: &str) -> Option<PathBuf> {
         let source = call.source.as_ref()?;
-        let folder = if ["./", "../", ".\\", "..\\"].iter().any(|prefix| source.starts_with(prefix)) {
-            self.tree.nodes[parent].real_folder.join(source.replace("\\", "/").as_str())
+        let folder = if ["./", "../", ".\\", "..\\"]
+            .iter()
+            .any(|prefix| source.starts_with(prefix))
+        {
+            self.tree.nodes[parent]
+                .real_folder
+                .join(source.replace("\\", "/").as_str())
         } else {
             let constraint = match &call.version {
                 Some(version) => Some(version.as_text()?.as_str()),
@@ -138,7 +194,9 @@ impl Builder<'_> {
             };
             let data_folder = self.data_folder?;
             let manifest = self.manifest.get_or_init(|| Manifest::read(data_folder));
-            self.tree.nodes[0].real_folder.join(manifest.folder(key, source, constraint)?)
+            self.tree.nodes[0]
+                .real_folder
+                .join(manifest.folder(key, source, constraint)?)
         };
         self.loader.real_path(&folder)
     }
@@ -146,18 +204,32 @@ impl Builder<'_> {
 
 fn argument_problems(call: &ModuleCall, child: &Module) -> Vec<Diagnostic> {
     let (mut problems, mut meant) = (Vec::new(), Vec::new());
-    for name in
-        call.arguments.iter().map(|argument| &argument.name).filter(|name| child.variables.get(&name.text).is_none())
+    for name in call
+        .arguments
+        .iter()
+        .map(|argument| &argument.name)
+        .filter(|name| child.variables.get(&name.text).is_none())
     {
-        let unset = child.variables.names().filter(|variable| call.argument(variable).is_none());
+        let unset = child
+            .variables
+            .names()
+            .filter(|variable| call.argument(variable).is_none());
         meant.extend(words::nearest(&name.text, unset.clone()));
         let summary = format!("`module.{}` has no variable `{}`", call.name, name.text);
         let help = words::choices(&name.text, "unset variable", unset);
-        problems.push(Diagnostic::load_error(Code::UnknownModuleArgument, summary).at(name.span, "").help_if(help));
+        problems.push(
+            Diagnostic::load_error(Code::UnknownModuleArgument, summary)
+                .at(name.span, "")
+                .help_if(help),
+        );
     }
-    let missing = child.variables.iter().filter(|variable| variable.is_required() && !variable.is_opaque);
-    let missing: Vec<_> =
-        missing.filter(|v| call.argument(&v.name).is_none() && !meant.contains(&v.name.as_str())).collect();
+    let missing = child
+        .variables
+        .iter()
+        .filter(|variable| variable.is_required() && !variable.is_opaque);
+    let missing: Vec<_> = missing
+        .filter(|v| call.argument(&v.name).is_none() && !meant.contains(&v.name.as_str()))
+        .collect();
     if !missing.is_empty() {
         let names = words::list(missing.iter().map(|variable| &variable.name));
         let lacking = Diagnostic::load_error(
@@ -165,10 +237,12 @@ fn argument_problems(call: &ModuleCall, child: &Module) -> Vec<Diagnostic> {
             format!("`module.{}` needs a value for {names}", call.name),
         )
         .at(call.header, "")
-        .note("a module gets its values only from its call, never from `TF_VAR_` or a variable file");
-        problems.push(
-            missing.iter().take(10).fold(lacking, |lacking, variable| lacking.with(variable.header, "has no default")),
+        .note(
+            "a module gets its values only from its call, never from `TF_VAR_` or a variable file",
         );
+        problems.push(missing.iter().take(10).fold(lacking, |lacking, variable| {
+            lacking.with(variable.header, "has no default")
+        }));
     }
     problems
 }

@@ -8,10 +8,28 @@ use crate::syntax::{Block, Body, Expr, ExprKind, Name};
 use crate::value::{Constraint, Mark, Rank, Type, Value, convert, print};
 
 /// The names that a `module` block keeps for itself.
-const RESERVED: [&str; 9] =
-    ["source", "version", "providers", "count", "for_each", "lifecycle", "depends_on", "locals", "provider"];
-const ARGUMENTS: [&str; 9] =
-    ["type", "default", "description", "sensitive", "nullable", "ephemeral", "deprecated", "const", "validation"];
+const RESERVED: [&str; 9] = [
+    "source",
+    "version",
+    "providers",
+    "count",
+    "for_each",
+    "lifecycle",
+    "depends_on",
+    "locals",
+    "provider",
+];
+const ARGUMENTS: [&str; 9] = [
+    "type",
+    "default",
+    "description",
+    "sensitive",
+    "nullable",
+    "ephemeral",
+    "deprecated",
+    "const",
+    "validation",
+];
 
 pub struct Variable {
     pub name: Text,
@@ -34,7 +52,11 @@ pub struct Variable {
 }
 
 fn constant(expr: &Expr, ty: &Type, context: &Context<'_>) -> Option<Value> {
-    convert(&Evaluator::constant(context, Rank::Configuration).value(expr), ty).ok()
+    convert(
+        &Evaluator::constant(context, Rank::Configuration).value(expr),
+        ty,
+    )
+    .ok()
 }
 
 fn flag(expr: &Expr, context: &Context<'_>) -> Option<bool> {
@@ -52,10 +74,18 @@ pub fn declared_mark(body: &Body, context: &Context<'_>) -> Mark {
 }
 
 fn default_spans(body: &Body) -> Vec<Span> {
-    let mut spans: Vec<Span> = body.get("default").map(|default| default.span).into_iter().collect();
+    let mut spans: Vec<Span> = body
+        .get("default")
+        .map(|default| default.span)
+        .into_iter()
+        .collect();
     if let Some(ty) = body.get("type") {
         ty.walk(&mut |part| {
-            spans.extend(part.as_call("optional").and_then(|arguments| arguments.get(1)).map(|default| default.span))
+            spans.extend(
+                part.as_call("optional")
+                    .and_then(|arguments| arguments.get(1))
+                    .map(|default| default.span),
+            )
         });
     }
     spans
@@ -68,25 +98,50 @@ impl Variable {
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> Variable {
-        let (name, header, span, mut body) = (block.labels[0].text.clone(), block.header(), block.span, block.body);
+        let (name, header, span, mut body) = (
+            block.labels[0].text.clone(),
+            block.header(),
+            block.span,
+            block.body,
+        );
         let before = problems.len();
         let mark = declared_mark(&body, context);
         let nullable = body.get("nullable").and_then(|expr| flag(expr, context)) != Some(false);
         let default_spans = default_spans(&body);
-        let is_misspelt_secret = unknown_arguments(&body)
-            .any(|unknown| matches!(words::nearest(&unknown.text, ARGUMENTS), Some("sensitive" | "ephemeral")));
-        let mark = if is_misspelt_secret { mark.max(Mark::Secret) } else { mark };
+        let is_misspelt_secret = unknown_arguments(&body).any(|unknown| {
+            matches!(
+                words::nearest(&unknown.text, ARGUMENTS),
+                Some("sensitive" | "ephemeral")
+            )
+        });
+        let mark = if is_misspelt_secret {
+            mark.max(Mark::Secret)
+        } else {
+            mark
+        };
         if mark > Mark::Plain {
-            default_spans.iter().for_each(|span| context.sources.conceal(*span));
+            default_spans
+                .iter()
+                .for_each(|span| context.sources.conceal(*span));
         }
         problems.extend(
-            unknown_arguments(&body).map(|unknown| not_checked(&name, unknown)).chain(name_problem(&name, header)),
+            unknown_arguments(&body)
+                .map(|unknown| not_checked(&name, unknown))
+                .chain(name_problem(&name, header)),
         );
         problems.extend(setting_problems(&body, context));
 
         let constraint = body.get("type").map(|ty| match ty.as_keyword() {
-            Some("list") => Some(Constraint::collection(Type::list, Constraint::leaf(Type::Any, ty.span), ty.span)),
-            Some("map") => Some(Constraint::collection(Type::map, Constraint::leaf(Type::Any, ty.span), ty.span)),
+            Some("list") => Some(Constraint::collection(
+                Type::list,
+                Constraint::leaf(Type::Any, ty.span),
+                ty.span,
+            )),
+            Some("map") => Some(Constraint::collection(
+                Type::map,
+                Constraint::leaf(Type::Any, ty.span),
+                ty.span,
+            )),
             _ => read_type(ty, context, problems),
         });
         let mut variable = Variable {
@@ -94,9 +149,13 @@ impl Variable {
                 .get("description")
                 .and_then(|text| constant(text, &Type::String, context)?.as_text().cloned()),
             block: span,
-            type_argument: body.assignment("type").map(|ty| ty.name.span.to(ty.value.span)),
+            type_argument: body
+                .assignment("type")
+                .map(|ty| ty.name.span.to(ty.value.span)),
             is_opaque: matches!(constraint, Some(None)),
-            constraint: constraint.flatten().unwrap_or(Constraint::leaf(Type::Any, header)),
+            constraint: constraint
+                .flatten()
+                .unwrap_or(Constraint::leaf(Type::Any, header)),
             validations: Condition::read_all(&mut body, "validation", problems),
             default: None,
             name,
@@ -105,8 +164,15 @@ impl Variable {
             mark,
             default_spans,
         };
-        variable.default = body.get("default").map(|default| variable.read_default(default, context, problems));
-        problems.extend(variable.validations.iter().filter_map(|rule| variable.unrelated_rule(rule)));
+        variable.default = body
+            .get("default")
+            .map(|default| variable.read_default(default, context, problems));
+        problems.extend(
+            variable
+                .validations
+                .iter()
+                .filter_map(|rule| variable.unrelated_rule(rule)),
+        );
         // Versions differ on which defaults of optional attributes survive an override.
         variable.is_opaque |= problems.len() > before
             || (is_retyped
@@ -115,17 +181,31 @@ impl Variable {
         variable
     }
 
-    fn read_default(&self, expr: &Expr, context: &Context<'_>, problems: &mut Vec<Diagnostic>) -> (Value, Value) {
+    fn read_default(
+        &self,
+        expr: &Expr,
+        context: &Context<'_>,
+        problems: &mut Vec<Diagnostic>,
+    ) -> (Value, Value) {
         let subject = format!("the default of `var.{}`", self.name);
         let mut evaluator = Evaluator::constant(context, Rank::Default);
         let written = evaluator.value(expr);
-        let accepted = self.constraint.accept(&written).unwrap_or_else(|mismatches| {
-            let unfit = mismatches.into_iter().map(|mismatch| Failure::unfit(mismatch, &self.constraint, expr.span));
-            evaluator.failures.extend(unfit);
-            Value::OPAQUE
-        });
+        let accepted = self
+            .constraint
+            .accept(&written)
+            .unwrap_or_else(|mismatches| {
+                let unfit = mismatches
+                    .into_iter()
+                    .map(|mismatch| Failure::unfit(mismatch, &self.constraint, expr.span));
+                evaluator.failures.extend(unfit);
+                Value::OPAQUE
+            });
         problems.extend(
-            evaluator.failures.iter().take(10).map(|failure| failure.in_declaration(&subject, context.sources)),
+            evaluator
+                .failures
+                .iter()
+                .take(10)
+                .map(|failure| failure.in_declaration(&subject, context.sources)),
         );
         if accepted.is_null() && !self.nullable {
             let summary = format!("{subject} is null, but the variable has `nullable = false`");
@@ -142,11 +222,19 @@ impl Variable {
         let mut mentions = false;
         rule.test.walk(&mut |part| {
             mentions |= matches!(part.kind, ExprKind::Unreadable | ExprKind::Past(_))
-                || part.as_member_of("var").is_some_and(|(name, _)| *name == self.name);
+                || part
+                    .as_member_of("var")
+                    .is_some_and(|(name, _)| *name == self.name);
         });
-        let summary = || format!("this condition must test `var.{}`, the variable that it belongs to", self.name);
-        (!mentions && self.name.is_ascii())
-            .then(|| Diagnostic::load_error(Code::InvalidDeclaration, summary()).at(rule.test.span, ""))
+        let summary = || {
+            format!(
+                "this condition must test `var.{}`, the variable that it belongs to",
+                self.name
+            )
+        };
+        (!mentions && self.name.is_ascii()).then(|| {
+            Diagnostic::load_error(Code::InvalidDeclaration, summary()).at(rule.test.span, "")
+        })
     }
 
     pub fn has_type(&self) -> bool {
@@ -165,29 +253,52 @@ impl Variable {
 
 fn name_problem(name: &str, header: Span) -> Option<Diagnostic> {
     let (summary, help) = match name {
-        _ if RESERVED.contains(&name) || name == "_" => {
-            (format!("`{name}` is reserved in `module` blocks"), "choose another name")
-        }
+        _ if RESERVED.contains(&name) || name == "_" => (
+            format!("`{name}` is reserved in `module` blocks"),
+            "choose another name",
+        ),
         _ if name.is_ascii() && !print::is_identifier(name) => (
             format!("`{name}` is not a valid name"),
             "use letters, digits, `_` and `-`, and start with a letter or `_`",
         ),
         _ => return None,
     };
-    Some(Diagnostic::load_error(Code::InvalidDeclaration, summary).at(header, "").help(help))
+    Some(
+        Diagnostic::load_error(Code::InvalidDeclaration, summary)
+            .at(header, "")
+            .help(help),
+    )
 }
 
-fn setting_problems<'a>(body: &'a Body, context: &'a Context<'_>) -> impl Iterator<Item = Diagnostic> + 'a {
-    let settings =
-        [("nullable", Type::Bool), ("sensitive", Type::Bool), ("ephemeral", Type::Bool), ("description", Type::String)];
+fn setting_problems<'a>(
+    body: &'a Body,
+    context: &'a Context<'_>,
+) -> impl Iterator<Item = Diagnostic> + 'a {
+    let settings = [
+        ("nullable", Type::Bool),
+        ("sensitive", Type::Bool),
+        ("ephemeral", Type::Bool),
+        ("description", Type::String),
+    ];
     settings.into_iter().filter_map(move |(name, ty)| {
         let expr = body.get(name)?;
         let mut evaluator = Evaluator::constant(context, Rank::Configuration);
         let value = evaluator.value(expr);
-        let is_unfit = value.is_wholly_known() && convert(&value, &ty).ok().is_none_or(|value| value.is_null());
-        let wanted = if ty == Type::Bool { "`true` or `false`" } else { "plain text" };
+        let is_unfit = value.is_wholly_known()
+            && convert(&value, &ty)
+                .ok()
+                .is_none_or(|value| value.is_null());
+        let wanted = if ty == Type::Bool {
+            "`true` or `false`"
+        } else {
+            "plain text"
+        };
         (is_unfit || !evaluator.failures.is_empty()).then(|| {
-            Diagnostic::load_error(Code::InvalidDeclaration, format!("`{name}` must be {wanted}")).at(expr.span, "")
+            Diagnostic::load_error(
+                Code::InvalidDeclaration,
+                format!("`{name}` must be {wanted}"),
+            )
+            .at(expr.span, "")
         })
     })
 }
@@ -198,13 +309,20 @@ fn unknown_arguments(body: &Body) -> impl Iterator<Item = &Name> {
         .iter()
         .map(|attribute| &attribute.name)
         .filter(|name| name.text == "validation" || !ARGUMENTS.contains(&name.text.as_str()));
-    let blocks = body.blocks.iter().map(|block| &block.kind).filter(|kind| kind.text != "validation");
+    let blocks = body
+        .blocks
+        .iter()
+        .map(|block| &block.kind)
+        .filter(|kind| kind.text != "validation");
     arguments.chain(blocks)
 }
 
 /// A later engine may know the argument, so it is no error.
 fn not_checked(variable: &str, unknown: &Name) -> Diagnostic {
-    let summary = format!("`var.{variable}` was not checked: tfguard does not know `{}` here", unknown.text);
+    let summary = format!(
+        "`var.{variable}` was not checked: tfguard does not know `{}` here",
+        unknown.text
+    );
     Diagnostic::warning(Code::NotChecked, summary)
         .at(unknown.span, "")
         .help_if(words::did_you_mean(&unknown.text, ARGUMENTS))

@@ -61,7 +61,10 @@ impl Code {
     /// What the code means, with a wrong example and its fix. Its first line is a summary.
     pub fn page(self) -> &'static str {
         let mut pages = include_str!("pages.md").split("\n## ");
-        pages.find_map(|page| page.strip_prefix(self.name())?.strip_prefix(['\r', '\n'])).unwrap_or_default().trim()
+        pages
+            .find_map(|page| page.strip_prefix(self.name())?.strip_prefix(['\r', '\n']))
+            .unwrap_or_default()
+            .trim()
     }
 
     /// The code with this name, or a message that offers the nearest one.

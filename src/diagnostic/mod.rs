@@ -33,11 +33,18 @@ pub struct Label {
 
 impl Label {
     pub fn new(span: Span, message: impl Into<String>) -> Label {
-        Label { span, message: message.into(), is_minor: false }
+        Label {
+            span,
+            message: message.into(),
+            is_minor: false,
+        }
     }
 
     pub fn minor(span: Span, message: impl Into<String>) -> Label {
-        Label { is_minor: true, ..Label::new(span, message) }
+        Label {
+            is_minor: true,
+            ..Label::new(span, message)
+        }
     }
 }
 
@@ -72,16 +79,25 @@ impl Diagnostic {
 
     /// An error that the engine finds while it loads the configuration and the values.
     pub fn load_error(code: Code, summary: impl Into<String>) -> Self {
-        Diagnostic { in_every_mode: true, ..Self::error(code, summary) }
+        Diagnostic {
+            in_every_mode: true,
+            ..Self::error(code, summary)
+        }
     }
 
     pub fn warning(code: Code, summary: impl Into<String>) -> Self {
-        Diagnostic { severity: Severity::Warning, ..Self::error(code, summary) }
+        Diagnostic {
+            severity: Severity::Warning,
+            ..Self::error(code, summary)
+        }
     }
 
     pub fn past_limit(what: &str, limit: Limit, span: Span) -> Self {
-        Self::warning(Code::NotChecked, format!("{what} was not checked: it is past {limit}"))
-            .at(span, "left to the engine")
+        Self::warning(
+            Code::NotChecked,
+            format!("{what} was not checked: it is past {limit}"),
+        )
+        .at(span, "left to the engine")
     }
 
     pub fn at(mut self, span: Span, message: impl Into<String>) -> Self {

@@ -14,10 +14,13 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     };
     // One edit adds or removes at most two of the letters in use, which rules most names out at little cost.
     let in_use = |text: &str| {
-        text.bytes().filter(u8::is_ascii_alphanumeric).fold(0u128, |set, byte| set | 1 << byte.to_ascii_lowercase())
+        text.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .fold(0u128, |set, byte| set | 1 << byte.to_ascii_lowercase())
     };
     let own = in_use(&wanted);
-    let could_be_near = |candidate: &str| (in_use(candidate) ^ own).count_ones() as usize <= 2 * allowed;
+    let could_be_near =
+        |candidate: &str| (in_use(candidate) ^ own).count_ones() as usize <= 2 * allowed;
     candidates
         .into_iter()
         .filter(|candidate| *candidate != name)
@@ -25,7 +28,16 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|candidate| (letters(candidate), candidate))
         .filter(|(other, _)| other.chars().count().abs_diff(length) <= allowed)
         .filter(|(other, _)| allowed > 0 || *other == wanted)
-        .map(|(other, candidate)| (if other == wanted { 0 } else { strsim::osa_distance(&wanted, &other) }, candidate))
+        .map(|(other, candidate)| {
+            (
+                if other == wanted {
+                    0
+                } else {
+                    strsim::osa_distance(&wanted, &other)
+                },
+                candidate,
+            )
+        })
         .filter(|(distance, _)| *distance <= allowed)
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, candidate)| candidate)
@@ -34,17 +46,31 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 fn letters(name: &str) -> String {
     use unicode_normalization::UnicodeNormalization;
     if name.is_ascii() {
-        return name.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase()).collect();
+        return name
+            .chars()
+            .filter(|c| !matches!(c, '_' | '-'))
+            .map(|c| c.to_ascii_lowercase())
+            .collect();
     }
-    name.nfc().filter(|c| !matches!(c, '_' | '-')).flat_map(char::to_lowercase).collect()
+    name.nfc()
+        .filter(|c| !matches!(c, '_' | '-'))
+        .flat_map(char::to_lowercase)
+        .collect()
 }
 
-pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<String> {
+pub fn did_you_mean<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
     nearest(name, candidates).map(|near| format!("did you mean `{near}`?"))
 }
 
 /// The nearest candidate or, failing that, the candidates themselves.
-pub fn choices<'a>(name: &str, noun: &str, candidates: impl Iterator<Item = &'a str> + Clone) -> Option<String> {
+pub fn choices<'a>(
+    name: &str,
+    noun: &str,
+    candidates: impl Iterator<Item = &'a str> + Clone,
+) -> Option<String> {
     did_you_mean(name, candidates.clone()).or_else(|| match candidates.clone().count() {
         0 => None,
         1 => Some(format!("the only {noun} is {}", list(candidates))),
@@ -52,7 +78,11 @@ pub fn choices<'a>(name: &str, noun: &str, candidates: impl Iterator<Item = &'a 
     })
 }
 
-pub fn unknown<'a>(noun: &str, name: &str, candidates: impl Iterator<Item = &'a str> + Clone) -> String {
+pub fn unknown<'a>(
+    noun: &str,
+    name: &str,
+    candidates: impl Iterator<Item = &'a str> + Clone,
+) -> String {
     let hint = choices(name, noun, candidates).map(|hint| format!("; {hint}"));
     format!("there is no {noun} `{name}`{}", hint.unwrap_or_default())
 }
@@ -61,7 +91,11 @@ pub fn unknown<'a>(noun: &str, name: &str, candidates: impl Iterator<Item = &'a 
 pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     const SHOWN: usize = 8;
     let mut items = items.into_iter();
-    let mut parts: Vec<String> = items.by_ref().take(SHOWN).map(|item| format!("`{item}`")).collect();
+    let mut parts: Vec<String> = items
+        .by_ref()
+        .take(SHOWN)
+        .map(|item| format!("`{item}`"))
+        .collect();
     let rest = items.count();
     if rest > 0 {
         parts.push(format!("{rest} more"));
@@ -93,7 +127,10 @@ mod tests {
     fn nearest_forgives_slips_but_not_other_words() {
         let names = ["port", "deletion_protection", "id"];
         assert_eq!(nearest("prot", names), Some("port"));
-        assert_eq!(nearest("deletionProtection", names), Some("deletion_protection"));
+        assert_eq!(
+            nearest("deletionProtection", names),
+            Some("deletion_protection")
+        );
         assert_eq!(nearest("ID", names), Some("id"));
         assert_eq!(nearest("ip", names), None);
         assert_eq!(nearest("host", names), None);

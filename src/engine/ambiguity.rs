@@ -6,8 +6,11 @@ use crate::source;
 use std::path::Path;
 
 pub fn ambiguous_engine(folder: &Path) -> Option<Diagnostic> {
-    let text =
-        |name: &str| source::read(&folder.join(name)).ok().map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    let text = |name: &str| {
+        source::read(&folder.join(name))
+            .ok()
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    };
     let says_only = |name: &str, theirs: &str, ours: &str| {
         text(name).is_some_and(|text| text.contains(theirs) && !text.contains(ours))
     };
@@ -16,17 +19,29 @@ pub fn ambiguous_engine(folder: &Path) -> Option<Diagnostic> {
         _ if text(".terraform-version").is_some() && text(".opentofu-version").is_none() => {
             "`.terraform-version` pins Terraform"
         }
-        _ if says_only(".tool-versions", "terraform ", "opentofu ") => "`.tool-versions` pins Terraform",
-        _ if says_only(".terraform.lock.hcl", "registry.terraform.io/", "registry.opentofu.org/") => {
+        _ if says_only(".tool-versions", "terraform ", "opentofu ") => {
+            "`.tool-versions` pins Terraform"
+        }
+        _ if says_only(
+            ".terraform.lock.hcl",
+            "registry.terraform.io/",
+            "registry.opentofu.org/",
+        ) =>
+        {
             "Terraform wrote `.terraform.lock.hcl`"
         }
-        _ if providers.join("registry.terraform.io").exists() && !providers.join("registry.opentofu.org").exists() => {
+        _ if providers.join("registry.terraform.io").exists()
+            && !providers.join("registry.opentofu.org").exists() =>
+        {
             "Terraform initialised this folder"
         }
         _ => return None,
     };
     find::search("terraform".as_ref())?;
-    let warning = Diagnostic::warning(Code::AmbiguousEngine, format!("`tofu` will run, though {evidence}"));
+    let warning = Diagnostic::warning(
+        Code::AmbiguousEngine,
+        format!("`tofu` will run, though {evidence}"),
+    );
     Some(
         warning.help(
             "choose one with `TFGUARD_ENGINE`, or with `engine = \"terraform\"` or `\"tofu\"` in `.tfguard.toml`",

@@ -53,8 +53,16 @@ pub struct Options {
 /// The name and the joined value of `-name`, `--name` or `-name=value`.
 fn split_flag(argument: &OsStr) -> Option<(&str, Option<OsString>)> {
     let bytes = argument.as_encoded_bytes().strip_prefix(b"-")?;
-    let mut parts = bytes.strip_prefix(b"-").unwrap_or(bytes).splitn(2, |&byte| byte == b'=');
-    Some((std::str::from_utf8(parts.next()?).ok().filter(|name| !name.is_empty())?, parts.next().map(os_string)))
+    let mut parts = bytes
+        .strip_prefix(b"-")
+        .unwrap_or(bytes)
+        .splitn(2, |&byte| byte == b'=');
+    Some((
+        std::str::from_utf8(parts.next()?)
+            .ok()
+            .filter(|name| !name.is_empty())?,
+        parts.next().map(os_string),
+    ))
 }
 
 #[cfg(unix)]
@@ -68,7 +76,11 @@ fn os_string(bytes: &[u8]) -> OsString {
 }
 
 fn variable_flag(name: &str, value: OsString) -> Flag {
-    if name == "var" { Flag::Var(value) } else { Flag::File(value.into()) }
+    if name == "var" {
+        Flag::Var(value)
+    } else {
+        Flag::File(value.into())
+    }
 }
 
 /// Separates `-var` and `-var-file` from the other arguments of one of tfguard's own commands.
@@ -77,11 +89,14 @@ pub fn take_variable_flags(arguments: &[OsString]) -> Result<(Vec<Flag>, Vec<OsS
     while let Some(argument) = arguments.next() {
         match split_flag(argument) {
             Some((name @ ("var" | "var-file"), value)) => {
-                let value =
-                    value.or_else(|| arguments.next().cloned()).ok_or_else(|| format!("`-{name}` needs a value"))?;
+                let value = value
+                    .or_else(|| arguments.next().cloned())
+                    .ok_or_else(|| format!("`-{name}` needs a value"))?;
                 flags.push(variable_flag(name, value));
             }
-            _ if argument == "--" => others.extend([argument].into_iter().chain(arguments.by_ref()).cloned()),
+            _ if argument == "--" => {
+                others.extend([argument].into_iter().chain(arguments.by_ref()).cloned())
+            }
             _ => others.push(argument.clone()),
         }
     }
@@ -90,21 +105,40 @@ pub fn take_variable_flags(arguments: &[OsString]) -> Result<(Vec<Flag>, Vec<OsS
 
 impl<'a> Invocation<'a> {
     pub fn parse(arguments: &'a [OsString]) -> Self {
-        let chdir = arguments.first().filter(|first| first.as_encoded_bytes().starts_with(b"-chdir="));
-        let folder = chdir.and_then(|flag| split_flag(flag)?.1).unwrap_or_default().into();
+        let chdir = arguments
+            .first()
+            .filter(|first| first.as_encoded_bytes().starts_with(b"-chdir="));
+        let folder = chdir
+            .and_then(|flag| split_flag(flag)?.1)
+            .unwrap_or_default()
+            .into();
         match arguments[usize::from(chdir.is_some())..].split_first() {
-            Some((command, rest)) => Invocation { folder, command: command.to_str(), rest },
-            None => Invocation { folder, command: None, rest: &[] },
+            Some((command, rest)) => Invocation {
+                folder,
+                command: command.to_str(),
+                rest,
+            },
+            None => Invocation {
+                folder,
+                command: None,
+                rest: &[],
+            },
         }
     }
 
     /// `None` unless this will plan: not for `-help`, a saved plan, or a command line that the engine refuses itself.
     pub fn planning_options(&self) -> Option<Options> {
-        let command = self.command.filter(|command| PLANNING_COMMANDS.contains(command))?;
+        let command = self
+            .command
+            .filter(|command| PLANNING_COMMANDS.contains(command))?;
         let mut arguments = Vec::new();
         for name in [&format!("TF_CLI_ARGS_{command}"), "TF_CLI_ARGS"] {
             let text = std::env::var_os(name).unwrap_or_default();
-            arguments.extend(shell_words::split(text.to_str()?)?.into_iter().map(OsString::from));
+            arguments.extend(
+                shell_words::split(text.to_str()?)?
+                    .into_iter()
+                    .map(OsString::from),
+            );
         }
         arguments.extend_from_slice(self.rest);
         Options::parse(command, arguments)
@@ -114,7 +148,9 @@ impl<'a> Invocation<'a> {
 impl Options {
     fn parse(command: &str, arguments: Vec<OsString>) -> Option<Options> {
         let asks_for_text = |argument: &OsString| {
-            ["-h", "-help", "--help", "-v", "-version", "--version"].iter().any(|flag| argument == flag)
+            ["-h", "-help", "--help", "-v", "-version", "--version"]
+                .iter()
+                .any(|flag| argument == flag)
         };
         if arguments.iter().any(asks_for_text) {
             return None;
@@ -137,19 +173,22 @@ impl Options {
                 "refresh-only" => only_refreshes = is_on,
                 "target" | "target-file" | "exclude" | "exclude-file" => {
                     value()?;
-                    options.partial_reach = Some("a targeted run may never reach this, so it is only a warning");
+                    options.partial_reach =
+                        Some("a targeted run may never reach this, so it is only a warning");
                 }
                 _ if TAKES_VALUE.contains(&name) => drop(value()?),
                 _ if SWITCHES.contains(&name) => {}
                 _ => {
-                    options.partial_reach =
-                        Some("the command has a flag that tfguard does not know, so this is only a warning")
+                    options.partial_reach = Some(
+                        "the command has a flag that tfguard does not know, so this is only a warning",
+                    )
                 }
             }
         }
         if destroys || only_refreshes {
-            options.partial_reach =
-                Some("whether this command reaches it depends on the state, so it is only a warning");
+            options.partial_reach = Some(
+                "whether this command reaches it depends on the state, so it is only a warning",
+            );
         }
         Some(options)
     }
@@ -157,5 +196,7 @@ impl Options {
 
 /// Go's spellings of false.
 pub(super) fn is_false(value: &OsStr) -> bool {
-    ["0", "f", "F", "false", "FALSE", "False"].iter().any(|off| value == *off)
+    ["0", "f", "F", "false", "FALSE", "False"]
+        .iter()
+        .any(|off| value == *off)
 }

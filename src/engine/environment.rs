@@ -12,9 +12,12 @@ fn set(name: &str) -> Option<String> {
 
 /// Each `TF_VAR_` variable, without the prefix.
 pub fn variables() -> Vec<(String, String)> {
-    let named =
-        env::vars_os().filter_map(|(name, value)| Some((name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(), value)));
-    named.map(|(name, value)| (name, value.to_string_lossy().into_owned())).collect()
+    let named = env::vars_os().filter_map(|(name, value)| {
+        Some((name.to_str()?.strip_prefix("TF_VAR_")?.to_owned(), value))
+    });
+    named
+        .map(|(name, value)| (name, value.to_string_lossy().into_owned()))
+        .collect()
 }
 
 pub fn data_folder(folder: &Path) -> PathBuf {
@@ -27,7 +30,10 @@ pub fn workspace(folder: &Path) -> String {
             .ok()
             .map(|name| String::from_utf8_lossy(&name).trim().to_owned())
     };
-    set("TF_WORKSPACE").or_else(selected).filter(|name| !name.is_empty()).unwrap_or_else(|| "default".to_owned())
+    set("TF_WORKSPACE")
+        .or_else(selected)
+        .filter(|name| !name.is_empty())
+        .unwrap_or_else(|| "default".to_owned())
 }
 
 /// Whether the engine can ask for a missing value. It asks even on a pipe.
@@ -40,10 +46,17 @@ pub fn is_input_possible(options: &Options) -> bool {
 fn reads_null_device() -> bool {
     use std::os::fd::AsFd;
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
-    let input = std::io::stdin().as_fd().try_clone_to_owned().and_then(|input| std::fs::File::from(input).metadata());
-    let is_null =
-        |input: std::fs::Metadata| std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == input.rdev());
-    input.ok().filter(|input| input.file_type().is_char_device()).is_some_and(is_null)
+    let input = std::io::stdin()
+        .as_fd()
+        .try_clone_to_owned()
+        .and_then(|input| std::fs::File::from(input).metadata());
+    let is_null = |input: std::fs::Metadata| {
+        std::fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == input.rdev())
+    };
+    input
+        .ok()
+        .filter(|input| input.file_type().is_char_device())
+        .is_some_and(is_null)
 }
 
 #[cfg(not(unix))]

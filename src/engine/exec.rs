@@ -13,7 +13,10 @@ mod sigpipe {
     static WAS_IGNORED: AtomicBool = AtomicBool::new(false);
 
     #[used]
-    #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+    #[cfg_attr(
+        target_vendor = "apple",
+        unsafe(link_section = "__DATA,__mod_init_func")
+    )]
     #[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
     static BEFORE_MAIN: extern "C" fn() = note;
 

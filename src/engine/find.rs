@@ -9,7 +9,10 @@ use std::path::{Path, PathBuf};
 /// An ELF note, which the linker puts at the start of the file. By it, any build of tfguard knows any other.
 #[cfg_attr(target_os = "linux", unsafe(link_section = ".note.tfguard"))]
 #[used]
-static SIGNATURE: Note = Note { sizes_and_type: [16, 0, 1], name: *b"tfguard wrapper\0" };
+static SIGNATURE: Note = Note {
+    sizes_and_type: [16, 0, 1],
+    name: *b"tfguard wrapper\0",
+};
 
 #[repr(C)]
 struct Note {
@@ -30,7 +33,9 @@ pub fn program_name(path: &OsStr) -> &str {
 }
 
 fn flavor_of(path: &OsStr) -> Option<Flavor> {
-    Flavor::ALL.into_iter().find(|flavor| program_name(path).starts_with(flavor.program()))
+    Flavor::ALL
+        .into_iter()
+        .find(|flavor| program_name(path).starts_with(flavor.program()))
 }
 
 impl Choice {
@@ -38,15 +43,29 @@ impl Choice {
     pub fn new(link: Option<Flavor>, from_settings: impl FnOnce() -> Option<Flavor>) -> Choice {
         let variable = std::env::var_os("TFGUARD_ENGINE")
             .filter(|wanted| !wanted.is_empty() && (link.is_none() || flavor_of(wanted) == link));
-        Choice { wanted: variable.or_else(|| link.or_else(from_settings).map(|flavor| flavor.program().into())) }
+        Choice {
+            wanted: variable.or_else(|| {
+                link.or_else(from_settings)
+                    .map(|flavor| flavor.program().into())
+            }),
+        }
     }
 
     pub fn find(&self) -> Option<PathBuf> {
         let Some(wanted) = &self.wanted else {
-            return Flavor::ALL.into_iter().find_map(|flavor| search(flavor.program().as_ref()));
+            return Flavor::ALL
+                .into_iter()
+                .find_map(|flavor| search(flavor.program().as_ref()));
         };
         // A path that leads back to tfguard, as a link does, stands for the engine of that name.
-        search(wanted).or_else(|| search(flavor_of(wanted).filter(|_| is_tfguard(wanted.as_ref()))?.program().as_ref()))
+        search(wanted).or_else(|| {
+            search(
+                flavor_of(wanted)
+                    .filter(|_| is_tfguard(wanted.as_ref()))?
+                    .program()
+                    .as_ref(),
+            )
+        })
     }
 
     /// Whose rules apply to the engine at `found`, or to the chosen one if there is none.
@@ -56,31 +75,42 @@ impl Choice {
 }
 
 pub fn search(program: &OsStr) -> Option<PathBuf> {
-    which::which_all(program).ok()?.find(|candidate| !is_tfguard(candidate))
+    which::which_all(program)
+        .ok()?
+        .find(|candidate| !is_tfguard(candidate))
 }
 
 /// The start of a file, and its length.
 fn head(path: &Path) -> Option<(Vec<u8>, u64)> {
     let (file, mut start) = (std::fs::File::open(path).ok()?, Vec::with_capacity(4096));
     let length = file.metadata().ok()?.len();
-    file.take(4096).read_to_end(&mut start).ok().map(|_| (start, length))
+    file.take(4096)
+        .read_to_end(&mut start)
+        .ok()
+        .map(|_| (start, length))
 }
 
 /// Whether a program is a link to tfguard, a copy of it, or a script that runs it.
 fn is_tfguard(path: &Path) -> bool {
-    let Some(candidate) = head(path) else { return false };
+    let Some(candidate) = head(path) else {
+        return false;
+    };
     let is_script = candidate.0.starts_with(b"#!")
-        || path.extension().is_some_and(|extension| extension == "cmd" || extension == "bat");
+        || path
+            .extension()
+            .is_some_and(|extension| extension == "cmd" || extension == "bat");
     if is_script {
         let runs_it = |line: &str| {
-            line.split([' ', '\t', '"', '\'', '(', ')', '}', ';']).any(|word| program_name(word.as_ref()) == "tfguard")
+            line.split([' ', '\t', '"', '\'', '(', ')', '}', ';'])
+                .any(|word| program_name(word.as_ref()) == "tfguard")
         };
         return String::from_utf8_lossy(&candidate.0)
             .lines()
             .any(|line| !line.trim_start().starts_with('#') && runs_it(line));
     }
     if cfg!(target_os = "linux") {
-        return memchr::memmem::find(&candidate.0, &std::hint::black_box(&SIGNATURE).name).is_some();
+        return memchr::memmem::find(&candidate.0, &std::hint::black_box(&SIGNATURE).name)
+            .is_some();
     }
     std::env::current_exe().ok().and_then(|own| head(&own)) == Some(candidate)
 }

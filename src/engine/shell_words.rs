@@ -6,9 +6,11 @@ pub fn split(text: &str) -> Option<Vec<String>> {
     let mut characters = text.chars();
     while let Some(c) = characters.next() {
         match (c, quote) {
-            ('\\', None | Some('"')) => {
-                word.get_or_insert_default().push(characters.next().filter(|next| !matches!(next, 't' | 'n'))?)
-            }
+            ('\\', None | Some('"')) => word.get_or_insert_default().push(
+                characters
+                    .next()
+                    .filter(|next| !matches!(next, 't' | 'n'))?,
+            ),
             (_, Some(open)) if c == open => quote = None,
             ('"' | '\'', None) => {
                 word.get_or_insert_default();
@@ -30,7 +32,10 @@ mod tests {
 
     #[test]
     fn splits_like_the_engines() {
-        assert_eq!(split(r#"a\ b "c \"d\" \$" '\e' #f; g"#).unwrap(), ["a b", r#"c "d" $"#, r"\e", "#f"]);
+        assert_eq!(
+            split(r#"a\ b "c \"d\" \$" '\e' #f; g"#).unwrap(),
+            ["a b", r#"c "d" $"#, r"\e", "#f"]
+        );
         assert_eq!(split("'open"), None);
     }
 }

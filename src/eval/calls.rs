@@ -12,19 +12,33 @@ impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Call, at: Span) -> Value {
         if matches!(self.names, Names::None) {
             let name = Value::OPAQUE.at(self.origin(at));
-            return self.fail(Actor::Key, at, at, &name, Fault::NotConstant { is_call: true });
+            return self.fail(
+                Actor::Key,
+                at,
+                at,
+                &name,
+                Fault::NotConstant { is_call: true },
+            );
         }
         let flavor = self.context.host.flavor;
-        let name = call.name.text.strip_prefix("core::").unwrap_or(&call.name.text);
+        let name = call
+            .name
+            .text
+            .strip_prefix("core::")
+            .unwrap_or(&call.name.text);
         match (name, &call.arguments[..]) {
             ("try" | "can" | "convert", _) if call.expands => return Value::OPAQUE,
             ("try", [_, ..]) => return self.first_success(&call.arguments),
             ("can", [argument]) => return self.succeeds(argument),
-            ("convert", [value, ty]) if flavor == Flavor::Terraform => return self.convert_to(call, value, ty, at),
+            ("convert", [value, ty]) if flavor == Flavor::Terraform => {
+                return self.convert_to(call, value, ty, at);
+            }
             _ => {}
         }
         let function = functions::find(name).filter(|function| function.exists_in(flavor));
-        let special = ["templatefile", "templatestring"].into_iter().find(|special| *special == name);
+        let special = ["templatefile", "templatestring"]
+            .into_iter()
+            .find(|special| *special == name);
         // An engine may evaluate the arguments of a function that is unknown here in a way of its own.
         let Some(actor) = function.map(|function| function.name).or(special) else {
             return Value::OPAQUE;
@@ -34,33 +48,56 @@ impl Evaluator<'_> {
             Err(unknown) => return unknown,
         };
         let Some(function) = function else {
-            return special.map_or(Value::OPAQUE, |special| self.render(special, call, &values, at));
+            return special.map_or(Value::OPAQUE, |special| {
+                self.render(special, call, &values, at)
+            });
         };
         // Whether `try` or `can` succeeds on such a call is not known.
         self.opaque_reads += usize::from(function.depends_on_version(&values));
         let outcome = function.call(&mut values, &self.context.host);
-        let cost =
-            function.steps(&values, outcome.as_ref().unwrap_or(&Value::OPAQUE)) + self.context.host.unbilled.take();
+        let cost = function.steps(&values, outcome.as_ref().unwrap_or(&Value::OPAQUE))
+            + self.context.host.unbilled.take();
         match outcome {
             _ if !self.context.spend(cost, at) => Value::OPAQUE,
             Ok(result) => result,
-            Err(objections) => match expanded.filter(|_| matches!(*objections[0].fault, Fault::Arity { .. })) {
-                Some((list, span)) => {
-                    self.needs(Actor::Function(actor), at, span, &list, "one element for each of its arguments")
+            Err(objections) => {
+                match expanded.filter(|_| matches!(*objections[0].fault, Fault::Arity { .. })) {
+                    Some((list, span)) => self.needs(
+                        Actor::Function(actor),
+                        at,
+                        span,
+                        &list,
+                        "one element for each of its arguments",
+                    ),
+                    None => self.objected(Actor::Function(actor), call, at, objections),
                 }
-                None => self.objected(Actor::Function(actor), call, at, objections),
-            },
+            }
         }
     }
 
     /// The values of the arguments and the list that `...` expanded, or else the result of a call that cannot be made.
-    fn arguments(&mut self, call: &Call, actor: Actor, at: Span) -> Result<(Vec<Value>, Option<Expanded>), Value> {
+    fn arguments(
+        &mut self,
+        call: &Call,
+        actor: Actor,
+        at: Span,
+    ) -> Result<(Vec<Value>, Option<Expanded>), Value> {
         let before = self.failures.len();
-        let mut values: Vec<Value> = call.arguments.iter().map(|argument| self.eval(argument)).collect();
-        let expanded = values.pop_if(|_| call.expands).zip(call.arguments.last().map(|expr| expr.span));
+        let mut values: Vec<Value> = call
+            .arguments
+            .iter()
+            .map(|argument| self.eval(argument))
+            .collect();
+        let expanded = values
+            .pop_if(|_| call.expands)
+            .zip(call.arguments.last().map(|expr| expr.span));
         if let Some((last, span)) = &expanded {
             match last.kind {
-                Kind::Sequence(_) => values.extend(last.items().iter().map(|item| item.clone().marked(last.mark))),
+                Kind::Sequence(_) => values.extend(
+                    last.items()
+                        .iter()
+                        .map(|item| item.clone().marked(last.mark)),
+                ),
                 Kind::Opaque => {
                     // The engine does not evaluate the other arguments while their number is unknown.
                     self.failures.truncate(before);
@@ -70,19 +107,49 @@ impl Evaluator<'_> {
                 _ => return Err(self.needs(actor, at, *span, last, "a list before `...`")),
             }
         }
-        if self.failures.len() > before { Err(Value::failed(Type::Any)) } else { Ok((values, expanded)) }
+        if self.failures.len() > before {
+            Err(Value::failed(Type::Any))
+        } else {
+            Ok((values, expanded))
+        }
     }
 
-    pub(super) fn objected(&mut self, actor: Actor, call: &Call, at: Span, objections: Vec<Objection>) -> Value {
-        let span_of = |index: usize| call.arguments.get(index).or(call.arguments.last()).map_or(at, |expr| expr.span);
-        for Objection { argument, culprit, is_part, mut fault, secret, is_disputed } in objections {
+    pub(super) fn objected(
+        &mut self,
+        actor: Actor,
+        call: &Call,
+        at: Span,
+        objections: Vec<Objection>,
+    ) -> Value {
+        let span_of = |index: usize| {
+            call.arguments
+                .get(index)
+                .or(call.arguments.last())
+                .map_or(at, |expr| expr.span)
+        };
+        for Objection {
+            argument,
+            culprit,
+            is_part,
+            mut fault,
+            secret,
+            is_disputed,
+        } in objections
+        {
             match &mut *fault {
                 Fault::Limit(limit) => return self.past(*limit, at),
-                Fault::MissingKey { collection_span, .. } => *collection_span = span_of(0),
+                Fault::MissingKey {
+                    collection_span, ..
+                } => *collection_span = span_of(0),
                 _ => {}
             }
             let subject = argument.map_or(at, span_of);
-            self.record(Failure { is_part, secret, is_disputed, ..Failure::new(actor, at, subject, culprit, *fault) });
+            self.record(Failure {
+                is_part,
+                secret,
+                is_disputed,
+                ..Failure::new(actor, at, subject, culprit, *fault)
+            });
         }
         Value::failed(Type::Any)
     }
@@ -91,7 +158,13 @@ impl Evaluator<'_> {
     fn attempt(&mut self, expr: &Expr) -> Option<Result<Value, ()>> {
         let (before, reads) = (self.failures.len(), self.opaque_reads);
         let value = self.eval(expr);
-        (self.opaque_reads == reads).then(|| if self.failures.len() > before { Err(()) } else { Ok(value) })
+        (self.opaque_reads == reads).then(|| {
+            if self.failures.len() > before {
+                Err(())
+            } else {
+                Ok(value)
+            }
+        })
     }
 
     fn first_success(&mut self, arguments: &[Expr]) -> Value {
@@ -104,7 +177,10 @@ impl Evaluator<'_> {
                 None => Value::OPAQUE,
             };
             // The `false` or `null` that `try` falls back to stands for whatever failed.
-            if let Some(failure) = self.failures.get(before).filter(|_| result.as_bool().is_some() || result.is_null())
+            if let Some(failure) = self
+                .failures
+                .get(before)
+                .filter(|_| result.as_bool().is_some() || result.is_null())
             {
                 result.origin = result.origin.or(failure.culprit.origin.derived());
             }
@@ -112,7 +188,10 @@ impl Evaluator<'_> {
             return result;
         }
         let (earlier, last) = self.failures[before..].split_at(last_start - before);
-        match earlier.iter().position(|failure| failure.explains(&last[0])) {
+        match earlier
+            .iter()
+            .position(|failure| failure.explains(&last[0]))
+        {
             Some(index) => {
                 self.failures.swap(before, before + index);
                 self.failures.truncate(before + 1);
@@ -125,7 +204,9 @@ impl Evaluator<'_> {
     fn succeeds(&mut self, argument: &Expr) -> Value {
         let before = self.failures.len();
         let result = match self.attempt(argument) {
-            Some(Ok(value)) => Value::from(true).at(value.origin.derived()).marked(value.mark.only_secret()),
+            Some(Ok(value)) => Value::from(true)
+                .at(value.origin.derived())
+                .marked(value.mark.only_secret()),
             Some(Err(())) => Value::from(false).at(self.failures[before].culprit.origin.derived()),
             None => Value::OPAQUE,
         };
@@ -136,9 +217,14 @@ impl Evaluator<'_> {
     fn convert_to(&mut self, call: &Call, value: &Expr, ty: &Expr, at: Span) -> Value {
         let (value, mut problems) = (self.eval(value), Vec::new());
         let constraint = read_type(ty, self.context, &mut problems);
-        let Some(constraint) = constraint.filter(|_| problems.is_empty()) else { return Value::OPAQUE };
+        let Some(constraint) = constraint.filter(|_| problems.is_empty()) else {
+            return Value::OPAQUE;
+        };
         constraint.accept(&value).unwrap_or_else(|mismatches| {
-            let objections = mismatches.into_iter().map(|mismatch| Objection::mismatch(0, mismatch)).collect();
+            let objections = mismatches
+                .into_iter()
+                .map(|mismatch| Objection::mismatch(0, mismatch))
+                .collect();
             self.objected(Actor::Function("convert"), call, at, objections)
         })
     }

@@ -43,13 +43,21 @@ impl<'a> Context<'a> {
 
     /// For expressions that may call no function.
     pub fn for_constants(sources: &'a Sources) -> Self {
-        let files = Files { folder: Default::default(), is_here: false, absence_is_final: false };
+        let files = Files {
+            folder: Default::default(),
+            is_here: false,
+            absence_is_final: false,
+        };
         Context::new(sources, Host::new(Flavor::OpenTofu, files, Vec::new()))
     }
 
     /// A warning for each limit that was reached.
     pub fn limit_warnings(&self) -> Vec<Diagnostic> {
-        self.limits.take().into_iter().map(|(limit, span)| Diagnostic::past_limit("this part", limit, span)).collect()
+        self.limits
+            .take()
+            .into_iter()
+            .map(|(limit, span)| Diagnostic::past_limit("this part", limit, span))
+            .collect()
     }
 
     pub fn reached(&self, limit: Limit, span: Span) {

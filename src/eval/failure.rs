@@ -41,20 +41,35 @@ impl Failure {
 
     /// The value of the expression at `subject` does not fit a declared type.
     pub fn unfit(mismatch: Mismatch, constraint: &Constraint, subject: Span) -> Failure {
-        let (at, is_part) = (constraint.along(&mismatch.path).span, !mismatch.path.is_empty());
+        let (at, is_part) = (
+            constraint.along(&mismatch.path).span,
+            !mismatch.path.is_empty(),
+        );
         let culprit = mismatch.value.clone();
-        Failure { is_part, ..Failure::new(Actor::Type, at, subject, culprit, Fault::Mismatch(Box::new(mismatch))) }
+        Failure {
+            is_part,
+            ..Failure::new(
+                Actor::Type,
+                at,
+                subject,
+                culprit,
+                Fault::Mismatch(Box::new(mismatch)),
+            )
+        }
     }
 
     /// Whether `fallback` misses an attribute that is only read because the culprit, beside it, is wrong.
     pub fn explains(&self, fallback: &Failure) -> bool {
         // A larger mapping is a table, not a set of options, and too slow to search for each failure.
         const MOST_OPTIONS: usize = 100;
-        let Fault::MissingKey { collection, .. } = &fallback.fault else { return false };
+        let Fault::MissingKey { collection, .. } = &fallback.fault else {
+            return false;
+        };
         // Computed members may share one origin, so only a written one is known to be what the culprit came from.
         let is_culprit = |member: &Value| {
             (member.origin == self.culprit.origin && member.equals(&self.culprit))
-                || (member.origin.role == Role::Written && member.origin.derived() == self.culprit.origin)
+                || (member.origin.role == Role::Written
+                    && member.origin.derived() == self.culprit.origin)
         };
         !self.culprit.is_collection()
             && !matches!(self.fault, Fault::MissingKey { .. })

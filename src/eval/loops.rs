@@ -41,16 +41,36 @@ impl Evaluator<'_> {
             Kind::Opaque | Kind::Failed(_) => return worse(None, Some(collection), Type::Any),
             _ => {
                 let subject = each.collection.span;
-                return self.needs(Actor::Word("for"), subject, subject, &collection, "a list, set or map");
+                return self.needs(
+                    Actor::Word("for"),
+                    subject,
+                    subject,
+                    &collection,
+                    "a list, set or map",
+                );
             }
         }
-        let mut collected = Collected { items: Vec::with_capacity(collection.child_count()), ..Collected::default() };
+        let mut collected = Collected {
+            items: Vec::with_capacity(collection.child_count()),
+            ..Collected::default()
+        };
         let outer = self.bindings.len();
-        self.bindings.extend(each.key_name.iter().chain([&each.value_name]).map(|name| (name.clone(), Value::OPAQUE)));
+        self.bindings.extend(
+            each.key_name
+                .iter()
+                .chain([&each.value_name])
+                .map(|name| (name.clone(), Value::OPAQUE)),
+        );
         if let (Some(filter), 0) = (&each.filter, collection.child_count()) {
             // The engine tries the filter once even when there is nothing to filter.
             let (reads, verdict) = (self.opaque_reads, self.eval(filter));
-            self.primitive(verdict, &Type::Bool, Actor::Condition, filter.span, filter.span);
+            self.primitive(
+                verdict,
+                &Type::Bool,
+                Actor::Condition,
+                filter.span,
+                filter.span,
+            );
             self.opaque_reads = reads;
         }
         for (key, value) in collection.pairs() {
@@ -67,23 +87,51 @@ impl Evaluator<'_> {
         self.bindings.truncate(outer);
 
         let origin = collection.origin.or(self.origin(at)).derived();
-        let Collected { items, keys, unknown, mark } = collected;
+        let Collected {
+            items,
+            keys,
+            unknown,
+            mark,
+        } = collected;
         let result = match &each.key {
             None => Value::tuple(items),
-            Some(key) => self.keyed(keys, items, each.groups, key.span, mark.max(Some(collection.mark))),
+            Some(key) => self.keyed(
+                keys,
+                items,
+                each.groups,
+                key.span,
+                mark.max(Some(collection.mark)),
+            ),
         };
-        unknown.unwrap_or_else(|| result.at(origin).marked(collection.mark).marked(mark.unwrap_or(Mark::Plain)))
+        unknown.unwrap_or_else(|| {
+            result
+                .at(origin)
+                .marked(collection.mark)
+                .marked(mark.unwrap_or(Mark::Plain))
+        })
     }
 
     fn iteration(&mut self, each: &For, collected: &mut Collected) -> Option<()> {
         if let Some(filter) = &each.filter {
             let verdict = self.eval(filter);
-            let verdict = self.primitive(verdict, &Type::Bool, Actor::Condition, filter.span, filter.span);
+            let verdict = self.primitive(
+                verdict,
+                &Type::Bool,
+                Actor::Condition,
+                filter.span,
+                filter.span,
+            );
             collected.known(verdict)?.as_bool().filter(|&keep| keep)?;
         }
         if let Some(key_expr) = &each.key {
             let key = self.eval(key_expr);
-            let key = collected.known(self.primitive(key, &Type::String, Actor::Key, key_expr.span, key_expr.span))?;
+            let key = collected.known(self.primitive(
+                key,
+                &Type::String,
+                Actor::Key,
+                key_expr.span,
+                key_expr.span,
+            ))?;
             collected.keys.push((key.as_text()?.clone(), key.origin));
         }
         collected.items.push(self.eval(&each.value));
@@ -98,21 +146,33 @@ impl Evaluator<'_> {
         at: Span,
         mark: Option<Mark>,
     ) -> Value {
-        let mut entries: Vec<Entry> =
-            keys.into_iter().zip(items).map(|((key, origin), value)| Entry { key, origin, value }).collect();
+        let mut entries: Vec<Entry> = keys
+            .into_iter()
+            .zip(items)
+            .map(|((key, origin), value)| Entry { key, origin, value })
+            .collect();
         entries.sort_by(|a, b| a.key.cmp(&b.key));
         let runs = entries.chunk_by(|a, b| a.key == b.key);
         if groups {
             let group = |run: &[Entry]| {
                 run[0].with_value(
-                    Value::tuple(run.iter().map(|entry| entry.value.clone()).collect()).at(run[0].origin.derived()),
+                    Value::tuple(run.iter().map(|entry| entry.value.clone()).collect())
+                        .at(run[0].origin.derived()),
                 )
             };
             return Value::object(runs.map(group).collect());
         }
         let key = |entry: &Entry| entry.key_value().marked(mark.unwrap_or(Mark::Plain));
         for run in runs.filter(|run| run.len() > 1) {
-            self.fail(Actor::Word("for"), at, at, &key(&run[1]), Fault::RepeatedKey { first: key(&run[0]) });
+            self.fail(
+                Actor::Word("for"),
+                at,
+                at,
+                &key(&run[1]),
+                Fault::RepeatedKey {
+                    first: key(&run[0]),
+                },
+            );
         }
         Value::object(entries)
     }

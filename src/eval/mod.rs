@@ -51,7 +51,14 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     fn with_names(context: &'a Context<'a>, names: Names<'a>, rank: Rank) -> Self {
-        Evaluator { context, names, rank, bindings: Vec::new(), failures: Vec::new(), opaque_reads: 0 }
+        Evaluator {
+            context,
+            names,
+            rank,
+            bindings: Vec::new(),
+            failures: Vec::new(),
+            opaque_reads: 0,
+        }
     }
 
     pub fn new(context: &'a Context<'a>, scope: &'a dyn Scope) -> Self {
@@ -74,12 +81,20 @@ impl<'a> Evaluator<'a> {
     pub fn value(&mut self, expr: &Expr) -> Value {
         let before = self.failures.len();
         let value = self.eval(expr);
-        if self.failures.len() > before { Value::OPAQUE } else { value }
+        if self.failures.len() > before {
+            Value::OPAQUE
+        } else {
+            value
+        }
     }
 
     fn eval(&mut self, expr: &Expr) -> Value {
         if let ExprKind::Literal(kind) = &expr.kind {
-            return Value { kind: kind.clone(), origin: self.origin(expr.span), mark: Mark::Plain };
+            return Value {
+                kind: kind.clone(),
+                origin: self.origin(expr.span),
+                mark: Mark::Plain,
+            };
         }
         let mut value = Value::OPAQUE;
         if self.context.enter(expr.span) {
@@ -101,10 +116,15 @@ impl<'a> Evaluator<'a> {
             ExprKind::Past(limit) => self.past(*limit, expr.span),
             ExprKind::Group(inner) => self.eval(inner),
             // What allocates costs more, so that the budget bounds memory too.
-            ExprKind::Tuple(items) if !self.context.spend(4 + items.len(), expr.span) => Value::OPAQUE,
-            ExprKind::Object(items) if !self.context.spend(4 + 3 * items.len(), expr.span) => Value::OPAQUE,
+            ExprKind::Tuple(items) if !self.context.spend(4 + items.len(), expr.span) => {
+                Value::OPAQUE
+            }
+            ExprKind::Object(items) if !self.context.spend(4 + 3 * items.len(), expr.span) => {
+                Value::OPAQUE
+            }
             ExprKind::Tuple(items) => {
-                Value::tuple(items.iter().map(|item| self.eval(item)).collect()).at(self.origin(expr.span))
+                Value::tuple(items.iter().map(|item| self.eval(item)).collect())
+                    .at(self.origin(expr.span))
             }
             ExprKind::Object(items) => self.object(items, expr.span),
             ExprKind::Template(parts) => self.template(parts, expr.span),
@@ -133,7 +153,14 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Records that `culprit`, which is or is in the value of `subject`, makes the operation `at` fail.
-    pub fn fail(&mut self, actor: Actor, at: Span, subject: Span, culprit: &Value, fault: Fault) -> Value {
+    pub fn fail(
+        &mut self,
+        actor: Actor,
+        at: Span,
+        subject: Span,
+        culprit: &Value,
+        fault: Fault,
+    ) -> Value {
         self.record(Failure::new(actor, at, subject, culprit.clone(), fault))
     }
 
@@ -147,42 +174,81 @@ impl<'a> Evaluator<'a> {
         Value::failed(Type::Any)
     }
 
-    pub fn needs(&mut self, actor: Actor, at: Span, subject: Span, culprit: &Value, what: &'static str) -> Value {
-        self.fail(actor, at, subject, culprit, Fault::Needs { what, detail: None })
+    pub fn needs(
+        &mut self,
+        actor: Actor,
+        at: Span,
+        subject: Span,
+        culprit: &Value,
+        what: &'static str,
+    ) -> Value {
+        self.fail(
+            actor,
+            at,
+            subject,
+            culprit,
+            Fault::Needs { what, detail: None },
+        )
     }
 
     /// The value as a primitive of type `ty`. A null or a value of another kind fails, and gives `None`.
-    pub fn primitive(&mut self, value: Value, ty: &Type, actor: Actor, at: Span, subject: Span) -> Option<Value> {
+    pub fn primitive(
+        &mut self,
+        value: Value,
+        ty: &Type,
+        actor: Actor,
+        at: Span,
+        subject: Span,
+    ) -> Option<Value> {
         match (&value.kind, ty) {
-            (Kind::Bool(_), Type::Bool) | (Kind::Number(_), Type::Number) | (Kind::String(_), Type::String) => {
+            (Kind::Bool(_), Type::Bool)
+            | (Kind::Number(_), Type::Number)
+            | (Kind::String(_), Type::String) => {
                 return Some(value);
             }
             (Kind::Opaque | Kind::Failed(_), _) => return Some(value),
             (Kind::Null(_), _) => self.fail(actor, at, subject, &value, Fault::NotNull(ty.clone())),
             _ => match convert(&value, ty) {
                 Ok(converted) => return Some(converted),
-                Err(mut wrong) => {
-                    self.fail(actor, at, subject, &value, Fault::Mismatch(Box::new(wrong.swap_remove(0))))
-                }
+                Err(mut wrong) => self.fail(
+                    actor,
+                    at,
+                    subject,
+                    &value,
+                    Fault::Mismatch(Box::new(wrong.swap_remove(0))),
+                ),
             },
         };
         None
     }
 
     fn object(&mut self, items: &[(Expr, Expr)], span: Span) -> Value {
-        let (mut entries, mut unknown, mut mark) = (Vec::with_capacity(items.len()), None, Mark::Plain);
+        let (mut entries, mut unknown, mut mark) =
+            (Vec::with_capacity(items.len()), None, Mark::Plain);
         for (key_expr, value_expr) in items {
             let key = match &key_expr.kind {
-                ExprKind::Reference(_, steps) if !steps.is_empty() && steps.iter().all(is_static) => {
+                ExprKind::Reference(_, steps)
+                    if !steps.is_empty() && steps.iter().all(is_static) =>
+                {
                     let key = Value::OPAQUE.at(self.origin(key_expr.span));
-                    self.fail(Actor::Key, key_expr.span, key_expr.span, &key, Fault::AmbiguousKey)
+                    self.fail(
+                        Actor::Key,
+                        key_expr.span,
+                        key_expr.span,
+                        &key,
+                        Fault::AmbiguousKey,
+                    )
                 }
                 _ => self.eval(key_expr),
             };
             let key = self.primitive(key, &Type::String, Actor::Key, key_expr.span, key_expr.span);
             let value = self.eval(value_expr);
             match key {
-                Some(Value { kind: Kind::String(key), origin, mark: key_mark }) => {
+                Some(Value {
+                    kind: Kind::String(key),
+                    origin,
+                    mark: key_mark,
+                }) => {
                     mark = mark.max(key_mark);
                     entries.push(Entry { key, origin, value });
                 }
@@ -204,5 +270,9 @@ fn is_static(step: &Step) -> bool {
 
 /// The result of type `ty` when a part is not known: opaque if any such part is, and otherwise failed.
 fn worse(so_far: Option<Value>, part: Option<Value>, ty: Type) -> Value {
-    if so_far.iter().chain(&part).any(Value::is_opaque) { Value::OPAQUE } else { Value::failed(ty) }
+    if so_far.iter().chain(&part).any(Value::is_opaque) {
+        Value::OPAQUE
+    } else {
+        Value::failed(ty)
+    }
 }

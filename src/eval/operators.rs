@@ -7,7 +7,10 @@ use crate::syntax::{Expr, Operator};
 use crate::value::{Kind, NumberError, Origin, Rank, Type, Value, convert, unify, unify_values};
 
 fn computed(result: impl Into<Value>, left: &Value, right: &Value) -> Value {
-    result.into().at(left.origin.or(right.origin).derived()).marked(left.mark.max(right.mark))
+    result
+        .into()
+        .at(left.origin.or(right.origin).derived())
+        .marked(left.mark.max(right.mark))
 }
 
 impl Evaluator<'_> {
@@ -18,19 +21,34 @@ impl Evaluator<'_> {
 
     pub(super) fn negate(&mut self, operand: &Expr, at: Span) -> Value {
         match self.operand(operand, &Type::Number, Actor::Word("-"), at) {
-            Some(ref value @ Value { kind: Kind::Number(ref number), .. }) => computed(number.negated(), value, value),
+            Some(
+                ref value @ Value {
+                    kind: Kind::Number(ref number),
+                    ..
+                },
+            ) => computed(number.negated(), value, value),
             other => worse(None, other, Type::Number),
         }
     }
 
     pub(super) fn not(&mut self, operand: &Expr, at: Span) -> Value {
         match self.operand(operand, &Type::Bool, Actor::Word("!"), at) {
-            Some(ref value @ Value { kind: Kind::Bool(flag), .. }) => computed(!flag, value, value),
+            Some(
+                ref value @ Value {
+                    kind: Kind::Bool(flag),
+                    ..
+                },
+            ) => computed(!flag, value, value),
             other => worse(None, other, Type::Bool),
         }
     }
 
-    pub(super) fn binary(&mut self, operator: Operator, [left, right]: &[Expr; 2], at: Span) -> Value {
+    pub(super) fn binary(
+        &mut self,
+        operator: Operator,
+        [left, right]: &[Expr; 2],
+        at: Span,
+    ) -> Value {
         use Operator::*;
         let result_type = match operator {
             And | Or => return self.logical(operator, left, right, at),
@@ -46,8 +64,12 @@ impl Evaluator<'_> {
         }
         let first = self.primitive(first, &Type::Number, actor, at, left.span);
         let second = self.primitive(second, &Type::Number, actor, at, right.span);
-        let numbers = first.as_ref().and_then(Value::as_number).zip(second.as_ref().and_then(Value::as_number));
-        let (Some((a, b)), Some(first), Some(second), true) = (numbers, &first, &second, self.failures.len() == before)
+        let numbers = first
+            .as_ref()
+            .and_then(Value::as_number)
+            .zip(second.as_ref().and_then(Value::as_number));
+        let (Some((a, b)), Some(first), Some(second), true) =
+            (numbers, &first, &second, self.failures.len() == before)
         else {
             return worse(first, second, result_type);
         };
@@ -67,9 +89,18 @@ impl Evaluator<'_> {
             Err(NumberError::OutOfRange) => self.past(Limit::Exponent, at),
             Err(NumberError::NotANumber) if operator == Mod => Value::OPAQUE,
             Err(NumberError::NotANumber) => {
-                let (blamed, span) =
-                    if first.origin.rank > second.origin.rank { (first, left.span) } else { (second, right.span) };
-                self.needs(actor, at, span, blamed, "operands for which the result is defined");
+                let (blamed, span) = if first.origin.rank > second.origin.rank {
+                    (first, left.span)
+                } else {
+                    (second, right.span)
+                };
+                self.needs(
+                    actor,
+                    at,
+                    span,
+                    blamed,
+                    "operands for which the result is defined",
+                );
                 Value::failed(Type::Number)
             }
         }
@@ -82,49 +113,78 @@ impl Evaluator<'_> {
             return Value::failed(Type::Bool);
         }
         let has_null = left.is_null() || right.is_null();
-        if ![&left, &right].iter().all(|side| if has_null { side.is_known() } else { side.is_wholly_known() }) {
+        if ![&left, &right].iter().all(|side| {
+            if has_null {
+                side.is_known()
+            } else {
+                side.is_wholly_known()
+            }
+        }) {
             return Value::OPAQUE;
         }
-        if !self.context.spend(left.weight().min(right.weight()) / 4, at) {
+        if !self
+            .context
+            .spend(left.weight().min(right.weight()) / 4, at)
+        {
             return Value::OPAQUE;
         }
         let equal = left.equals(&right);
         if !equal && !has_null {
             self.note_if_only_types_differ(&left, &right, at);
         }
-        let inner = if has_null { left.mark } else { left.deep_mark().max(right.deep_mark()) };
+        let inner = if has_null {
+            left.mark
+        } else {
+            left.deep_mark().max(right.deep_mark())
+        };
         computed(equal == wants_equal, &left, &right).marked(inner)
     }
 
     fn note_if_only_types_differ(&self, left: &Value, right: &Value, at: Span) {
-        let (supplied, other) = if left.origin.rank == Rank::Supplied { (left, right) } else { (right, left) };
+        let (supplied, other) = if left.origin.rank == Rank::Supplied {
+            (left, right)
+        } else {
+            (right, left)
+        };
         let as_text = |value: &Value| convert(value, &Type::String).ok();
         let alike = match (&supplied.kind, &other.kind) {
             _ if supplied.origin.rank != Rank::Supplied => false,
-            (Kind::String(_), Kind::Bool(_) | Kind::Number(_)) | (Kind::Bool(_) | Kind::Number(_), Kind::String(_)) => {
-                as_text(supplied).zip(as_text(other)).is_some_and(|(a, b)| a.equals(&b))
-            }
+            (Kind::String(_), Kind::Bool(_) | Kind::Number(_))
+            | (Kind::Bool(_) | Kind::Number(_), Kind::String(_)) => as_text(supplied)
+                .zip(as_text(other))
+                .is_some_and(|(a, b)| a.equals(&b)),
             _ => supplied.same_content(other),
         };
         let mut comparisons = self.context.comparisons.borrow_mut();
         if alike && comparisons.iter().all(|known| known.at != at) {
-            comparisons.push(Comparison { at, supplied: supplied.clone(), other: other.clone() });
+            comparisons.push(Comparison {
+                at,
+                supplied: supplied.clone(),
+                other: other.clone(),
+            });
         }
     }
 
     /// A side that decides the result hides a failure of the other, but not a value of the wrong type.
     fn logical(&mut self, operator: Operator, left: &Expr, right: &Expr, at: Span) -> Value {
-        let (decisive, actor, start) = (operator == Operator::Or, Actor::Operator(operator), self.failures.len());
+        let (decisive, actor, start) = (
+            operator == Operator::Or,
+            Actor::Operator(operator),
+            self.failures.len(),
+        );
         let first = self.eval(left);
         let middle = self.failures.len();
         let second = self.eval(right);
         let end = self.failures.len();
-        let [first, second] = [(first, left.span), (second, right.span)].map(|(value, span)| match &value.kind {
-            Kind::Null(Type::Any | Type::Bool | Type::String) => Some(value),
-            Kind::Failed(ty) if !matches!(ty, Type::Any | Type::Bool | Type::String) => None,
-            _ => self.primitive(value, &Type::Bool, actor, at, span),
-        });
-        let (Some(first), Some(second)) = (first, second) else { return Value::failed(Type::Bool) };
+        let [first, second] =
+            [(first, left.span), (second, right.span)].map(|(value, span)| match &value.kind {
+                Kind::Null(Type::Any | Type::Bool | Type::String) => Some(value),
+                Kind::Failed(ty) if !matches!(ty, Type::Any | Type::Bool | Type::String) => None,
+                _ => self.primitive(value, &Type::Bool, actor, at, span),
+            });
+        let (Some(first), Some(second)) = (first, second) else {
+            return Value::failed(Type::Bool);
+        };
         // Here the engines take a null for false.
         let decides = |side: &Value| side.is_known() && (side.as_bool() == Some(true)) == decisive;
         let marks = first.mark.max(second.mark);
@@ -133,7 +193,10 @@ impl Evaluator<'_> {
             return computed(decisive, &first, &first).marked(marks);
         }
         if decides(&second) {
-            let is_disputed = self.failures.drain(start..middle).any(|failure| failure.is_disputed);
+            let is_disputed = self
+                .failures
+                .drain(start..middle)
+                .any(|failure| failure.is_disputed);
             // With an unknown left side an older engine gives an unknown result.
             return if first.is_opaque() || is_disputed {
                 Value::OPAQUE
@@ -149,7 +212,10 @@ impl Evaluator<'_> {
             return Value::failed(Type::Bool);
         }
         let first = self.primitive(first, &Type::Bool, actor, at, left.span);
-        match (first, self.primitive(second, &Type::Bool, actor, at, right.span)) {
+        match (
+            first,
+            self.primitive(second, &Type::Bool, actor, at, right.span),
+        ) {
             (Some(first), Some(second)) if first.is_known() && second.is_known() => {
                 computed(!decisive, &second, &first)
             }
@@ -160,10 +226,18 @@ impl Evaluator<'_> {
     pub(super) fn conditional(&mut self, [condition, yes, no]: &[Expr; 3], at: Span) -> Value {
         let choice = self.operand(condition, &Type::Bool, Actor::Condition, condition.span);
         let chosen = choice.as_ref().and_then(Value::as_bool);
-        let (taken_expr, other_expr) = if chosen == Some(false) { (no, yes) } else { (yes, no) };
+        let (taken_expr, other_expr) = if chosen == Some(false) {
+            (no, yes)
+        } else {
+            (yes, no)
+        };
         let start = self.failures.len();
         let taken = self.eval(taken_expr);
-        let kept = if chosen.is_some() { self.failures.len() } else { start };
+        let kept = if chosen.is_some() {
+            self.failures.len()
+        } else {
+            start
+        };
         let other = self.eval(other_expr);
         self.failures.truncate(kept);
 
@@ -174,7 +248,8 @@ impl Evaluator<'_> {
             let common = self.common_type((&taken, taken_expr), (&other, other_expr), at);
             return worse(None, choice, common.unwrap_or(Type::Any));
         };
-        let is_untyped = |value: &Value| matches!(value.kind, Kind::Null(Type::Any) | Kind::Failed(Type::Any));
+        let is_untyped =
+            |value: &Value| matches!(value.kind, Kind::Null(Type::Any) | Kind::Failed(Type::Any));
         let result = match () {
             _ if is_untyped(&other) || (taken.as_text().is_some() && other.is_opaque()) => taken,
             // An opaque part of either arm may change the type of the result.
@@ -184,7 +259,15 @@ impl Evaluator<'_> {
                 .map(|ty| unify_values(&taken, &ty))
             {
                 Some(Ok(converted)) => converted,
-                Some(Err(_)) => return self.fail(Actor::Condition, at, taken_expr.span, &taken, Fault::Arms { other }),
+                Some(Err(_)) => {
+                    return self.fail(
+                        Actor::Condition,
+                        at,
+                        taken_expr.span,
+                        &taken,
+                        Fault::Arms { other },
+                    );
+                }
                 None => return Value::failed(Type::Any),
             },
         };
@@ -199,8 +282,11 @@ impl Evaluator<'_> {
             (Kind::Failed(Type::Any), _) | (_, Kind::Failed(Type::Any)) => return Some(Type::Any),
             _ => {}
         }
-        let (first, second) =
-            if a.1.span.start <= b.1.span.start { (a.0.ty(), b.0.ty()) } else { (b.0.ty(), a.0.ty()) };
+        let (first, second) = if a.1.span.start <= b.1.span.start {
+            (a.0.ty(), b.0.ty())
+        } else {
+            (b.0.ty(), a.0.ty())
+        };
         if first == second {
             return Some(first);
         }
@@ -210,8 +296,20 @@ impl Evaluator<'_> {
         }
         let common = unify([first, second]);
         if common.is_none() {
-            let (blamed, other) = if b.0.origin.rank > a.0.origin.rank { (b, a) } else { (a, b) };
-            self.fail(Actor::Condition, at, blamed.1.span, blamed.0, Fault::Arms { other: other.0.clone() });
+            let (blamed, other) = if b.0.origin.rank > a.0.origin.rank {
+                (b, a)
+            } else {
+                (a, b)
+            };
+            self.fail(
+                Actor::Condition,
+                at,
+                blamed.1.span,
+                blamed.0,
+                Fault::Arms {
+                    other: other.0.clone(),
+                },
+            );
         }
         common
     }
@@ -219,6 +317,11 @@ impl Evaluator<'_> {
 
 /// `1`, `true`, `null` or `[]` in an arm is rarely a mistake in itself: the condition that chose it is to blame.
 fn blame_for_choice(result: &Value, choice: &Value) -> Origin {
-    let is_trivial = result.as_text().is_none_or(|text| text.is_empty()) && result.child_count() == 0;
-    if is_trivial && choice.origin.rank > result.origin.rank { choice.origin.derived() } else { result.origin }
+    let is_trivial =
+        result.as_text().is_none_or(|text| text.is_empty()) && result.child_count() == 0;
+    if is_trivial && choice.origin.rank > result.origin.rank {
+        choice.origin.derived()
+    } else {
+        result.origin
+    }
 }

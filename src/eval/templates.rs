@@ -11,7 +11,8 @@ const UNNAMED: &str = "<template>";
 
 impl Evaluator<'_> {
     pub(super) fn template(&mut self, parts: &[Expr], span: Span) -> Value {
-        let (mut text, mut origin, mut mark) = (String::with_capacity(64), self.origin(span), Mark::Plain);
+        let (mut text, mut origin, mut mark) =
+            (String::with_capacity(64), self.origin(span), Mark::Plain);
         let mut unknown = None;
         for part in parts {
             if let Some(literal) = part.as_text() {
@@ -37,26 +38,46 @@ impl Evaluator<'_> {
             }
         }
         self.context.spend(text.len() / 32, span);
-        unknown.unwrap_or_else(|| Value::string(text.as_str()).at(origin)).marked(mark)
+        unknown
+            .unwrap_or_else(|| Value::string(text.as_str()).at(origin))
+            .marked(mark)
     }
 
     pub(super) fn repeated(&mut self, each: &Expr) -> Value {
         let parts = self.eval(each);
         if !parts.is_wholly_known() {
-            return if parts.has_opaque() { Value::OPAQUE } else { Value::failed(Type::String) };
+            return if parts.has_opaque() {
+                Value::OPAQUE
+            } else {
+                Value::failed(Type::String)
+            };
         }
         let text: String = parts.items().iter().filter_map(Value::as_str).collect();
-        Value::string(text).at(parts.deep_origin().derived()).marked(parts.deep_mark())
+        Value::string(text)
+            .at(parts.deep_origin().derived())
+            .marked(parts.deep_mark())
     }
 
     /// `templatefile` or `templatestring`.
-    pub(super) fn render(&mut self, function: &'static str, call: &Call, values: &[Value], at: Span) -> Value {
+    pub(super) fn render(
+        &mut self,
+        function: &'static str,
+        call: &Call,
+        values: &[Value],
+        at: Span,
+    ) -> Value {
         let actor = Actor::Function(function);
-        let ([source, given], [source_expr, given_expr]) = (values, &call.arguments[..]) else { return Value::OPAQUE };
-        let Some(source) = self.primitive(source.clone(), &Type::String, actor, at, source_expr.span) else {
+        let ([source, given], [source_expr, given_expr]) = (values, &call.arguments[..]) else {
+            return Value::OPAQUE;
+        };
+        let Some(source) =
+            self.primitive(source.clone(), &Type::String, actor, at, source_expr.span)
+        else {
             return Value::failed(Type::Any);
         };
-        let Some(source_text) = source.as_str().filter(|_| given.is_known()) else { return Value::OPAQUE };
+        let Some(source_text) = source.as_str().filter(|_| given.is_known()) else {
+            return Value::OPAQUE;
+        };
         if given.as_mapping().is_none() {
             return self.needs(actor, at, given_expr.span, given, "a map or an object");
         }
@@ -68,20 +89,45 @@ impl Evaluator<'_> {
                 Err(objection) => return self.objected(actor, call, at, vec![objection]),
             },
         };
-        let is_no_name = |key: &Value| key.as_str().is_some_and(|key| key.is_ascii() && !print::is_identifier(key));
+        let is_no_name = |key: &Value| {
+            key.as_str()
+                .is_some_and(|key| key.is_ascii() && !print::is_identifier(key))
+        };
         if let Some(key) = given.pairs().map(|(key, _)| key).find(is_no_name) {
-            return self.needs(actor, at, given_expr.span, &key.marked(given.mark), "keys that are valid names");
+            return self.needs(
+                actor,
+                at,
+                given_expr.span,
+                &key.marked(given.mark),
+                "keys that are valid names",
+            );
         }
         if !self.context.spend(100 + text.len() / 16, at) {
             return Value::OPAQUE;
         }
-        let key = if function == "templatestring" { &text } else { &name }.clone();
-        let (file, template) = Clone::clone(&*self.context.templates.borrow_mut().entry(key).or_insert_with(|| {
-            let name = if source.has_secret() { UNNAMED.to_owned() } else { name };
-            let file = self.context.sources.add(name, text.into_bytes());
-            let template = Rc::new(parse_template(&file.bytes, file.whole().start));
-            (file, template)
-        }));
+        let key = if function == "templatestring" {
+            &text
+        } else {
+            &name
+        }
+        .clone();
+        let (file, template) = Clone::clone(
+            &*self
+                .context
+                .templates
+                .borrow_mut()
+                .entry(key)
+                .or_insert_with(|| {
+                    let name = if source.has_secret() {
+                        UNNAMED.to_owned()
+                    } else {
+                        name
+                    };
+                    let file = self.context.sources.add(name, text.into_bytes());
+                    let template = Rc::new(parse_template(&file.bytes, file.whole().start));
+                    (file, template)
+                }),
+        );
         if source.has_secret() {
             file.conceal(file.whole());
         }
@@ -89,16 +135,22 @@ impl Evaluator<'_> {
         let result = match &*template {
             Ok(template) => self.rendered(template, given),
             Err(error) => match error.refusal {
-                Refusal::Proven { .. } => {
-                    self.fail(actor, error.span, error.span, &source, Fault::Syntax(error.clone()))
-                }
+                Refusal::Proven { .. } => self.fail(
+                    actor,
+                    error.span,
+                    error.span,
+                    &source,
+                    Fault::Syntax(error.clone()),
+                ),
                 Refusal::TooDeep => self.past(Limit::Nesting, error.span),
                 Refusal::Unsure => Value::OPAQUE,
             },
         };
         for failure in &mut self.failures[before..] {
             let is_own_text = function == "templatestring" && failure.calls.is_empty();
-            if is_own_text && matches!(failure.fault, Fault::NotGiven { .. }) && source.origin.rank > given.origin.rank
+            if is_own_text
+                && matches!(failure.fault, Fault::NotGiven { .. })
+                && source.origin.rank > given.origin.rank
             {
                 failure.culprit = source.clone();
             }
@@ -109,11 +161,14 @@ impl Evaluator<'_> {
             return Value::failed(Type::Any);
         }
         let origin = Origin::combined([result.origin, source.origin]);
-        result.at(origin).marked(source.mark.max(given.deep_mark()).only_secret())
+        result
+            .at(origin)
+            .marked(source.mark.max(given.deep_mark()).only_secret())
     }
 
     fn rendered(&mut self, template: &Expr, given: &Value) -> Value {
-        let mut inner = Evaluator::with_names(self.context, Names::Given(given), Rank::Configuration);
+        let mut inner =
+            Evaluator::with_names(self.context, Names::Given(given), Rank::Configuration);
         // A name that was not given is an error even in a part that is never rendered.
         template.free_references(&mut Vec::new(), &mut |reference| {
             if let crate::syntax::ExprKind::Reference(name, _) = &reference.kind
@@ -123,7 +178,11 @@ impl Evaluator<'_> {
                 inner.reference(name, &[], reference.span);
             }
         });
-        let result = if inner.failures.is_empty() { inner.eval(template) } else { Value::OPAQUE };
+        let result = if inner.failures.is_empty() {
+            inner.eval(template)
+        } else {
+            Value::OPAQUE
+        };
         self.opaque_reads += inner.opaque_reads;
         self.failures.append(&mut inner.failures);
         result

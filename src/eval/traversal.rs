@@ -8,7 +8,10 @@ use crate::value::{Attribute, Form, Kind, Type, Value};
 
 impl Evaluator<'_> {
     pub(super) fn reference(&mut self, root: &Text, steps: &[Step], span: Span) -> Value {
-        let root_span = Span { start: span.start, end: span.end.min(span.start + root.len() as u32) };
+        let root_span = Span {
+            start: span.start,
+            end: span.end.min(span.start + root.len() as u32),
+        };
         let bound = self.bindings.iter().rev().find(|(name, _)| name == root);
         let (value, used) = match (bound, self.names) {
             (Some((_, value)), _) => follow_attributes(value, steps),
@@ -21,21 +24,37 @@ impl Evaluator<'_> {
                         root_span,
                         root_span,
                         given,
-                        Fault::NotGiven { name: root.clone(), given: given.clone() },
+                        Fault::NotGiven {
+                            name: root.clone(),
+                            given: given.clone(),
+                        },
                     );
                 }
             },
             (None, Names::None) => {
                 let name = Value::OPAQUE.at(self.origin(span));
-                return self.fail(Actor::Key, span, span, &name, Fault::NotConstant { is_call: false });
+                return self.fail(
+                    Actor::Key,
+                    span,
+                    span,
+                    &name,
+                    Fault::NotConstant { is_call: false },
+                );
             }
         };
-        let read = steps[..used].last().map_or(root_span, |last| root_span.to(last.span));
+        let read = steps[..used]
+            .last()
+            .map_or(root_span, |last| root_span.to(last.span));
         self.traverse(value, read, &steps[used..])
     }
 
     /// Applies steps to a value, which the expression at `subject` gave.
-    pub(super) fn traverse(&mut self, mut value: Value, mut subject: Span, steps: &[Step]) -> Value {
+    pub(super) fn traverse(
+        &mut self,
+        mut value: Value,
+        mut subject: Span,
+        steps: &[Step],
+    ) -> Value {
         for step in steps {
             let at = subject.to(step.span);
             // Older engines give up on `try` when a name is partly unknown before its first computed step.
@@ -61,44 +80,84 @@ impl Evaluator<'_> {
             },
             Kind::Opaque => Value::OPAQUE,
             Kind::Failed(ty) => Value::failed(member_type(ty, Some(name)).unwrap_or(Type::Any)),
-            _ => self.needs(Actor::Attribute, subject.to(step), subject, value, "an object"),
+            _ => self.needs(
+                Actor::Attribute,
+                subject.to(step),
+                subject,
+                value,
+                "an object",
+            ),
         }
     }
 
     fn index(&mut self, value: &Value, key_expr: &Expr, subject: Span, at: Span) -> Value {
         let key = self.eval(key_expr);
         let key_type = match &value.kind {
-            Kind::Null(_) => return self.needs(Actor::Index, at, subject, value, "a list or a map"),
-            _ if key.is_null() => return self.needs(Actor::Index, at, key_expr.span, &key, "a string or a number"),
+            Kind::Null(_) => {
+                return self.needs(Actor::Index, at, subject, value, "a list or a map");
+            }
+            _ if key.is_null() => {
+                return self.needs(
+                    Actor::Index,
+                    at,
+                    key_expr.span,
+                    &key,
+                    "a string or a number",
+                );
+            }
             _ if value.is_opaque() || key.is_opaque() => return Value::OPAQUE,
-            Kind::Failed(ty) => return Value::failed(member_type(ty, key.as_text()).unwrap_or(Type::Any)),
+            Kind::Failed(ty) => {
+                return Value::failed(member_type(ty, key.as_text()).unwrap_or(Type::Any));
+            }
             _ if !key.is_known() => {
                 return Value::failed(
-                    value.ty_of_elements().filter(|_| key.ty() != Type::Any).cloned().unwrap_or(Type::Any),
+                    value
+                        .ty_of_elements()
+                        .filter(|_| key.ty() != Type::Any)
+                        .cloned()
+                        .unwrap_or(Type::Any),
                 );
             }
             Kind::Mapping(_) => Type::String,
             Kind::Sequence(sequence) if sequence.form != Form::Set => Type::Number,
             Kind::Sequence(_) => {
-                return self.needs(Actor::Index, at, subject, value, "a list, which `tolist()` makes of a set");
+                return self.needs(
+                    Actor::Index,
+                    at,
+                    subject,
+                    value,
+                    "a list, which `tolist()` makes of a set",
+                );
             }
             _ => return self.needs(Actor::Index, at, subject, value, "a list or a map"),
         };
-        if key.as_text().is_some_and(|text| key_type == Type::Number && crate::value::Number::parse(text).is_err())
-            && value.origin.rank > key.origin.rank
+        if key.as_text().is_some_and(|text| {
+            key_type == Type::Number && crate::value::Number::parse(text).is_err()
+        }) && value.origin.rank > key.origin.rank
         {
-            return self.needs(Actor::Index, at, subject, value, "a map or an object for this key");
+            return self.needs(
+                Actor::Index,
+                at,
+                subject,
+                value,
+                "a map or an object for this key",
+            );
         }
         let Some(key) = self.primitive(key, &key_type, Actor::Index, at, key_expr.span) else {
             return Value::failed(Type::Any);
         };
         let found = match &key.kind {
             Kind::String(name) => value.get(name),
-            Kind::Number(number) => number.as_i64().and_then(|index| value.items().get(usize::try_from(index).ok()?)),
+            Kind::Number(number) => number
+                .as_i64()
+                .and_then(|index| value.items().get(usize::try_from(index).ok()?)),
             _ => return Value::OPAQUE,
         };
         match found {
-            Some(found) => found.clone().marked(value.mark).marked(key.mark.only_secret()),
+            Some(found) => found
+                .clone()
+                .marked(value.mark)
+                .marked(key.mark.only_secret()),
             None => self.missing_key(value, subject, &key, key_expr.span, at),
         }
     }
@@ -111,7 +170,11 @@ impl Evaluator<'_> {
         key_span: Span,
         at: Span,
     ) -> Value {
-        let fault = Fault::MissingKey { collection: collection.clone(), key: key.clone(), collection_span };
+        let fault = Fault::MissingKey {
+            collection: collection.clone(),
+            key: key.clone(),
+            collection_span,
+        };
         if self.context.host.blames_key(key, collection) {
             self.fail(Actor::Index, at, key_span, key, fault)
         } else {
@@ -123,7 +186,9 @@ impl Evaluator<'_> {
         let items = match &value.kind {
             Kind::Opaque => return Value::OPAQUE,
             Kind::Failed(_) => return Value::failed(Type::Any),
-            Kind::Null(ty) if ty.is_sequence() => return self.needs(Actor::Word("[*]"), at, subject, value, "a list"),
+            Kind::Null(ty) if ty.is_sequence() => {
+                return self.needs(Actor::Word("[*]"), at, subject, value, "a list");
+            }
             Kind::Null(_) => &[],
             Kind::Sequence(sequence) => &sequence.items[..],
             _ => std::slice::from_ref(value),
@@ -132,20 +197,32 @@ impl Evaluator<'_> {
             return Value::OPAQUE;
         }
         let (before, mark) = (self.failures.len(), value.mark.only_secret());
-        let results: Vec<Value> =
-            items.iter().map(|item| self.traverse(item.clone().marked(mark), subject, each)).collect();
+        let results: Vec<Value> = items
+            .iter()
+            .map(|item| self.traverse(item.clone().marked(mark), subject, each))
+            .collect();
         let element = value.as_sequence().and_then(|_| value.ty_of_elements());
         let result = match (element, results.first()) {
             _ if self.failures.len() > before => {
                 let after = |ty: &Type| type_after(ty, each).unwrap_or(Type::Any);
                 let per_item = || Type::tuple(items.iter().map(|item| after(&item.ty())));
-                let failed = Value::failed(element.map_or_else(per_item, |element| Type::list(after(element))));
-                return if value.has_opaque() { Value::OPAQUE } else { failed };
+                let failed = Value::failed(
+                    element.map_or_else(per_item, |element| Type::list(after(element))),
+                );
+                return if value.has_opaque() {
+                    Value::OPAQUE
+                } else {
+                    failed
+                };
             }
             (None, _) => Value::tuple(results),
-            (Some(_), _) if results.iter().any(Value::has_opaque) => Value::list(Type::Any, results),
+            (Some(_), _) if results.iter().any(Value::has_opaque) => {
+                Value::list(Type::Any, results)
+            }
             (Some(_), Some(first)) => Value::list(first.ty(), results),
-            (Some(element), None) => type_after(element, each).map_or(Value::OPAQUE, |ty| Value::list(ty, results)),
+            (Some(element), None) => {
+                type_after(element, each).map_or(Value::OPAQUE, |ty| Value::list(ty, results))
+            }
         };
         result.at(value.origin.derived()).marked(value.mark)
     }
@@ -165,15 +242,19 @@ fn follow_attributes(mut value: &Value, steps: &[Step]) -> (Value, usize) {
 fn member_type(ty: &Type, name: Option<&Text>) -> Option<Type> {
     match ty {
         Type::Any => Some(Type::Any),
-        Type::Object(attributes) => Attribute::find(attributes, name?).map(|attribute| attribute.ty.clone()),
+        Type::Object(attributes) => {
+            Attribute::find(attributes, name?).map(|attribute| attribute.ty.clone())
+        }
         _ => ty.element().cloned(),
     }
 }
 
 /// The type that steps lead to, for a splat over an empty list.
 fn type_after(element: &Type, steps: &[Step]) -> Option<Type> {
-    steps.iter().try_fold(element.clone(), |ty, step| match &step.kind {
-        StepKind::Splat(_) => None,
-        _ => member_type(&ty, step.name()),
-    })
+    steps
+        .iter()
+        .try_fold(element.clone(), |ty, step| match &step.kind {
+            StepKind::Splat(_) => None,
+            _ => member_type(&ty, step.name()),
+        })
 }

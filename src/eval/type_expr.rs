@@ -7,7 +7,11 @@ use crate::syntax::{Call, Expr, ExprKind};
 use crate::value::{Constraint, Field, Rank, Type, Value, convert};
 
 /// `None` if the type is wrong, or is written in a way that only the engine can judge.
-pub fn read_type(expr: &Expr, context: &Context<'_>, problems: &mut Vec<Diagnostic>) -> Option<Constraint> {
+pub fn read_type(
+    expr: &Expr,
+    context: &Context<'_>,
+    problems: &mut Vec<Diagnostic>,
+) -> Option<Constraint> {
     TypeReader { context, problems }.read(expr)
 }
 
@@ -24,21 +28,35 @@ fn translated(name: &str) -> Option<&'static str> {
         "str" | "text" => "string",
         "array" => "list(string)",
         "dict" | "hash" => "map(string)",
-        _ => return words::nearest(name, ["string", "number", "bool", "any", "list", "set", "map", "tuple", "object"]),
+        _ => {
+            return words::nearest(
+                name,
+                [
+                    "string", "number", "bool", "any", "list", "set", "map", "tuple", "object",
+                ],
+            );
+        }
     })
 }
 
 impl TypeReader<'_> {
-    fn invalid<T>(&mut self, span: Span, summary: impl Into<String>, help: impl Into<String>) -> Option<T> {
-        let diagnostic = Diagnostic::load_error(Code::InvalidDeclaration, summary).at(span, "").help(help);
+    fn invalid<T>(
+        &mut self,
+        span: Span,
+        summary: impl Into<String>,
+        help: impl Into<String>,
+    ) -> Option<T> {
+        let diagnostic = Diagnostic::load_error(Code::InvalidDeclaration, summary)
+            .at(span, "")
+            .help(help);
         self.problems.push(diagnostic);
         None
     }
 
     fn unknown_name<T>(&mut self, name: &str, span: Span) -> Option<T> {
-        let all =
-            "the types are `string`, `number`, `bool`, `any`, `list()`, `set()`, `map()`, `tuple()` and `object()`";
-        let help = translated(name).map_or(all.to_owned(), |meant| format!("did you mean `{meant}`?"));
+        let all = "the types are `string`, `number`, `bool`, `any`, `list()`, `set()`, `map()`, `tuple()` and `object()`";
+        let help =
+            translated(name).map_or(all.to_owned(), |meant| format!("did you mean `{meant}`?"));
         self.invalid(span, format!("`{name}` is not a type"), help)
     }
 
@@ -48,14 +66,18 @@ impl TypeReader<'_> {
             (Some("number"), _) => Type::Number,
             (Some("bool"), _) => Type::Bool,
             (Some("any"), _) => Type::Any,
-            (Some(name @ ("list" | "set" | "map" | "tuple" | "object")), _) => return self.misused(name, expr.span),
+            (Some(name @ ("list" | "set" | "map" | "tuple" | "object")), _) => {
+                return self.misused(name, expr.span);
+            }
             (Some(name), _) => return self.unknown_name(name, expr.span),
             (_, ExprKind::Call(call)) => return self.constructor(call, expr.span),
             (_, ExprKind::Unreadable | ExprKind::Past(_) | ExprKind::Group(_)) => return None,
             _ if expr.as_text().is_some() => {
                 return self.invalid(expr.span, "a type is not quoted", "remove the quotes");
             }
-            (_, ExprKind::Tuple(_)) => return self.invalid(expr.span, "this is not a type", "write `list(...)`"),
+            (_, ExprKind::Tuple(_)) => {
+                return self.invalid(expr.span, "this is not a type", "write `list(...)`");
+            }
             (_, ExprKind::Object(_)) => {
                 return self.invalid(expr.span, "this is not a type", "write `object({ ... })`");
             }
@@ -78,42 +100,92 @@ impl TypeReader<'_> {
             "list" | "set" | "map" => format!("{name}(string)"),
             _ => name.to_owned(),
         };
-        self.invalid(span, format!("`{name}` is not written this way"), format!("write it as in `{example}`"))
+        self.invalid(
+            span,
+            format!("`{name}` is not written this way"),
+            format!("write it as in `{example}`"),
+        )
     }
 
     fn constructor(&mut self, call: &Call, span: Span) -> Option<Constraint> {
         let name = call.name.text.as_str();
         match (name, &call.arguments[..]) {
-            ("list", [element]) => Some(Constraint::collection(Type::list, self.read(element)?, span)),
-            ("set", [element]) => Some(Constraint::collection(Type::set, self.read(element)?, span)),
-            ("map", [element]) => Some(Constraint::collection(Type::map, self.read(element)?, span)),
-            ("tuple", [Expr { kind: ExprKind::Tuple(elements), .. }]) => {
-                let elements: Vec<_> = elements.iter().map(|element| self.read(element)).collect();
-                Some(Constraint::tuple(elements.into_iter().collect::<Option<_>>()?, span))
+            ("list", [element]) => Some(Constraint::collection(
+                Type::list,
+                self.read(element)?,
+                span,
+            )),
+            ("set", [element]) => {
+                Some(Constraint::collection(Type::set, self.read(element)?, span))
             }
-            ("object", [Expr { kind: ExprKind::Object(items), .. }]) => {
+            ("map", [element]) => {
+                Some(Constraint::collection(Type::map, self.read(element)?, span))
+            }
+            (
+                "tuple",
+                [
+                    Expr {
+                        kind: ExprKind::Tuple(elements),
+                        ..
+                    },
+                ],
+            ) => {
+                let elements: Vec<_> = elements.iter().map(|element| self.read(element)).collect();
+                Some(Constraint::tuple(
+                    elements.into_iter().collect::<Option<_>>()?,
+                    span,
+                ))
+            }
+            (
+                "object",
+                [
+                    Expr {
+                        kind: ExprKind::Object(items),
+                        ..
+                    },
+                ],
+            ) => {
                 let fields: Vec<_> = items.iter().map(|(key, ty)| self.field(key, ty)).collect();
                 let fields: Vec<Field> = fields.into_iter().collect::<Option<_>>()?;
                 let constraint = Constraint::object(fields, span);
                 // Newer engines refuse a repeated attribute, and older ones take the last.
-                let repeats = constraint.ty.attributes().windows(2).any(|pair| pair[0].name == pair[1].name);
+                let repeats = constraint
+                    .ty
+                    .attributes()
+                    .windows(2)
+                    .any(|pair| pair[0].name == pair[1].name);
                 (!repeats).then_some(constraint)
             }
-            (_, [Expr { kind: ExprKind::Unreadable | ExprKind::Past(_) | ExprKind::Group(_), .. }]) => None,
-            ("list" | "set" | "map" | "tuple" | "object" | "optional" | "string" | "number" | "bool" | "any", _) => {
-                self.misused(name, span)
-            }
+            (
+                _,
+                [
+                    Expr {
+                        kind: ExprKind::Unreadable | ExprKind::Past(_) | ExprKind::Group(_),
+                        ..
+                    },
+                ],
+            ) => None,
+            (
+                "list" | "set" | "map" | "tuple" | "object" | "optional" | "string" | "number"
+                | "bool" | "any",
+                _,
+            ) => self.misused(name, span),
             _ => self.unknown_name(name, call.name.span),
         }
     }
 
     fn field(&mut self, key: &Expr, expr: &Expr) -> Option<Field> {
         // The tree does not tell a quoted key from a bare one, but only a quoted one is longer than its text.
-        let is_bare =
-            |name: &&crate::source::Text| !name.is_ascii() || name.len() == (key.span.end - key.span.start) as usize;
+        let is_bare = |name: &&crate::source::Text| {
+            !name.is_ascii() || name.len() == (key.span.end - key.span.start) as usize
+        };
         let Some(name) = key.as_text().filter(is_bare).cloned() else {
             let help = "write the name without quotes; for keys that need them, use a `map`";
-            return self.invalid(key.span, "an attribute of an object type is a bare name", help);
+            return self.invalid(
+                key.span,
+                "an attribute of an object type is a bare name",
+                help,
+            );
         };
         let (ty, optional, default) = match expr.as_call("optional") {
             None => (expr, false, None),
@@ -123,10 +195,17 @@ impl TypeReader<'_> {
         };
         let constraint = self.read(ty)?;
         let default = match default {
-            Some(default) => Some(self.default(&name, default, &constraint)?).filter(|value| !value.is_null()),
+            Some(default) => {
+                Some(self.default(&name, default, &constraint)?).filter(|value| !value.is_null())
+            }
             None => None,
         };
-        Some(Field { name, constraint, optional, default })
+        Some(Field {
+            name,
+            constraint,
+            optional,
+            default,
+        })
     }
 
     fn default(&mut self, name: &str, expr: &Expr, constraint: &Constraint) -> Option<Value> {

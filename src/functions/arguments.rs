@@ -6,7 +6,11 @@ use crate::value::{Form, Number, Origin, Rank, Type, Value, convert};
 /// The origin of a result: that of a supplied argument, or else of something supplied inside one.
 pub fn origin_of(values: &[Value]) -> Origin {
     let outermost = Origin::combined(values.iter().map(|value| value.origin));
-    if outermost.rank == Rank::Supplied { outermost } else { Origin::combined(values.iter().map(Value::deep_origin)) }
+    if outermost.rank == Rank::Supplied {
+        outermost
+    } else {
+        Origin::combined(values.iter().map(Value::deep_origin))
+    }
 }
 
 /// Arguments that already have their parameters' types.
@@ -34,7 +38,9 @@ impl Args<'_> {
     }
 
     pub fn whole(&self, index: usize) -> Result<i64, Objection> {
-        self.number(index).as_i64().ok_or_else(|| self.needs(index, "a whole number"))
+        self.number(index)
+            .as_i64()
+            .ok_or_else(|| self.needs(index, "a whole number"))
     }
 
     /// The items of a list or a tuple.
@@ -48,7 +54,10 @@ impl Args<'_> {
 
     /// The items of a list, a tuple or a set.
     pub fn items(&self, index: usize) -> Result<&[Value], Objection> {
-        self[index].as_sequence().map(|sequence| &sequence.items[..]).ok_or_else(|| self.needs(index, "a list or set"))
+        self[index]
+            .as_sequence()
+            .map(|sequence| &sequence.items[..])
+            .ok_or_else(|| self.needs(index, "a list or set"))
     }
 
     pub fn origin(&self) -> Origin {
@@ -57,11 +66,18 @@ impl Args<'_> {
 
     pub fn strings<'s>(&self, parts: impl IntoIterator<Item = &'s str>) -> Value {
         let origin = self.origin();
-        Value::list(Type::String, parts.into_iter().map(|part| Value::string(part).at(origin)).collect())
+        Value::list(
+            Type::String,
+            parts
+                .into_iter()
+                .map(|part| Value::string(part).at(origin))
+                .collect(),
+        )
     }
 
     pub fn convert(&self, index: usize, value: &Value, to: &Type) -> Outcome {
-        convert(value, to).map_err(|mut mismatches| Objection::mismatch(index, mismatches.swap_remove(0)))
+        convert(value, to)
+            .map_err(|mut mismatches| Objection::mismatch(index, mismatches.swap_remove(0)))
     }
 
     pub fn needs(&self, index: usize, what: &'static str) -> Objection {
@@ -70,6 +86,13 @@ impl Args<'_> {
 
     pub fn part_needs(&self, index: usize, part: &Value, what: &'static str) -> Objection {
         let is_part = !std::ptr::eq(part, &self[index]);
-        Objection { is_part, ..Objection::new(Some(index), part.clone(), Fault::Needs { what, detail: None }) }
+        Objection {
+            is_part,
+            ..Objection::new(
+                Some(index),
+                part.clone(),
+                Fault::Needs { what, detail: None },
+            )
+        }
     }
 }

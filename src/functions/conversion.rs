@@ -4,23 +4,53 @@ use super::{Args, Cost, Function, Outcome, Param::*, Reach, function};
 use crate::value::{Mark, Type, Value};
 
 pub const ALL: &[Function] = &[
-    function("ephemeralasnull", &[Nullable], |a| Ok(unless_secret(a, a[0].clone()))).moves(),
+    function("ephemeralasnull", &[Nullable], |a| {
+        Ok(unless_secret(a, a[0].clone()))
+    })
+    .moves(),
     function("issensitive", &[Nullable], issensitive).reach(Reach::Mark),
-    function("nonsensitive", &[Nullable], |a| Ok(Value { mark: Mark::Plain, ..a[0].clone() })).reach(Reach::Mark),
-    function("sensitive", &[Nullable], |a| Ok(a[0].clone().marked(Mark::Sensitive))).reach(Reach::Outline),
+    function("nonsensitive", &[Nullable], |a| {
+        Ok(Value {
+            mark: Mark::Plain,
+            ..a[0].clone()
+        })
+    })
+    .reach(Reach::Mark),
+    function("sensitive", &[Nullable], |a| {
+        Ok(a[0].clone().marked(Mark::Sensitive))
+    })
+    .reach(Reach::Outline),
     function("tobool", &[Nullable], |a| a.convert(0, &a[0], &Type::Bool)),
-    function("tolist", &[Nullable], |a| a.convert(0, &a[0], List.ty())).moves().costs(Cost::ResultSize),
-    function("tomap", &[Nullable], |a| a.convert(0, &a[0], &Type::map(Type::Any))).moves().costs(Cost::ResultSize),
-    function("tonumber", &[Nullable], |a| a.convert(0, &a[0], &Type::Number)),
+    function("tolist", &[Nullable], |a| a.convert(0, &a[0], List.ty()))
+        .moves()
+        .costs(Cost::ResultSize),
+    function("tomap", &[Nullable], |a| {
+        a.convert(0, &a[0], &Type::map(Type::Any))
+    })
+    .moves()
+    .costs(Cost::ResultSize),
+    function("tonumber", &[Nullable], |a| {
+        a.convert(0, &a[0], &Type::Number)
+    }),
     function("toset", &[Nullable], |a| a.convert(0, &a[0], Set.ty())),
-    function("tostring", &[Nullable], |a| a.convert(0, &a[0], &Type::String)),
+    function("tostring", &[Nullable], |a| {
+        a.convert(0, &a[0], &Type::String)
+    }),
 ];
 
 /// A value that is only secret, or that holds an opaque part, may or may not carry the engine's marks.
 fn unless_secret(a: &Args<'_>, result: Value) -> Value {
-    if a[0].has_secret() || a[0].has_opaque() { Value::OPAQUE } else { result }
+    if a[0].has_secret() || a[0].has_opaque() {
+        Value::OPAQUE
+    } else {
+        result
+    }
 }
 
 fn issensitive(a: &Args<'_>) -> Outcome {
-    Ok(if a[0].mark == Mark::Sensitive { true.into() } else { unless_secret(a, false.into()) })
+    Ok(if a[0].mark == Mark::Sensitive {
+        true.into()
+    } else {
+        unless_secret(a, false.into())
+    })
 }

@@ -10,10 +10,18 @@ use uuid::Uuid;
 const ONE: &[Param] = &[Param::String];
 
 pub const ALL: &[Function] = &[
-    function("base64sha256", ONE, |a| Ok(in_base64::<Sha256>(a.str(0).as_bytes()))),
-    function("base64sha512", ONE, |a| Ok(in_base64::<Sha512>(a.str(0).as_bytes()))),
-    function("filebase64sha256", ONE, |a| with_bytes(a, in_base64::<Sha256>)),
-    function("filebase64sha512", ONE, |a| with_bytes(a, in_base64::<Sha512>)),
+    function("base64sha256", ONE, |a| {
+        Ok(in_base64::<Sha256>(a.str(0).as_bytes()))
+    }),
+    function("base64sha512", ONE, |a| {
+        Ok(in_base64::<Sha512>(a.str(0).as_bytes()))
+    }),
+    function("filebase64sha256", ONE, |a| {
+        with_bytes(a, in_base64::<Sha256>)
+    }),
+    function("filebase64sha512", ONE, |a| {
+        with_bytes(a, in_base64::<Sha512>)
+    }),
     function("filemd5", ONE, |a| with_bytes(a, in_hex::<Md5>)),
     function("filesha1", ONE, |a| with_bytes(a, in_hex::<Sha1>)),
     function("filesha256", ONE, |a| with_bytes(a, in_hex::<Sha256>)),
@@ -26,8 +34,14 @@ pub const ALL: &[Function] = &[
 ];
 
 fn in_hex<D: Digest>(bytes: &[u8]) -> Value {
-    let nibbles = D::digest(bytes).into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
-    Value::string(nibbles.filter_map(|nibble| char::from_digit(nibble.into(), 16)).collect::<String>())
+    let nibbles = D::digest(bytes)
+        .into_iter()
+        .flat_map(|byte| [byte >> 4, byte & 15]);
+    Value::string(
+        nibbles
+            .filter_map(|nibble| char::from_digit(nibble.into(), 16))
+            .collect::<String>(),
+    )
 }
 
 fn in_base64<D: Digest>(bytes: &[u8]) -> Value {
@@ -47,5 +61,7 @@ fn uuidv5(a: &Args<'_>) -> Outcome {
             Err(_) => return Err(a.needs(0, "`dns`, `url`, `oid`, `x500` or a UUID")),
         },
     };
-    Ok(Value::string(Uuid::new_v5(&namespace, a.str(1).as_bytes()).to_string()))
+    Ok(Value::string(
+        Uuid::new_v5(&namespace, a.str(1).as_bytes()).to_string(),
+    ))
 }

@@ -11,7 +11,9 @@ impl Function {
             Cost::Nothing => 1,
             Cost::ResultLength => 2 * result.child_count(),
             Cost::ResultSize => result.weight(),
-            Cost::AllSizes => (values.iter().map(Value::weight).sum::<usize>() + result.weight()) / 2,
+            Cost::AllSizes => {
+                (values.iter().map(Value::weight).sum::<usize>() + result.weight()) / 2
+            }
         }
     }
 
@@ -19,7 +21,10 @@ impl Function {
     pub fn depends_on_version(&self, values: &[Value]) -> bool {
         match self.null_quirk {
             Some(NullQuirk::MayBeRefused) => values.iter().skip(1).any(Value::is_null),
-            Some(NullQuirk::MayBeUnknown) => values.iter().skip(1).any(|v| matches!(v.kind, Kind::Null(Type::Any))),
+            Some(NullQuirk::MayBeUnknown) => values
+                .iter()
+                .skip(1)
+                .any(|v| matches!(v.kind, Kind::Null(Type::Any))),
             None => false,
         }
     }
@@ -27,14 +32,20 @@ impl Function {
     pub fn call(&self, values: &mut [Value], host: &Host) -> Result<Value, Vec<Objection>> {
         let outcome = self.prepare(values, host).and_then(|runs| match runs {
             true => (self.run)(&Args { values, host }).map_err(|objection| {
-                let is_disputed = self.null_quirk == Some(NullQuirk::MayBeUnknown) && self.depends_on_version(values);
-                vec![Objection { is_disputed, ..objection }]
+                let is_disputed = self.null_quirk == Some(NullQuirk::MayBeUnknown)
+                    && self.depends_on_version(values);
+                vec![Objection {
+                    is_disputed,
+                    ..objection
+                }]
             }),
             false => Ok(Value::OPAQUE),
         });
         match outcome {
             Ok(result) if result.is_opaque() => Ok(Value::OPAQUE),
-            Ok(result) if result.origin == Origin::NONE => Ok(self.marked(result.at(origin_of(values)), values)),
+            Ok(result) if result.origin == Origin::NONE => {
+                Ok(self.marked(result.at(origin_of(values)), values))
+            }
             Ok(result) => Ok(self.marked(result, values)),
             Err(mut objections) => {
                 for objection in &mut objections {
@@ -47,8 +58,13 @@ impl Function {
 
     /// Converts and checks the arguments, and tells whether enough of them is known to run the function.
     fn prepare(&self, values: &mut [Value], host: &Host) -> Result<bool, Vec<Objection>> {
-        if values.len() < self.params.len() || (values.len() > self.params.len() && self.variadic.is_none()) {
-            let arity = Fault::Arity { wanted: self.params.len(), or_more: self.variadic.is_some() };
+        if values.len() < self.params.len()
+            || (values.len() > self.params.len() && self.variadic.is_none())
+        {
+            let arity = Fault::Arity {
+                wanted: self.params.len(),
+                or_more: self.variadic.is_some(),
+            };
             return Err(vec![Objection::new(None, Value::from(values.len()), arity)]);
         }
         let mut objections = Vec::new();
@@ -58,7 +74,11 @@ impl Function {
                 Some(Type::String) if value.as_text().is_some() => {}
                 Some(ty) => match convert(value, ty) {
                     Ok(converted) => *value = converted,
-                    Err(mismatches) => objections.extend(mismatches.into_iter().map(|m| Objection::mismatch(index, m))),
+                    Err(mismatches) => objections.extend(
+                        mismatches
+                            .into_iter()
+                            .map(|m| Objection::mismatch(index, m)),
+                    ),
                 },
             }
         }
@@ -66,37 +86,59 @@ impl Function {
             return Err(objections);
         }
         // The engine stops looking at the first argument of unknown type.
-        for (index, value) in values.iter().enumerate().take_while(|(_, value)| value.is_known()) {
-            if let Some(param) = self.param(index).filter(|param| *param != Param::Nullable && value.is_null()) {
+        for (index, value) in values
+            .iter()
+            .enumerate()
+            .take_while(|(_, value)| value.is_known())
+        {
+            if let Some(param) = self
+                .param(index)
+                .filter(|param| *param != Param::Nullable && value.is_null())
+            {
                 // Where any type is declared, the function itself knows best what it needs.
-                let own = (param == Param::Any).then(|| (self.run)(&Args { values, host }).err()).flatten();
+                let own = (param == Param::Any)
+                    .then(|| (self.run)(&Args { values, host }).err())
+                    .flatten();
                 let own = own.filter(|own| {
-                    own.argument == Some(index) && matches!(*own.fault, Fault::Needs { detail: None, .. })
+                    own.argument == Some(index)
+                        && matches!(*own.fault, Fault::Needs { detail: None, .. })
                 });
                 return Err(vec![own.unwrap_or_else(|| {
-                    Objection::new(Some(index), value.clone(), Fault::NotNull(param.ty().clone()))
+                    Objection::new(
+                        Some(index),
+                        value.clone(),
+                        Fault::NotNull(param.ty().clone()),
+                    )
                 })]);
             }
         }
-        Ok(values.iter().enumerate().all(|(index, value)| match self.reach {
-            Reach::Picks => index >= self.params.len() || value.is_wholly_known(),
-            Reach::Contents => value.is_wholly_known(),
-            // Where opaque elements hide a collection's type, the type of the result is hidden too.
-            Reach::Moves => {
-                value.is_known() && !(value.has_opaque() && value.ty_of_elements().is_some_and(Type::has_any))
-            }
-            Reach::Outline | Reach::Mark => value.is_known(),
-        }))
+        Ok(values
+            .iter()
+            .enumerate()
+            .all(|(index, value)| match self.reach {
+                Reach::Picks => index >= self.params.len() || value.is_wholly_known(),
+                Reach::Contents => value.is_wholly_known(),
+                // Where opaque elements hide a collection's type, the type of the result is hidden too.
+                Reach::Moves => {
+                    value.is_known()
+                        && !(value.has_opaque()
+                            && value.ty_of_elements().is_some_and(Type::has_any))
+                }
+                Reach::Outline | Reach::Mark => value.is_known(),
+            }))
     }
 
     fn marked(&self, result: Value, values: &[Value]) -> Value {
-        let marks = values.iter().enumerate().map(|(index, value)| match self.reach {
-            Reach::Picks if index >= self.params.len() => Mark::Plain,
-            _ if value.is_null() => value.mark.only_secret(),
-            Reach::Mark => value.mark.only_secret(),
-            Reach::Contents => value.deep_mark(),
-            Reach::Moves | Reach::Picks | Reach::Outline => value.mark,
-        });
+        let marks = values
+            .iter()
+            .enumerate()
+            .map(|(index, value)| match self.reach {
+                Reach::Picks if index >= self.params.len() => Mark::Plain,
+                _ if value.is_null() => value.mark.only_secret(),
+                Reach::Mark => value.mark.only_secret(),
+                Reach::Contents => value.deep_mark(),
+                Reach::Moves | Reach::Picks | Reach::Outline => value.mark,
+            });
         result.marked(marks.max().unwrap_or(Mark::Plain))
     }
 }

@@ -1,4 +1,6 @@
-use super::{Args, Flavor, Function, Objection, Outcome, Param, function, yaml_decode, yaml_encode};
+use super::{
+    Args, Flavor, Function, Objection, Outcome, Param, function, yaml_decode, yaml_encode,
+};
 use crate::source::Limit;
 use crate::syntax::{Expr, ExprKind, Refusal, json};
 use crate::value::{self, Attribute, Entry, Origin, Type, Value, normalize};
@@ -10,8 +12,12 @@ const ONE: &[Param] = &[Param::String];
 const TWO: &[Param] = &[Param::String, Param::String];
 
 pub const ALL: &[Function] = &[
-    function("base64decode", ONE, |a| utf8(a, from_base64(a)?, "base64 that decodes to UTF-8 text")),
-    function("base64encode", ONE, |a| Ok(Value::string(BASE64.encode(a.str(0))))),
+    function("base64decode", ONE, |a| {
+        utf8(a, from_base64(a)?, "base64 that decodes to UTF-8 text")
+    }),
+    function("base64encode", ONE, |a| {
+        Ok(Value::string(BASE64.encode(a.str(0))))
+    }),
     function("base64gunzip", ONE, base64gunzip).only(Flavor::OpenTofu),
     function("csvdecode", ONE, csvdecode),
     function("jsondecode", ONE, jsondecode),
@@ -21,18 +27,26 @@ pub const ALL: &[Function] = &[
     function("urldecode", ONE, urldecode).only(Flavor::OpenTofu),
     function("urlencode", ONE, urlencode),
     function("yamldecode", ONE, yaml_decode::yamldecode),
-    function("yamlencode", &[Param::Nullable], |a| Ok(yaml_encode::yamlencode(&a[0]))),
+    function("yamlencode", &[Param::Nullable], |a| {
+        Ok(yaml_encode::yamlencode(&a[0]))
+    }),
 ];
 
-pub const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
+pub const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &base64::alphabet::STANDARD,
+    GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+);
 
 fn from_base64(a: &Args<'_>) -> Result<Vec<u8>, Objection> {
-    BASE64.decode(a.str(0).replace(['\r', '\n'], "")).map_err(|_| a.needs(0, "base64 text"))
+    BASE64
+        .decode(a.str(0).replace(['\r', '\n'], ""))
+        .map_err(|_| a.needs(0, "base64 text"))
 }
 
 fn utf8(a: &Args<'_>, bytes: Vec<u8>, what: &'static str) -> Outcome {
-    String::from_utf8(bytes).map(Value::string).map_err(|_| a.needs(0, what))
+    String::from_utf8(bytes)
+        .map(Value::string)
+        .map_err(|_| a.needs(0, what))
 }
 
 /// The engines keep bytes that are not UTF-8 in some results, and a Rust string cannot.
@@ -42,8 +56,11 @@ fn text_or_opaque(bytes: Vec<u8>) -> Value {
 
 fn base64gunzip(a: &Args<'_>) -> Outcome {
     let (packed, mut bytes) = (from_base64(a)?, Vec::new());
-    let mut reader = flate2::read::MultiGzDecoder::new(&packed[..]).take(16 * Limit::ValueSize.max() as u64 + 16);
-    reader.read_to_end(&mut bytes).map_err(|_| a.needs(0, "base64 that decodes to gzip data"))?;
+    let mut reader = flate2::read::MultiGzDecoder::new(&packed[..])
+        .take(16 * Limit::ValueSize.max() as u64 + 16);
+    reader
+        .read_to_end(&mut bytes)
+        .map_err(|_| a.needs(0, "base64 that decodes to gzip data"))?;
     Objection::unless_fits(bytes.len() / 16)?;
     Ok(text_or_opaque(bytes))
 }
@@ -57,12 +74,22 @@ enum Charset {
 /// `None` for a name whose meaning on the web may differ from its meaning to the engines.
 fn charset(name: &str) -> Option<Charset> {
     Some(match name.to_ascii_uppercase().as_str() {
-        "UTF-16LE" => Charset::Utf16 { big_endian: false, marked: false },
-        "UTF-16BE" => Charset::Utf16 { big_endian: true, marked: false },
-        "UTF-16" => Charset::Utf16 { big_endian: true, marked: true },
+        "UTF-16LE" => Charset::Utf16 {
+            big_endian: false,
+            marked: false,
+        },
+        "UTF-16BE" => Charset::Utf16 {
+            big_endian: true,
+            marked: false,
+        },
+        "UTF-16" => Charset::Utf16 {
+            big_endian: true,
+            marked: true,
+        },
         "ISO-8859-1" | "LATIN1" => Charset::Latin1,
         _ => Charset::Other(
-            encoding_rs::Encoding::for_label(name.as_bytes()).filter(|e| e.name().eq_ignore_ascii_case(name))?,
+            encoding_rs::Encoding::for_label(name.as_bytes())
+                .filter(|e| e.name().eq_ignore_ascii_case(name))?,
         ),
     })
 }
@@ -72,8 +99,19 @@ fn textencodebase64(a: &Args<'_>) -> Outcome {
     let bytes = match charset(a.str(1)) {
         None => return Ok(Value::OPAQUE),
         Some(Charset::Utf16 { big_endian, marked }) => {
-            let units = (marked && !text.is_empty()).then_some(0xfeff).into_iter().chain(text.encode_utf16());
-            Some(units.flat_map(if big_endian { u16::to_be_bytes } else { u16::to_le_bytes }).collect())
+            let units = (marked && !text.is_empty())
+                .then_some(0xfeff)
+                .into_iter()
+                .chain(text.encode_utf16());
+            Some(
+                units
+                    .flat_map(if big_endian {
+                        u16::to_be_bytes
+                    } else {
+                        u16::to_le_bytes
+                    })
+                    .collect(),
+            )
         }
         Some(Charset::Latin1) => text.chars().map(|c| u8::try_from(c).ok()).collect(),
         Some(Charset::Other(encoding)) => {
@@ -81,7 +119,8 @@ fn textencodebase64(a: &Args<'_>) -> Outcome {
             (!lossy).then(|| bytes.into_owned())
         }
     };
-    let bytes: Vec<u8> = bytes.ok_or_else(|| a.needs(0, "text that {} can hold").with(a[1].clone()))?;
+    let bytes: Vec<u8> =
+        bytes.ok_or_else(|| a.needs(0, "text that {} can hold").with(a[1].clone()))?;
     Ok(Value::string(BASE64.encode(bytes)))
 }
 
@@ -90,13 +129,17 @@ fn textdecodebase64(a: &Args<'_>) -> Outcome {
     let text = match charset(a.str(1)) {
         None => return Ok(Value::OPAQUE),
         Some(Charset::Utf16 { marked: true, .. }) => encoding_rs::UTF_16BE.decode(&bytes).0,
-        Some(Charset::Utf16 { big_endian: true, .. }) => encoding_rs::UTF_16BE.decode_without_bom_handling(&bytes).0,
+        Some(Charset::Utf16 {
+            big_endian: true, ..
+        }) => encoding_rs::UTF_16BE.decode_without_bom_handling(&bytes).0,
         Some(Charset::Utf16 { .. }) => encoding_rs::UTF_16LE.decode_without_bom_handling(&bytes).0,
         Some(Charset::Latin1) => encoding_rs::mem::decode_latin1(&bytes),
         Some(Charset::Other(encoding)) => encoding.decode_without_bom_handling(&bytes).0,
     };
     if text.contains('\u{fffd}') {
-        return Err(a.needs(0, "base64 that decodes to {} text").with(a[1].clone()));
+        return Err(a
+            .needs(0, "base64 that decodes to {} text")
+            .with(a[1].clone()));
     }
     Ok(Value::string(&*text))
 }
@@ -104,16 +147,24 @@ fn textdecodebase64(a: &Args<'_>) -> Outcome {
 fn urlencode(a: &Args<'_>) -> Outcome {
     let escaped = |byte: u8| match byte {
         b' ' => "+".to_owned(),
-        _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
-    Ok(Value::string(a.str(0).bytes().map(escaped).collect::<String>()))
+    Ok(Value::string(
+        a.str(0).bytes().map(escaped).collect::<String>(),
+    ))
 }
 
 fn urldecode(a: &Args<'_>) -> Outcome {
     let (mut input, mut bytes) = (a.str(0).bytes(), Vec::new());
     while let Some(byte) = input.next() {
-        let mut digit = || input.next().and_then(|digit| char::from(digit).to_digit(16));
+        let mut digit = || {
+            input
+                .next()
+                .and_then(|digit| char::from(digit).to_digit(16))
+        };
         bytes.push(match byte {
             b'+' => b' ',
             b'%' => digit()
@@ -127,16 +178,24 @@ fn urldecode(a: &Args<'_>) -> Outcome {
 }
 
 fn jsonencode(a: &Args<'_>) -> Outcome {
-    value::json::encode(&a[0]).map(Value::string).ok_or_else(|| a.needs(0, "finite numbers"))
+    value::json::encode(&a[0])
+        .map(Value::string)
+        .ok_or_else(|| a.needs(0, "finite numbers"))
 }
 
 fn jsondecode(a: &Args<'_>) -> Outcome {
     fn value(expr: Expr, origin: Origin) -> Value {
-        let entry =
-            |(key, item): (Expr, Expr)| Entry::new(key.as_text().cloned().unwrap_or_default(), value(item, origin));
+        let entry = |(key, item): (Expr, Expr)| {
+            Entry::new(
+                key.as_text().cloned().unwrap_or_default(),
+                value(item, origin),
+            )
+        };
         let value = match expr.kind {
             ExprKind::Literal(kind) => kind.into(),
-            ExprKind::Tuple(items) => Value::tuple(items.into_iter().map(|item| value(item, origin)).collect()),
+            ExprKind::Tuple(items) => {
+                Value::tuple(items.into_iter().map(|item| value(item, origin)).collect())
+            }
             ExprKind::Object(items) => Value::object(items.into_iter().map(entry).collect()),
             _ => Value::OPAQUE,
         };
@@ -150,7 +209,9 @@ fn jsondecode(a: &Args<'_>) -> Outcome {
     let (before, rest) = bytes.split_at(bytes.len().min(error.span.start as usize));
     match error.refusal {
         // The engines ignore a stray closing bracket after the value.
-        Refusal::Proven { .. } if matches!(rest, [b']' | b'}', ..]) && json::parse(before, 0).is_ok() => {
+        Refusal::Proven { .. }
+            if matches!(rest, [b']' | b'}', ..]) && json::parse(before, 0).is_ok() =>
+        {
             Ok(Value::OPAQUE)
         }
         Refusal::Proven { .. } => Err(a
@@ -168,31 +229,60 @@ fn quotes_whole_fields(text: &str) -> bool {
     last.is_multiple_of(2)
         && outside.all(|(at, piece)| {
             piece.is_empty()
-                || ((at == 0 || piece.starts_with([',', '\n'])) && (at == last || piece.ends_with([',', '\n'])))
+                || ((at == 0 || piece.starts_with([',', '\n']))
+                    && (at == last || piece.ends_with([',', '\n'])))
         })
 }
 
 fn csvdecode(a: &Args<'_>) -> Outcome {
-    let text = a.str(0).strip_suffix('\r').unwrap_or(a.str(0)).replace("\r\n", "\n");
+    let text = a
+        .str(0)
+        .strip_suffix('\r')
+        .unwrap_or(a.str(0))
+        .replace("\r\n", "\n");
     if !quotes_whole_fields(&text) {
-        return Err(a.needs(0, "CSV in which double quotes enclose whole fields, and are doubled inside one"));
+        return Err(a.needs(
+            0,
+            "CSV in which double quotes enclose whole fields, and are doubled inside one",
+        ));
     }
     // Go keeps a byte order mark as part of the first name, and the reader here would drop it.
-    let (mark, text) = text.strip_prefix('\u{feff}').map_or(("", &text[..]), |rest| ("\u{feff}", rest));
+    let (mark, text) = text
+        .strip_prefix('\u{feff}')
+        .map_or(("", &text[..]), |rest| ("\u{feff}", rest));
     let mut builder = csv::ReaderBuilder::new();
-    let reader = builder.has_headers(false).terminator(csv::Terminator::Any(b'\n')).from_reader(text.as_bytes());
+    let reader = builder
+        .has_headers(false)
+        .terminator(csv::Terminator::Any(b'\n'))
+        .from_reader(text.as_bytes());
     let rows = reader.into_records().collect::<Result<Vec<_>, _>>();
-    let rows = rows.map_err(|_| a.needs(0, "CSV with as many fields on each line as in the header"))?;
-    let (header, rows) = rows.split_first().ok_or_else(|| a.needs(0, "CSV that starts with a header line"))?;
-    let named =
-        header.iter().enumerate().map(|(at, name)| normalize(format!("{}{name}", if at == 0 { mark } else { "" })));
+    let rows =
+        rows.map_err(|_| a.needs(0, "CSV with as many fields on each line as in the header"))?;
+    let (header, rows) = rows
+        .split_first()
+        .ok_or_else(|| a.needs(0, "CSV that starts with a header line"))?;
+    let named = header
+        .iter()
+        .enumerate()
+        .map(|(at, name)| normalize(format!("{}{name}", if at == 0 { mark } else { "" })));
     let (names, origin): (Vec<_>, _) = (named.collect(), a.origin());
-    let element = Type::object(names.iter().map(|name| Attribute::required(name.clone(), Type::String)));
-    if element.attributes().windows(2).any(|pair| pair[0].name == pair[1].name) {
+    let element = Type::object(
+        names
+            .iter()
+            .map(|name| Attribute::required(name.clone(), Type::String)),
+    );
+    if element
+        .attributes()
+        .windows(2)
+        .any(|pair| pair[0].name == pair[1].name)
+    {
         return Err(a.needs(0, "CSV whose columns have different names"));
     }
     let object = |row: &csv::StringRecord| {
-        let cells = names.iter().zip(row).map(|(name, cell)| Entry::new(name.clone(), Value::string(cell).at(origin)));
+        let cells = names
+            .iter()
+            .zip(row)
+            .map(|(name, cell)| Entry::new(name.clone(), Value::string(cell).at(origin)));
         Value::object(cells.collect()).at(origin)
     };
     Ok(Value::list(element, rows.iter().map(object).collect()))

@@ -59,14 +59,25 @@ pub struct Objection {
 
 impl Objection {
     pub fn new(argument: Option<usize>, culprit: Value, fault: Fault) -> Objection {
-        Objection { argument, culprit, is_part: false, fault: Box::new(fault), secret: false, is_disputed: false }
+        Objection {
+            argument,
+            culprit,
+            is_part: false,
+            fault: Box::new(fault),
+            secret: false,
+            is_disputed: false,
+        }
     }
 
     pub fn mismatch(argument: usize, mismatch: Mismatch) -> Objection {
         let is_part = !mismatch.path.is_empty();
         Objection {
             is_part,
-            ..Objection::new(Some(argument), mismatch.value.clone(), Fault::Mismatch(Box::new(mismatch)))
+            ..Objection::new(
+                Some(argument),
+                mismatch.value.clone(),
+                Fault::Mismatch(Box::new(mismatch)),
+            )
         }
     }
 
@@ -76,7 +87,11 @@ impl Objection {
 
     /// Refuses to build a result of more than the limit's elements.
     pub fn unless_fits(weight: usize) -> Result<(), Objection> {
-        if weight > Limit::ValueSize.max() { Err(Objection::limit(Limit::ValueSize)) } else { Ok(()) }
+        if weight > Limit::ValueSize.max() {
+            Err(Objection::limit(Limit::ValueSize))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn with(mut self, value: impl Into<Value>) -> Objection {
@@ -88,6 +103,10 @@ impl Objection {
 
     /// Of two ways to tell one conflict, the one that blames the more editable value.
     pub fn or(self, other: Objection) -> Objection {
-        if other.culprit.origin.rank > self.culprit.origin.rank { other } else { self }
+        if other.culprit.origin.rank > self.culprit.origin.rank {
+            other
+        } else {
+            self
+        }
     }
 }

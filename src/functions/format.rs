@@ -6,10 +6,14 @@ use crate::value::{Kind, Number, Type, Value, json};
 use dashu_int::ops::UnsignedAbs;
 
 pub const ALL: &[Function] = &[
-    function("format", &[Param::String], |a| format(a, &a.values[1..].iter().collect::<Vec<_>>()))
+    function("format", &[Param::String], |a| {
+        format(a, &a.values[1..].iter().collect::<Vec<_>>())
+    })
+    .variadic(Param::Nullable)
+    .on_null(NullQuirk::MayBeUnknown),
+    function("formatlist", &[Param::String], formatlist)
         .variadic(Param::Nullable)
         .on_null(NullQuirk::MayBeUnknown),
-    function("formatlist", &[Param::String], formatlist).variadic(Param::Nullable).on_null(NullQuirk::MayBeUnknown),
 ];
 
 struct Verb<'a> {
@@ -29,14 +33,23 @@ fn take<'a>(rest: &mut &'a str, test: impl Fn(char) -> bool) -> &'a str {
 fn take_number(rest: &mut &str) -> usize {
     take(rest, |c| c.is_ascii_digit())
         .bytes()
-        .fold(0, |n: usize, digit| n.saturating_mul(10).saturating_add(usize::from(digit - b'0')))
+        .fold(0, |n: usize, digit| {
+            n.saturating_mul(10)
+                .saturating_add(usize::from(digit - b'0'))
+        })
 }
 
 impl<'a> Verb<'a> {
     /// Reads what follows a `%`.
     fn parse(rest: &mut &'a str) -> Option<Verb<'a>> {
         let (flags, width) = (take(rest, |c| "0#-+ ".contains(c)), take_number(rest));
-        let mut verb = Verb { flags, width, precision: None, argument: None, letter: ' ' };
+        let mut verb = Verb {
+            flags,
+            width,
+            precision: None,
+            argument: None,
+            letter: ' ',
+        };
         if let Some(after) = rest.strip_prefix('.') {
             *rest = after;
             verb.precision = Some(take_number(rest));
@@ -46,7 +59,10 @@ impl<'a> Verb<'a> {
             verb.argument = Some(take_number(rest).checked_sub(1)?);
             *rest = rest.strip_prefix(']')?;
         }
-        verb.letter = rest.chars().next().filter(|letter| "vtbdoxXeEfgGsq".contains(*letter))?;
+        verb.letter = rest
+            .chars()
+            .next()
+            .filter(|letter| "vtbdoxXeEfgGsq".contains(*letter))?;
         *rest = &rest[1..];
         Some(verb)
     }
@@ -56,13 +72,19 @@ impl<'a> Verb<'a> {
     }
 
     fn padded(&self, text: &str) -> String {
-        let padding = if self.has('0') { "0" } else { " " }.repeat(self.width.saturating_sub(character_count(text)));
-        if self.has('-') { format!("{text}{padding}") } else { format!("{padding}{text}") }
+        let padding = if self.has('0') { "0" } else { " " }
+            .repeat(self.width.saturating_sub(character_count(text)));
+        if self.has('-') {
+            format!("{text}{padding}")
+        } else {
+            format!("{padding}{text}")
+        }
     }
 
     fn signed(&self, negative: bool, prefix: &str, digits: &str, fills_with_zeros: bool) -> String {
-        let sign =
-            [(negative, "-"), (self.has('+'), "+"), (self.has(' '), " ")].into_iter().find(|(applies, _)| *applies);
+        let sign = [(negative, "-"), (self.has('+'), "+"), (self.has(' '), " ")]
+            .into_iter()
+            .find(|(applies, _)| *applies);
         let lead = format!("{}{prefix}", sign.map_or("", |(_, sign)| sign));
         let missing = self.width.saturating_sub(lead.len() + digits.len());
         match () {
@@ -84,13 +106,27 @@ impl<'a> Verb<'a> {
         };
         let digits = "0".repeat(self.precision.unwrap_or(0).saturating_sub(digits.len())) + &digits;
         let zeros = self.has('0') && !self.has('-') && self.precision.is_none();
-        Some(self.signed(number.is_negative(), if self.has('#') { prefix } else { "" }, &digits, zeros))
+        Some(self.signed(
+            number.is_negative(),
+            if self.has('#') { prefix } else { "" },
+            &digits,
+            zeros,
+        ))
     }
 
     fn float(&self, number: &Number) -> String {
-        let text = number.format(self.letter, self.precision.or((!matches!(self.letter, 'g' | 'G')).then_some(6)));
+        let text = number.format(
+            self.letter,
+            self.precision
+                .or((!matches!(self.letter, 'g' | 'G')).then_some(6)),
+        );
         let zeros = self.has('0') && !self.has('-') && !number.is_infinite();
-        self.signed(text.starts_with('-'), "", text.trim_start_matches('-'), zeros)
+        self.signed(
+            text.starts_with('-'),
+            "",
+            text.trim_start_matches('-'),
+            zeros,
+        )
     }
 
     fn apply(&self, a: &Args<'_>, index: usize, value: &Value) -> Result<String, Objection> {
@@ -137,34 +173,54 @@ fn format(a: &Args<'_>, values: &[&Value]) -> Outcome {
             rest = after;
             continue;
         }
-        let verb = Verb::parse(&mut rest).ok_or_else(|| a.needs(0, "a known verb after each `%`, or `%%`"))?;
+        let verb = Verb::parse(&mut rest)
+            .ok_or_else(|| a.needs(0, "a known verb after each `%`, or `%%`"))?;
         let index = verb.argument.unwrap_or(next);
-        let value =
-            values.get(index).ok_or_else(|| a.needs(0, "no more verbs than it has values ({})").with(values.len()))?;
+        let value = values.get(index).ok_or_else(|| {
+            a.needs(0, "no more verbs than it has values ({})")
+                .with(values.len())
+        })?;
         out += &verb.apply(a, index + 1, value)?;
         Objection::unless_fits(out.len() / 16)?;
         next = index + 1;
         used = used.max(next);
     }
     if used < values.len() {
-        return Err(a.needs(0, "a verb for each of its {} values").with(values.len()));
+        return Err(a
+            .needs(0, "a verb for each of its {} values")
+            .with(values.len()));
     }
     Ok(Value::string(out + rest))
 }
 
 fn formatlist(a: &Args<'_>) -> Outcome {
-    let mut lists = a.values.iter().enumerate().filter(|(_, value)| value.as_sequence().is_some());
-    let rows = lists.clone().next().map_or(1, |(_, list)| list.child_count());
+    let mut lists = a
+        .values
+        .iter()
+        .enumerate()
+        .filter(|(_, value)| value.as_sequence().is_some());
+    let rows = lists
+        .clone()
+        .next()
+        .map_or(1, |(_, list)| list.child_count());
     if let Some((index, _)) = lists.find(|(_, list)| list.child_count() != rows) {
         return Err(a.needs(index, "lists of one length ({})").with(rows));
     }
     let mut weight = 0;
     let row = |row: usize| {
-        let values: Vec<&Value> = a.values[1..].iter().map(|value| value.items().get(row).unwrap_or(value)).collect();
-        let origin = crate::value::Origin::combined(values.iter().map(|value| value.origin).chain([a[0].origin]));
+        let values: Vec<&Value> = a.values[1..]
+            .iter()
+            .map(|value| value.items().get(row).unwrap_or(value))
+            .collect();
+        let origin = crate::value::Origin::combined(
+            values.iter().map(|value| value.origin).chain([a[0].origin]),
+        );
         let text = format(a, &values)?.at(origin);
         weight += text.weight();
         Objection::unless_fits(weight).map(|()| text)
     };
-    Ok(Value::list(Type::String, (0..rows).map(row).collect::<Result<_, _>>()?))
+    Ok(Value::list(
+        Type::String,
+        (0..rows).map(row).collect::<Result<_, _>>()?,
+    ))
 }

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 const MOST_REPEATS: u32 = 1000;
 const POSIX_CLASSES: [&str; 14] = [
-    "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space", "upper", "word",
-    "xdigit",
+    "alnum", "alpha", "ascii", "blank", "cntrl", "digit", "graph", "lower", "print", "punct",
+    "space", "upper", "word", "xdigit",
 ];
 
 #[derive(Debug, PartialEq)]
@@ -24,9 +24,18 @@ type Parsed<T> = Result<T, Invalid>;
 
 /// With an `alphabet` (the inside of a class), every class is cut down to it, which compiles far faster.
 pub fn translate(pattern: &str, alphabet: Option<&str>) -> Parsed<Translation> {
-    let mut translator = Translator { rest: pattern, alphabet, out: String::new(), groups: Vec::new() };
+    let mut translator = Translator {
+        rest: pattern,
+        alphabet,
+        out: String::new(),
+        groups: Vec::new(),
+    };
     let repeats = translator.run()? as usize;
-    Ok(Translation { pattern: translator.out, groups: translator.groups, repeats })
+    Ok(Translation {
+        pattern: translator.out,
+        groups: translator.groups,
+        repeats,
+    })
 }
 
 struct Translator<'a> {
@@ -60,7 +69,10 @@ impl Translator<'_> {
     }
 
     fn eat(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        self.rest
+            .strip_prefix(prefix)
+            .map(|rest| self.rest = rest)
+            .is_some()
     }
 
     fn until(&mut self, end: &str) -> Parsed<&str> {
@@ -87,8 +99,13 @@ impl Translator<'_> {
                 '(' if self.open_group()? => outer.push(std::mem::take(&mut level)),
                 '(' => {}
                 ')' => {
-                    let inner = std::mem::replace(&mut level, outer.pop().ok_or(Invalid)?).repeats.max(1);
-                    level = Level { repeats: level.repeats.max(inner), last: Some(inner) };
+                    let inner = std::mem::replace(&mut level, outer.pop().ok_or(Invalid)?)
+                        .repeats
+                        .max(1);
+                    level = Level {
+                        repeats: level.repeats.max(inner),
+                        last: Some(inner),
+                    };
                     self.out.push(')');
                 }
                 '|' => {
@@ -101,7 +118,11 @@ impl Translator<'_> {
                 }
             }
         }
-        if outer.is_empty() { Ok(level.repeats) } else { Err(Invalid) }
+        if outer.is_empty() {
+            Ok(level.repeats)
+        } else {
+            Err(Invalid)
+        }
     }
 
     /// A repetition operator and its count. A brace that starts no count is a literal.
@@ -109,27 +130,42 @@ impl Translator<'_> {
         if self.rest.starts_with(['*', '+', '?']) {
             return Ok(Some((self.next()?.to_string(), 1)));
         }
-        let Some((inside, rest)) = self.rest.strip_prefix('{').and_then(|rest| rest.split_once('}')) else {
+        let Some((inside, rest)) = self
+            .rest
+            .strip_prefix('{')
+            .and_then(|rest| rest.split_once('}'))
+        else {
             return Ok(None);
         };
         let number = |digits: &str| {
-            let is_number =
-                digits.bytes().all(|byte| byte.is_ascii_digit()) && (digits == "0" || digits.starts_with(|c| c != '0'));
+            let is_number = digits.bytes().all(|byte| byte.is_ascii_digit())
+                && (digits == "0" || digits.starts_with(|c| c != '0'));
             is_number.then(|| digits.parse().unwrap_or(u32::MAX))
         };
         let (least, most) = inside.split_once(',').unwrap_or((inside, ""));
-        let (Some(least), Some(most)) = (number(least), number(if most.is_empty() { least } else { most })) else {
+        let (Some(least), Some(most)) = (
+            number(least),
+            number(if most.is_empty() { least } else { most }),
+        ) else {
             return Ok(None);
         };
         self.rest = rest;
-        if least > most || most > MOST_REPEATS { Err(Invalid) } else { Ok(Some((format!("{{{inside}}}"), most))) }
+        if least > most || most > MOST_REPEATS {
+            Err(Invalid)
+        } else {
+            Ok(Some((format!("{{{inside}}}"), most)))
+        }
     }
 
     /// Reads what follows `(`. Returns `false` for flags alone, which open nothing.
     fn open_group(&mut self) -> Parsed<bool> {
         if self.eat("?P<") || self.eat("?<") {
             let name = self.until(">")?.to_owned();
-            if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+            if name.is_empty()
+                || !name
+                    .bytes()
+                    .all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            {
                 return Err(Invalid);
             }
             self.groups.push(name);
@@ -143,9 +179,16 @@ impl Translator<'_> {
     }
 
     fn flags(&mut self) -> Parsed<bool> {
-        let (flags, rest) = self.rest.split_at(self.rest.find([':', ')']).ok_or(Invalid)?);
+        let (flags, rest) = self
+            .rest
+            .split_at(self.rest.find([':', ')']).ok_or(Invalid)?);
         let (on, off) = flags.split_once('-').unwrap_or((flags, ""));
-        if flags.ends_with('-') || !on.chars().chain(off.chars()).all(|flag| "imsU".contains(flag)) {
+        if flags.ends_with('-')
+            || !on
+                .chars()
+                .chain(off.chars())
+                .all(|flag| "imsU".contains(flag))
+        {
             return Err(Invalid);
         }
         self.rest = rest;
@@ -183,12 +226,20 @@ impl Translator<'_> {
     }
 
     fn within_alphabet(&self, class: &str) -> String {
-        self.alphabet.map_or_else(|| class.to_owned(), |alphabet| format!("[{class}&&[{alphabet}]]"))
+        self.alphabet.map_or_else(
+            || class.to_owned(),
+            |alphabet| format!("[{class}&&[{alphabet}]]"),
+        )
     }
 
     /// After a backslash: `\d`, `\pL` and their like. In Go the short ones are ASCII.
     fn class_escape(&mut self) -> Parsed<Option<String>> {
-        let Some(letter) = self.rest.chars().next().filter(|letter| "dDsSwWpP".contains(*letter)) else {
+        let Some(letter) = self
+            .rest
+            .chars()
+            .next()
+            .filter(|letter| "dDsSwWpP".contains(*letter))
+        else {
             return Ok(None);
         };
         self.next()?;
@@ -198,24 +249,39 @@ impl Translator<'_> {
             's' => "\\t\\n\\f\\r ".to_owned(),
             'w' => "0-9A-Za-z_".to_owned(),
             _ => {
-                let name = if self.eat("{") { self.until("}")?.to_owned() } else { self.next()?.to_string() };
+                let name = if self.eat("{") {
+                    self.until("}")?.to_owned()
+                } else {
+                    self.next()?.to_string()
+                };
                 negated ^= name.starts_with('^');
                 format!("\\p{{{}}}", name.strip_prefix('^').unwrap_or(&name))
             }
         };
-        Ok(Some(format!("[{}{members}]", if negated { "^" } else { "" })))
+        Ok(Some(format!(
+            "[{}{members}]",
+            if negated { "^" } else { "" }
+        )))
     }
 
     /// After a backslash: one character.
     fn escape(&mut self) -> Parsed<u32> {
         let is_octal = |c: char| c.is_digit(8);
         let hex = |digits: &str| {
-            let code = u32::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'));
+            let code = u32::from_str_radix(digits, 16)
+                .ok()
+                .filter(|_| !digits.starts_with('+'));
             code.filter(|&code| code <= char::MAX.into()).ok_or(Invalid)
         };
         match self.next()? {
             first @ '0'..='7' if first == '0' || self.rest.starts_with(is_octal) => {
-                let (digits, rest) = self.rest.split_at(self.rest.chars().take(2).take_while(|c| is_octal(*c)).count());
+                let (digits, rest) = self.rest.split_at(
+                    self.rest
+                        .chars()
+                        .take(2)
+                        .take_while(|c| is_octal(*c))
+                        .count(),
+                );
                 self.rest = rest;
                 u32::from_str_radix(&format!("{first}{digits}"), 8).map_err(|_| Invalid)
             }
@@ -244,10 +310,18 @@ impl Translator<'_> {
     }
 
     fn class_member(&mut self) -> Parsed<String> {
-        if let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) {
+        if let Some((name, rest)) = self
+            .rest
+            .strip_prefix("[:")
+            .and_then(|rest| rest.split_once(":]"))
+        {
             self.rest = rest;
             let is_known = POSIX_CLASSES.contains(&name.strip_prefix('^').unwrap_or(name));
-            return if is_known { Ok(format!("[:{name}:]")) } else { Err(Invalid) };
+            return if is_known {
+                Ok(format!("[:{name}:]"))
+            } else {
+                Err(Invalid)
+            };
         }
         let low = match self.next()? {
             '\\' => match self.class_escape()? {
@@ -259,8 +333,16 @@ impl Translator<'_> {
         if self.rest.starts_with("-]") || !self.eat("-") {
             return Ok(literal(low));
         }
-        let high = if self.eat("\\") { self.escape()? } else { self.next()?.into() };
-        if low <= high { Ok(format!("{}-{}", literal(low), literal(high))) } else { Err(Invalid) }
+        let high = if self.eat("\\") {
+            self.escape()?
+        } else {
+            self.next()?.into()
+        };
+        if low <= high {
+            Ok(format!("{}-{}", literal(low), literal(high)))
+        } else {
+            Err(Invalid)
+        }
     }
 }
 
@@ -269,14 +351,20 @@ mod tests {
     use super::*;
 
     fn matches(pattern: &str, text: &str) -> bool {
-        regex::Regex::new(&translate(pattern, None).unwrap().pattern).unwrap().is_match(text)
+        regex::Regex::new(&translate(pattern, None).unwrap().pattern)
+            .unwrap()
+            .is_match(text)
     }
 
     #[test]
     fn go_reads_these_as_literals() {
-        for (pattern, text) in
-            [("^a{$", "a{"), ("^[a[]$", "["), (r"^\Qa.b\E$", "a.b"), (r"^\<$", "<"), ("^[a&&b]$", "&")]
-        {
+        for (pattern, text) in [
+            ("^a{$", "a{"),
+            ("^[a[]$", "["),
+            (r"^\Qa.b\E$", "a.b"),
+            (r"^\<$", "<"),
+            ("^[a&&b]$", "&"),
+        ] {
             assert!(matches(pattern, text), "{pattern}");
         }
         assert!(!matches(r"\d", "١"));
@@ -284,8 +372,19 @@ mod tests {
 
     #[test]
     fn go_refuses_these() {
-        for pattern in ["a**", "a{1001}", "(?x)a", "(?=a)", "(a{50}){50}", r"\1", "[b-a]", "(", ")", "*", "[[:nope:]]"]
-        {
+        for pattern in [
+            "a**",
+            "a{1001}",
+            "(?x)a",
+            "(?=a)",
+            "(a{50}){50}",
+            r"\1",
+            "[b-a]",
+            "(",
+            ")",
+            "*",
+            "[[:nope:]]",
+        ] {
             assert_eq!(translate(pattern, None), Err(Invalid), "{pattern}");
         }
     }

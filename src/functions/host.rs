@@ -24,7 +24,9 @@ impl Flavor {
     }
 
     pub fn named(program: &str) -> Option<Flavor> {
-        Flavor::ALL.into_iter().find(|flavor| flavor.program() == program)
+        Flavor::ALL
+            .into_iter()
+            .find(|flavor| flavor.program() == program)
     }
 }
 
@@ -43,12 +45,22 @@ impl Host {
     /// Whether a missing key is the key's fault: it is, unless the user would sooner edit the collection.
     pub fn blames_key(&self, key: &Value, collection: &Value) -> bool {
         let readiness = |Origin { span, rank, .. }: Origin| {
-            (rank == Rank::Supplied, self.root_files.iter().any(|file| file.contains(span)), rank)
+            (
+                rank == Rank::Supplied,
+                self.root_files.iter().any(|file| file.contains(span)),
+                rank,
+            )
         };
         readiness(key.origin) >= readiness(collection.origin)
     }
 
     pub fn new(flavor: Flavor, files: Files, root_files: Vec<Span>) -> Host {
-        Host { root_files, flavor, files, unbilled: Cell::new(0), patterns: patterns::Cache::default() }
+        Host {
+            root_files,
+            flavor,
+            files,
+            unbilled: Cell::new(0),
+            patterns: patterns::Cache::default(),
+        }
     }
 }

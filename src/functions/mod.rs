@@ -52,7 +52,12 @@ const FAMILIES: [&[Function]; 14] = [
 ];
 
 pub fn find(name: &str) -> Option<&'static Function> {
-    static BY_NAME: LazyLock<foldhash::HashMap<&str, &Function>> =
-        LazyLock::new(|| FAMILIES.into_iter().flatten().map(|function| (function.name, function)).collect());
+    static BY_NAME: LazyLock<foldhash::HashMap<&str, &Function>> = LazyLock::new(|| {
+        FAMILIES
+            .into_iter()
+            .flatten()
+            .map(|function| (function.name, function))
+            .collect()
+    });
     BY_NAME.get(name).copied()
 }

@@ -17,7 +17,9 @@ pub const ALL: &[Function] = &[
     function("parseint", &[Param::Any, Param::Number], parseint),
     function("pow", TWO, pow),
     function("range", ONE, range).variadic(Param::Number),
-    function("signum", ONE, |a| Ok(Number::counted(a.whole(0)?.signum()).into())),
+    function("signum", ONE, |a| {
+        Ok(Number::counted(a.whole(0)?.signum()).into())
+    }),
     function("sum", &[Param::Any], sum),
 ];
 
@@ -29,13 +31,23 @@ fn checked(a: &Args<'_>, result: Result<Number, NumberError>) -> Result<Number, 
 }
 
 fn extreme(a: &Args<'_>, wanted: Ordering) -> Value {
-    let better = |best: usize, next: usize| if a.number(next).compare(a.number(best)) == wanted { next } else { best };
+    let better = |best: usize, next: usize| {
+        if a.number(next).compare(a.number(best)) == wanted {
+            next
+        } else {
+            best
+        }
+    };
     a[(1..a.values.len()).fold(0, better)].clone()
 }
 
 /// The `libm` crate rounds as Go does. The C library does not, which shows in `ceil(log(9, 3))`.
 fn log(a: &Args<'_>) -> Outcome {
-    Ok(checked(a, Number::from_f64(libm::log(a.number(0).as_f64()) / libm::log(a.number(1).as_f64())))?.into())
+    Ok(checked(
+        a,
+        Number::from_f64(libm::log(a.number(0).as_f64()) / libm::log(a.number(1).as_f64())),
+    )?
+    .into())
 }
 
 /// Go multiplies by repeated squaring, which rounds differently from the C library.
@@ -47,12 +59,20 @@ fn pow(a: &Args<'_>) -> Outcome {
             _ if power == 0.5 => base.sqrt(),
             whole @ ..1024 if f64::from(whole) == power => {
                 let squares = std::iter::successors(Some(base), |square| Some(square * square));
-                (0..10).zip(squares).filter(|(bit, _)| whole >> bit & 1 == 1).map(|(_, square)| square).product()
+                (0..10)
+                    .zip(squares)
+                    .filter(|(bit, _)| whole >> bit & 1 == 1)
+                    .map(|(_, square)| square)
+                    .product()
             }
             // The last digit of any other power depends on the processor.
             _ => return Ok(Value::OPAQUE),
         };
-        result = if exponent < 0.0 { 1.0 / product } else { product };
+        result = if exponent < 0.0 {
+            1.0 / product
+        } else {
+            product
+        };
     }
     Ok(checked(a, Number::from_f64(result))?.into())
 }
@@ -67,27 +87,57 @@ fn parseint(a: &Args<'_>) -> Outcome {
         return Err(Objection::limit(Limit::Exponent));
     }
     let digit = |c: char| {
-        let value = i64::from(c.to_digit(36)?) + if base > 36 && c.is_ascii_uppercase() { 26 } else { 0 };
+        let value = i64::from(c.to_digit(36)?)
+            + if base > 36 && c.is_ascii_uppercase() {
+                26
+            } else {
+                0
+            };
         (value < base).then_some(value)
     };
-    let digits = Some(text.strip_prefix(['+', '-']).unwrap_or(text)).filter(|digits| !digits.is_empty());
-    let magnitude =
-        digits.and_then(|digits| digits.chars().try_fold(IBig::ZERO, |sum, c| Some(sum * base + digit(c)?)));
-    let magnitude =
-        magnitude.ok_or_else(|| a.needs(0, "the digits of a whole number in base {}").with(a[1].clone()))?;
-    Ok(checked(a, Number::from_integer(if text.starts_with('-') { -magnitude } else { magnitude }))?.into())
+    let digits =
+        Some(text.strip_prefix(['+', '-']).unwrap_or(text)).filter(|digits| !digits.is_empty());
+    let magnitude = digits.and_then(|digits| {
+        digits
+            .chars()
+            .try_fold(IBig::ZERO, |sum, c| Some(sum * base + digit(c)?))
+    });
+    let magnitude = magnitude.ok_or_else(|| {
+        a.needs(0, "the digits of a whole number in base {}")
+            .with(a[1].clone())
+    })?;
+    Ok(checked(
+        a,
+        Number::from_integer(if text.starts_with('-') {
+            -magnitude
+        } else {
+            magnitude
+        }),
+    )?
+    .into())
 }
 
 fn range(a: &Args<'_>) -> Outcome {
     const MOST: usize = 1024;
     let last = a.values.len().min(2) - 1;
-    let (start, end) = (if last == 0 { Number::counted(0) } else { a.number(0).clone() }, a.number(last));
+    let (start, end) = (
+        if last == 0 {
+            Number::counted(0)
+        } else {
+            a.number(0).clone()
+        },
+        a.number(last),
+    );
     let step = match a.values.len() {
         1 | 2 => Number::counted(if end.compare(&start).is_lt() { -1 } else { 1 }),
         3 => a.number(2).clone(),
         _ => return Err(a.needs(3, "three arguments at most")),
     };
-    let onward = if step.is_negative() { Ordering::Less } else { Ordering::Greater };
+    let onward = if step.is_negative() {
+        Ordering::Less
+    } else {
+        Ordering::Greater
+    };
     if end.compare(&start) == onward.reverse() {
         return Err(a
             .needs(1, "an end that the step leads towards")
@@ -111,8 +161,12 @@ fn sum(a: &Args<'_>) -> Outcome {
         if converted.is_opaque() {
             return Ok(converted);
         }
-        let number = converted.as_number().ok_or_else(|| a.part_needs(0, item, "a number"))?;
+        let number = converted
+            .as_number()
+            .ok_or_else(|| a.part_needs(0, item, "a number"))?;
         total = Some(total.map_or(Ok(number.clone()), |total| checked(a, total.add(number)))?);
     }
-    total.map(Value::from).ok_or_else(|| a.needs(0, "at least one number"))
+    total
+        .map(Value::from)
+        .ok_or_else(|| a.needs(0, "at least one number"))
 }

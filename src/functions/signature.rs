@@ -21,7 +21,13 @@ impl Param {
     pub fn ty(self) -> &'static Type {
         static COLLECTIONS: LazyLock<[Type; 5]> = LazyLock::new(|| {
             let strings = Type::list(Type::String);
-            [strings.clone(), Type::list(Type::Bool), Type::list(Type::Any), Type::set(Type::Any), Type::map(strings)]
+            [
+                strings.clone(),
+                Type::list(Type::Bool),
+                Type::list(Type::Any),
+                Type::set(Type::Any),
+                Type::map(strings),
+            ]
         });
         match self {
             Param::Any | Param::Nullable => &Type::Any,
@@ -80,18 +86,38 @@ pub struct Function {
     pub(super) run: fn(&Args<'_>) -> Outcome,
 }
 
-pub(super) const fn function(name: &'static str, params: &'static [Param], run: fn(&Args<'_>) -> Outcome) -> Function {
+pub(super) const fn function(
+    name: &'static str,
+    params: &'static [Param],
+    run: fn(&Args<'_>) -> Outcome,
+) -> Function {
     let (reach, cost) = (Reach::Contents, Cost::AllSizes);
-    Function { name, params, variadic: None, reach, cost, null_quirk: None, only: None, run }
+    Function {
+        name,
+        params,
+        variadic: None,
+        reach,
+        cost,
+        null_quirk: None,
+        only: None,
+        run,
+    }
 }
 
 impl Function {
     pub(super) const fn variadic(self, param: Param) -> Function {
-        Function { variadic: Some(param), ..self }
+        Function {
+            variadic: Some(param),
+            ..self
+        }
     }
 
     pub(super) const fn reach(self, reach: Reach) -> Function {
-        Function { reach, cost: Cost::ResultLength, ..self }
+        Function {
+            reach,
+            cost: Cost::ResultLength,
+            ..self
+        }
     }
 
     pub(super) const fn moves(self) -> Function {
@@ -103,11 +129,17 @@ impl Function {
     }
 
     pub(super) const fn on_null(self, quirk: NullQuirk) -> Function {
-        Function { null_quirk: Some(quirk), ..self }
+        Function {
+            null_quirk: Some(quirk),
+            ..self
+        }
     }
 
     pub(super) const fn only(self, flavor: Flavor) -> Function {
-        Function { only: Some(flavor), ..self }
+        Function {
+            only: Some(flavor),
+            ..self
+        }
     }
 
     pub fn exists_in(&self, flavor: Flavor) -> bool {

@@ -4,25 +4,47 @@ use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
 pub const ALL: &[Function] = &[
-    function("chomp", &[String], |a| Ok(Value::string(a.str(0).trim_end_matches(['\r', '\n'])))),
-    function("endswith", &[String, String], |a| Ok(a.str(0).ends_with(a.str(1)).into())),
+    function("chomp", &[String], |a| {
+        Ok(Value::string(a.str(0).trim_end_matches(['\r', '\n'])))
+    }),
+    function("endswith", &[String, String], |a| {
+        Ok(a.str(0).ends_with(a.str(1)).into())
+    }),
     function("indent", &[Number, String], indent),
     function("join", &[String], join).variadic(Strings),
     function("lower", &[String], |a| Ok(map_characters(a.str(0), lower))),
     function("sort", &[Strings], sort),
     function("split", &[String, String], split),
-    function("startswith", &[String, String], |a| Ok(a.str(0).starts_with(a.str(1)).into())),
-    function("strcontains", &[String, String], |a| Ok(a.str(0).contains(a.str(1)).into())),
-    function("strrev", &[String], |a| Ok(Value::string(characters(a.str(0)).into_iter().rev().collect::<Text>()))),
+    function("startswith", &[String, String], |a| {
+        Ok(a.str(0).starts_with(a.str(1)).into())
+    }),
+    function("strcontains", &[String, String], |a| {
+        Ok(a.str(0).contains(a.str(1)).into())
+    }),
+    function("strrev", &[String], |a| {
+        Ok(Value::string(
+            characters(a.str(0)).into_iter().rev().collect::<Text>(),
+        ))
+    }),
     function("substr", &[String, Number, Number], substr),
     function("title", &[String], title),
-    function("trim", &[String, String], |a| Ok(Value::string(a.str(0).trim_matches(|c| a.str(1).contains(c))))),
-    function("trimprefix", &[String, String], |a| {
-        Ok(Value::string(a.str(0).strip_prefix(a.str(1)).unwrap_or(a.str(0))))
+    function("trim", &[String, String], |a| {
+        Ok(Value::string(
+            a.str(0).trim_matches(|c| a.str(1).contains(c)),
+        ))
     }),
-    function("trimspace", &[String], |a| Ok(Value::string(a.str(0).trim()))),
+    function("trimprefix", &[String, String], |a| {
+        Ok(Value::string(
+            a.str(0).strip_prefix(a.str(1)).unwrap_or(a.str(0)),
+        ))
+    }),
+    function("trimspace", &[String], |a| {
+        Ok(Value::string(a.str(0).trim()))
+    }),
     function("trimsuffix", &[String, String], |a| {
-        Ok(Value::string(a.str(0).strip_suffix(a.str(1)).unwrap_or(a.str(0))))
+        Ok(Value::string(
+            a.str(0).strip_suffix(a.str(1)).unwrap_or(a.str(0)),
+        ))
     }),
     function("upper", &[String], |a| Ok(map_characters(a.str(0), upper))),
 ];
@@ -35,7 +57,11 @@ pub fn characters(text: &str) -> Vec<&str> {
     for cluster in text.graphemes(true) {
         let (mut start, mut after_mark) = (0, false);
         for (at, c) in cluster.char_indices() {
-            if after_mark && c.is_alphabetic() && !is_combining_mark(c) && !matches!(c, '\u{e33}' | '\u{eb3}') {
+            if after_mark
+                && c.is_alphabetic()
+                && !is_combining_mark(c)
+                && !matches!(c, '\u{e33}' | '\u{eb3}')
+            {
                 found.push(&cluster[std::mem::replace(&mut start, at)..at]);
             }
             after_mark = is_combining_mark(c) || (after_mark && c == '\u{200d}');
@@ -46,7 +72,11 @@ pub fn characters(text: &str) -> Vec<&str> {
 }
 
 pub fn character_count(text: &str) -> usize {
-    if text.is_ascii() && !text.contains('\r') { text.len() } else { characters(text).len() }
+    if text.is_ascii() && !text.contains('\r') {
+        text.len()
+    } else {
+        characters(text).len()
+    }
 }
 
 fn map_characters(text: &str, map: impl FnMut(char) -> char) -> Value {
@@ -56,7 +86,11 @@ fn map_characters(text: &str, map: impl FnMut(char) -> char) -> Value {
 /// Go maps one character to one, so `ß` stays as it is.
 fn upper(c: char) -> char {
     let mut mapped = c.to_uppercase();
-    if mapped.len() == 1 { mapped.next().unwrap_or(c) } else { c }
+    if mapped.len() == 1 {
+        mapped.next().unwrap_or(c)
+    } else {
+        c
+    }
 }
 
 fn lower(c: char) -> char {
@@ -64,27 +98,52 @@ fn lower(c: char) -> char {
 }
 
 fn title(a: &Args<'_>) -> Outcome {
-    let separates = |c: char| if c.is_ascii() { !c.is_ascii_alphanumeric() && c != '_' } else { c.is_whitespace() };
+    let separates = |c: char| {
+        if c.is_ascii() {
+            !c.is_ascii_alphanumeric() && c != '_'
+        } else {
+            c.is_whitespace()
+        }
+    };
     let mut starts_word = true;
-    Ok(map_characters(a.str(0), |c| if std::mem::replace(&mut starts_word, separates(c)) { upper(c) } else { c }))
+    Ok(map_characters(a.str(0), |c| {
+        if std::mem::replace(&mut starts_word, separates(c)) {
+            upper(c)
+        } else {
+            c
+        }
+    }))
 }
 
 fn indent(a: &Args<'_>) -> Outcome {
-    let spaces = usize::try_from(a.whole(0)?).map_err(|_| a.needs(0, "a number that is not negative"))?;
+    let spaces =
+        usize::try_from(a.whole(0)?).map_err(|_| a.needs(0, "a number that is not negative"))?;
     Objection::unless_fits(spaces.saturating_mul(a.str(1).matches('\n').count().max(1)) / 16)?;
-    Ok(Value::string(a.str(1).replace('\n', &format!("\n{}", " ".repeat(spaces)))))
+    Ok(Value::string(
+        a.str(1).replace('\n', &format!("\n{}", " ".repeat(spaces))),
+    ))
 }
 
 /// The strings of a `list(string)`, which may hold no null.
 fn texts<'a>(a: &'a Args<'_>, index: usize) -> Result<Vec<&'a str>, Objection> {
-    a[index].items().iter().map(|item| item.as_str().ok_or_else(|| a.part_needs(index, item, "a string"))).collect()
+    a[index]
+        .items()
+        .iter()
+        .map(|item| {
+            item.as_str()
+                .ok_or_else(|| a.part_needs(index, item, "a string"))
+        })
+        .collect()
 }
 
 fn join(a: &Args<'_>) -> Outcome {
     if a.values.len() < 2 {
         return Err(a.needs(0, "a list after the separator"));
     }
-    let parts = (1..a.values.len()).map(|index| texts(a, index)).collect::<Result<Vec<_>, _>>()?.concat();
+    let parts = (1..a.values.len())
+        .map(|index| texts(a, index))
+        .collect::<Result<Vec<_>, _>>()?
+        .concat();
     Objection::unless_fits(parts.len().saturating_mul(a.str(0).len()) / 16)?;
     Ok(Value::string(parts.join(a.str(0))))
 }
@@ -98,15 +157,30 @@ fn sort(a: &Args<'_>) -> Outcome {
 
 fn split(a: &Args<'_>) -> Outcome {
     let (separator, text) = (a.str(0), a.str(1));
-    let parts = text.split(separator).filter(|part| !separator.is_empty() || !part.is_empty());
+    let parts = text
+        .split(separator)
+        .filter(|part| !separator.is_empty() || !part.is_empty());
     Objection::unless_fits(parts.clone().count())?;
     Ok(a.strings(parts))
 }
 
 fn substr(a: &Args<'_>) -> Outcome {
     let (offset, length, all) = (a.whole(1)?, a.whole(2)?, characters(a.str(0)));
-    let start = if offset < 0 { (offset + all.len() as i64).max(0) } else { offset };
+    let start = if offset < 0 {
+        (offset + all.len() as i64).max(0)
+    } else {
+        offset
+    };
     // With a negative offset, the engines read a length of zero as "all the rest".
-    let length = if length < 0 || (length == 0 && offset < 0) { usize::MAX } else { length as usize };
-    Ok(Value::string(all.into_iter().skip(start as usize).take(length).collect::<Text>()))
+    let length = if length < 0 || (length == 0 && offset < 0) {
+        usize::MAX
+    } else {
+        length as usize
+    };
+    Ok(Value::string(
+        all.into_iter()
+            .skip(start as usize)
+            .take(length)
+            .collect::<Text>(),
+    ))
 }

@@ -30,7 +30,15 @@ pub fn yamldecode(a: &Args<'_>) -> Outcome {
     }
     let (text, mut parser) = (format!("{}{LAST_BREAK}", a.str(0)), Parser::new());
     parser.set_input(text.as_bytes());
-    match (Decoder { text: &text, parser, anchors: Default::default(), origin: a.origin(), line: 1 }).document() {
+    match (Decoder {
+        text: &text,
+        parser,
+        anchors: Default::default(),
+        origin: a.origin(),
+        line: 1,
+    })
+    .document()
+    {
         Ok(value) => Ok(value),
         Err(Stop::Invalid(line)) => Err(a
             .needs(0, "one valid YAML document, and this breaks on its line {}")
@@ -42,27 +50,39 @@ pub fn yamldecode(a: &Args<'_>) -> Outcome {
 
 /// libyaml-safer panics on this too.
 fn has_tag_before_comma(text: &str) -> bool {
-    let mut before_commas = text.split_whitespace().filter_map(|word| Some(word.rsplit_once(',')?.0));
-    before_commas.any(|word| word.match_indices('!').any(|(at, _)| !word[..at].ends_with(char::is_alphanumeric)))
+    let mut before_commas = text
+        .split_whitespace()
+        .filter_map(|word| Some(word.rsplit_once(',')?.0));
+    before_commas.any(|word| {
+        word.match_indices('!')
+            .any(|(at, _)| !word[..at].ends_with(char::is_alphanumeric))
+    })
 }
 
 impl Decoder<'_> {
     fn next(&mut self) -> Result<Event, Stop> {
-        let event = self.parser.parse().map_err(|error| match error.problem_mark() {
-            Some(mark) if !self.engines_allow(error.problem()) => Stop::Invalid(mark.line as usize + 1),
-            _ => Stop::Unsure,
-        })?;
+        let event = self
+            .parser
+            .parse()
+            .map_err(|error| match error.problem_mark() {
+                Some(mark) if !self.engines_allow(error.problem()) => {
+                    Stop::Invalid(mark.line as usize + 1)
+                }
+                _ => Stop::Unsure,
+            })?;
         self.line = event.start_mark.line as usize + 1;
         Ok(event.data)
     }
 
     /// The engines take the colon in `[a:]` as text, and know the escape `\'`.
     fn engines_allow(&self, problem: &str) -> bool {
-        problem == "found unexpected ':'" || (problem == "found unknown escape character" && self.text.contains("\\'"))
+        problem == "found unexpected ':'"
+            || (problem == "found unknown escape character" && self.text.contains("\\'"))
     }
 
     fn document(&mut self) -> Result<Value, Stop> {
-        let (Event::StreamStart { .. }, Event::DocumentStart { .. }) = (self.next()?, self.next()?) else {
+        let (Event::StreamStart { .. }, Event::DocumentStart { .. }) = (self.next()?, self.next()?)
+        else {
             return Err(Stop::Invalid(1));
         };
         let first = self.next()?;
@@ -78,9 +98,23 @@ impl Decoder<'_> {
             return Err(Stop::Past(Limit::Nesting));
         }
         let (value, anchor) = match event {
-            Event::Alias { anchor } => return self.anchors.get(&anchor).cloned().ok_or(Stop::Invalid(self.line)),
-            Event::Scalar { value, style, anchor, tag, .. } => (self.scalar(&value, style, tag.as_deref())?, anchor),
-            Event::SequenceStart { anchor, tag: None, .. } => {
+            Event::Alias { anchor } => {
+                return self
+                    .anchors
+                    .get(&anchor)
+                    .cloned()
+                    .ok_or(Stop::Invalid(self.line));
+            }
+            Event::Scalar {
+                value,
+                style,
+                anchor,
+                tag,
+                ..
+            } => (self.scalar(&value, style, tag.as_deref())?, anchor),
+            Event::SequenceStart {
+                anchor, tag: None, ..
+            } => {
                 let mut items = Vec::new();
                 loop {
                     match self.next()? {
@@ -89,7 +123,9 @@ impl Decoder<'_> {
                     }
                 }
             }
-            Event::MappingStart { anchor, tag: None, .. } => (self.mapping(depth)?, anchor),
+            Event::MappingStart {
+                anchor, tag: None, ..
+            } => (self.mapping(depth)?, anchor),
             _ => return Err(Stop::Unsure),
         };
         // Aliases share their values, so a bomb is cheap to build and is caught here.
@@ -115,9 +151,15 @@ impl Decoder<'_> {
             };
             let event = self.next()?;
             let value = self.node(event, depth + 1)?;
-            match convert(&key, &Type::String).ok().as_ref().and_then(Value::as_text) {
+            match convert(&key, &Type::String)
+                .ok()
+                .as_ref()
+                .and_then(Value::as_text)
+            {
                 Some(name) if name != "<<" => entries.push(Entry::new(name.clone(), value)),
-                Some(_) if value.as_mapping().is_some() => entries.extend_from_slice(value.entries()),
+                Some(_) if value.as_mapping().is_some() => {
+                    entries.extend_from_slice(value.entries())
+                }
                 // Only the newest engines merge a list of mappings.
                 Some(_) => return Err(Stop::Unsure),
                 None => return Err(Stop::Invalid(self.line)),
@@ -132,7 +174,9 @@ impl Decoder<'_> {
             .unwrap_or(text);
         match tag {
             Some("tag:yaml.org,2002:str") => return Ok(Value::string(text)),
-            Some(tag) if tag.len() > 1 && tag.starts_with('!') => return Err(Stop::Invalid(self.line)),
+            Some(tag) if tag.len() > 1 && tag.starts_with('!') => {
+                return Err(Stop::Invalid(self.line));
+            }
             Some(_) => return Err(Stop::Unsure),
             None if matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted) => {
                 return Ok(Value::string(text));
@@ -140,13 +184,20 @@ impl Decoder<'_> {
             None => {}
         }
         Ok(match text {
-            "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => true.into(),
-            "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off" | "OFF" => false.into(),
+            "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
+                true.into()
+            }
+            "n" | "N" | "no" | "No" | "NO" | "false" | "False" | "FALSE" | "off" | "Off"
+            | "OFF" => false.into(),
             "" | "~" | "null" | "Null" | "NULL" => Value::null(Type::Any),
-            ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => Number::infinite(false).into(),
+            ".inf" | ".Inf" | ".INF" | "+.inf" | "+.Inf" | "+.INF" => {
+                Number::infinite(false).into()
+            }
             "-.inf" | "-.Inf" | "-.INF" => Number::infinite(true).into(),
             ".nan" | ".NaN" | ".NAN" => return Err(Stop::Invalid(self.line)),
-            _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => numeric(text)?,
+            _ if text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
+                numeric(text)?
+            }
             _ => Value::string(text),
         })
     }
@@ -154,7 +205,12 @@ impl Decoder<'_> {
 
 fn numeric(text: &str) -> Result<Value, Stop> {
     let in_base = |prefix, base| {
-        i64::from_str_radix(text.strip_prefix(prefix).filter(|d| !d.starts_with(['+', '-']))?, base).ok()
+        i64::from_str_radix(
+            text.strip_prefix(prefix)
+                .filter(|d| !d.starts_with(['+', '-']))?,
+            base,
+        )
+        .ok()
     };
     if let Some(whole) = in_base("0x", 16).or_else(|| in_base("0o", 8)) {
         return Ok(Number::counted(whole).into());
@@ -162,10 +218,17 @@ fn numeric(text: &str) -> Result<Value, Stop> {
     if let Some(timestamp) = time::from_yaml(text) {
         return Ok(Value::string(timestamp));
     }
-    if text.bytes().all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte)) {
+    if text
+        .bytes()
+        .all(|byte| byte.is_ascii_digit() || b"+-.eE".contains(&byte))
+    {
         return Ok(Number::parse(text).map_or_else(|_| Value::string(text), Value::from));
     }
     // Versions differ on `1_000`.
     let is_grouped = text.contains('_') && Number::parse(&text.replace('_', "")).is_ok();
-    if is_grouped { Err(Stop::Unsure) } else { Ok(Value::string(text)) }
+    if is_grouped {
+        Err(Stop::Unsure)
+    } else {
+        Ok(Value::string(text))
+    }
 }

@@ -95,8 +95,15 @@ impl Writer {
         if text.ends_with("\n\n") || text == "\n" || text.contains(['\u{2028}', '\u{2029}']) {
             return None;
         }
-        let hint = if text.starts_with([' ', '\n']) { "2" } else { "" };
-        self.token(&format!("|{hint}{}", if text.ends_with('\n') { "" } else { "-" }));
+        let hint = if text.starts_with([' ', '\n']) {
+            "2"
+        } else {
+            ""
+        };
+        self.token(&format!(
+            "|{hint}{}",
+            if text.ends_with('\n') { "" } else { "-" }
+        ));
         for line in text.split('\n') {
             self.out.push('\n');
             (self.column, self.has_content) = (0, false);
@@ -113,12 +120,20 @@ impl Writer {
         self.token("\"");
         let mut after_space = false;
         for (at, c) in text.char_indices() {
-            let may_fold = c == ' ' && !after_space && self.column > FOLD_AFTER && at > 0 && at + 1 < text.len();
+            let may_fold = c == ' '
+                && !after_space
+                && self.column > FOLD_AFTER
+                && at > 0
+                && at + 1 < text.len();
             after_space = c == ' ';
             match fold {
                 Some(indent) if may_fold => {
                     self.new_line(indent);
-                    self.put(if text[at + 1..].starts_with(' ') { "\\" } else { "" });
+                    self.put(if text[at + 1..].starts_with(' ') {
+                        "\\"
+                    } else {
+                        ""
+                    });
                 }
                 _ => self.put(&escaped(c)),
             }
@@ -128,13 +143,20 @@ impl Writer {
 }
 
 fn fits_block(text: &str) -> bool {
-    text.contains('\n') && text.chars().all(is_printable) && !text.ends_with(' ') && !text.contains(" \n")
+    text.contains('\n')
+        && text.chars().all(is_printable)
+        && !text.ends_with(' ')
+        && !text.contains(" \n")
 }
 
 fn escaped(c: char) -> String {
     const NAMED: &str = "\0\x07\x08\t\n\x0b\x0c\r\x1b\"\\\u{85}\u{2028}\u{2029}";
     let mut out = String::new();
-    let _ = match NAMED.chars().zip("0abtnvfre\"\\NLP".chars()).find(|(named, _)| *named == c) {
+    let _ = match NAMED
+        .chars()
+        .zip("0abtnvfre\"\\NLP".chars())
+        .find(|(named, _)| *named == c)
+    {
         Some((_, letter)) => write!(out, "\\{letter}"),
         None if is_printable(c) => write!(out, "{c}"),
         None if c <= '\u{ff}' => write!(out, "\\x{:02X}", c as u32),

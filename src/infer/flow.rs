@@ -46,16 +46,34 @@ pub struct Analyser<'a> {
 }
 
 pub fn analyse(usage: &mut Usage, tree: &Tree, sources: &Sources) {
-    let variables = (0..tree.root().variables.len()).map(|part| vec![Carrier::Part(part)]).collect();
-    Analyser::new(usage, tree, &Context::for_constants(sources), 0, variables, false).module();
+    let variables = (0..tree.root().variables.len())
+        .map(|part| vec![Carrier::Part(part)])
+        .collect();
+    Analyser::new(
+        usage,
+        tree,
+        &Context::for_constants(sources),
+        0,
+        variables,
+        false,
+    )
+    .module();
 }
 
 pub fn elements(flow: Flow) -> Flow {
-    if flow.is_empty() { flow } else { vec![Carrier::Elements(Rc::new(flow))] }
+    if flow.is_empty() {
+        flow
+    } else {
+        vec![Carrier::Elements(Rc::new(flow))]
+    }
 }
 
 pub fn attribute(name: impl Into<Text>, flow: Flow) -> Flow {
-    if flow.is_empty() { flow } else { vec![Carrier::Attribute(name.into(), Rc::new(flow))] }
+    if flow.is_empty() {
+        flow
+    } else {
+        vec![Carrier::Attribute(name.into(), Rc::new(flow))]
+    }
 }
 
 impl<'a> Analyser<'a> {
@@ -83,7 +101,11 @@ impl<'a> Analyser<'a> {
     }
 
     /// The body of a loop.
-    pub fn bound<T, const N: usize>(&mut self, names: [(Text, Flow); N], work: impl FnOnce(&mut Self) -> T) -> T {
+    pub fn bound<T, const N: usize>(
+        &mut self,
+        names: [(Text, Flow); N],
+        work: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         self.bindings.extend(names);
         let result = work(self);
         self.bindings.truncate(self.bindings.len() - N);
@@ -102,7 +124,10 @@ impl<'a> Analyser<'a> {
             return known.clone();
         }
         self.locals[index] = Some(Flow::new());
-        let outer = (std::mem::take(&mut self.bindings), std::mem::take(&mut self.may_fail));
+        let outer = (
+            std::mem::take(&mut self.bindings),
+            std::mem::take(&mut self.may_fail),
+        );
         let flow = self.flow(&self.tree.nodes[self.node].module.locals[index].value);
         (self.bindings, self.may_fail) = outer;
         self.locals[index].insert(flow).clone()
@@ -116,8 +141,12 @@ impl<'a> Analyser<'a> {
     pub fn escape(&mut self, flow: &Flow, span: Span, reason: &'static str) {
         for carrier in flow {
             match carrier {
-                Carrier::Part(part) => drop(self.usage.parts[*part].escape.get_or_insert((span, reason))),
-                Carrier::Elements(inner) | Carrier::Attribute(_, inner) => self.escape(inner, span, reason),
+                Carrier::Part(part) => {
+                    drop(self.usage.parts[*part].escape.get_or_insert((span, reason)))
+                }
+                Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
+                    self.escape(inner, span, reason)
+                }
             }
         }
     }
@@ -148,7 +177,9 @@ impl<'a> Analyser<'a> {
                     self.usage.parts[*part].kinds.extend(kind);
                     items.push(Carrier::Part(self.usage.element(*part)));
                 }
-                Carrier::Elements(inner) | Carrier::Attribute(_, inner) => items.extend_from_slice(inner),
+                Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
+                    items.extend_from_slice(inner)
+                }
             }
         }
         items
@@ -169,7 +200,9 @@ impl<'a> Analyser<'a> {
                     members.push(Carrier::Part(attribute.part));
                 }
                 Carrier::Attribute(other, _) if other != name => {}
-                Carrier::Elements(inner) | Carrier::Attribute(_, inner) => members.extend_from_slice(inner),
+                Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
+                    members.extend_from_slice(inner)
+                }
             }
         }
         members

@@ -29,13 +29,22 @@ impl Analyser<'_> {
             }
             ("values", [map]) => elements(self.items_of(map, Some(Kind::Map))),
             ("element" | "slice", [list, indexes @ ..]) => {
-                indexes.iter().for_each(|index| self.needs(index, &Type::Number));
+                indexes
+                    .iter()
+                    .for_each(|index| self.needs(index, &Type::Number));
                 let items = self.items_of(list, Some(Kind::List));
-                if name == "slice" { elements(items) } else { items }
+                if name == "slice" {
+                    elements(items)
+                } else {
+                    items
+                }
             }
-            ("concat" | "coalescelist" | "reverse", lists) => {
-                elements(lists.iter().flat_map(|list| self.items_of(list, Some(Kind::List))).collect())
-            }
+            ("concat" | "coalescelist" | "reverse", lists) => elements(
+                lists
+                    .iter()
+                    .flat_map(|list| self.items_of(list, Some(Kind::List)))
+                    .collect(),
+            ),
             // These compare their elements, or give them one type.
             (
                 "toset" | "tolist" | "distinct" | "contains" | "index" | "setunion" | "setsubtract",
@@ -43,7 +52,9 @@ impl Analyser<'_> {
             ) => {
                 let items = self.items_of(list, Some(Kind::List));
                 self.escape(&items, span, "is compared with other elements");
-                others.iter().for_each(|other| self.escapes(other, "is compared with other elements"));
+                others
+                    .iter()
+                    .for_each(|other| self.escapes(other, "is compared with other elements"));
                 Flow::new()
             }
             ("flatten", [lists]) => self.flatten(lists),
@@ -63,12 +74,16 @@ impl Analyser<'_> {
     }
 
     fn opaque_call(&mut self, call: &Call) -> Flow {
-        call.arguments.iter().for_each(|argument| self.escapes(argument, "goes to a function that sees all of it"));
+        call.arguments
+            .iter()
+            .for_each(|argument| self.escapes(argument, "goes to a function that sees all of it"));
         Flow::new()
     }
 
     fn by_signature(&mut self, call: &Call, name: &str) -> Flow {
-        let Some(function) = functions::find(name) else { return self.opaque_call(call) };
+        let Some(function) = functions::find(name) else {
+            return self.opaque_call(call);
+        };
         for (index, argument) in call.arguments.iter().enumerate() {
             match function.param(index) {
                 Some(param @ (Param::String | Param::Number)) => self.needs(argument, param.ty()),
@@ -103,16 +118,19 @@ impl Analyser<'_> {
                     flat.push(carrier);
                 }
                 Carrier::Attribute(..) => flat.push(carrier),
-                Carrier::Part(_) => {
-                    self.escape(&vec![carrier], lists.span, "goes to `flatten()`, which opens any list in it")
-                }
+                Carrier::Part(_) => self.escape(
+                    &vec![carrier],
+                    lists.span,
+                    "goes to `flatten()`, which opens any list in it",
+                ),
             }
         }
         elements(flat)
     }
 
     fn constant(&self, expr: &Expr) -> Option<Value> {
-        Some(Evaluator::constant(self.constants, Rank::Default).value(expr)).filter(Value::is_wholly_known)
+        Some(Evaluator::constant(self.constants, Rank::Default).value(expr))
+            .filter(Value::is_wholly_known)
     }
 
     fn attempt(&mut self, expr: &Expr, absence: Absence) -> Flow {
@@ -123,7 +141,9 @@ impl Analyser<'_> {
     }
 
     fn first_success(&mut self, first: &Expr, rest: &[Expr]) -> Flow {
-        let [next, after @ ..] = rest else { return self.guarded(|this| this.flow(first)) };
+        let [next, after @ ..] = rest else {
+            return self.guarded(|this| this.flow(first));
+        };
         let mut flow = self.attempt(first, Absence::FallsBack(self.constant(next)));
         flow.extend(self.first_success(next, after));
         flow
@@ -136,7 +156,9 @@ impl Analyser<'_> {
             Some(name) => self.member(
                 &flow,
                 name,
-                default.map_or(Absence::Fails, |default| Absence::FallsBack(self.constant(default))),
+                default.map_or(Absence::Fails, |default| {
+                    Absence::FallsBack(self.constant(default))
+                }),
             ),
             None => self.items(&flow, Some(Kind::Map)),
         };

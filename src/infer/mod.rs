@@ -51,7 +51,14 @@ pub struct Usage {
 
 impl Usage {
     pub fn of(tree: &Tree, sources: &Sources) -> Usage {
-        let mut usage = Usage { parts: tree.root().variables.iter().map(|_| Uses::default()).collect() };
+        let mut usage = Usage {
+            parts: tree
+                .root()
+                .variables
+                .iter()
+                .map(|_| Uses::default())
+                .collect(),
+        };
         flow::analyse(&mut usage, tree, sources);
         usage
     }
@@ -67,10 +74,17 @@ impl Usage {
     }
 
     fn attribute(&mut self, part: usize, name: &Text) -> &mut AttributeUse {
-        let known = self.parts[part].attributes.iter().position(|attribute| attribute.name == *name);
+        let known = self.parts[part]
+            .attributes
+            .iter()
+            .position(|attribute| attribute.name == *name);
         let at = known.unwrap_or_else(|| {
-            let attribute =
-                AttributeUse { name: name.clone(), part: self.new_part(), is_required: false, fallbacks: Vec::new() };
+            let attribute = AttributeUse {
+                name: name.clone(),
+                part: self.new_part(),
+                is_required: false,
+                fallbacks: Vec::new(),
+            };
             self.parts[part].attributes.push(attribute);
             self.parts[part].attributes.len() - 1
         });

@@ -85,7 +85,15 @@ struct Collector<'a> {
 impl Inputs {
     pub fn collect(request: &Request, tree: &Tree, flavor: Flavor, sources: &Sources) -> Inputs {
         let offers = tree.root().variables.iter().map(|_| Vec::new()).collect();
-        let mut collector = Collector { inputs: Inputs { offers, ..Inputs::default() }, tree, sources, flavor };
+        let mut collector = Collector {
+            inputs: Inputs {
+                offers,
+                ..Inputs::default()
+            },
+            tree,
+            sources,
+            flavor,
+        };
         for (name, text) in &request.environment {
             collector.text(Source::Environment, name, text);
         }
@@ -123,7 +131,9 @@ impl Inputs {
 fn automatic_files(folder: &Path) -> Vec<String> {
     let mut names = source::file_names(folder).unwrap_or_default();
     // The engine skips a `terraform.tfvars` that is a dangling link, but not a `*.auto.tfvars`.
-    names.retain(|name| is_automatic(name) && (name.contains(".auto.") || folder.join(name).exists()));
+    names.retain(|name| {
+        is_automatic(name) && (name.contains(".auto.") || folder.join(name).exists())
+    });
     names.sort_by_key(|name| name.contains(".auto."));
     names
 }
@@ -138,38 +148,62 @@ impl Collector<'_> {
 
     fn text(&mut self, source: Source, name: &str, text: &str) {
         self.inputs.rank += 1;
-        let label = if source == Source::Flag { format!("<-var {name}>") } else { format!("<env TF_VAR_{name}>") };
+        let label = if source == Source::Flag {
+            format!("<-var {name}>")
+        } else {
+            format!("<env TF_VAR_{name}>")
+        };
         let file = self.sources.add(label, text.into());
         if secrets::may_be_secret(self.tree, name) {
             file.conceal(file.whole());
         }
         let (name_span, rank) = (file.whole(), self.inputs.rank);
-        self.offer(Offer { source, file, name: name.into(), name_span, expr: None, is_json: false, rank });
+        self.offer(Offer {
+            source,
+            file,
+            name: name.into(),
+            name_span,
+            expr: None,
+            is_json: false,
+            rank,
+        });
     }
 
     fn flag(&mut self, argument: &str) {
         if let Some((name, text)) = argument.split_once('=') {
-            let name = if self.may_be_value(name, text) { print::HIDDEN } else { name };
+            let name = if self.may_be_value(name, text) {
+                print::HIDDEN
+            } else {
+                name
+            };
             return self.text(Source::Flag, name, text);
         }
         // The argument may be a bare secret, so it is named only if it is the name of a variable.
         let variables = &self.tree.root().variables;
-        let is_name = variables.get(argument).is_some() || words::nearest(argument, variables.names()).is_some();
+        let is_name = variables.get(argument).is_some()
+            || words::nearest(argument, variables.names()).is_some();
         let name = if is_name { argument } else { "NAME" };
         let file = self.sources.add(format!("<-var {name}>"), name.into());
-        let malformed = Diagnostic::load_error(Code::MalformedFlag, "a `-var` has no `=`").at(file.whole(), "");
-        self.inputs.problems.push(malformed.help(format!("write `-var {name}=VALUE`, or `-var-file=FILE` for a file")));
+        let malformed =
+            Diagnostic::load_error(Code::MalformedFlag, "a `-var` has no `=`").at(file.whole(), "");
+        self.inputs.problems.push(malformed.help(format!(
+            "write `-var {name}=VALUE`, or `-var-file=FILE` for a file"
+        )));
         self.inputs.unread = Some(self.inputs.rank);
     }
 
     /// Whether what stands before the first `=` of a `-var` may hold a secret, because the real `=` was left out.
     fn may_be_value(&self, name: &str, text: &str) -> bool {
         let variables = &self.tree.root().variables;
-        if variables.get(name).is_some() || words::nearest(name.trim(), variables.names()).is_some() {
+        if variables.get(name).is_some() || words::nearest(name.trim(), variables.names()).is_some()
+        {
             return false;
         }
-        let is_base64_padding = text == "=" || (text.is_empty() && name.len() > 12 && name.len() % 4 == 3);
-        let head = name.trim().split_once(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !"_-.".contains(c));
+        let is_base64_padding =
+            text == "=" || (text.is_empty() && name.len() > 12 && name.len() % 4 == 3);
+        let head = name
+            .trim()
+            .split_once(|c: char| c.is_ascii() && !c.is_ascii_alphanumeric() && !"_-.".contains(c));
         is_base64_padding || head.is_some_and(|(head, _)| secrets::may_be_secret(self.tree, head))
     }
 
@@ -180,7 +214,10 @@ impl Collector<'_> {
             Ok(read) => read,
             Err(error) => {
                 self.inputs.unread = Some(rank);
-                return self.inputs.problems.extend(variable_file::unreadable(folder, path, &error));
+                return self
+                    .inputs
+                    .problems
+                    .extend(variable_file::unreadable(folder, path, &error));
             }
         };
         secrets::conceal(&read, Some(self.tree));
@@ -191,7 +228,9 @@ impl Collector<'_> {
         }
         for block in &read.parsed.body.blocks {
             self.inputs.unread = Some(rank);
-            self.inputs.problems.push(variable_file::block_problem(block));
+            self.inputs
+                .problems
+                .push(variable_file::block_problem(block));
         }
         for assignment in read.parsed.body.attributes {
             let (file, name, is_json) = (read.file.clone(), assignment.name, read.is_json);
@@ -210,13 +249,17 @@ impl Collector<'_> {
 
 impl Offer {
     pub fn value_span(&self) -> Span {
-        self.expr.as_ref().map_or(self.file.whole(), |expr| expr.span)
+        self.expr
+            .as_ref()
+            .map_or(self.file.whole(), |expr| expr.span)
     }
 }
 
 /// The path of a file as it is passed to `-var-file` for a module in `folder`.
 pub fn as_argument(file: &Path, folder: &Path) -> PathBuf {
-    let absolute = |path: &Path| std::fs::canonicalize(paths::or_dot(path)).unwrap_or_else(|_| path.to_owned());
+    let absolute = |path: &Path| {
+        std::fs::canonicalize(paths::or_dot(path)).unwrap_or_else(|_| path.to_owned())
+    };
     let parent = absolute(paths::folder_of(file));
     paths::relative(&parent, &absolute(folder)).join(file.file_name().unwrap_or_default())
 }

@@ -4,11 +4,15 @@ use super::{Report, Repository, full_text, human, printable};
 use crate::diagnostic::Diagnostic;
 
 fn escape_message(text: &str) -> String {
-    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+    text.replace('%', "%25")
+        .replace('\r', "%0D")
+        .replace('\n', "%0A")
 }
 
 fn escape_property(text: &str) -> String {
-    escape_message(&printable(text)).replace(':', "%3A").replace(',', "%2C")
+    escape_message(&printable(text))
+        .replace(':', "%3A")
+        .replace(',', "%2C")
 }
 
 pub fn render(report: &Report<'_>) -> String {
@@ -27,10 +31,22 @@ pub fn render(report: &Report<'_>) -> String {
                 at.end.line
             )
         });
-        let (severity, message) = (diagnostic.severity.name(), escape_message(&full_text(diagnostic)));
-        format!("::{severity} {}title=tfguard {}::{message}\n", place.unwrap_or_default(), diagnostic.code)
+        let (severity, message) = (
+            diagnostic.severity.name(),
+            escape_message(&full_text(diagnostic)),
+        );
+        format!(
+            "::{severity} {}title=tfguard {}::{message}\n",
+            place.unwrap_or_default(),
+            diagnostic.code
+        )
     };
     // A command starts with `::` at the start of a line, where users' text never is, or with `##[` anywhere in one.
-    (report.diagnostics.iter().map(annotation).collect::<String>() + &human::render(report, "-->"))
+    (report
+        .diagnostics
+        .iter()
+        .map(annotation)
+        .collect::<String>()
+        + &human::render(report, "-->"))
         .replace("##[", "## [")
 }

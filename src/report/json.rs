@@ -49,14 +49,20 @@ struct Point {
 
 fn range(report: &Report<'_>, span: Span) -> Option<Range> {
     let point = |Position { line, column, byte }| Point { line, column, byte };
-    report.locate(span).map(|at| Range { filename: at.name, start: point(at.start), end: point(at.end) })
+    report.locate(span).map(|at| Range {
+        filename: at.name,
+        start: point(at.start),
+        end: point(at.end),
+    })
 }
 
 fn entry<'a>(report: &Report<'_>, diagnostic: &'a Diagnostic) -> Entry<'a> {
-    let related = diagnostic
-        .related
-        .iter()
-        .filter_map(|label| Some(Related { message: &label.message, range: range(report, label.span)? }));
+    let related = diagnostic.related.iter().filter_map(|label| {
+        Some(Related {
+            message: &label.message,
+            range: range(report, label.span)?,
+        })
+    });
     Entry {
         severity: diagnostic.severity.name(),
         code: diagnostic.code.name(),
@@ -74,7 +80,11 @@ pub fn render(report: &Report<'_>) -> String {
         valid: report.errors() == 0,
         error_count: report.errors(),
         warning_count: report.warnings(),
-        diagnostics: report.diagnostics.iter().map(|diagnostic| entry(report, diagnostic)).collect(),
+        diagnostics: report
+            .diagnostics
+            .iter()
+            .map(|diagnostic| entry(report, diagnostic))
+            .collect(),
     };
     json_text(&document, true)
 }
@@ -85,14 +95,32 @@ pub fn engine_lines(report: &Report<'_>, engine: &str, strict: bool) -> String {
         let timestamp = format!("{:.6}", jiff::Timestamp::now());
         json!({ "@level": level, "@message": message, "@module": format!("{engine}.ui"), "@timestamp": timestamp, "type": kind })
     };
-    let mut version = line("info", format!("tfguard {}", env!("CARGO_PKG_VERSION")), "version");
+    let mut version = line(
+        "info",
+        format!("tfguard {}", env!("CARGO_PKG_VERSION")),
+        "version",
+    );
     version["ui"] = json!("1.2");
     let diagnostics = report.diagnostics.iter().map(|diagnostic| {
-        let (level, title, severity) =
-            if diagnostic.is_error() || strict { ("error", "Error", "error") } else { ("warn", "Warning", "warning") };
-        let mut message = line(level, format!("{title}: {}", diagnostic.summary), "diagnostic");
-        message["diagnostic"] = json!(Entry { severity, ..entry(report, diagnostic) });
+        let (level, title, severity) = if diagnostic.is_error() || strict {
+            ("error", "Error", "error")
+        } else {
+            ("warn", "Warning", "warning")
+        };
+        let mut message = line(
+            level,
+            format!("{title}: {}", diagnostic.summary),
+            "diagnostic",
+        );
+        message["diagnostic"] = json!(Entry {
+            severity,
+            ..entry(report, diagnostic)
+        });
         message
     });
-    [version].into_iter().chain(diagnostics).map(|message| json_text(&message, false)).collect()
+    [version]
+        .into_iter()
+        .chain(diagnostics)
+        .map(|message| json_text(&message, false))
+        .collect()
 }

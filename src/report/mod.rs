@@ -53,8 +53,9 @@ impl<'a> Report<'a> {
     /// Sorts the diagnostics by place, and keeps one of each that several runs found.
     pub fn new(diagnostics: Vec<Diagnostic>, sources: &'a Sources) -> Self {
         let keyed = diagnostics.into_iter().map(|diagnostic| {
-            let place =
-                sources.file(diagnostic.span()).map(|file| (file.name.clone(), file.range(diagnostic.span()).start));
+            let place = sources
+                .file(diagnostic.span())
+                .map(|file| (file.name.clone(), file.range(diagnostic.span()).start));
             // One value can break several rules, or lack several keys.
             let may_recur = matches!(
                 diagnostic.code,
@@ -66,13 +67,20 @@ impl<'a> Report<'a> {
         let mut keyed: Vec<_> = keyed.collect();
         keyed.sort_by(|a, b| (a.2.severity, &a.0).cmp(&(b.2.severity, &b.0)));
         let mut seen = foldhash::HashSet::default();
-        let distinct =
-            keyed.into_iter().filter_map(|(key, text, diagnostic)| seen.insert((key, text)).then_some(diagnostic));
-        Report { diagnostics: distinct.collect(), sources }
+        let distinct = keyed
+            .into_iter()
+            .filter_map(|(key, text, diagnostic)| seen.insert((key, text)).then_some(diagnostic));
+        Report {
+            diagnostics: distinct.collect(),
+            sources,
+        }
     }
 
     pub fn errors(&self) -> usize {
-        self.diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count()
+        self.diagnostics
+            .iter()
+            .filter(|diagnostic| diagnostic.is_error())
+            .count()
     }
 
     pub fn warnings(&self) -> usize {
@@ -81,9 +89,9 @@ impl<'a> Report<'a> {
 
     /// Whether there is an error or, if `strict`, a warning. tfguard's own failure never counts.
     pub fn fails(&self, strict: bool) -> bool {
-        self.diagnostics
-            .iter()
-            .any(|diagnostic| diagnostic.code != Code::InternalError && (strict || diagnostic.is_error()))
+        self.diagnostics.iter().any(|diagnostic| {
+            diagnostic.code != Code::InternalError && (strict || diagnostic.is_error())
+        })
     }
 
     /// Such as "1 error and 2 warnings".
@@ -93,7 +101,11 @@ impl<'a> Report<'a> {
             (errors, 0) => words::count(errors, "error"),
             (0, warnings) => words::count(warnings, "warning"),
             (errors, warnings) => {
-                format!("{} and {}", words::count(errors, "error"), words::count(warnings, "warning"))
+                format!(
+                    "{} and {}",
+                    words::count(errors, "error"),
+                    words::count(warnings, "warning")
+                )
             }
         }
     }
@@ -113,11 +125,20 @@ impl<'a> Report<'a> {
     fn short(&self) -> String {
         let repository = Repository::find();
         let line = |diagnostic: &Diagnostic| {
-            let place = self
-                .locate(diagnostic.span())
-                .map(|at| format!("{}:{}:{}: ", repository.path(&at), at.start.line, at.start.column));
+            let place = self.locate(diagnostic.span()).map(|at| {
+                format!(
+                    "{}:{}:{}: ",
+                    repository.path(&at),
+                    at.start.line,
+                    at.start.column
+                )
+            });
             let (severity, code) = (diagnostic.severity.name(), diagnostic.code);
-            printable(&format!("{}{severity}[{code}]: {}", place.unwrap_or_default(), diagnostic.summary)) + "\n"
+            printable(&format!(
+                "{}{severity}[{code}]: {}",
+                place.unwrap_or_default(),
+                diagnostic.summary
+            )) + "\n"
         };
         self.diagnostics.iter().map(line).collect()
     }
@@ -135,7 +156,10 @@ impl<'a> Report<'a> {
 
     /// The first of a diagnostic's places that is in a file, for formats that can point at nothing else.
     fn locate_in_file(&self, diagnostic: &Diagnostic) -> Option<Location> {
-        diagnostic.labels().filter_map(|label| self.locate(label.span)).find(|location| location.is_on_disk)
+        diagnostic
+            .labels()
+            .filter_map(|label| self.locate(label.span))
+            .find(|location| location.is_on_disk)
     }
 }
 
@@ -160,7 +184,12 @@ struct Repository {
 impl Repository {
     fn find() -> Repository {
         let start = std::env::current_dir().unwrap_or_default();
-        Repository { start: paths::relative(&start, &start.join(paths::repository_root().unwrap_or_default())) }
+        Repository {
+            start: paths::relative(
+                &start,
+                &start.join(paths::repository_root().unwrap_or_default()),
+            ),
+        }
     }
 
     fn path(&self, location: &Location) -> String {
@@ -174,9 +203,22 @@ impl Repository {
 
 /// JSON in which no control character of any kind stands raw.
 pub fn json_text(value: &impl serde::Serialize, pretty: bool) -> String {
-    let text = if pretty { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
-    let escaped =
-        |c: char| if c != '\n' && snippet::is_unprintable(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() };
+    let text = if pretty {
+        serde_json::to_string_pretty(value)
+    } else {
+        serde_json::to_string(value)
+    };
+    let escaped = |c: char| {
+        if c != '\n' && snippet::is_unprintable(c) {
+            format!("\\u{:04x}", c as u32)
+        } else {
+            c.to_string()
+        }
+    };
     let text = text.unwrap_or_default() + "\n";
-    if text.bytes().all(|byte| byte < 0x7f) { text } else { text.chars().map(escaped).collect() }
+    if text.bytes().all(|byte| byte < 0x7f) {
+        text
+    } else {
+        text.chars().map(escaped).collect()
+    }
 }

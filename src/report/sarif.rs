@@ -7,7 +7,9 @@ use std::collections::BTreeSet;
 
 fn uri(path: &str) -> String {
     let escaped = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte) => char::from(byte).to_string(),
+        _ if byte.is_ascii_alphanumeric() || b"/-_.~".contains(&byte) => {
+            char::from(byte).to_string()
+        }
         _ => format!("%{byte:02X}"),
     };
     path.bytes().map(escaped).collect()
@@ -27,10 +29,9 @@ pub fn render(report: &Report<'_>) -> String {
         })
     };
     let result = |diagnostic: &Diagnostic| {
-        let route = diagnostic
-            .related
-            .iter()
-            .filter_map(|label| Some((label, report.locate(label.span).filter(|at| at.is_on_disk)?)));
+        let route = diagnostic.related.iter().filter_map(|label| {
+            Some((label, report.locate(label.span).filter(|at| at.is_on_disk)?))
+        });
         let route = route.enumerate().map(|(id, (label, at))| json!({ "id": id, "physicalLocation": physical(&at), "message": message(&label.message) }));
         json!({
             "ruleId": diagnostic.code.name(),
@@ -44,7 +45,11 @@ pub fn render(report: &Report<'_>) -> String {
         let page = code.page();
         json!({ "id": code.name(), "shortDescription": { "text": page.lines().next() }, "help": { "text": page, "markdown": page } })
     };
-    let codes: BTreeSet<Code> = report.diagnostics.iter().map(|diagnostic| diagnostic.code).collect();
+    let codes: BTreeSet<Code> = report
+        .diagnostics
+        .iter()
+        .map(|diagnostic| diagnostic.code)
+        .collect();
     let driver = json!({ "name": "tfguard", "version": env!("CARGO_PKG_VERSION"), "rules": codes.into_iter().map(rule).collect::<Vec<_>>() });
     let results: Vec<Value> = report.diagnostics.iter().map(result).collect();
     let run = json!({ "tool": { "driver": driver }, "columnKind": "unicodeCodePoints", "results": results });

@@ -11,7 +11,8 @@ const WINDOW: usize = 140;
 
 /// Control characters, and those that reorder or break a line.
 pub fn is_unprintable(c: char) -> bool {
-    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Users' text, as one line that a terminal only displays.
@@ -53,19 +54,38 @@ impl<'a> Snippet<'a> {
         };
         let window = start..boundary((start + WINDOW).min(line.end));
 
-        let indent = file.bytes[window.clone()].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
-        let clipped = |secret: Range<usize>| secret.start.max(window.start + indent)..secret.end.min(window.end);
-        let secrets = file.secrets_within(file.span(window.clone())).into_iter().map(|span| clipped(file.range(span)));
+        let indent = file.bytes[window.clone()]
+            .iter()
+            .take_while(|byte| byte.is_ascii_whitespace())
+            .count();
+        let clipped = |secret: Range<usize>| {
+            secret.start.max(window.start + indent)..secret.end.min(window.end)
+        };
+        let secrets = file
+            .secrets_within(file.span(window.clone()))
+            .into_iter()
+            .map(|span| clipped(file.range(span)));
         let secrets = secrets.filter(|secret| !secret.is_empty()).collect();
-        Snippet { file, line, window, secrets }
+        Snippet {
+            file,
+            line,
+            window,
+            secrets,
+        }
     }
 
     pub fn shows(&self, span: Span) -> bool {
-        self.file.whole().contains(span) && (self.window.start..=self.window.end).contains(&self.file.range(span).start)
+        self.file.whole().contains(span)
+            && (self.window.start..=self.window.end).contains(&self.file.range(span).start)
     }
 
     pub fn text(&self) -> String {
-        self.up_to(self.window.end, true) + if self.window.end < self.line.end { "…" } else { "" }
+        self.up_to(self.window.end, true)
+            + if self.window.end < self.line.end {
+                "…"
+            } else {
+                ""
+            }
     }
 
     /// The columns that a span takes on the screen. Any part of a secret takes those of its whole mask.
@@ -77,12 +97,23 @@ impl<'a> Snippet<'a> {
 
     fn up_to(&self, end: usize, covers_secret: bool) -> String {
         let end = end.clamp(self.window.start, self.window.end);
-        let plain = |range: Range<usize>| printable(&String::from_utf8_lossy(&self.file.bytes[range]));
-        let (mut out, mut at) =
-            (String::from(if self.window.start > self.line.start { "…" } else { "" }), self.window.start);
+        let plain =
+            |range: Range<usize>| printable(&String::from_utf8_lossy(&self.file.bytes[range]));
+        let (mut out, mut at) = (
+            String::from(if self.window.start > self.line.start {
+                "…"
+            } else {
+                ""
+            }),
+            self.window.start,
+        );
         for secret in self.secrets.iter().take_while(|secret| secret.start < end) {
             out += &plain(at..secret.start);
-            out += if secret.end <= end || covers_secret { HIDDEN } else { "" };
+            out += if secret.end <= end || covers_secret {
+                HIDDEN
+            } else {
+                ""
+            };
             at = secret.end;
         }
         out + &plain(at.min(end)..end)

@@ -19,10 +19,19 @@ impl SettingsCache {
         }
         let file = Settings::locate(folder);
         if !self.by_file.contains_key(&file) {
-            let settings = file.as_deref().map(Settings::read).transpose().map_err(|broken| anyhow!(broken.message))?;
-            self.by_file.insert(file.clone(), Arc::new(settings.unwrap_or_default()));
+            let settings = file
+                .as_deref()
+                .map(Settings::read)
+                .transpose()
+                .map_err(|broken| anyhow!(broken.message))?;
+            self.by_file
+                .insert(file.clone(), Arc::new(settings.unwrap_or_default()));
         }
-        Ok(self.by_folder.entry(folder.to_owned()).or_insert(self.by_file[&file].clone()).clone())
+        Ok(self
+            .by_folder
+            .entry(folder.to_owned())
+            .or_insert(self.by_file[&file].clone())
+            .clone())
     }
 
     pub fn all(&self) -> Vec<Arc<Settings>> {

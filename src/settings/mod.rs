@@ -70,16 +70,27 @@ impl Settings {
     /// The nearest settings file at or above a folder.
     pub fn locate(folder: &Path) -> Option<PathBuf> {
         let folder = paths::clean(&std::env::current_dir().ok()?.join(folder));
-        folder.ancestors().map(|folder| folder.join(FILE_NAME)).find(|path| path.symlink_metadata().is_ok())
+        folder
+            .ancestors()
+            .map(|folder| folder.join(FILE_NAME))
+            .find(|path| path.symlink_metadata().is_ok())
     }
 
     pub fn for_folder(folder: &Path) -> Result<Settings, Broken> {
-        Settings::locate(folder).map_or_else(|| Ok(Settings::default()), |path| Settings::read(&path))
+        Settings::locate(folder)
+            .map_or_else(|| Ok(Settings::default()), |path| Settings::read(&path))
     }
 
     pub fn read(path: &Path) -> Result<Settings, Broken> {
-        let (folder, start) = (path.parent().unwrap_or(path).to_owned(), std::env::current_dir().unwrap_or_default());
-        let mut settings = Settings { folder, start, ..Settings::default() };
+        let (folder, start) = (
+            path.parent().unwrap_or(path).to_owned(),
+            std::env::current_dir().unwrap_or_default(),
+        );
+        let mut settings = Settings {
+            folder,
+            start,
+            ..Settings::default()
+        };
         let outcome = match source::read(path) {
             Ok(bytes) => settings.fill(&String::from_utf8_lossy(&bytes)),
             Err(ReadError::Other(error)) => Err(error.to_string()),
@@ -87,16 +98,19 @@ impl Settings {
         };
         match outcome {
             Ok(()) => Ok(settings),
-            Err(problem) => {
-                Err(Broken { message: format!("{}: {problem}", paths::from_start(path)), engine: settings.engine })
-            }
+            Err(problem) => Err(Broken {
+                message: format!("{}: {problem}", paths::from_start(path)),
+                engine: settings.engine,
+            }),
         }
     }
 
     /// A glob that matches a folder matches everything in it.
     fn matches(&self, globs: &GlobSet, path: &Path) -> bool {
         !globs.is_empty()
-            && paths::relative(&self.start.join(path), &self.folder).ancestors().any(|path| globs.is_match(path))
+            && paths::relative(&self.start.join(path), &self.folder)
+                .ancestors()
+                .any(|path| globs.is_match(path))
     }
 
     pub fn has_exclusions(&self) -> bool {
@@ -109,11 +123,25 @@ impl Settings {
 
     fn level(&self, code: Code, file: Option<&str>) -> Level {
         let applies = |levels: &&Levels| {
-            levels.files.as_ref().is_none_or(|globs| file.is_some_and(|file| self.matches(globs, Path::new(file))))
+            levels
+                .files
+                .as_ref()
+                .is_none_or(|globs| file.is_some_and(|file| self.matches(globs, Path::new(file))))
         };
-        let set =
-            self.levels.iter().filter(applies).flat_map(|levels| &levels.levels).rfind(|(other, _)| *other == code);
-        set.map_or(if code == Code::ImplicitConversion { Level::Off } else { Level::Warn }, |(_, level)| *level)
+        let set = self
+            .levels
+            .iter()
+            .filter(applies)
+            .flat_map(|levels| &levels.levels)
+            .rfind(|(other, _)| *other == code);
+        set.map_or(
+            if code == Code::ImplicitConversion {
+                Level::Off
+            } else {
+                Level::Warn
+            },
+            |(_, level)| *level,
+        )
     }
 
     /// Whether `implicit-conversion` is on for any file.
@@ -130,11 +158,18 @@ impl Settings {
             if diagnostic.is_error() {
                 return true;
             }
-            let file = sources.file(diagnostic.span()).filter(|file| file.is_on_disk());
-            let level = self.level(diagnostic.code, file.as_ref().map(|file| file.name.as_str()));
+            let file = sources
+                .file(diagnostic.span())
+                .filter(|file| file.is_on_disk());
+            let level = self.level(
+                diagnostic.code,
+                file.as_ref().map(|file| file.name.as_str()),
+            );
             if level == Level::Error && diagnostic.code != Code::InternalError {
                 diagnostic.severity = Severity::Error;
-                diagnostic.notes.push(format!("`{FILE_NAME}` makes this warning an error"));
+                diagnostic
+                    .notes
+                    .push(format!("`{FILE_NAME}` makes this warning an error"));
             }
             level != Level::Off && !ignore_comments::silences(diagnostic, sources)
         });

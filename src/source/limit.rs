@@ -39,7 +39,11 @@ impl fmt::Display for Limit {
         match self {
             Limit::FileSize => write!(f, "the file size limit of {} MiB", max >> 20),
             Limit::Nesting => write!(f, "the nesting limit of {max} levels"),
-            Limit::Operators => write!(f, "the limit of {max} nested calls or {} chained operators", 2 * max),
+            Limit::Operators => write!(
+                f,
+                "the limit of {max} nested calls or {} chained operators",
+                2 * max
+            ),
             Limit::ValueSize => write!(f, "the value size limit of {max} elements"),
             Limit::Exponent => write!(f, "the limit of {max} on a number's exponent"),
             Limit::Steps => write!(f, "the limit of {max} evaluation steps"),

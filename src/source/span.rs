@@ -10,7 +10,10 @@ impl Span {
     pub const NONE: Span = Span { start: 0, end: 0 };
 
     pub fn to(self, other: Span) -> Span {
-        Span { start: self.start, end: other.end }
+        Span {
+            start: self.start,
+            end: other.end,
+        }
     }
 
     pub fn contains(self, other: Span) -> bool {

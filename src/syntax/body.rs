@@ -40,15 +40,23 @@ fn parse(file: &File, folds: bool) -> Parsed {
         refuse_repeats(&body.attributes)
     };
     let error = statements().err();
-    Parsed { body, error, unread: file.span(read_to..file.bytes.len()) }
+    Parsed {
+        body,
+        error,
+        unread: file.span(read_to..file.bytes.len()),
+    }
 }
 
 pub fn refuse_repeats(attributes: &[Assignment]) -> Read<()> {
     let mut names: Vec<&Name> = attributes.iter().map(|attribute| &attribute.name).collect();
     names.sort_by(|a, b| a.text.cmp(&b.text));
     match names.windows(2).find(|pair| pair[0].text == pair[1].text) {
-        Some(pair) => Err(SyntaxError::new(pair[1].span, "this name is set twice", "delete one of the two")
-            .with(pair[0].span, "first set here")),
+        Some(pair) => Err(SyntaxError::new(
+            pair[1].span,
+            "this name is set twice",
+            "delete one of the two",
+        )
+        .with(pair[0].span, "first set here")),
         None => Ok(()),
     }
 }
@@ -71,7 +79,10 @@ impl Reader<'_> {
                 body.blocks.push(block);
             }
             Token::Colon => {
-                return Err(self.unexpected("expected `=` after the name", "write `name = value`, not YAML"));
+                return Err(self.unexpected(
+                    "expected `=` after the name",
+                    "write `name = value`, not YAML",
+                ));
             }
             _ => return Err(self.unexpected("expected `=` after the name", "write `name = value`")),
         }
@@ -81,23 +92,35 @@ impl Reader<'_> {
     fn nameless_statement(&self) -> Box<SyntaxError> {
         match self.next.token {
             Token::Quote => self.unexpected("a name must not be quoted", "write `name = value`"),
-            Token::Open(b'{') => {
-                self.unexpected("this looks like JSON", "the engine reads JSON from a file whose name ends in `.json`")
-            }
-            Token::Close(_) => self.unexpected("this bracket closes nothing", "remove it, or add its opening bracket"),
-            _ => self.unexpected("expected a name at the start of the line", "write `name = value`"),
+            Token::Open(b'{') => self.unexpected(
+                "this looks like JSON",
+                "the engine reads JSON from a file whose name ends in `.json`",
+            ),
+            Token::Close(_) => self.unexpected(
+                "this bracket closes nothing",
+                "remove it, or add its opening bracket",
+            ),
+            _ => self.unexpected(
+                "expected a name at the start of the line",
+                "write `name = value`",
+            ),
         }
     }
 
     fn assignment(&mut self, name: Name) -> Read<Assignment> {
         self.advance();
-        Ok(Assignment { name, value: self.expression(Newlines::End)? })
+        Ok(Assignment {
+            name,
+            value: self.expression(Newlines::End)?,
+        })
     }
 
     fn end_of_line(&mut self) -> Read<()> {
         let help = match self.next.token {
             Token::Newline | Token::End => return Ok(()),
-            Token::Comma => "assignments are separated by new lines, not commas; a list needs `[ ]` around it",
+            Token::Comma => {
+                "assignments are separated by new lines, not commas; a list needs `[ ]` around it"
+            }
             Token::Close(_) => "this bracket closes nothing, or belongs on a line of its own",
             _ if self.bytes[self.at - 1] == b'"' => {
                 "put each assignment on its own line; inside a string, write `\\\"`"
@@ -114,13 +137,21 @@ impl Reader<'_> {
         }
         let open = self.advance();
         let mut body = Body::default();
-        if matches!(self.next.token, Token::Newline | Token::End | Token::Close(b'}')) {
+        if matches!(
+            self.next.token,
+            Token::Newline | Token::End | Token::Close(b'}')
+        ) {
             self.lines_until_close(open, &mut body)?;
         } else {
             body.attributes.push(self.one_line_body()?);
         }
         let close = self.advance();
-        Ok(Block { span: kind.span.to(self.span_of(close)), kind, labels, body })
+        Ok(Block {
+            span: kind.span.to(self.span_of(close)),
+            kind,
+            labels,
+            body,
+        })
     }
 
     fn label(&mut self) -> Read<Name> {
@@ -129,10 +160,18 @@ impl Reader<'_> {
             Token::Quote => {
                 let label = self.quoted()?;
                 let text = label.as_text().cloned();
-                text.map(|text| Name { text, span: label.span })
-                    .ok_or_else(|| SyntaxError::new(label.span, "a block's label cannot be a template", None))
+                text.map(|text| Name {
+                    text,
+                    span: label.span,
+                })
+                .ok_or_else(|| {
+                    SyntaxError::new(label.span, "a block's label cannot be a template", None)
+                })
             }
-            _ => Err(self.unexpected("expected `=` or `{`", "write `name = value`, with one word as the name")),
+            _ => Err(self.unexpected(
+                "expected `=` or `{`",
+                "write `name = value`, with one word as the name",
+            )),
         }
     }
 
@@ -148,7 +187,9 @@ impl Reader<'_> {
 
     fn one_line_body(&mut self) -> Read<Assignment> {
         let name = (self.next.token == Token::Name).then(|| self.name());
-        let assignment = name.filter(|_| self.next.token == Token::Equals).map(|name| self.assignment(name));
+        let assignment = name
+            .filter(|_| self.next.token == Token::Equals)
+            .map(|name| self.assignment(name));
         match assignment.transpose()? {
             Some(assignment) if self.next.token == Token::Close(b'}') => Ok(assignment),
             _ => Err(self.unexpected(

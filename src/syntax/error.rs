@@ -25,12 +25,26 @@ pub enum Refusal {
 pub const QUOTE_IT: &str = "text needs double quotes around it, as in `name = \"text\"`";
 
 impl SyntaxError {
-    pub fn new(span: Span, summary: &'static str, help: impl Into<Option<&'static str>>) -> Box<SyntaxError> {
-        SyntaxError::of(span, Refusal::Proven { summary, help: help.into() })
+    pub fn new(
+        span: Span,
+        summary: &'static str,
+        help: impl Into<Option<&'static str>>,
+    ) -> Box<SyntaxError> {
+        SyntaxError::of(
+            span,
+            Refusal::Proven {
+                summary,
+                help: help.into(),
+            },
+        )
     }
 
     pub fn of(span: Span, refusal: Refusal) -> Box<SyntaxError> {
-        Box::new(SyntaxError { span, refusal, related: None })
+        Box::new(SyntaxError {
+            span,
+            refusal,
+            related: None,
+        })
     }
 
     pub fn with(mut self: Box<Self>, span: Span, message: &'static str) -> Box<SyntaxError> {
@@ -48,10 +62,11 @@ impl SyntaxError {
                     .help_if(help)
             }
             Refusal::TooDeep => Diagnostic::past_limit("this text", Limit::Nesting, self.span),
-            Refusal::Unsure => {
-                Diagnostic::warning(Code::NotChecked, "this text was not checked: tfguard cannot read it")
-                    .at(self.span, "left to the engine")
-            }
+            Refusal::Unsure => Diagnostic::warning(
+                Code::NotChecked,
+                "this text was not checked: tfguard cannot read it",
+            )
+            .at(self.span, "left to the engine"),
         }
     }
 }
@@ -68,25 +83,55 @@ pub fn utf16(bytes: &[u8]) -> Option<(&'static str, &'static str)> {
 /// What is wrong with a token that is out of place anywhere.
 pub fn stray(bytes: &[u8], found: Lexeme) -> Option<(&'static str, &'static str)> {
     let rest = &bytes[found.start..];
-    if [b"<<<<<<<", b"=======", b">>>>>>>"].iter().any(|marker| rest.starts_with(*marker)) {
-        return Some(("a merge conflict is not resolved", "keep one side, and delete the marker lines"));
+    if [b"<<<<<<<", b"=======", b">>>>>>>"]
+        .iter()
+        .any(|marker| rest.starts_with(*marker))
+    {
+        return Some((
+            "a merge conflict is not resolved",
+            "keep one side, and delete the marker lines",
+        ));
     }
     if found.token != Token::Invalid {
         return None;
     }
-    let Some(character) = first_char(rest) else { return Some(NOT_UTF8) };
+    let Some(character) = first_char(rest) else {
+        return Some(NOT_UTF8);
+    };
     Some(match character {
-        '“' | '”' | '„' | '‘' | '’' | '«' | '»' | '＂' => {
-            ("a curly quote does not start a string", "word processors put these in; type straight quotes (`\"`)")
-        }
-        '\'' | '`' => ("strings take double quotes", "replace both quotes with `\"`"),
-        ';' => ("a semicolon does not end a line here", "remove it, and put each assignment on its own line"),
-        '\r' => ("a line ends in a carriage return alone", "save the file with LF or CRLF line endings"),
+        '“' | '”' | '„' | '‘' | '’' | '«' | '»' | '＂' => (
+            "a curly quote does not start a string",
+            "word processors put these in; type straight quotes (`\"`)",
+        ),
+        '\'' | '`' => (
+            "strings take double quotes",
+            "replace both quotes with `\"`",
+        ),
+        ';' => (
+            "a semicolon does not end a line here",
+            "remove it, and put each assignment on its own line",
+        ),
+        '\r' => (
+            "a line ends in a carriage return alone",
+            "save the file with LF or CRLF line endings",
+        ),
         '/' => ("this comment is never closed", "end it with `*/`"),
-        '<' => ("this heredoc does not start correctly", "write `<<EOT` with nothing after it on the line"),
-        '&' | '|' => ("this is not an operator", "the logical operators are `&&` and `||`"),
-        '$' => ("`$` means nothing outside a string", "the engine does not expand shell variables; write the value"),
-        '\u{feff}' => ("a byte order mark is allowed only at the start of a file", "delete this invisible character"),
+        '<' => (
+            "this heredoc does not start correctly",
+            "write `<<EOT` with nothing after it on the line",
+        ),
+        '&' | '|' => (
+            "this is not an operator",
+            "the logical operators are `&&` and `||`",
+        ),
+        '$' => (
+            "`$` means nothing outside a string",
+            "the engine does not expand shell variables; write the value",
+        ),
+        '\u{feff}' => (
+            "a byte order mark is allowed only at the start of a file",
+            "delete this invisible character",
+        ),
         _ if character.is_whitespace() || ('\u{200b}'..='\u{200f}').contains(&character) => (
             "this is a no-break or invisible space, not an ordinary one",
             "it was probably pasted from a web page; delete it and type a space",

@@ -9,7 +9,11 @@ fn is_literal(expr: &Expr) -> bool {
 }
 
 fn supplied(expr: Expr) -> Value {
-    let kind = if let ExprKind::Literal(kind) = expr.kind { kind } else { Kind::Opaque };
+    let kind = if let ExprKind::Literal(kind) = expr.kind {
+        kind
+    } else {
+        Kind::Opaque
+    };
     Value::from(kind).at(Origin::new(expr.span, Rank::Supplied))
 }
 
@@ -18,21 +22,34 @@ pub fn tuple(items: &mut Vec<Expr>, start: usize, folds: bool, span: Span) -> Ex
     if !folds || !items[start..].iter().all(is_literal) {
         return Expr::new(ExprKind::Tuple(items.drain(start..).collect()), span);
     }
-    Expr::new(ExprKind::Literal(Value::tuple(items.drain(start..).map(supplied).collect()).kind), span)
+    Expr::new(
+        ExprKind::Literal(Value::tuple(items.drain(start..).map(supplied).collect()).kind),
+        span,
+    )
 }
 
 /// An object with a repeated key stays an expression, in which both can be pointed at.
 pub fn object(items: &mut Vec<(Expr, Expr)>, start: usize, folds: bool, span: Span) -> Expr {
     let own = &mut items[start..];
-    if folds && own.iter().all(|(key, value)| key.as_text().is_some() && is_literal(value)) {
+    if folds
+        && own
+            .iter()
+            .all(|(key, value)| key.as_text().is_some() && is_literal(value))
+    {
         own.sort_by(|a, b| a.0.as_text().cmp(&b.0.as_text()));
-        if own.windows(2).all(|pair| pair[0].0.as_text() != pair[1].0.as_text()) {
+        if own
+            .windows(2)
+            .all(|pair| pair[0].0.as_text() != pair[1].0.as_text())
+        {
             let entry = |(key, value): (Expr, Expr)| Entry {
                 key: key.as_text().cloned().unwrap_or_default(),
                 origin: Origin::new(key.span, Rank::Supplied),
                 value: supplied(value),
             };
-            return Expr::new(ExprKind::Literal(Value::object(items.drain(start..).map(entry).collect()).kind), span);
+            return Expr::new(
+                ExprKind::Literal(Value::object(items.drain(start..).map(entry).collect()).kind),
+                span,
+            );
         }
     }
     Expr::new(ExprKind::Object(items.drain(start..).collect()), span)

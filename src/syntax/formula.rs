@@ -34,14 +34,20 @@ impl Outline {
     }
 
     fn newlines(&self, outside: Newlines) -> Newlines {
-        if self.open.is_empty() { outside } else { Newlines::Skip }
+        if self.open.is_empty() {
+            outside
+        } else {
+            Newlines::Skip
+        }
     }
 }
 
 impl Reader<'_> {
     /// Reads the rest of an expression whose first operand, if it is a literal, has been read already.
     pub fn formula(&mut self, first: Option<Expr>, newlines: Newlines) -> Read<Expr> {
-        let start = first.as_ref().map_or(self.span_of(self.next), |first| first.span);
+        let start = first
+            .as_ref()
+            .map_or(self.span_of(self.next), |first| first.span);
         let mut outline = Outline::default();
         match first {
             Some(first) => outline.push("_", Leaf::Literal(first)),
@@ -49,7 +55,8 @@ impl Reader<'_> {
         }
         while self.connective(&mut outline, newlines)? {}
         let span = start.to(self.span(self.at, self.at));
-        Ok(grammar::parse(&outline.text, outline.leaves).unwrap_or_else(|kind| Expr::new(kind, span)))
+        Ok(grammar::parse(&outline.text, outline.leaves)
+            .unwrap_or_else(|kind| Expr::new(kind, span)))
     }
 
     fn mark(&mut self, outline: &mut Outline) -> Lexeme {
@@ -89,7 +96,10 @@ impl Reader<'_> {
                     self.depth += outline.open.len();
                     let literal = self.literal();
                     self.depth -= outline.open.len();
-                    outline.push("_", Leaf::Literal(literal?.ok_or_else(|| self.no_value(outline))?));
+                    outline.push(
+                        "_",
+                        Leaf::Literal(literal?.ok_or_else(|| self.no_value(outline))?),
+                    );
                     return Ok(());
                 }
             }
@@ -114,7 +124,10 @@ impl Reader<'_> {
         let mut name = self.name();
         while self.eat(Token::DoubleColon, Newlines::End) && self.next.token == Token::Name {
             let part = self.name();
-            name = Name { text: name.text + "::" + part.text, span: name.span.to(part.span) };
+            name = Name {
+                text: name.text + "::" + part.text,
+                span: name.span.to(part.span),
+            };
         }
         name
     }
@@ -124,23 +137,37 @@ impl Reader<'_> {
         self.peek(Newlines::Skip);
         self.advance();
         let (key, value) = self.loop_names()?;
-        outline.text.push_str(if key.is_some() { "for _,_ in " } else { "for _ in " });
-        outline.leaves.extend(key.into_iter().chain([value]).map(Leaf::Name));
+        outline.text.push_str(if key.is_some() {
+            "for _,_ in "
+        } else {
+            "for _ in "
+        });
+        outline
+            .leaves
+            .extend(key.into_iter().chain([value]).map(Leaf::Name));
         Ok(())
     }
 
     /// What follows the word `for`, up to and including `in`.
     pub fn loop_names(&mut self) -> Read<(Option<Name>, Name)> {
         let broken = |reader: &Self| {
-            let help = "write `for name in ...`; if `for` is meant as a key, put it in double quotes";
-            reader.unexpected("`for` starts a loop here, and this does not continue it", help)
+            let help =
+                "write `for name in ...`; if `for` is meant as a key, put it in double quotes";
+            reader.unexpected(
+                "`for` starts a loop here, and this does not continue it",
+                help,
+            )
         };
         let name = |reader: &mut Self| match reader.peek(Newlines::Skip).token {
             Token::Name => Ok(reader.name()),
             _ => Err(broken(reader)),
         };
         let first = name(self)?;
-        let names = if self.eat(Token::Comma, Newlines::Skip) { (Some(first), name(self)?) } else { (None, first) };
+        let names = if self.eat(Token::Comma, Newlines::Skip) {
+            (Some(first), name(self)?)
+        } else {
+            (None, first)
+        };
         let keyword = self.peek(Newlines::Skip);
         if self.text(keyword) != "in" {
             return Err(broken(self));
@@ -164,7 +191,16 @@ impl Reader<'_> {
                 }
                 return Ok(true);
             }
-            (Token::Close(close), Some((Lexeme { token: Token::Open(open), .. }, _))) if close.abs_diff(open) <= 2 => {
+            (
+                Token::Close(close),
+                Some((
+                    Lexeme {
+                        token: Token::Open(open),
+                        ..
+                    },
+                    _,
+                )),
+            ) if close.abs_diff(open) <= 2 => {
                 self.mark(outline);
                 outline.open.pop();
                 return Ok(true);
@@ -177,16 +213,21 @@ impl Reader<'_> {
             (Token::Question, None) => outline.open_conditionals += 1,
             (Token::Colon, None) if outline.open_conditionals > 0 => outline.open_conditionals -= 1,
             (Token::Operator | Token::Minus | Token::Star, _) => {}
-            (Token::Question | Token::Colon | Token::Comma, Some(_)) | (Token::Arrow, Some((_, true))) => {}
+            (Token::Question | Token::Colon | Token::Comma, Some(_))
+            | (Token::Arrow, Some((_, true))) => {}
             (Token::Name, Some((_, true))) if self.text(next) == "if" => {}
             (_, Some((open, _))) => return Err(self.unseparated(open)),
             (_, None) if outline.open_conditionals > 0 => {
-                return Err(self.unexpected("this conditional has no `:`", "write `condition ? this : that`"));
+                return Err(self.unexpected(
+                    "this conditional has no `:`",
+                    "write `condition ? this : that`",
+                ));
             }
             (_, None) => return Ok(false),
         }
         self.advance();
-        if next.token != Token::Comma || !matches!(self.peek(Newlines::Skip).token, Token::Close(_)) {
+        if next.token != Token::Comma || !matches!(self.peek(Newlines::Skip).token, Token::Close(_))
+        {
             outline.text.extend([" ", self.text(next), " "]);
             self.operand(outline, newlines)?;
         }
@@ -206,8 +247,12 @@ impl Reader<'_> {
             Token::Number => {
                 self.advance();
                 for digits in self.text(next).split('.') {
-                    let index = super::parse_expression(digits.as_bytes(), self.span_of(next).start)?;
-                    outline.push("._", Leaf::Literal(Expr::new(index.kind, self.span_of(next))));
+                    let index =
+                        super::parse_expression(digits.as_bytes(), self.span_of(next).start)?;
+                    outline.push(
+                        "._",
+                        Leaf::Literal(Expr::new(index.kind, self.span_of(next))),
+                    );
                 }
             }
             _ => return Err(self.unexpected("expected a name after the dot", QUOTE_IT)),

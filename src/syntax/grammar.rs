@@ -16,14 +16,27 @@ thread_local! {
 /// The expression, or else the kind that stands in for it.
 pub fn parse(outline: &str, leaves: Vec<Leaf>) -> Result<Expr, ExprKind> {
     let refused = |error: hcl::edit::parser::Error| {
-        if error.message().contains("at most") { ExprKind::Past(Limit::Operators) } else { ExprKind::Unreadable }
+        if error.message().contains("at most") {
+            ExprKind::Past(Limit::Operators)
+        } else {
+            ExprKind::Unreadable
+        }
     };
     PARSED.with_borrow_mut(|parsed| {
         if !parsed.contains_key(outline) {
-            parsed.insert(outline.into(), hcl::edit::parser::parse_expr(outline).map_err(refused));
+            parsed.insert(
+                outline.into(),
+                hcl::edit::parser::parse_expr(outline).map_err(refused),
+            );
         }
-        let (expression, mut leaves) = (parsed[outline].as_ref().map_err(Clone::clone)?, Leaves(leaves.into_iter()));
-        leaves.expr(expression).filter(|_| leaves.0.len() == 0).ok_or(ExprKind::Unreadable)
+        let (expression, mut leaves) = (
+            parsed[outline].as_ref().map_err(Clone::clone)?,
+            Leaves(leaves.into_iter()),
+        );
+        leaves
+            .expr(expression)
+            .filter(|_| leaves.0.len() == 0)
+            .ok_or(ExprKind::Unreadable)
     })
 }
 
@@ -31,11 +44,19 @@ struct Leaves(std::vec::IntoIter<Leaf>);
 
 impl Leaves {
     fn name(&mut self) -> Option<Name> {
-        if let Leaf::Name(name) = self.0.next()? { Some(name) } else { None }
+        if let Leaf::Name(name) = self.0.next()? {
+            Some(name)
+        } else {
+            None
+        }
     }
 
     fn mark(&mut self) -> Option<Span> {
-        if let Leaf::Mark(span) = self.0.next()? { Some(span) } else { None }
+        if let Leaf::Mark(span) = self.0.next()? {
+            Some(span)
+        } else {
+            None
+        }
     }
 
     fn expr(&mut self, expression: &Expression) -> Option<Expr> {
@@ -66,11 +87,17 @@ impl Leaves {
             Expression::BinaryOp(binary) => {
                 let operands = [self.expr(&binary.lhs_expr)?, self.expr(&binary.rhs_expr)?];
                 let span = operands[0].span.to(operands[1].span);
-                (ExprKind::Binary(*binary.operator.value(), Box::new(operands)), span)
+                (
+                    ExprKind::Binary(*binary.operator.value(), Box::new(operands)),
+                    span,
+                )
             }
             Expression::Conditional(choice) => {
-                let parts =
-                    [self.expr(&choice.cond_expr)?, self.expr(&choice.true_expr)?, self.expr(&choice.false_expr)?];
+                let parts = [
+                    self.expr(&choice.cond_expr)?,
+                    self.expr(&choice.true_expr)?,
+                    self.expr(&choice.false_expr)?,
+                ];
                 let span = parts[0].span.to(parts[2].span);
                 (ExprKind::Conditional(Box::new(parts)), span)
             }
@@ -84,9 +111,20 @@ impl Leaves {
 
     fn call(&mut self, call: &FuncCall) -> Option<Expr> {
         let (name, _open) = (self.name()?, self.mark()?);
-        let arguments = call.args.iter().map(|argument| self.expr(argument)).collect::<Option<_>>()?;
+        let arguments = call
+            .args
+            .iter()
+            .map(|argument| self.expr(argument))
+            .collect::<Option<_>>()?;
         let span = name.span.to(self.mark()?);
-        Some(Expr::new(ExprKind::Call(Box::new(Call { name, arguments, expands: call.args.expand_final() })), span))
+        Some(Expr::new(
+            ExprKind::Call(Box::new(Call {
+                name,
+                arguments,
+                expands: call.args.expand_final(),
+            })),
+            span,
+        ))
     }
 
     fn optional(&mut self, expression: Option<&Expression>) -> Option<Option<Expr>> {
@@ -96,7 +134,11 @@ impl Leaves {
     fn each(&mut self, each: &ForExpr) -> Option<Expr> {
         let open = self.mark()?;
         let lowered = For {
-            key_name: if each.intro.key_var.is_some() { Some(self.name()?.text) } else { None },
+            key_name: if each.intro.key_var.is_some() {
+                Some(self.name()?.text)
+            } else {
+                None
+            },
             value_name: self.name()?.text,
             collection: self.expr(&each.intro.collection_expr)?,
             key: self.optional(each.key_expr.as_ref())?,
@@ -104,12 +146,19 @@ impl Leaves {
             groups: each.grouping,
             filter: self.optional(each.cond.as_ref().map(|filter| &filter.expr))?,
         };
-        Some(Expr::new(ExprKind::For(Box::new(lowered)), open.to(self.mark()?)))
+        Some(Expr::new(
+            ExprKind::For(Box::new(lowered)),
+            open.to(self.mark()?),
+        ))
     }
 
     fn traversal(&mut self, traversal: &Traversal) -> Option<Expr> {
         let source = self.expr(&traversal.expr)?;
-        let operators: Vec<&TraversalOperator> = traversal.operators.iter().map(|operator| operator.value()).collect();
+        let operators: Vec<&TraversalOperator> = traversal
+            .operators
+            .iter()
+            .map(|operator| operator.value())
+            .collect();
         if operators.len() > Limit::Nesting.max() {
             return None;
         }
@@ -138,7 +187,9 @@ impl Leaves {
                 }
                 // `.*` covers only the dotted steps after it, and `[*]` covers all the rest.
                 TraversalOperator::AttrSplat(_) => {
-                    let dotted = operators.iter().take_while(|next| matches!(next, TraversalOperator::GetAttr(_)));
+                    let dotted = operators
+                        .iter()
+                        .take_while(|next| matches!(next, TraversalOperator::GetAttr(_)));
                     let (star, covered) = (self.mark()?, operators.split_off(..dotted.count())?);
                     self.splat(star, covered)?
                 }

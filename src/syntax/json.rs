@@ -24,7 +24,11 @@ const STRICT: ParseOptions = ParseOptions {
 
 /// The engines replace what is not UTF-8 in JSON. Doing so first keeps spans true to the text that is quoted.
 pub fn decode(bytes: Vec<u8>) -> Vec<u8> {
-    if error::utf16(&bytes).is_some() { bytes } else { String::from_utf8_lossy(&bytes).into_owned().into_bytes() }
+    if error::utf16(&bytes).is_some() {
+        bytes
+    } else {
+        String::from_utf8_lossy(&bytes).into_owned().into_bytes()
+    }
 }
 
 /// Reads `bytes`, which start at the offset `base`, as one JSON value.
@@ -34,36 +38,74 @@ pub fn parse(bytes: &[u8], base: u32) -> Read<Expr> {
 
 /// With `folds`, everything below the top is a supplied value.
 fn read(bytes: &[u8], base: u32, folds: bool) -> Read<Expr> {
-    let start = Span { start: base, end: base };
+    let start = Span {
+        start: base,
+        end: base,
+    };
     if let Some((summary, help)) = error::utf16(bytes) {
         return Err(SyntaxError::new(start, summary, help));
     }
     let text = std::str::from_utf8(bytes).map_err(|_| SyntaxError::of(start, Refusal::Unsure))?;
     if text.starts_with('\u{feff}') {
         let help = "save the file as UTF-8 without a byte order mark (BOM)";
-        return Err(SyntaxError::new(start, "JSON must not start with a byte order mark", help));
+        return Err(SyntaxError::new(
+            start,
+            "JSON must not start with a byte order mark",
+            help,
+        ));
     }
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &STRICT);
     match parsed.map_err(|error| refusal(&error, base))?.value {
-        Some(value) => refuse_stray_characters(text, base).and_then(|()| lower(value, base, 0, folds)),
-        None => Err(SyntaxError::new(start, "this JSON file is empty", "write `{}` for no values")),
+        Some(value) => {
+            refuse_stray_characters(text, base).and_then(|()| lower(value, base, 0, folds))
+        }
+        None => Err(SyntaxError::new(
+            start,
+            "this JSON file is empty",
+            "write `{}` for no values",
+        )),
     }
 }
 
 /// jsonc-parser lets through control characters in strings, and any Unicode space between values.
 fn refuse_stray_characters(text: &str, base: u32) -> Read<()> {
-    let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) else { return Ok(()) };
-    let line_start: usize = text.split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
+    let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) else {
+        return Ok(());
+    };
+    let line_start: usize = text
+        .split_inclusive('\n')
+        .take(error.line().saturating_sub(1))
+        .map(str::len)
+        .sum();
     let is_stray = |c: char| c.is_control() || (c.is_whitespace() && c != ' ');
     let from = text.floor_char_boundary((line_start + error.column()).saturating_sub(1));
-    let Some((offset, stray)) = text[from..].char_indices().take(2).find(|(_, c)| is_stray(*c)) else { return Ok(()) };
+    let Some((offset, stray)) = text[from..]
+        .char_indices()
+        .take(2)
+        .find(|(_, c)| is_stray(*c))
+    else {
+        return Ok(());
+    };
     let start = base + (from + offset) as u32;
     let (summary, help) = match stray {
-        '\n' | '\r' => ("a JSON string cannot span lines", "write a line break as `\\n`"),
+        '\n' | '\r' => (
+            "a JSON string cannot span lines",
+            "write a line break as `\\n`",
+        ),
         '\t' => ("a JSON string cannot hold a tab", "write it as `\\t`"),
-        _ => ("JSON does not allow this invisible character", "delete it, or type an ordinary space"),
+        _ => (
+            "JSON does not allow this invisible character",
+            "delete it, or type an ordinary space",
+        ),
     };
-    Err(SyntaxError::new(Span { start, end: start + stray.len_utf8() as u32 }, summary, help))
+    Err(SyntaxError::new(
+        Span {
+            start,
+            end: start + stray.len_utf8() as u32,
+        },
+        summary,
+        help,
+    ))
 }
 
 /// Reads a variable file: an object whose names are variables, apart from the comment `"//"`.
@@ -72,24 +114,45 @@ pub fn parse_assignments(file: &File) -> Parsed {
     let read = read(&file.bytes, file.whole().start, true).and_then(|root| {
         let ExprKind::Object(items) = root.kind else {
             let help = "write `{\"name\": value}`";
-            return Err(SyntaxError::new(root.span, "a JSON variable file must hold one object", help));
+            return Err(SyntaxError::new(
+                root.span,
+                "a JSON variable file must hold one object",
+                help,
+            ));
         };
         body.attributes = assignments(items).collect();
         refuse_repeats(&body.attributes)
     });
-    let read_to = if body.attributes.is_empty() { 0 } else { file.bytes.len() };
-    Parsed { body, error: read.err(), unread: file.span(read_to..file.bytes.len()) }
+    let read_to = if body.attributes.is_empty() {
+        0
+    } else {
+        file.bytes.len()
+    };
+    Parsed {
+        body,
+        error: read.err(),
+        unread: file.span(read_to..file.bytes.len()),
+    }
 }
 
 pub fn assignments(items: Vec<(Expr, Expr)>) -> impl Iterator<Item = Assignment> {
     items.into_iter().filter_map(|(key, value)| {
         let text = key.as_text().filter(|text| *text != "//")?.clone();
-        Some(Assignment { name: Name { text, span: key.span }, value })
+        Some(Assignment {
+            name: Name {
+                text,
+                span: key.span,
+            },
+            value,
+        })
     })
 }
 
 fn span_of(node: &impl Ranged, base: u32) -> Span {
-    Span { start: base + node.start() as u32, end: base + node.end() as u32 }
+    Span {
+        start: base + node.start() as u32,
+        end: base + node.end() as u32,
+    }
 }
 
 fn lower(value: ast::Value<'_>, base: u32, depth: usize, folds: bool) -> Read<Expr> {
@@ -100,19 +163,33 @@ fn lower(value: ast::Value<'_>, base: u32, depth: usize, folds: bool) -> Read<Ex
     let kind = match value {
         ast::Value::StringLit(text) => return Ok(Expr::string(&*text.value, span)),
         ast::Value::NumberLit(number) => Number::parse(number.value)
-            .map_or(ExprKind::Past(Limit::Exponent), |number| ExprKind::Literal(Kind::Number(number))),
+            .map_or(ExprKind::Past(Limit::Exponent), |number| {
+                ExprKind::Literal(Kind::Number(number))
+            }),
         ast::Value::BooleanLit(flag) => ExprKind::Literal(Kind::Bool(flag.value)),
         ast::Value::NullKeyword(_) => ExprKind::Literal(Kind::Null(Type::Any)),
         ast::Value::Array(array) => {
-            let items = array.elements.into_iter().map(|item| lower(item, base, depth + 1, folds));
-            return Ok(fold::tuple(&mut items.collect::<Read<_>>()?, 0, folds, span));
+            let items = array
+                .elements
+                .into_iter()
+                .map(|item| lower(item, base, depth + 1, folds));
+            return Ok(fold::tuple(
+                &mut items.collect::<Read<_>>()?,
+                0,
+                folds,
+                span,
+            ));
         }
         ast::Value::Object(object) => {
             let item = |property: ast::ObjectProp<'_>| {
                 let key = Expr::string(property.name.as_str(), span_of(&property.name, base));
                 Ok((key, lower(property.value, base, depth + 1, folds)?))
             };
-            let mut items = object.properties.into_iter().map(item).collect::<Read<_>>()?;
+            let mut items = object
+                .properties
+                .into_iter()
+                .map(item)
+                .collect::<Read<_>>()?;
             return Ok(fold::object(&mut items, 0, folds && depth > 0, span));
         }
     };
@@ -130,19 +207,31 @@ fn refusal(error: &ParseError, base: u32) -> Box<SyntaxError> {
         ParseErrorKind::String(ParseStringErrorKind::UnterminatedStringLiteral) => {
             ("this string is never closed", "add the closing `\"`")
         }
-        ParseErrorKind::String(_) => {
-            ("this string is not valid JSON", "write a backslash as `\\\\`, as in a Windows path")
+        ParseErrorKind::String(_) => (
+            "this string is not valid JSON",
+            "write a backslash as `\\\\`, as in a Windows path",
+        ),
+        ParseErrorKind::TrailingCommasNotAllowed => (
+            "JSON allows no comma after the last element",
+            "delete this comma",
+        ),
+        ParseErrorKind::ExpectedComma => {
+            ("a comma is missing here", "JSON needs `,` between elements")
         }
-        ParseErrorKind::TrailingCommasNotAllowed => {
-            ("JSON allows no comma after the last element", "delete this comma")
+        ParseErrorKind::CommentsNotAllowed => (
+            "JSON has no comments",
+            "use a top-level `\"//\"` key for a remark",
+        ),
+        ParseErrorKind::SingleQuotedStringsNotAllowed => {
+            ("JSON strings take double quotes", "replace `'` with `\"`")
         }
-        ParseErrorKind::ExpectedComma => ("a comma is missing here", "JSON needs `,` between elements"),
-        ParseErrorKind::CommentsNotAllowed => ("JSON has no comments", "use a top-level `\"//\"` key for a remark"),
-        ParseErrorKind::SingleQuotedStringsNotAllowed => ("JSON strings take double quotes", "replace `'` with `\"`"),
         ParseErrorKind::UnterminatedArray | ParseErrorKind::UnterminatedObject => {
             ("this bracket is never closed", "add the closing bracket")
         }
-        _ => ("this is not valid JSON", "names and text need double quotes, as in `{\"name\": \"text\"}`"),
+        _ => (
+            "this is not valid JSON",
+            "names and text need double quotes, as in `{\"name\": \"text\"}`",
+        ),
     };
     SyntaxError::new(span, summary, help)
 }

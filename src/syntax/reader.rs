@@ -47,12 +47,28 @@ pub fn parse_template(bytes: &[u8], base: u32) -> Read<Expr> {
 
 impl<'a> Reader<'a> {
     pub fn new(bytes: &'a [u8], base: u32) -> Self {
-        let at = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-        Reader { bytes, base, at, next: scan(bytes, at), depth: 0, folds: false, items: Vec::new(), pairs: Vec::new() }
+        let at = if bytes.starts_with("\u{feff}".as_bytes()) {
+            3
+        } else {
+            0
+        };
+        Reader {
+            bytes,
+            base,
+            at,
+            next: scan(bytes, at),
+            depth: 0,
+            folds: false,
+            items: Vec::new(),
+            pairs: Vec::new(),
+        }
     }
 
     pub fn span(&self, start: usize, end: usize) -> Span {
-        Span { start: self.base + start as u32, end: self.base + end as u32 }
+        Span {
+            start: self.base + start as u32,
+            end: self.base + end as u32,
+        }
     }
 
     pub fn span_of(&self, lexeme: Lexeme) -> Span {
@@ -91,11 +107,18 @@ impl<'a> Reader<'a> {
 
     pub fn name(&mut self) -> Name {
         let lexeme = self.advance();
-        Name { text: self.text(lexeme).into(), span: self.span_of(lexeme) }
+        Name {
+            text: self.text(lexeme).into(),
+            span: self.span_of(lexeme),
+        }
     }
 
     /// An error at the next token, unless that token has a better explanation of its own.
-    pub fn unexpected(&self, summary: &'static str, help: impl Into<Option<&'static str>>) -> Box<SyntaxError> {
+    pub fn unexpected(
+        &self,
+        summary: &'static str,
+        help: impl Into<Option<&'static str>>,
+    ) -> Box<SyntaxError> {
         match error::stray(self.bytes, self.next) {
             Some((summary, help)) => SyntaxError::new(self.span_of(self.next), summary, help),
             None => SyntaxError::new(self.span_of(self.next), summary, help),
@@ -115,20 +138,29 @@ impl<'a> Reader<'a> {
     pub fn unseparated(&self, open: Lexeme) -> Box<SyntaxError> {
         let touches_previous = self.next.start == self.at;
         match self.next.token {
-            Token::End | Token::Close(_) => self.unclosed(open).with(self.span_of(self.next), "still open here"),
+            Token::End | Token::Close(_) => self
+                .unclosed(open)
+                .with(self.span_of(self.next), "still open here"),
             Token::Equals if open.token == Token::Open(b'[') => self
-                .unexpected("a list cannot hold an assignment", "close the list with `]`, or use `{ }` for an object")
+                .unexpected(
+                    "a list cannot hold an assignment",
+                    "close the list with `]`, or use `{ }` for an object",
+                )
                 .with(self.span_of(open), "the list starts here"),
-            Token::Name if touches_previous => self.unexpected("this is neither a number nor a string", QUOTE_IT),
-            Token::Name | Token::Number | Token::Quote | Token::Heredoc | Token::Open(_) => SyntaxError::new(
-                self.span(self.at - 1, self.at),
-                "a comma is missing after this element",
-                if open.token == Token::Open(b'{') {
-                    "separate attributes with a comma or a new line"
-                } else {
-                    "add `,` here; a new line does not separate the elements of a list"
-                },
-            ),
+            Token::Name if touches_previous => {
+                self.unexpected("this is neither a number nor a string", QUOTE_IT)
+            }
+            Token::Name | Token::Number | Token::Quote | Token::Heredoc | Token::Open(_) => {
+                SyntaxError::new(
+                    self.span(self.at - 1, self.at),
+                    "a comma is missing after this element",
+                    if open.token == Token::Open(b'{') {
+                        "separate attributes with a comma or a new line"
+                    } else {
+                        "add `,` here; a new line does not separate the elements of a list"
+                    },
+                )
+            }
             _ => self.unexpected("expected a comma or a closing bracket", None),
         }
     }
@@ -146,7 +178,11 @@ impl<'a> Reader<'a> {
     pub fn expression(&mut self, newlines: Newlines) -> Read<Expr> {
         let first = self.peek(newlines);
         let is_reference = first.token == Token::Name;
-        let term = if is_reference { Some(self.reference()) } else { self.literal()? };
+        let term = if is_reference {
+            Some(self.reference())
+        } else {
+            self.literal()?
+        };
         let continues = matches!(
             self.peek(newlines).token,
             Token::Dot
@@ -174,11 +210,15 @@ impl<'a> Reader<'a> {
         if let Some(literal) = keyword(&root.text) {
             return Expr::new(ExprKind::Literal(literal), span);
         }
-        while self.next.token == Token::Dot && scan(self.bytes, self.next.end).token == Token::Name {
+        while self.next.token == Token::Dot && scan(self.bytes, self.next.end).token == Token::Name
+        {
             let dot = self.advance();
             let name = self.name();
             span = span.to(name.span);
-            steps.push(Step { kind: attribute_name(name.text), span: self.span_of(dot).to(name.span) });
+            steps.push(Step {
+                kind: attribute_name(name.text),
+                span: self.span_of(dot).to(name.span),
+            });
         }
         Expr::new(ExprKind::Reference(root.text, steps), span)
     }
@@ -270,7 +310,9 @@ impl<'a> Reader<'a> {
     fn key_without_value(&self) -> Box<SyntaxError> {
         let help = match self.next.token {
             Token::Open(b'{') => "an object inside a value is assigned: write `key = { ... }`",
-            Token::Name | Token::Number => "a key that starts with a digit or holds a space needs double quotes",
+            Token::Name | Token::Number => {
+                "a key that starts with a digit or holds a space needs double quotes"
+            }
             _ => "an object holds `key = value` pairs; a list takes `[ ]`",
         };
         self.unexpected("expected `=` after the key", help)

@@ -67,7 +67,9 @@ pub fn scan(bytes: &[u8], mut at: usize) -> Lexeme {
             [b'.', b'.', b'.', ..] => (Token::Ellipsis, 3),
             [b'.', ..] => (Token::Dot, 1),
             [b'=', b'>', ..] => (Token::Arrow, 2),
-            [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'&', b'&', ..] | [b'|', b'|', ..] => (Token::Operator, 2),
+            [b'=' | b'!' | b'<' | b'>', b'=', ..] | [b'&', b'&', ..] | [b'|', b'|', ..] => {
+                (Token::Operator, 2)
+            }
             [b'=', ..] => (Token::Equals, 1),
             [b':', b':', ..] => (Token::DoubleColon, 2),
             [b':', ..] => (Token::Colon, 1),
@@ -75,19 +77,33 @@ pub fn scan(bytes: &[u8], mut at: usize) -> Lexeme {
             [b'!', ..] => (Token::Bang, 1),
             [b'-', ..] => (Token::Minus, 1),
             [b'*', ..] => (Token::Star, 1),
-            [b'<', b'<', ..] => heredoc_length(&bytes[at..]).map_or((Token::Invalid, 2), |n| (Token::Heredoc, n)),
+            [b'<', b'<', ..] => {
+                heredoc_length(&bytes[at..]).map_or((Token::Invalid, 2), |n| (Token::Heredoc, n))
+            }
             [b'+' | b'/' | b'%' | b'<' | b'>', ..] => (Token::Operator, 1),
             _ => match name_length(&bytes[at..]) {
-                0 => (Token::Invalid, first_char(&bytes[at..]).map_or(1, char::len_utf8)),
+                0 => (
+                    Token::Invalid,
+                    first_char(&bytes[at..]).map_or(1, char::len_utf8),
+                ),
                 length => (Token::Name, length),
             },
         };
-        return Lexeme { token, start: at, end: at + length };
+        return Lexeme {
+            token,
+            start: at,
+            end: at + length,
+        };
     }
 }
 
 pub fn first_char(bytes: &[u8]) -> Option<char> {
-    bytes[..bytes.len().min(4)].utf8_chunks().next()?.valid().chars().next()
+    bytes[..bytes.len().min(4)]
+        .utf8_chunks()
+        .next()?
+        .valid()
+        .chars()
+        .next()
 }
 
 fn name_length(bytes: &[u8]) -> usize {
@@ -98,7 +114,11 @@ fn name_length(bytes: &[u8]) -> usize {
             Some(b'0'..=b'9' | b'-') if length > 0 => 1,
             Some(0x80..) => match first_char(&bytes[length..]) {
                 Some(c) if unicode_ident::is_xid_start(c) => c.len_utf8(),
-                Some(c) if unicode_ident::is_xid_continue(c) && (length > 0 || c.is_alphabetic()) => c.len_utf8(),
+                Some(c)
+                    if unicode_ident::is_xid_continue(c) && (length > 0 || c.is_alphabetic()) =>
+                {
+                    c.len_utf8()
+                }
                 _ => return length,
             },
             _ => return length,

@@ -30,7 +30,9 @@ impl<'a> Reader<'a> {
     pub fn quoted(&mut self) -> Read<Expr> {
         let start = self.next.start;
         let inside = &self.bytes[start + 1..];
-        let plain = inside.iter().position(|byte| matches!(byte, b'"' | b'\\' | b'$' | b'%' | b'\n' | b'\r'));
+        let plain = inside
+            .iter()
+            .position(|byte| matches!(byte, b'"' | b'\\' | b'$' | b'%' | b'\n' | b'\r'));
         if let Some(length) = plain.filter(|&length| inside[length] == b'"')
             && let Ok(text) = std::str::from_utf8(&inside[..length])
         {
@@ -63,13 +65,18 @@ impl<'a> Reader<'a> {
         self.seek(self.at);
         let span = self.span(start, self.at);
         if pieces.len() == 1
-            && let Some((Piece::Value(only), _)) = pieces.pop_if(|(piece, _)| matches!(piece, Piece::Value(_)))
+            && let Some((Piece::Value(only), _)) =
+                pieces.pop_if(|(piece, _)| matches!(piece, Piece::Value(_)))
         {
             return Ok(Expr::new(ExprKind::Group(Box::new(only)), span));
         }
         match assemble(&mut pieces.into_iter(), span, self.depth)? {
             (template, None) => Ok(template),
-            (_, Some((_, stray))) => Err(SyntaxError::new(stray, "this directive ends nothing that is open", None)),
+            (_, Some((_, stray))) => Err(SyntaxError::new(
+                stray,
+                "this directive ends nothing that is open",
+                None,
+            )),
         }
     }
 
@@ -91,12 +98,22 @@ impl<'a> Reader<'a> {
                     return Ok(pieces);
                 }
                 ([] | [b'\n' | b'\r', ..], Until::Quote) => {
-                    let help = "add the closing `\"`; text of several lines needs a heredoc (`<<EOT`)";
-                    return Err(SyntaxError::new(opening, "this string is not closed on its line", help));
+                    let help =
+                        "add the closing `\"`; text of several lines needs a heredoc (`<<EOT`)";
+                    return Err(SyntaxError::new(
+                        opening,
+                        "this string is not closed on its line",
+                        help,
+                    ));
                 }
                 ([], _) => {
-                    let help = "end it with its marker alone on a line, and a line break after that";
-                    return Err(SyntaxError::new(opening, "this heredoc is never closed", help));
+                    let help =
+                        "end it with its marker alone on a line, and a line break after that";
+                    return Err(SyntaxError::new(
+                        opening,
+                        "this heredoc is never closed",
+                        help,
+                    ));
                 }
                 ([sigil @ (b'$' | b'%'), b'{', after @ ..], _) => {
                     let strips = after.starts_with(b"~");
@@ -112,7 +129,11 @@ impl<'a> Reader<'a> {
                 _ => {
                     let text = self.literal_text(until == Until::Quote)?;
                     at_line_start = text.ends_with('\n');
-                    let text = if std::mem::take(&mut strip_next) { text.trim_start().to_owned() } else { text };
+                    let text = if std::mem::take(&mut strip_next) {
+                        text.trim_start().to_owned()
+                    } else {
+                        text
+                    };
                     pieces.push((Piece::Literal(text), self.span(start, self.at)));
                 }
             }
@@ -130,7 +151,9 @@ impl<'a> Reader<'a> {
                     text.extend([sigil, b'{']);
                     self.at += 3;
                 }
-                [b'\\', ..] if quoted => text.extend(self.escape()?.encode_utf8(&mut [0; 4]).bytes()),
+                [b'\\', ..] if quoted => {
+                    text.extend(self.escape()?.encode_utf8(&mut [0; 4]).bytes())
+                }
                 [byte, ..] => {
                     text.push(byte);
                     self.at += 1;
@@ -140,14 +163,17 @@ impl<'a> Reader<'a> {
                 }
             }
         }
-        String::from_utf8(text).map_err(|_| SyntaxError::new(self.span(start, self.at), NOT_UTF8.0, NOT_UTF8.1))
+        String::from_utf8(text)
+            .map_err(|_| SyntaxError::new(self.span(start, self.at), NOT_UTF8.0, NOT_UTF8.1))
     }
 
     fn escape(&mut self) -> Read<char> {
         let start = self.at;
         let code_point = |digits: usize| {
             let hex = self.bytes.get(start + 2..start + 2 + digits)?;
-            let code = hex.iter().try_fold(0, |code, &digit| Some(code << 4 | char::from(digit).to_digit(16)?))?;
+            let code = hex.iter().try_fold(0, |code, &digit| {
+                Some(code << 4 | char::from(digit).to_digit(16)?)
+            })?;
             Some((char::from_u32(code)?, digits + 2))
         };
         let decoded = match self.bytes.get(start + 1) {
@@ -160,8 +186,13 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         let help = "a backslash starts an escape; in a Windows path or a pattern write `\\\\` (a path may use `/`)";
-        let (character, length) = decoded
-            .ok_or_else(|| SyntaxError::new(self.span(start, start + 1), "this is not an escape sequence", help))?;
+        let (character, length) = decoded.ok_or_else(|| {
+            SyntaxError::new(
+                self.span(start, start + 1),
+                "this is not an escape sequence",
+                help,
+            )
+        })?;
         self.at += length;
         Ok(character)
     }
@@ -182,7 +213,11 @@ impl<'a> Reader<'a> {
             "endfor" => Piece::EndFor,
             "for" => {
                 let (key, value) = self.loop_names()?;
-                Piece::For(key.map(|name| name.text), value.text, self.expression(Newlines::Skip)?)
+                Piece::For(
+                    key.map(|name| name.text),
+                    value.text,
+                    self.expression(Newlines::Skip)?,
+                )
             }
             _ => return Err(unknown),
         })
@@ -193,7 +228,11 @@ impl<'a> Reader<'a> {
         let close = self.peek(Newlines::Skip);
         if !matches!(close.token, Token::Close(b'}') | Token::StripClose) {
             let help = "end it with `}`; for text such as a shell's `${NAME:-x}`, write `$${`";
-            return Err(SyntaxError::new(self.span(start, start + 2), "this interpolation is not closed", help));
+            return Err(SyntaxError::new(
+                self.span(start, start + 2),
+                "this interpolation is not closed",
+                help,
+            ));
         }
         self.at = close.end;
         Ok(close.token == Token::StripClose)
@@ -205,7 +244,11 @@ fn unindent(pieces: &mut Pieces) {
     let (mut shared, mut at_line_start, mut lines) = (usize::MAX, true, Vec::new());
     for (piece, _) in pieces {
         let Piece::Literal(text) = piece else {
-            shared = if std::mem::take(&mut at_line_start) { 0 } else { shared };
+            shared = if std::mem::take(&mut at_line_start) {
+                0
+            } else {
+                shared
+            };
             continue;
         };
         let ends_line = text.ends_with('\n');
@@ -233,7 +276,11 @@ fn assemble(
     let ending = loop {
         let next = pieces.next();
         if let Some((Piece::Literal(text), at)) = next {
-            literal_span = if literal.is_empty() { at } else { literal_span.to(at) };
+            literal_span = if literal.is_empty() {
+                at
+            } else {
+                literal_span.to(at)
+            };
             literal.push_str(&text);
             continue;
         }
@@ -251,13 +298,28 @@ fn assemble(
                 let Some((Piece::EndIf, end)) = ending else {
                     return Err(SyntaxError::new(at, "this `if` has no `%{ endif }`", None));
                 };
-                parts.push(Expr::new(ExprKind::Conditional(Box::new([condition, yes, no])), at.to(end)));
+                parts.push(Expr::new(
+                    ExprKind::Conditional(Box::new([condition, yes, no])),
+                    at.to(end),
+                ));
             }
             Some((Piece::For(key_name, value_name, collection), at)) => {
                 let (value, Some((Piece::EndFor, end))) = assemble(pieces, at, depth + 1)? else {
-                    return Err(SyntaxError::new(at, "this `for` has no `%{ endfor }`", None));
+                    return Err(SyntaxError::new(
+                        at,
+                        "this `for` has no `%{ endfor }`",
+                        None,
+                    ));
                 };
-                let each = For { key_name, value_name, collection, key: None, value, groups: false, filter: None };
+                let each = For {
+                    key_name,
+                    value_name,
+                    collection,
+                    key: None,
+                    value,
+                    groups: false,
+                    filter: None,
+                };
                 let each = Expr::new(ExprKind::For(Box::new(each)), at.to(end));
                 parts.push(Expr::new(ExprKind::Repeated(Box::new(each)), at.to(end)));
             }

@@ -100,7 +100,9 @@ pub use hcl::edit::expr::BinaryOperator as Operator;
 
 impl Body {
     pub fn assignment(&self, name: &str) -> Option<&Assignment> {
-        self.attributes.iter().find(|attribute| attribute.name.text == name)
+        self.attributes
+            .iter()
+            .find(|attribute| attribute.name.text == name)
     }
 
     pub fn get(&self, name: &str) -> Option<&Expr> {
@@ -108,12 +110,17 @@ impl Body {
     }
 
     pub fn take(&mut self, name: &str) -> Option<Expr> {
-        let at = self.attributes.iter().position(|attribute| attribute.name.text == name)?;
+        let at = self
+            .attributes
+            .iter()
+            .position(|attribute| attribute.name.text == name)?;
         Some(self.attributes.remove(at).value)
     }
 
     pub fn take_blocks(&mut self, kind: &str) -> Vec<Block> {
-        self.blocks.extract_if(.., |block| block.kind.text == kind).collect()
+        self.blocks
+            .extract_if(.., |block| block.kind.text == kind)
+            .collect()
     }
 }
 
@@ -153,11 +160,18 @@ impl Expr {
     }
 
     pub fn string(text: impl Into<Text>, span: Span) -> Expr {
-        Expr::new(ExprKind::Literal(Kind::String(crate::value::normalize(text))), span)
+        Expr::new(
+            ExprKind::Literal(Kind::String(crate::value::normalize(text))),
+            span,
+        )
     }
 
     pub fn as_text(&self) -> Option<&Text> {
-        if let ExprKind::Literal(Kind::String(text)) = &self.kind { Some(text) } else { None }
+        if let ExprKind::Literal(Kind::String(text)) = &self.kind {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// A name that stands alone.
@@ -171,7 +185,9 @@ impl Expr {
     /// The arguments, if this calls the function.
     pub fn as_call(&self, function: &str) -> Option<&[Expr]> {
         match &self.ungrouped().kind {
-            ExprKind::Call(call) if call.name.text == function && !call.expands => Some(&call.arguments),
+            ExprKind::Call(call) if call.name.text == function && !call.expands => {
+                Some(&call.arguments)
+            }
             _ => None,
         }
     }
@@ -179,23 +195,37 @@ impl Expr {
     /// For `root.name...`, the name and the steps after it.
     pub fn as_member_of(&self, root: &str) -> Option<(&Text, &[Step])> {
         match &self.ungrouped().kind {
-            ExprKind::Reference(name, steps) if name == root => Some((steps.first()?.name()?, &steps[1..])),
+            ExprKind::Reference(name, steps) if name == root => {
+                Some((steps.first()?.name()?, &steps[1..]))
+            }
             _ => None,
         }
     }
 
     pub fn ungrouped(&self) -> &Expr {
-        if let ExprKind::Group(inner) = &self.kind { inner.ungrouped() } else { self }
+        if let ExprKind::Group(inner) = &self.kind {
+            inner.ungrouped()
+        } else {
+            self
+        }
     }
 
     pub fn for_each_child<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         match &self.kind {
             ExprKind::Literal(_) | ExprKind::Past(_) | ExprKind::Unreadable => {}
-            ExprKind::Template(children) | ExprKind::Tuple(children) => children.iter().for_each(visit),
-            ExprKind::Repeated(child) | ExprKind::Negate(child) | ExprKind::Not(child) | ExprKind::Group(child) => {
+            ExprKind::Template(children) | ExprKind::Tuple(children) => {
+                children.iter().for_each(visit)
+            }
+            ExprKind::Repeated(child)
+            | ExprKind::Negate(child)
+            | ExprKind::Not(child)
+            | ExprKind::Group(child) => {
                 visit(child);
             }
-            ExprKind::Object(items) => items.iter().flat_map(|(key, value)| [key, value]).for_each(visit),
+            ExprKind::Object(items) => items
+                .iter()
+                .flat_map(|(key, value)| [key, value])
+                .for_each(visit),
             ExprKind::Reference(_, steps) => steps.iter().for_each(|step| step.visit_keys(visit)),
             ExprKind::Traversal(source, steps) => {
                 visit(source);
@@ -222,11 +252,20 @@ impl Expr {
     }
 
     /// Visits each reference whose first name is not in `bound` and not bound by a `for` around it.
-    pub fn free_references<'a>(&'a self, bound: &mut Vec<&'a str>, visit: &mut impl FnMut(&'a Expr)) {
+    pub fn free_references<'a>(
+        &'a self,
+        bound: &mut Vec<&'a str>,
+        visit: &mut impl FnMut(&'a Expr),
+    ) {
         if let ExprKind::For(each) = &self.kind {
             each.collection.free_references(bound, visit);
             let outer = bound.len();
-            bound.extend(each.key_name.iter().chain([&each.value_name]).map(Text::as_str));
+            bound.extend(
+                each.key_name
+                    .iter()
+                    .chain([&each.value_name])
+                    .map(Text::as_str),
+            );
             for part in each.key.iter().chain([&each.value]).chain(&each.filter) {
                 part.free_references(bound, visit);
             }

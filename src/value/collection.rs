@@ -63,7 +63,9 @@ impl Summary {
         for child in children {
             summary.mark = summary.mark.max(child.mark);
             summary.weight = summary.weight.saturating_add(child.weight() as u32);
-            if summary.origin.rank < Rank::Supplied && child.deep_origin().rank > summary.origin.rank {
+            if summary.origin.rank < Rank::Supplied
+                && child.deep_origin().rank > summary.origin.rank
+            {
                 summary.origin = child.deep_origin();
             }
             if let Some(inner) = child.summary() {
@@ -91,7 +93,11 @@ impl Sequence {
 
     /// A tuple of these items if this is a tuple, and otherwise a list of the same element type.
     pub fn with_items(&self, items: Vec<Value>) -> Value {
-        if self.form == Form::Tuple { Value::tuple(items) } else { Value::list(self.element.clone(), items) }
+        if self.form == Form::Tuple {
+            Value::tuple(items)
+        } else {
+            Value::list(self.element.clone(), items)
+        }
     }
 }
 
@@ -99,7 +105,11 @@ impl Mapping {
     pub fn ty(&self) -> &Type {
         self.ty.get_or_init(|| match &self.element {
             Some(element) => Type::map(element.clone()),
-            None => Type::object(self.entries.iter().map(|e| Attribute::required(e.key.clone(), e.value.ty()))),
+            None => Type::object(
+                self.entries
+                    .iter()
+                    .map(|e| Attribute::required(e.key.clone(), e.value.ty())),
+            ),
         })
     }
 
@@ -107,7 +117,10 @@ impl Mapping {
         if self.entries.len() <= 12 {
             return self.entries.iter().find(|entry| entry.key.as_str() == key);
         }
-        self.entries.binary_search_by(|entry| entry.key.as_str().cmp(key)).ok().map(|at| &self.entries[at])
+        self.entries
+            .binary_search_by(|entry| entry.key.as_str().cmp(key))
+            .ok()
+            .map(|at| &self.entries[at])
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> + Clone {
@@ -117,7 +130,11 @@ impl Mapping {
 
 impl Entry {
     pub fn new(key: impl Into<Text>, value: Value) -> Entry {
-        Entry { key: key.into(), origin: value.origin.derived(), value }
+        Entry {
+            key: key.into(),
+            origin: value.origin.derived(),
+            value,
+        }
     }
 
     pub fn key_value(&self) -> Value {
@@ -125,14 +142,25 @@ impl Entry {
     }
 
     pub fn with_value(&self, value: Value) -> Entry {
-        Entry { key: self.key.clone(), origin: self.origin, value }
+        Entry {
+            key: self.key.clone(),
+            origin: self.origin,
+            value,
+        }
     }
 }
 
 impl Value {
     fn sequence(form: Form, element: Type, items: Vec<Value>) -> Value {
         let summary = Summary::of(items.iter());
-        Kind::Sequence(Arc::new(Sequence { form, items, element, summary, ty: OnceLock::new() })).into()
+        Kind::Sequence(Arc::new(Sequence {
+            form,
+            items,
+            element,
+            summary,
+            ty: OnceLock::new(),
+        }))
+        .into()
     }
 
     pub fn tuple(items: Vec<Value>) -> Value {
@@ -148,7 +176,11 @@ impl Value {
         if items.iter().any(Value::has_opaque) {
             return Value::OPAQUE;
         }
-        let mark = items.iter().map(Value::deep_mark).max().unwrap_or(Mark::Plain);
+        let mark = items
+            .iter()
+            .map(Value::deep_mark)
+            .max()
+            .unwrap_or(Mark::Plain);
         Value::sequence(Form::Set, element, order::as_set(items)).marked(mark)
     }
 
@@ -167,7 +199,13 @@ impl Value {
         let mut summary = Summary::of(entries.iter().map(|entry| &entry.value));
         let key_bytes: usize = entries.iter().map(|entry| entry.key.len()).sum();
         summary.weight = summary.weight.saturating_add((key_bytes / 16) as u32);
-        Kind::Mapping(Arc::new(Mapping { entries, element, summary, ty: OnceLock::new() })).into()
+        Kind::Mapping(Arc::new(Mapping {
+            entries,
+            element,
+            summary,
+            ty: OnceLock::new(),
+        }))
+        .into()
     }
 
     pub fn object(entries: Vec<Entry>) -> Value {

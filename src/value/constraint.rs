@@ -31,25 +31,50 @@ pub struct Field {
 
 impl Constraint {
     pub const fn leaf(ty: Type, span: Span) -> Constraint {
-        Constraint { ty, span, shape: Shape::Leaf, has_defaults: false }
+        Constraint {
+            ty,
+            span,
+            shape: Shape::Leaf,
+            has_defaults: false,
+        }
     }
 
     pub fn collection(kind: fn(Type) -> Type, element: Constraint, span: Span) -> Constraint {
         let (ty, has_defaults) = (kind(element.ty.clone()), element.has_defaults);
-        Constraint { ty, span, shape: Shape::Collection(Box::new(element)), has_defaults }
+        Constraint {
+            ty,
+            span,
+            shape: Shape::Collection(Box::new(element)),
+            has_defaults,
+        }
     }
 
     pub fn tuple(elements: Vec<Constraint>, span: Span) -> Constraint {
         let ty = Type::tuple(elements.iter().map(|element| element.ty.clone()));
         let has_defaults = elements.iter().any(|element| element.has_defaults);
-        Constraint { ty, span, shape: Shape::Tuple(elements), has_defaults }
+        Constraint {
+            ty,
+            span,
+            shape: Shape::Tuple(elements),
+            has_defaults,
+        }
     }
 
     pub fn object(fields: Vec<Field>, span: Span) -> Constraint {
-        let attribute =
-            |f: &Field| Attribute { name: f.name.clone(), ty: f.constraint.ty.clone(), optional: f.optional };
-        let has_defaults = fields.iter().any(|field| field.default.is_some() || field.constraint.has_defaults);
-        Constraint { ty: Type::object(fields.iter().map(attribute)), span, shape: Shape::Object(fields), has_defaults }
+        let attribute = |f: &Field| Attribute {
+            name: f.name.clone(),
+            ty: f.constraint.ty.clone(),
+            optional: f.optional,
+        };
+        let has_defaults = fields
+            .iter()
+            .any(|field| field.default.is_some() || field.constraint.has_defaults);
+        Constraint {
+            ty: Type::object(fields.iter().map(attribute)),
+            span,
+            shape: Shape::Object(fields),
+            has_defaults,
+        }
     }
 
     pub fn has_defaults(&self) -> bool {
@@ -57,7 +82,11 @@ impl Constraint {
     }
 
     pub fn fields(&self) -> &[Field] {
-        if let Shape::Object(fields) = &self.shape { fields } else { &[] }
+        if let Shape::Object(fields) = &self.shape {
+            fields
+        } else {
+            &[]
+        }
     }
 
     pub fn field(&self, name: &str) -> Option<&Field> {
@@ -103,19 +132,39 @@ impl Constraint {
             None => child.clone(),
         };
         if !value.items().is_empty() {
-            let items = value.items().iter().enumerate().map(|(index, item)| filled(index, "", item));
+            let items = value
+                .items()
+                .iter()
+                .enumerate()
+                .map(|(index, item)| filled(index, "", item));
             return value.replaced(Value::tuple(items.collect()));
         }
-        let Some(mapping) = value.as_mapping() else { return value.clone() };
+        let Some(mapping) = value.as_mapping() else {
+            return value.clone();
+        };
         let mut entries = Vec::with_capacity(mapping.entries.len().max(self.fields().len()));
-        entries.extend(mapping.entries.iter().map(|e| e.with_value(filled(usize::MAX, &e.key, &e.value))));
+        entries.extend(
+            mapping
+                .entries
+                .iter()
+                .map(|e| e.with_value(filled(usize::MAX, &e.key, &e.value))),
+        );
         for field in self.fields() {
             if let Some(default) = &field.default
-                && mapping.entry(&field.name).is_none_or(|entry| entry.value.is_null())
+                && mapping
+                    .entry(&field.name)
+                    .is_none_or(|entry| entry.value.is_null())
             {
-                entries.push(Entry::new(field.name.clone(), field.constraint.with_defaults(default)));
+                entries.push(Entry::new(
+                    field.name.clone(),
+                    field.constraint.with_defaults(default),
+                ));
             }
         }
-        if entries.is_empty() { value.clone() } else { value.replaced(Value::object(entries)) }
+        if entries.is_empty() {
+            value.clone()
+        } else {
+            value.replaced(Value::object(entries))
+        }
     }
 }

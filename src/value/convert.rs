@@ -1,7 +1,10 @@
 //! Conversion of a value to a type. It keeps origins and marks, and reports every leaf that does not fit.
 
 use super::unify::{convertible, member_type};
-use super::{Attribute, Constraint, Entry, Form, Kind, Mapping, Mark, Number, NumberError, Type, Value, unify};
+use super::{
+    Attribute, Constraint, Entry, Form, Kind, Mapping, Mark, Number, NumberError, Type, Value,
+    unify,
+};
 use crate::source::Text;
 use ecow::eco_format;
 
@@ -45,8 +48,10 @@ pub(super) fn convert_declared(
     to: &Type,
     constraint: Option<&Constraint>,
 ) -> Result<Value, Vec<Mismatch>> {
-    let mut converter =
-        Converter { mismatches: Vec::new(), constraint: constraint.filter(|constraint| constraint.has_defaults()) };
+    let mut converter = Converter {
+        mismatches: Vec::new(),
+        constraint: constraint.filter(|constraint| constraint.has_defaults()),
+    };
     converter.value(value, to).ok_or(converter.mismatches)
 }
 
@@ -58,7 +63,12 @@ struct Converter<'c> {
 
 impl Converter<'_> {
     fn refuse<T>(&mut self, value: &Value, wanted: &Type, problem: Problem) -> Option<T> {
-        self.mismatches.push(Mismatch { value: value.clone(), wanted: wanted.clone(), problem, path: Vec::new() });
+        self.mismatches.push(Mismatch {
+            value: value.clone(),
+            wanted: wanted.clone(),
+            problem,
+            path: Vec::new(),
+        });
         None
     }
 
@@ -71,15 +81,26 @@ impl Converter<'_> {
     }
 
     /// Converts the child that has this position or, in an object, this name.
-    fn child(&mut self, parent: &Value, index: usize, name: Option<&Text>, child: &Value, to: &Type) -> Option<Value> {
+    fn child(
+        &mut self,
+        parent: &Value,
+        index: usize,
+        name: Option<&Text>,
+        child: &Value,
+        to: &Type,
+    ) -> Option<Value> {
         let (before, outer) = (self.mismatches.len(), self.constraint);
-        let inner =
-            outer.filter(|_| !to.is_primitive()).and_then(|outer| outer.child(index, name.map_or("", Text::as_str)));
+        let inner = outer
+            .filter(|_| !to.is_primitive())
+            .and_then(|outer| outer.child(index, name.map_or("", Text::as_str)));
         self.constraint = inner.filter(|inner| inner.has_defaults());
         let converted = self.value(child, to);
         self.constraint = outer;
         self.place(before, parent, || {
-            name.map_or_else(|| step_to(parent, index), |name| PathStep::Attribute(name.clone()))
+            name.map_or_else(
+                || step_to(parent, index),
+                |name| PathStep::Attribute(name.clone()),
+            )
         });
         converted
     }
@@ -108,23 +129,46 @@ impl Converter<'_> {
                 "false" | "0" => false.into(),
                 _ => return self.refuse(value, to, Problem::Kind),
             },
-            (Kind::Sequence(from), Type::Tuple(types)) if from.form == Form::Tuple => self.tuple(value, to, types)?,
+            (Kind::Sequence(from), Type::Tuple(types)) if from.form == Form::Tuple => {
+                self.tuple(value, to, types)?
+            }
             (Kind::Sequence(from), Type::List(element) | Type::Set(element)) => {
-                let form = if matches!(to, Type::List(_)) { Form::List } else { Form::Set };
+                let form = if matches!(to, Type::List(_)) {
+                    Form::List
+                } else {
+                    Form::Set
+                };
                 if from.form == form && self.keeps(&from.element, element) {
                     return Some(value.clone());
                 }
                 let (element, items) = self.elements(value, to, element)?;
-                if form == Form::List { Value::list(element, items) } else { Value::set(element, items) }
+                if form == Form::List {
+                    Value::list(element, items)
+                } else {
+                    Value::set(element, items)
+                }
             }
             (Kind::Mapping(from), Type::Map(element)) => {
-                if from.element.as_ref().is_some_and(|own| self.keeps(own, element)) {
+                if from
+                    .element
+                    .as_ref()
+                    .is_some_and(|own| self.keeps(own, element))
+                {
                     return Some(value.clone());
                 }
                 let (element, items) = self.elements(value, to, element)?;
-                Value::mapping(Some(element), from.entries.iter().zip(items).map(|(e, v)| e.with_value(v)).collect())
+                Value::mapping(
+                    Some(element),
+                    from.entries
+                        .iter()
+                        .zip(items)
+                        .map(|(e, v)| e.with_value(v))
+                        .collect(),
+                )
             }
-            (Kind::Mapping(from), Type::Object(attributes)) => self.object(value, from, to, attributes)?,
+            (Kind::Mapping(from), Type::Object(attributes)) => {
+                self.object(value, from, to, attributes)?
+            }
             _ => return self.refuse(value, to, Problem::Kind),
         };
         Some(value.replaced(converted))
@@ -139,21 +183,31 @@ impl Converter<'_> {
         if value.items().len() != types.len() {
             return self.refuse(value, to, Problem::TupleLength);
         }
-        self.each(value, value.items().iter().zip(types)).map(Value::tuple)
+        self.each(value, value.items().iter().zip(types))
+            .map(Value::tuple)
     }
 
-    fn object(&mut self, value: &Value, from: &Mapping, to: &Type, attributes: &[Attribute]) -> Option<Value> {
+    fn object(
+        &mut self,
+        value: &Value,
+        from: &Mapping,
+        to: &Type,
+        attributes: &[Attribute],
+    ) -> Option<Value> {
         let mut entries = Vec::with_capacity(attributes.len());
         let mut lacking = Vec::new();
         for (slot, Attribute { name, ty, optional }) in attributes.iter().enumerate() {
             let given = from.entry(name);
             let is_unset = *optional && given.is_none_or(|entry| entry.value.is_null());
-            let default =
-                self.constraint.filter(|_| is_unset).and_then(|constraint| constraint.field(name)?.default.as_ref());
+            let default = self
+                .constraint
+                .filter(|_| is_unset)
+                .and_then(|constraint| constraint.field(name)?.default.as_ref());
             match (given, default) {
                 (_, Some(default)) => {
                     entries.extend(
-                        self.child(value, slot, Some(name), default, ty).map(|filled| Entry::new(name.clone(), filled)),
+                        self.child(value, slot, Some(name), default, ty)
+                            .map(|filled| Entry::new(name.clone(), filled)),
                     );
                 }
                 (Some(entry), _) => {
@@ -176,7 +230,11 @@ impl Converter<'_> {
     }
 
     /// Converts each child of `parent` to its own type, going on past failures.
-    fn each<'a>(&mut self, parent: &Value, work: impl Iterator<Item = (&'a Value, &'a Type)>) -> Option<Vec<Value>> {
+    fn each<'a>(
+        &mut self,
+        parent: &Value,
+        work: impl Iterator<Item = (&'a Value, &'a Type)>,
+    ) -> Option<Vec<Value>> {
         let mut converted = Vec::with_capacity(parent.child_count());
         for (index, (child, ty)) in work.enumerate() {
             converted.extend(self.child(parent, index, None, child, ty));
@@ -185,7 +243,12 @@ impl Converter<'_> {
     }
 
     /// The element type and the elements of the collection that `value` becomes.
-    fn elements(&mut self, value: &Value, to: &Type, declared: &Type) -> Option<(Type, Vec<Value>)> {
+    fn elements(
+        &mut self,
+        value: &Value,
+        to: &Type,
+        declared: &Type,
+    ) -> Option<(Type, Vec<Value>)> {
         let own = value.ty_of_elements();
         if value.child_count() == 0 {
             return match own {
@@ -207,7 +270,9 @@ impl Converter<'_> {
             Some(_) => Some(declared.clone()),
             None => member_type(value.children().map(Value::ty), declared, to.is_sequence()),
         };
-        let Some(first) = first else { return self.refuse_mix(value, value.children(), to) };
+        let Some(first) = first else {
+            return self.refuse_mix(value, value.children(), to);
+        };
         let mut items = self.each(value, value.children().map(|child| (child, &first)))?;
         let unifies_again = match to {
             Type::List(_) => own.is_none(),
@@ -222,8 +287,16 @@ impl Converter<'_> {
                 items = self.each(value, items.iter().map(|item| (item, &common)))?;
             }
         }
-        let element = items.iter().map(Value::ty).find(|ty| *ty != Type::Any).unwrap_or(Type::Any);
-        if items.iter().map(Value::ty).any(|ty| ty != Type::Any && ty != element) {
+        let element = items
+            .iter()
+            .map(Value::ty)
+            .find(|ty| *ty != Type::Any)
+            .unwrap_or(Type::Any);
+        if items
+            .iter()
+            .map(Value::ty)
+            .any(|ty| ty != Type::Any && ty != element)
+        {
             return self.refuse_mix(value, items.iter(), to);
         }
         for item in &mut items {
@@ -235,17 +308,37 @@ impl Converter<'_> {
     }
 
     /// Blames the element that differs from most of its siblings.
-    fn refuse_mix<'a, T>(&mut self, parent: &Value, children: impl Iterator<Item = &'a Value>, to: &Type) -> Option<T> {
+    fn refuse_mix<'a, T>(
+        &mut self,
+        parent: &Value,
+        children: impl Iterator<Item = &'a Value>,
+        to: &Type,
+    ) -> Option<T> {
         let children: Vec<&Value> = children.collect();
         let sample = &children[..children.len().min(16)];
-        let likeness = |a: &&&Value| (!a.is_null(), sample.iter().filter(|b| b.ty() == a.ty()).count());
+        let likeness = |a: &&&Value| {
+            (
+                !a.is_null(),
+                sample.iter().filter(|b| b.ty() == a.ty()).count(),
+            )
+        };
         let usual = *sample.iter().rev().max_by_key(likeness)?;
-        let clashes = |child: &&Value| member_type([usual.ty(), child.ty()].into_iter(), &Type::Any, true).is_none();
+        let clashes = |child: &&Value| {
+            member_type([usual.ty(), child.ty()].into_iter(), &Type::Any, true).is_none()
+        };
         let differs = |child: &&Value| !child.is_null() && child.ty() != usual.ty();
-        let Some(index) = children.iter().position(clashes).or_else(|| children.iter().position(differs)) else {
+        let Some(index) = children
+            .iter()
+            .position(clashes)
+            .or_else(|| children.iter().position(differs))
+        else {
             return self.refuse(parent, to, Problem::Mixed);
         };
-        let secrecy = if parent.has_secret() { Mark::Secret } else { Mark::Plain };
+        let secrecy = if parent.has_secret() {
+            Mark::Secret
+        } else {
+            Mark::Plain
+        };
         let problem = Problem::Unlike(usual.clone().marked(secrecy));
         let before = self.mismatches.len();
         let refused = self.refuse(children[index], to, problem);
@@ -255,7 +348,12 @@ impl Converter<'_> {
 }
 
 fn step_to(parent: &Value, index: usize) -> PathStep {
-    parent.entries().get(index).map_or(PathStep::Index(index), |entry| PathStep::Key(entry.key.clone()))
+    parent
+        .entries()
+        .get(index)
+        .map_or(PathStep::Index(index), |entry| {
+            PathStep::Key(entry.key.clone())
+        })
 }
 
 impl Value {
@@ -274,10 +372,19 @@ fn settled(from: &Type, to: &Type) -> Type {
     match to {
         _ if *from == Type::Any || !to.has_any() => to.clone(),
         Type::Any => from.clone(),
-        Type::Tuple(types) => Type::tuple(from.members().zip(types.iter()).map(|(from, to)| settled(from, to))),
+        Type::Tuple(types) => Type::tuple(
+            from.members()
+                .zip(types.iter())
+                .map(|(from, to)| settled(from, to)),
+        ),
         Type::Object(attributes) => Type::object(attributes.iter().map(|wanted| {
-            let own = from.element().or_else(|| Attribute::find(from.attributes(), &wanted.name).map(|own| &own.ty));
-            Attribute::required(wanted.name.clone(), settled(own.unwrap_or(&Type::Any), &wanted.ty))
+            let own = from
+                .element()
+                .or_else(|| Attribute::find(from.attributes(), &wanted.name).map(|own| &own.ty));
+            Attribute::required(
+                wanted.name.clone(),
+                settled(own.unwrap_or(&Type::Any), &wanted.ty),
+            )
         })),
         _ => {
             let own = unify(from.members().cloned()).unwrap_or(Type::Any);

@@ -9,8 +9,12 @@ pub fn write_string(text: &str, out: &mut String) {
     for c in text.chars() {
         match c {
             '"' | '\\' => out.extend(['\\', c]),
-            '\x08' | '\t' | '\n' | '\x0c' | '\r' => out.extend(['\\', char::from(b"btn-fr"[c as usize - 8])]),
-            '\0'..='\x1f' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => drop(write!(out, "\\u{:04x}", c as u32)),
+            '\x08' | '\t' | '\n' | '\x0c' | '\r' => {
+                out.extend(['\\', char::from(b"btn-fr"[c as usize - 8])])
+            }
+            '\0'..='\x1f' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
+                drop(write!(out, "\\u{:04x}", c as u32))
+            }
             _ => out.push(c),
         }
     }
@@ -32,7 +36,11 @@ fn write_value(value: &Value, out: &mut String) -> Option<()> {
         Kind::Number(number) => write!(out, "{number}").ok()?,
         Kind::String(text) => write_string(text, out),
         Kind::Sequence(_) | Kind::Mapping(_) => {
-            let [open, close] = if value.as_mapping().is_some() { ['{', '}'] } else { ['[', ']'] };
+            let [open, close] = if value.as_mapping().is_some() {
+                ['{', '}']
+            } else {
+                ['[', ']']
+            };
             out.push(open);
             for (index, child) in value.children().enumerate() {
                 out.extend((index > 0).then_some(','));
@@ -53,10 +61,18 @@ pub fn of_type(ty: &Type) -> serde_json::Value {
     use serde_json::{Map, json};
     match ty {
         Type::Any => json!("dynamic"),
-        Type::List(element) | Type::Set(element) | Type::Map(element) => json!([ty.keyword(), of_type(element)]),
+        Type::List(element) | Type::Set(element) | Type::Map(element) => {
+            json!([ty.keyword(), of_type(element)])
+        }
         Type::Tuple(elements) => json!(["tuple", elements.iter().map(of_type).collect::<Vec<_>>()]),
         Type::Object(attributes) => {
-            json!(["object", attributes.iter().map(|a| (a.name.to_string(), of_type(&a.ty))).collect::<Map<_, _>>()])
+            json!([
+                "object",
+                attributes
+                    .iter()
+                    .map(|a| (a.name.to_string(), of_type(&a.ty)))
+                    .collect::<Map<_, _>>()
+            ])
         }
         _ => json!(ty.keyword()),
     }

@@ -50,12 +50,20 @@ pub enum Kind {
 /// The engines keep every string and key in NFC.
 pub fn normalize(text: impl Into<Text>) -> Text {
     let text = text.into();
-    if text.is_ascii() || is_nfc(&text) { text } else { text.nfc().collect() }
+    if text.is_ascii() || is_nfc(&text) {
+        text
+    } else {
+        text.nfc().collect()
+    }
 }
 
 impl From<Kind> for Value {
     fn from(kind: Kind) -> Value {
-        Value { kind, origin: Origin::NONE, mark: Mark::Plain }
+        Value {
+            kind,
+            origin: Origin::NONE,
+            mark: Mark::Plain,
+        }
     }
 }
 
@@ -78,7 +86,11 @@ impl From<usize> for Value {
 }
 
 impl Value {
-    pub const OPAQUE: Value = Value { kind: Kind::Opaque, origin: Origin::NONE, mark: Mark::Plain };
+    pub const OPAQUE: Value = Value {
+        kind: Kind::Opaque,
+        origin: Origin::NONE,
+        mark: Mark::Plain,
+    };
 
     pub fn string(text: impl Into<Text>) -> Value {
         Kind::String(normalize(text)).into()
@@ -133,16 +145,21 @@ impl Value {
     }
 
     pub fn is_wholly_known(&self) -> bool {
-        self.summary().map_or_else(|| self.is_known(), |summary| !summary.has_opaque && !summary.has_failed)
+        self.summary().map_or_else(
+            || self.is_known(),
+            |summary| !summary.has_opaque && !summary.has_failed,
+        )
     }
 
     pub fn has_opaque(&self) -> bool {
-        self.summary().map_or_else(|| self.is_opaque(), |summary| summary.has_opaque)
+        self.summary()
+            .map_or_else(|| self.is_opaque(), |summary| summary.has_opaque)
     }
 
     /// The strongest mark on the value or anything in it.
     pub fn deep_mark(&self) -> Mark {
-        self.summary().map_or(self.mark, |summary| summary.mark.max(self.mark))
+        self.summary()
+            .map_or(self.mark, |summary| summary.mark.max(self.mark))
     }
 
     pub fn has_secret(&self) -> bool {
@@ -167,7 +184,8 @@ impl Value {
     }
 
     pub fn depth(&self) -> usize {
-        self.summary().map_or(0, |summary| usize::from(summary.depth))
+        self.summary()
+            .map_or(0, |summary| usize::from(summary.depth))
     }
 
     fn summary(&self) -> Option<&Summary> {
@@ -179,15 +197,27 @@ impl Value {
     }
 
     pub fn as_bool(&self) -> Option<bool> {
-        if let Kind::Bool(value) = self.kind { Some(value) } else { None }
+        if let Kind::Bool(value) = self.kind {
+            Some(value)
+        } else {
+            None
+        }
     }
 
     pub fn as_number(&self) -> Option<&Number> {
-        if let Kind::Number(number) = &self.kind { Some(number) } else { None }
+        if let Kind::Number(number) = &self.kind {
+            Some(number)
+        } else {
+            None
+        }
     }
 
     pub fn as_text(&self) -> Option<&Text> {
-        if let Kind::String(text) = &self.kind { Some(text) } else { None }
+        if let Kind::String(text) = &self.kind {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -195,11 +225,19 @@ impl Value {
     }
 
     pub fn as_sequence(&self) -> Option<&Sequence> {
-        if let Kind::Sequence(sequence) = &self.kind { Some(sequence) } else { None }
+        if let Kind::Sequence(sequence) = &self.kind {
+            Some(sequence)
+        } else {
+            None
+        }
     }
 
     pub fn as_mapping(&self) -> Option<&Mapping> {
-        if let Kind::Mapping(mapping) = &self.kind { Some(mapping) } else { None }
+        if let Kind::Mapping(mapping) = &self.kind {
+            Some(mapping)
+        } else {
+            None
+        }
     }
 
     /// The elements of a sequence, and nothing for any other value.
@@ -221,7 +259,9 @@ impl Value {
     }
 
     pub fn children(&self) -> impl Iterator<Item = &Value> + Clone {
-        self.items().iter().chain(self.entries().iter().map(|entry| &entry.value))
+        self.items()
+            .iter()
+            .chain(self.entries().iter().map(|entry| &entry.value))
     }
 
     pub fn child_count(&self) -> usize {
@@ -230,13 +270,27 @@ impl Value {
 
     /// Keys and elements, as `for` sees them.
     pub fn pairs(&self) -> impl Iterator<Item = (Value, Value)> {
-        let is_set = self.as_sequence().is_some_and(|sequence| sequence.form == Form::Set);
+        let is_set = self
+            .as_sequence()
+            .is_some_and(|sequence| sequence.form == Form::Set);
         let items = self.items().iter().enumerate().map(move |(index, item)| {
-            (if is_set { item.clone() } else { Value::from(index).at(item.origin.derived()) }, item.clone())
+            (
+                if is_set {
+                    item.clone()
+                } else {
+                    Value::from(index).at(item.origin.derived())
+                },
+                item.clone(),
+            )
         });
-        let entries = self.entries().iter().map(|entry| (entry.key_value(), entry.value.clone()));
+        let entries = self
+            .entries()
+            .iter()
+            .map(|entry| (entry.key_value(), entry.value.clone()));
         let mark = self.mark.only_secret();
-        items.chain(entries).map(move |(key, value)| (key.marked(mark), value.marked(mark)))
+        items
+            .chain(entries)
+            .map(move |(key, value)| (key.marked(mark), value.marked(mark)))
     }
 
     /// The `==` operator, for values that are wholly known.
@@ -255,11 +309,15 @@ impl Value {
             (Kind::Number(a), Kind::Number(b)) => a.equals(b),
             (Kind::String(a), Kind::String(b)) => a == b,
             (Kind::Sequence(a), Kind::Sequence(b)) => {
-                a.items.len() == b.items.len() && a.items.iter().zip(&b.items).all(|(a, b)| a.same_content(b))
+                a.items.len() == b.items.len()
+                    && a.items.iter().zip(&b.items).all(|(a, b)| a.same_content(b))
             }
             (Kind::Mapping(a), Kind::Mapping(b)) => {
                 a.entries.len() == b.entries.len()
-                    && a.entries.iter().zip(&b.entries).all(|(a, b)| a.key == b.key && a.value.same_content(&b.value))
+                    && a.entries
+                        .iter()
+                        .zip(&b.entries)
+                        .all(|(a, b)| a.key == b.key && a.value.same_content(&b.value))
             }
             _ => false,
         }

@@ -55,7 +55,10 @@ impl Float {
 
     /// Rounds to the precision, half to even.
     fn rounded(mut self) -> Outcome {
-        let excess = self.mantissa.bit_len().saturating_sub(usize::from(self.precision));
+        let excess = self
+            .mantissa
+            .bit_len()
+            .saturating_sub(usize::from(self.precision));
         if excess > 0 {
             let is_tie = self.mantissa.trailing_zeros() == Some(excess - 1);
             let up = self.mantissa.bit(excess - 1) && (!is_tie || self.mantissa.bit(excess));
@@ -77,11 +80,14 @@ impl Float {
         {
             return Ok(Number::whole(value, self.precision));
         }
-        Ok(Number { repr: Repr::Float(Arc::new(self)) })
+        Ok(Number {
+            repr: Repr::Float(Arc::new(self)),
+        })
     }
 
     fn divided(mut self, divisor: &UBig) -> Outcome {
-        let shift = (usize::from(self.precision) + divisor.bit_len() + 2).saturating_sub(self.mantissa.bit_len());
+        let shift = (usize::from(self.precision) + divisor.bit_len() + 2)
+            .saturating_sub(self.mantissa.bit_len());
         let (quotient, remainder) = (self.mantissa << shift).div_rem(divisor);
         // One more bit records that something was left over, so that a near tie rounds up.
         self.mantissa = (quotient << 1) + UBig::from(u8::from(!remainder.is_zero()));
@@ -92,7 +98,9 @@ impl Float {
 
 impl Number {
     const fn whole(value: i64, precision: u16) -> Number {
-        Number { repr: Repr::Whole { value, precision } }
+        Number {
+            repr: Repr::Whole { value, precision },
+        }
     }
 
     /// A number that the engine gets from a machine integer, such as a length or an index.
@@ -101,23 +109,49 @@ impl Number {
     }
 
     pub const fn infinite(negative: bool) -> Number {
-        Number { repr: Repr::Infinite { negative } }
+        Number {
+            repr: Repr::Infinite { negative },
+        }
     }
 
     pub fn from_integer(value: IBig) -> Outcome {
         let negative = value < IBig::ZERO;
         let mantissa = value.unsigned_abs();
-        let precision = u16::try_from(mantissa.bit_len().max(64)).map_err(|_| NumberError::OutOfRange)?;
-        Float { negative, mantissa, exponent: 0, precision }.rounded()
+        let precision =
+            u16::try_from(mantissa.bit_len().max(64)).map_err(|_| NumberError::OutOfRange)?;
+        Float {
+            negative,
+            mantissa,
+            exponent: 0,
+            precision,
+        }
+        .rounded()
     }
 
     pub fn from_f64(value: f64) -> Outcome {
         if !value.is_finite() {
-            return if value.is_nan() { Err(NumberError::NotANumber) } else { Ok(Number::infinite(value < 0.0)) };
+            return if value.is_nan() {
+                Err(NumberError::NotANumber)
+            } else {
+                Ok(Number::infinite(value < 0.0))
+            };
         }
-        let (biased, fraction) = ((value.to_bits() >> 52 & 0x7ff) as isize, value.to_bits() & ((1 << 52) - 1));
-        let mantissa = UBig::from(if biased == 0 { fraction } else { fraction | 1 << 52 });
-        Float { negative: value.is_sign_negative(), mantissa, exponent: biased.max(1) - 1075, precision: 53 }.rounded()
+        let (biased, fraction) = (
+            (value.to_bits() >> 52 & 0x7ff) as isize,
+            value.to_bits() & ((1 << 52) - 1),
+        );
+        let mantissa = UBig::from(if biased == 0 {
+            fraction
+        } else {
+            fraction | 1 << 52
+        });
+        Float {
+            negative: value.is_sign_negative(),
+            mantissa,
+            exponent: biased.max(1) - 1075,
+            precision: 53,
+        }
+        .rounded()
     }
 
     /// Reads what the engines read: a sign, decimal digits with a point, an `e` or `p` exponent, or `Inf`.
@@ -132,7 +166,9 @@ impl Number {
         if matches!(unsigned, "Inf" | "inf") {
             return Ok(Number::infinite(negative));
         }
-        let (digits, power) = unsigned.split_once(['e', 'E', 'p', 'P']).unwrap_or((unsigned, "0"));
+        let (digits, power) = unsigned
+            .split_once(['e', 'E', 'p', 'P'])
+            .unwrap_or((unsigned, "0"));
         let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
         let all = format!("{whole}{fraction}");
         let power: i64 = power.parse().map_err(|_| NumberError::NotANumber)?;
@@ -143,19 +179,35 @@ impl Number {
             return Err(NumberError::OutOfRange);
         }
         let twos = power as isize - fraction.len() as isize;
-        let fives = if unsigned.contains(['p', 'P']) { -(fraction.len() as isize) } else { twos };
+        let fives = if unsigned.contains(['p', 'P']) {
+            -(fraction.len() as isize)
+        } else {
+            twos
+        };
         let mantissa: UBig = all.parse().map_err(|_| NumberError::NotANumber)?;
         let scale = UBig::from(5u8).pow(fives.unsigned_abs());
-        let float = |mantissa| Float { negative, mantissa, exponent: twos, precision: WRITTEN };
-        if fives >= 0 { float(mantissa * scale).rounded() } else { float(mantissa).divided(&scale) }
+        let float = |mantissa| Float {
+            negative,
+            mantissa,
+            exponent: twos,
+            precision: WRITTEN,
+        };
+        if fives >= 0 {
+            float(mantissa * scale).rounded()
+        } else {
+            float(mantissa).divided(&scale)
+        }
     }
 
     /// `None` for an infinity.
     fn float(&self) -> Option<Float> {
         match &self.repr {
-            &Repr::Whole { value, precision } => {
-                Some(Float { negative: value < 0, mantissa: value.unsigned_abs().into(), exponent: 0, precision })
-            }
+            &Repr::Whole { value, precision } => Some(Float {
+                negative: value < 0,
+                mantissa: value.unsigned_abs().into(),
+                exponent: 0,
+                precision,
+            }),
             Repr::Float(float) => Some(Float::clone(float)),
             Repr::Infinite { .. } => None,
         }
@@ -164,12 +216,16 @@ impl Number {
     pub fn as_i64(&self) -> Option<i64> {
         match &self.repr {
             Repr::Whole { value, .. } => Some(*value),
-            _ => self.as_integer().and_then(|value| i64::try_from(value).ok()),
+            _ => self
+                .as_integer()
+                .and_then(|value| i64::try_from(value).ok()),
         }
     }
 
     pub fn as_integer(&self) -> Option<IBig> {
-        self.float().filter(|float| float.exponent >= 0).map(|float| float.signed(0))
+        self.float()
+            .filter(|float| float.exponent >= 0)
+            .map(|float| float.signed(0))
     }
 
     pub fn as_f64(&self) -> f64 {
@@ -198,7 +254,9 @@ impl Number {
     }
 
     pub fn compare(&self, other: &Number) -> Ordering {
-        if let (Repr::Whole { value: a, .. }, Repr::Whole { value: b, .. }) = (&self.repr, &other.repr) {
+        if let (Repr::Whole { value: a, .. }, Repr::Whole { value: b, .. }) =
+            (&self.repr, &other.repr)
+        {
             return a.cmp(b);
         }
         let (Some(a), Some(b)) = (self.float(), other.float()) else {
@@ -212,7 +270,9 @@ impl Number {
     /// Two fractions are equal when they print alike, whatever their precisions.
     pub fn equals(&self, other: &Number) -> bool {
         match (&self.repr, &other.repr) {
-            (Repr::Float(a), Repr::Float(b)) if a.exponent < 0 && b.exponent < 0 && a.precision != b.precision => {
+            (Repr::Float(a), Repr::Float(b))
+                if a.exponent < 0 && b.exponent < 0 && a.precision != b.precision =>
+            {
                 self.to_string() == other.to_string()
             }
             _ => self.compare(other).is_eq(),
@@ -220,22 +280,47 @@ impl Number {
     }
 
     pub fn negated(&self) -> Number {
-        let flipped = self.float().and_then(|float| Float { negative: !float.negative, ..float }.rounded().ok());
+        let flipped = self.float().and_then(|float| {
+            Float {
+                negative: !float.negative,
+                ..float
+            }
+            .rounded()
+            .ok()
+        });
         flipped.unwrap_or_else(|| Number::infinite(!self.has_minus()))
     }
 
     pub fn abs(&self) -> Number {
-        if self.has_minus() { self.negated() } else { self.clone() }
+        if self.has_minus() {
+            self.negated()
+        } else {
+            self.clone()
+        }
     }
 
     /// The result of an operation on machine words, where it is exact and no negative zero can arise.
-    fn quickly(&self, other: &Number, operation: impl Fn(i64, i64) -> Option<i64>) -> Option<Number> {
-        let (&Repr::Whole { value: a, precision: p }, &Repr::Whole { value: b, precision: q }) =
-            (&self.repr, &other.repr)
+    fn quickly(
+        &self,
+        other: &Number,
+        operation: impl Fn(i64, i64) -> Option<i64>,
+    ) -> Option<Number> {
+        let (
+            &Repr::Whole {
+                value: a,
+                precision: p,
+            },
+            &Repr::Whole {
+                value: b,
+                precision: q,
+            },
+        ) = (&self.repr, &other.repr)
         else {
             return None;
         };
-        operation(a, b).filter(|_| p.max(q) >= 64).map(|value| Number::whole(value, p.max(q)))
+        operation(a, b)
+            .filter(|_| p.max(q) >= 64)
+            .map(|value| Number::whole(value, p.max(q)))
     }
 
     pub fn add(&self, other: &Number) -> Outcome {
@@ -244,34 +329,56 @@ impl Number {
         }
         let (a, b) = match (self.float(), other.float()) {
             (Some(a), Some(b)) => (a, b),
-            (None, None) if self.has_minus() != other.has_minus() => return Err(NumberError::NotANumber),
+            (None, None) if self.has_minus() != other.has_minus() => {
+                return Err(NumberError::NotANumber);
+            }
             (None, _) => return Ok(self.clone()),
             (_, None) => return Ok(other.clone()),
         };
         let exponent = a.exponent.min(b.exponent);
         let sum = a.signed(exponent) + b.signed(exponent);
         let negative = sum < IBig::ZERO || (a.negative && b.negative);
-        Float { negative, mantissa: sum.unsigned_abs(), exponent, precision: a.precision.max(b.precision) }.rounded()
+        Float {
+            negative,
+            mantissa: sum.unsigned_abs(),
+            exponent,
+            precision: a.precision.max(b.precision),
+        }
+        .rounded()
     }
 
     pub fn subtract(&self, other: &Number) -> Outcome {
-        self.quickly(other, i64::checked_sub).map_or_else(|| self.add(&other.negated()), Ok)
+        self.quickly(other, i64::checked_sub)
+            .map_or_else(|| self.add(&other.negated()), Ok)
     }
 
     pub fn multiply(&self, other: &Number) -> Outcome {
-        if let Some(product) = self.quickly(other, |a, b| a.checked_mul(b).filter(|&p| p != 0 || (a >= 0 && b >= 0))) {
+        if let Some(product) = self.quickly(other, |a, b| {
+            a.checked_mul(b).filter(|&p| p != 0 || (a >= 0 && b >= 0))
+        }) {
             return Ok(product);
         }
         let negative = self.has_minus() != other.has_minus();
         let (Some(a), Some(b)) = (self.float(), other.float()) else {
             let has_zero = self.is_zero() || other.is_zero();
-            return if has_zero { Err(NumberError::NotANumber) } else { Ok(Number::infinite(negative)) };
+            return if has_zero {
+                Err(NumberError::NotANumber)
+            } else {
+                Ok(Number::infinite(negative))
+            };
         };
         let mantissa = a.mantissa * b.mantissa;
         // A product gains the precision that it needs, up to that of written numbers.
-        let needed = (mantissa.bit_len() - mantissa.trailing_zeros().unwrap_or(0)).min(usize::from(WRITTEN)) as u16;
+        let needed = (mantissa.bit_len() - mantissa.trailing_zeros().unwrap_or(0))
+            .min(usize::from(WRITTEN)) as u16;
         let precision = a.precision.max(b.precision).max(needed);
-        Float { negative, mantissa, exponent: a.exponent + b.exponent, precision }.rounded()
+        Float {
+            negative,
+            mantissa,
+            exponent: a.exponent + b.exponent,
+            precision,
+        }
+        .rounded()
     }
 
     pub fn divide(&self, other: &Number) -> Outcome {
@@ -282,11 +389,21 @@ impl Number {
         match (self.float(), other.float()) {
             (None, None) => Err(NumberError::NotANumber),
             _ if self.is_zero() && other.is_zero() => Err(NumberError::NotANumber),
-            (Some(a), None) => Float { negative, mantissa: UBig::ZERO, ..a }.rounded(),
+            (Some(a), None) => Float {
+                negative,
+                mantissa: UBig::ZERO,
+                ..a
+            }
+            .rounded(),
             (Some(a), Some(b)) if !other.is_zero() => {
                 let precision = a.precision.max(b.precision);
-                Float { negative, mantissa: a.mantissa, exponent: a.exponent - b.exponent, precision }
-                    .divided(&b.mantissa)
+                Float {
+                    negative,
+                    mantissa: a.mantissa,
+                    exponent: a.exponent - b.exponent,
+                    precision,
+                }
+                .divided(&b.mantissa)
             }
             _ => Ok(Number::infinite(negative)),
         }
@@ -297,16 +414,29 @@ impl Number {
         if other.is_zero() {
             return Ok(self.clone());
         }
-        let (Some(own), false) = (self.float(), other.is_infinite()) else { return Err(NumberError::NotANumber) };
-        if let Some(remainder) = self.quickly(other, i64::checked_rem).and_then(|number| number.as_i64()) {
+        let (Some(own), false) = (self.float(), other.is_infinite()) else {
+            return Err(NumberError::NotANumber);
+        };
+        if let Some(remainder) = self
+            .quickly(other, i64::checked_rem)
+            .and_then(|number| number.as_i64())
+        {
             return Ok(Number::whole(remainder, own.precision));
         }
         let narrowed = |number: Number| match number.float() {
-            Some(float) => Float { precision: own.precision, ..float }.rounded(),
+            Some(float) => Float {
+                precision: own.precision,
+                ..float
+            }
+            .rounded(),
             None => Ok(number),
         };
         let quotient = self.divide(other)?;
-        let times = narrowed(if quotient.has_minus() { quotient.ceil() } else { quotient.floor() })?;
+        let times = narrowed(if quotient.has_minus() {
+            quotient.ceil()
+        } else {
+            quotient.floor()
+        })?;
         narrowed(self.subtract(&narrowed(other.multiply(&times)?)?)?)
     }
 
@@ -319,20 +449,31 @@ impl Number {
     }
 
     fn to_whole(&self, away_from_zero: bool) -> Number {
-        let Repr::Float(float) = &self.repr else { return self.clone() };
+        let Repr::Float(float) = &self.repr else {
+            return self.clone();
+        };
         let mantissa = match usize::try_from(-float.exponent) {
             Ok(0) | Err(_) => &float.mantissa << float.exponent as usize,
             Ok(fraction) => (&float.mantissa >> fraction) + UBig::from(u8::from(away_from_zero)),
         };
         let negative = float.negative && !mantissa.is_zero();
-        Float { negative, mantissa, exponent: 0, precision: float.precision }.rounded().unwrap_or_else(|_| self.clone())
+        Float {
+            negative,
+            mantissa,
+            exponent: 0,
+            precision: float.precision,
+        }
+        .rounded()
+        .unwrap_or_else(|_| self.clone())
     }
 
     /// Go's `%e`, `%f` or `%g`. With no precision, the shortest digits that read back as this number.
     pub fn format(&self, verb: char, precision: Option<usize>) -> String {
         let sign = if self.has_minus() { "-" } else { "" };
         match self.float() {
-            Some(float) if precision.is_some() => format!("{sign}{}", Decimal::exact(&float).format(verb, precision)),
+            Some(float) if precision.is_some() => {
+                format!("{sign}{}", Decimal::exact(&float).format(verb, precision))
+            }
             Some(float) => format!("{sign}{}", Decimal::shortest(&float).format(verb, None)),
             None => format!("{}Inf", if self.has_minus() { '-' } else { '+' }),
         }
@@ -342,7 +483,10 @@ impl Number {
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.repr {
-            Repr::Whole { value, precision: 64.. } => value.fmt(f),
+            Repr::Whole {
+                value,
+                precision: 64..,
+            } => value.fmt(f),
             _ => f.write_str(&self.format('f', None)),
         }
     }
@@ -358,22 +502,45 @@ mod tests {
 
     #[test]
     fn prints_the_shortest_decimal_that_reads_back() {
-        for (written, printed) in [("1.10", "1.1"), ("1e21", "1000000000000000000000"), ("-0", "-0"), ("3p10", "3072")]
-        {
+        for (written, printed) in [
+            ("1.10", "1.1"),
+            ("1e21", "1000000000000000000000"),
+            ("-0", "-0"),
+            ("3p10", "3072"),
+        ] {
             assert_eq!(number(written).to_string(), printed);
         }
-        assert_eq!(number("0.1").add(&number("0.2")).unwrap().to_string(), "0.3");
+        assert_eq!(
+            number("0.1").add(&number("0.2")).unwrap().to_string(),
+            "0.3"
+        );
     }
 
     #[test]
     fn precision_follows_the_operands() {
-        assert_eq!(Number::counted(1).divide(&Number::counted(3)).unwrap().to_string(), "0.33333333333333333334");
-        assert!(number("1").divide(&Number::counted(3)).unwrap().to_string().len() > 150);
+        assert_eq!(
+            Number::counted(1)
+                .divide(&Number::counted(3))
+                .unwrap()
+                .to_string(),
+            "0.33333333333333333334"
+        );
+        assert!(
+            number("1")
+                .divide(&Number::counted(3))
+                .unwrap()
+                .to_string()
+                .len()
+                > 150
+        );
     }
 
     #[test]
     fn huge_exponents_are_out_of_range_and_not_invalid() {
-        assert_eq!(Number::parse("1e999999999").unwrap_err(), NumberError::OutOfRange);
+        assert_eq!(
+            Number::parse("1e999999999").unwrap_err(),
+            NumberError::OutOfRange
+        );
         assert_eq!(Number::parse("1e").unwrap_err(), NumberError::NotANumber);
     }
 }

@@ -45,7 +45,11 @@ fn spell(value: &Value, exact: bool, out: &mut String) {
         Kind::Number(number) => out.push_str(&number.format('g', Some(10))),
         Kind::String(text) => quote(text, out),
         Kind::Sequence(sequence) => {
-            let [open, close] = if sequence.form == Form::Tuple { ['<', '>'] } else { ['[', ']'] };
+            let [open, close] = if sequence.form == Form::Tuple {
+                ['<', '>']
+            } else {
+                ['[', ']']
+            };
             out.push(open);
             for item in &sequence.items {
                 spell(item, exact, out);
@@ -77,7 +81,11 @@ fn quote(text: &str, out: &mut String) {
             '"' | '\\' => out.extend(['\\', c]),
             '\x07'..='\r' => out.extend(['\\', char::from(b"abtnvfr"[c as usize - 7])]),
             '\0'..='\x1f' | '\x7f' => drop(write!(out, "\\x{:02x}", c as u32)),
-            '\u{80}'..='\u{a0}' | '\u{ad}' | '\u{2000}'..='\u{200f}' | '\u{2028}'..='\u{202f}' | '\u{3000}' => {
+            '\u{80}'..='\u{a0}'
+            | '\u{ad}'
+            | '\u{2000}'..='\u{200f}'
+            | '\u{2028}'..='\u{202f}'
+            | '\u{3000}' => {
                 let _ = write!(out, "\\u{:04x}", c as u32);
             }
             _ => out.push(c),

@@ -33,21 +33,39 @@ impl Origin {
     pub const NONE: Origin = Origin::new(Span::NONE, Rank::Nowhere);
 
     pub const fn new(span: Span, rank: Rank) -> Origin {
-        Origin { span, rank, role: Role::Written, slot: 0 }
+        Origin {
+            span,
+            rank,
+            role: Role::Written,
+            slot: 0,
+        }
     }
 
     pub fn derived(self) -> Origin {
-        Origin { role: Role::Derived, slot: 0, ..self }
+        Origin {
+            role: Role::Derived,
+            slot: 0,
+            ..self
+        }
     }
 
     pub fn absent(self, slot: usize) -> Origin {
-        Origin { role: Role::Absent, slot: slot as u16, ..self }
+        Origin {
+            role: Role::Absent,
+            slot: slot as u16,
+            ..self
+        }
     }
 
     /// The better place to blame. Among equals it is the first, unless the other lies within it.
     pub fn or(self, other: Origin) -> Origin {
-        let narrower = other.rank == self.rank && self.span != other.span && self.span.contains(other.span);
-        if other.rank > self.rank || narrower { other } else { self }
+        let narrower =
+            other.rank == self.rank && self.span != other.span && self.span.contains(other.span);
+        if other.rank > self.rank || narrower {
+            other
+        } else {
+            self
+        }
     }
 
     /// The origin of a value computed from values with these origins.

@@ -30,13 +30,19 @@ pub fn is_identifier(text: &str) -> bool {
 
 /// An object key, quoted only where it must be.
 pub fn key(name: &str) -> String {
-    if is_identifier(name) && name != "for" { name.to_owned() } else { quoted(name) }
+    if is_identifier(name) && name != "for" {
+        name.to_owned()
+    } else {
+        quoted(name)
+    }
 }
 
 pub fn path(root: &str, steps: &[PathStep]) -> String {
     steps.iter().fold(root.to_owned(), |path, step| match step {
         PathStep::Attribute(name) if is_identifier(name) => format!("{path}.{name}"),
-        PathStep::Attribute(name) | PathStep::Key(name) => format!("{path}[{}]", quoted(&words::shorten(name, 80))),
+        PathStep::Attribute(name) | PathStep::Key(name) => {
+            format!("{path}[{}]", quoted(&words::shorten(name, 80)))
+        }
         PathStep::Index(index) => format!("{path}[{index}]"),
     })
 }
@@ -69,14 +75,23 @@ impl Printer {
             Kind::String(text) => out.push_str(&quoted(&words::shorten(text, max_bytes))),
             Kind::Mapping(mapping) if mapping.entries.is_empty() => out.push_str("{}"),
             Kind::Sequence(_) | Kind::Mapping(_) => {
-                let [open, close] = if value.as_mapping().is_some() { ["{ ", " }"] } else { ["[", "]"] };
+                let [open, close] = if value.as_mapping().is_some() {
+                    ["{ ", " }"]
+                } else {
+                    ["[", "]"]
+                };
                 out.push_str(open);
                 for (index, child) in value.children().enumerate() {
                     if out.len() > max_bytes {
                         break;
                     }
                     out.push_str(if index > 0 { ", " } else { "" });
-                    out.extend(value.entries().get(index).map(|entry| format!("{} = ", key(&entry.key))));
+                    out.extend(
+                        value
+                            .entries()
+                            .get(index)
+                            .map(|entry| format!("{} = ", key(&entry.key))),
+                    );
                     self.write_line(child, max_bytes, out);
                 }
                 out.push_str(close);
@@ -96,11 +111,20 @@ impl Printer {
         }
         let pad = " ".repeat(indent);
         if value.as_sequence().is_some() {
-            let items = value.items().iter().map(|item| format!("{pad}  {},\n", self.block(item, indent + 2)));
+            let items = value
+                .items()
+                .iter()
+                .map(|item| format!("{pad}  {},\n", self.block(item, indent + 2)));
             return format!("[\n{}{pad}]", items.collect::<String>());
         }
-        let rows = value.entries().iter().map(|entry| (key(&entry.key), self.block(&entry.value, indent + 2)));
-        format!("{{\n{}{pad}}}", aligned(&rows.collect::<Vec<_>>(), indent + 2))
+        let rows = value
+            .entries()
+            .iter()
+            .map(|entry| (key(&entry.key), self.block(&entry.value, indent + 2)));
+        format!(
+            "{{\n{}{pad}}}",
+            aligned(&rows.collect::<Vec<_>>(), indent + 2)
+        )
     }
 }
 
@@ -108,7 +132,11 @@ impl Printer {
 pub fn aligned(rows: &[(String, String)], indent: usize) -> String {
     let mut out = String::new();
     for run in rows.chunk_by(|a, b| !a.1.contains('\n') && !b.1.contains('\n')) {
-        let width = run.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+        let width = run
+            .iter()
+            .map(|(name, _)| name.chars().count())
+            .max()
+            .unwrap_or(0);
         for (name, value) in run {
             let _ = writeln!(out, "{:indent$}{name:width$} = {value}", "");
         }
@@ -132,7 +160,11 @@ pub fn noun(value: &Value) -> &'static str {
         Kind::Mapping(_) => ("an object", "an empty object"),
         _ => return value.ty().noun(),
     };
-    if value.child_count() == 0 && value.mark == Mark::Plain { empty } else { full }
+    if value.child_count() == 0 && value.mark == Mark::Plain {
+        empty
+    } else {
+        full
+    }
 }
 
 /// A primitive itself, where it may be shown, and otherwise its kind.

@@ -26,11 +26,18 @@ pub struct Attribute {
 
 impl Attribute {
     pub fn required(name: Text, ty: Type) -> Attribute {
-        Attribute { name, ty, optional: false }
+        Attribute {
+            name,
+            ty,
+            optional: false,
+        }
     }
 
     pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> Option<&'a Attribute> {
-        attributes.binary_search_by(|attribute| attribute.name.as_str().cmp(name)).ok().map(|at| &attributes[at])
+        attributes
+            .binary_search_by(|attribute| attribute.name.as_str().cmp(name))
+            .ok()
+            .map(|at| &attributes[at])
     }
 }
 
@@ -86,13 +93,24 @@ impl Type {
     }
 
     pub fn attributes(&self) -> &[Attribute] {
-        if let Type::Object(attributes) = self { attributes } else { &[] }
+        if let Type::Object(attributes) = self {
+            attributes
+        } else {
+            &[]
+        }
     }
 
     /// The types directly inside this one.
     pub fn members(&self) -> impl Iterator<Item = &Type> + Clone {
-        let elements: &[Type] = if let Type::Tuple(elements) = self { elements } else { &[] };
-        self.element().into_iter().chain(elements).chain(self.attributes().iter().map(|attribute| &attribute.ty))
+        let elements: &[Type] = if let Type::Tuple(elements) = self {
+            elements
+        } else {
+            &[]
+        };
+        self.element()
+            .into_iter()
+            .chain(elements)
+            .chain(self.attributes().iter().map(|attribute| &attribute.ty))
     }
 
     pub fn has_any(&self) -> bool {
@@ -100,7 +118,8 @@ impl Type {
     }
 
     fn has_optional(&self) -> bool {
-        self.attributes().iter().any(|attribute| attribute.optional) || self.members().any(Type::has_optional)
+        self.attributes().iter().any(|attribute| attribute.optional)
+            || self.members().any(Type::has_optional)
     }
 
     /// The type that a value has once it is converted to this one.
@@ -108,9 +127,11 @@ impl Type {
         match self {
             _ if !self.has_optional() => self.clone(),
             Type::Tuple(elements) => Type::tuple(elements.iter().map(Type::without_optional)),
-            Type::Object(attributes) => {
-                Type::object(attributes.iter().map(|a| Attribute::required(a.name.clone(), a.ty.without_optional())))
-            }
+            Type::Object(attributes) => Type::object(
+                attributes
+                    .iter()
+                    .map(|a| Attribute::required(a.name.clone(), a.ty.without_optional())),
+            ),
             _ => self.with_element(self.element().map_or(Type::Any, Type::without_optional)),
         }
     }
@@ -140,17 +161,39 @@ impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.keyword())?;
         match self {
-            Type::List(element) | Type::Set(element) | Type::Map(element) => write!(f, "({element})"),
+            Type::List(element) | Type::Set(element) | Type::Map(element) => {
+                write!(f, "({element})")
+            }
             Type::Tuple(elements) => {
-                write!(f, "([{}])", elements.iter().map(Type::to_string).collect::<Vec<_>>().join(", "))
+                write!(
+                    f,
+                    "([{}])",
+                    elements
+                        .iter()
+                        .map(Type::to_string)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }
             Type::Object(attributes) if attributes.is_empty() => f.write_str("({})"),
             Type::Object(attributes) => {
                 let attribute = |Attribute { name, ty, optional }: &Attribute| {
                     let name = super::print::key(name);
-                    if *optional { format!("{name} = optional({ty})") } else { format!("{name} = {ty}") }
+                    if *optional {
+                        format!("{name} = optional({ty})")
+                    } else {
+                        format!("{name} = {ty}")
+                    }
                 };
-                write!(f, "({{ {} }})", attributes.iter().map(attribute).collect::<Vec<_>>().join(", "))
+                write!(
+                    f,
+                    "({{ {} }})",
+                    attributes
+                        .iter()
+                        .map(attribute)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
             }
             _ => Ok(()),
         }

@@ -8,27 +8,40 @@ use std::collections::VecDeque;
 pub fn convertible(from: &Type, to: &Type) -> bool {
     match (from, to) {
         (Type::Any, _) | (_, Type::Any) => true,
-        _ if from.is_primitive() && to.is_primitive() => from == to || *from == Type::String || *to == Type::String,
-        (Type::Object(have), Type::Object(wanted)) => wanted
+        _ if from.is_primitive() && to.is_primitive() => {
+            from == to || *from == Type::String || *to == Type::String
+        }
+        (Type::Object(have), Type::Object(wanted)) => wanted.iter().all(|w| {
+            Attribute::find(have, &w.name).map_or(w.optional, |found| convertible(&found.ty, &w.ty))
+        }),
+        (Type::Map(element), Type::Object(wanted)) => wanted
             .iter()
-            .all(|w| Attribute::find(have, &w.name).map_or(w.optional, |found| convertible(&found.ty, &w.ty))),
-        (Type::Map(element), Type::Object(wanted)) => wanted.iter().all(|w| w.optional || convertible(element, &w.ty)),
+            .all(|w| w.optional || convertible(element, &w.ty)),
         (Type::Tuple(have), Type::Tuple(wanted)) => {
-            have.len() == wanted.len() && have.iter().zip(wanted.iter()).all(|(a, b)| convertible(a, b))
+            have.len() == wanted.len()
+                && have
+                    .iter()
+                    .zip(wanted.iter())
+                    .all(|(a, b)| convertible(a, b))
         }
-        (Type::List(a) | Type::Set(a), Type::List(b) | Type::Set(b)) | (Type::Map(a), Type::Map(b)) => {
-            convertible(a, b)
-        }
-        (Type::Tuple(_), Type::List(element) | Type::Set(element)) | (Type::Object(_), Type::Map(element)) => {
+        (Type::List(a) | Type::Set(a), Type::List(b) | Type::Set(b))
+        | (Type::Map(a), Type::Map(b)) => convertible(a, b),
+        (Type::Tuple(_), Type::List(element) | Type::Set(element))
+        | (Type::Object(_), Type::Map(element)) => {
             let element = member_type(from.members().cloned(), element, from.is_sequence());
-            element.is_some_and(|element| from.members().all(|member| convertible(member, &element)))
+            element
+                .is_some_and(|element| from.members().all(|member| convertible(member, &element)))
         }
         _ => false,
     }
 }
 
 /// What the members of a tuple or an object must become to form a collection of `declared`.
-pub(super) fn member_type(members: impl Iterator<Item = Type>, declared: &Type, is_sequence: bool) -> Option<Type> {
+pub(super) fn member_type(
+    members: impl Iterator<Item = Type>,
+    declared: &Type,
+    is_sequence: bool,
+) -> Option<Type> {
     if *declared != Type::Any {
         return Some(declared.clone());
     }
@@ -37,7 +50,8 @@ pub(super) fn member_type(members: impl Iterator<Item = Type>, declared: &Type, 
         return Some(Type::Any);
     }
     // In a sequence, only nulls of no type may leave the element type open.
-    unify_distinct(&members).filter(|common| !is_sequence || *common != Type::Any || members == [Type::Any])
+    unify_distinct(&members)
+        .filter(|common| !is_sequence || *common != Type::Any || members == [Type::Any])
 }
 
 pub fn unify(types: impl IntoIterator<Item = Type>) -> Option<Type> {
@@ -46,7 +60,11 @@ pub fn unify(types: impl IntoIterator<Item = Type>) -> Option<Type> {
 
 /// Converts the arm of a conditional that was taken to the type that it shares with the other.
 pub fn unify_values(taken: &Value, common: &Type) -> Result<Value, Vec<Mismatch>> {
-    if taken.ty() == *common { Ok(taken.clone()) } else { convert(taken, common) }
+    if taken.ty() == *common {
+        Ok(taken.clone())
+    } else {
+        convert(taken, common)
+    }
 }
 
 /// Repeats never change the result, and thousands of elements mostly share a few types.
@@ -54,7 +72,9 @@ fn distinct(types: impl IntoIterator<Item = Type>) -> Vec<Type> {
     const SCANNED: usize = 8;
     let (mut kept, mut seen) = (Vec::new(), foldhash::HashSet::default());
     for ty in types {
-        if !kept.iter().take(SCANNED).any(|known| *known == ty) && (kept.len() < SCANNED || seen.insert(ty.clone())) {
+        if !kept.iter().take(SCANNED).any(|known| *known == ty)
+            && (kept.len() < SCANNED || seen.insert(ty.clone()))
+        {
             kept.push(ty);
         }
     }
@@ -89,13 +109,19 @@ fn unify_distinct(types: &[Type]) -> Option<Type> {
         // Primitives, sequences and mappings never convert to each other.
         return (typed < types.len()).then_some(Type::Any);
     }
-    by_generality(types).into_iter().find(|wanted| types.iter().all(|ty| convertible(ty, wanted))).cloned()
+    by_generality(types)
+        .into_iter()
+        .find(|wanted| types.iter().all(|ty| convertible(ty, wanted)))
+        .cloned()
 }
 
 /// One list, set or map type for the members of all the types.
 fn as_collection(types: &[Type]) -> Option<Type> {
     let collection = types[0].with_element(unify(types.iter().flat_map(Type::members).cloned())?);
-    types.iter().all(|ty| convertible(ty, &collection)).then_some(collection)
+    types
+        .iter()
+        .all(|ty| convertible(ty, &collection))
+        .then_some(collection)
 }
 
 /// Objects of one shape, or tuples of one length, unify member by member; others become a collection.
@@ -103,27 +129,52 @@ fn unify_structures(types: &[Type]) -> Option<Type> {
     let first = &types[0];
     let same_shape = |ty: &Type| {
         ty.members().count() == first.members().count()
-            && ty.attributes().iter().zip(first.attributes()).all(|(a, b)| a.name == b.name)
+            && ty
+                .attributes()
+                .iter()
+                .zip(first.attributes())
+                .all(|(a, b)| a.name == b.name)
     };
     if !types.iter().all(same_shape) {
         return as_collection(types);
     }
     let mut cursors: Vec<_> = types.iter().map(Type::members).collect();
-    let members = first.members().map(|_| unify(cursors.iter_mut().filter_map(Iterator::next).cloned()));
+    let members = first
+        .members()
+        .map(|_| unify(cursors.iter_mut().filter_map(Iterator::next).cloned()));
     let members: Vec<Type> = members.collect::<Option<_>>()?;
     let common = match first {
-        Type::Object(names) => {
-            Type::object(names.iter().zip(members).map(|(a, ty)| Attribute::required(a.name.clone(), ty)))
-        }
+        Type::Object(names) => Type::object(
+            names
+                .iter()
+                .zip(members)
+                .map(|(a, ty)| Attribute::required(a.name.clone(), ty)),
+        ),
         _ => Type::tuple(members),
     };
-    if types.iter().all(|ty| convertible(ty, &common)) { Some(common) } else { as_collection(types) }
+    if types.iter().all(|ty| convertible(ty, &common)) {
+        Some(common)
+    } else {
+        as_collection(types)
+    }
 }
 
 fn unify_structures_with_collections(types: &[Type]) -> Option<Type> {
     let is_structure = |ty: &&Type| matches!(ty, Type::Object(_) | Type::Tuple(_));
-    let collection = as_collection(&types.iter().filter(is_structure).cloned().collect::<Vec<_>>())?;
-    let replaced = types.iter().map(|ty| if is_structure(&ty) { collection.clone() } else { ty.clone() });
+    let collection = as_collection(
+        &types
+            .iter()
+            .filter(is_structure)
+            .cloned()
+            .collect::<Vec<_>>(),
+    )?;
+    let replaced = types.iter().map(|ty| {
+        if is_structure(&ty) {
+            collection.clone()
+        } else {
+            ty.clone()
+        }
+    });
     unify(replaced).filter(|common| common.element().is_some())
 }
 
@@ -131,9 +182,14 @@ fn unify_structures_with_collections(types: &[Type]) -> Option<Type> {
 fn by_generality(types: &[Type]) -> Vec<&Type> {
     let precedes = |a: usize, b: usize| generality(&types[a], &types[b]).is_lt();
     let indexes = 0..types.len();
-    let mut waiting: Vec<usize> =
-        indexes.clone().map(|b| indexes.clone().filter(|&a| precedes(a, b)).count()).collect();
-    let mut ready: VecDeque<usize> = indexes.clone().filter(|&index| waiting[index] == 0).collect();
+    let mut waiting: Vec<usize> = indexes
+        .clone()
+        .map(|b| indexes.clone().filter(|&a| precedes(a, b)).count())
+        .collect();
+    let mut ready: VecDeque<usize> = indexes
+        .clone()
+        .filter(|&index| waiting[index] == 0)
+        .collect();
     let mut ordered = Vec::new();
     while let Some(next) = ready.pop_front() {
         ordered.push(&types[next]);
@@ -158,11 +214,21 @@ fn generality(a: &Type, b: &Type) -> Ordering {
         return Ordering::Equal;
     }
     place(a).cmp(&place(b)).then_with(|| {
-        let same_names = a.attributes().iter().map(|a| &a.name).eq(b.attributes().iter().map(|b| &b.name));
+        let same_names = a
+            .attributes()
+            .iter()
+            .map(|a| &a.name)
+            .eq(b.attributes().iter().map(|b| &b.name));
         if !same_names || a.members().count() != b.members().count() {
             return Ordering::Equal;
         }
-        let orders: Vec<Ordering> = a.members().zip(b.members()).map(|(a, b)| generality(a, b)).collect();
-        orders.contains(&Ordering::Greater).cmp(&orders.contains(&Ordering::Less))
+        let orders: Vec<Ordering> = a
+            .members()
+            .zip(b.members())
+            .map(|(a, b)| generality(a, b))
+            .collect();
+        orders
+            .contains(&Ordering::Greater)
+            .cmp(&orders.contains(&Ordering::Less))
     })
 }

@@ -3,12 +3,17 @@
 use crate::support::{Project, REAL_ENGINES, Run, TFGUARD};
 use rexpect::session::{PtySession, spawn_command};
 
-const SIZED: (&str, &str) =
-    ("main.tf", "variable \"size\" { type = number }\noutput \"size\" { value = \"is ${var.size}\" }\n");
+const SIZED: (&str, &str) = (
+    "main.tf",
+    "variable \"size\" { type = number }\noutput \"size\" { value = \"is ${var.size}\" }\n",
+);
 
 fn on_terminal(project: &Project, engine: &str, arguments: &[&str]) -> PtySession {
     let mut command = project.real(TFGUARD);
-    command.env("TFGUARD_ENGINE", engine).args(arguments).stdin(std::process::Stdio::inherit());
+    command
+        .env("TFGUARD_ENGINE", engine)
+        .args(arguments)
+        .stdin(std::process::Stdio::inherit());
     spawn_command(command, Some(60_000)).unwrap()
 }
 
@@ -18,13 +23,24 @@ fn the_example_is_blocked_and_applies_once_mended() {
     for engine in REAL_ENGINES {
         let project = Project::example("teams");
         project.run_with(engine, "get").exits(0);
-        project.run_with(engine, "apply -auto-approve -var-file=prod.tfvars").exits(1).says("prod.tfvars:6:15");
         project
-            .run_with(engine, "TFGUARD_MODE=off plan -no-color -var-file=prod.tfvars")
+            .run_with(engine, "apply -auto-approve -var-file=prod.tfvars")
+            .exits(1)
+            .says("prod.tfvars:6:15");
+        project
+            .run_with(
+                engine,
+                "TFGUARD_MODE=off plan -no-color -var-file=prod.tfvars",
+            )
             .exits(1)
             .says("Error in function call");
-        project.write("prod.tfvars", &project.read("prod.tfvars").replace('4', "[\"u4\"]"));
-        project.run_with(engine, "apply -auto-approve -var-file=prod.tfvars").exits(0);
+        project.write(
+            "prod.tfvars",
+            &project.read("prod.tfvars").replace('4', "[\"u4\"]"),
+        );
+        project
+            .run_with(engine, "apply -auto-approve -var-file=prod.tfvars")
+            .exits(0);
         assert_eq!(
             project.run_with(engine, "output -json sizes").json(),
             serde_json::json!({ "billing": 2, "search": 1 })
@@ -37,8 +53,13 @@ fn the_example_is_blocked_and_applies_once_mended() {
 fn changes_present_is_passed_on_and_a_saved_plan_applies() {
     for engine in REAL_ENGINES {
         let project = Project::new(&[SIZED]);
-        project.run_with(engine, "plan -detailed-exitcode -out=saved -var size=3").exits(2);
-        project.run_with(engine, "apply -no-color -input=false saved").exits(0).says("is 3");
+        project
+            .run_with(engine, "plan -detailed-exitcode -out=saved -var size=3")
+            .exits(2);
+        project
+            .run_with(engine, "apply -no-color -input=false saved")
+            .exits(0)
+            .says("is 3");
     }
 }
 
@@ -48,7 +69,14 @@ fn a_process_substitution_arrives_intact() {
     for engine in REAL_ENGINES {
         let project = Project::new(&[SIZED]);
         let line = "tfguard plan -no-color -input=false -var-file=<(echo size = 5)";
-        Run::of(project.real("bash").env("TFGUARD_ENGINE", engine).args(["-c", line])).exits(0).says("is 5");
+        Run::of(
+            project
+                .real("bash")
+                .env("TFGUARD_ENGINE", engine)
+                .args(["-c", line]),
+        )
+        .exits(0)
+        .says("is 5");
     }
 }
 
@@ -74,6 +102,9 @@ fn one_ctrl_c_reaches_the_engine_once() {
         terminal.exp_string("42nd").unwrap();
         terminal.send_control('c').unwrap();
         let rest = terminal.exp_eof().unwrap();
-        assert!(rest.matches("Interrupt received").count() == 1 && !rest.contains("Two interrupts"), "{rest}");
+        assert!(
+            rest.matches("Interrupt received").count() == 1 && !rest.contains("Two interrupts"),
+            "{rest}"
+        );
     }
 }

@@ -18,8 +18,11 @@ fn set_up(project: &Project, part: &str) -> Option<String> {
 #[test]
 fn each_example_provokes_its_code_and_its_fix_is_clean() {
     let listing = Project::new(&[]).run("explain").exits(0).stdout;
-    let codes: Vec<&str> =
-        listing.lines().map(|line| line.split(' ').next().unwrap()).filter(|code| *code != "internal-error").collect();
+    let codes: Vec<&str> = listing
+        .lines()
+        .map(|line| line.split(' ').next().unwrap())
+        .filter(|code| *code != "internal-error")
+        .collect();
     assert!(codes.len() > 30);
     for code in codes {
         let project = Project::new(&[]);
@@ -28,16 +31,26 @@ fn each_example_provokes_its_code_and_its_fix_is_clean() {
         let command = set_up(&project, wrong).unwrap_or("plan".to_owned());
         project.run(&command).says(&format!("[{code}]"));
         let mended: Run = project.run(&set_up(&project, fix).unwrap_or(command));
-        assert!(mended.reached_engine() && mended.stderr.is_empty(), "{code}: {}", mended.stderr);
+        assert!(
+            mended.reached_engine() && mended.stderr.is_empty(),
+            "{code}: {}",
+            mended.stderr
+        );
     }
 }
 
 #[test]
 fn the_reference_is_generated_from_the_pages() {
-    assert_snapshot("docs/diagnostics.md", &Project::new(&[]).run("explain --all").exits(0).stdout);
+    assert_snapshot(
+        "docs/diagnostics.md",
+        &Project::new(&[]).run("explain --all").exits(0).stdout,
+    );
 }
 
 #[test]
 fn an_unknown_code_gets_the_nearest_one() {
-    Project::new(&[]).run("explain droped-attribute").exits(2).says("did you mean `dropped-attribute`?");
+    Project::new(&[])
+        .run("explain droped-attribute")
+        .exits(2)
+        .says("did you mean `dropped-attribute`?");
 }

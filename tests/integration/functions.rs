@@ -5,7 +5,10 @@ use serde_json::Value;
 
 fn expressions() -> Vec<String> {
     let text = std::fs::read_to_string(repository("tests/conformance/expressions.txt")).unwrap();
-    text.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(str::to_owned).collect()
+    text.lines()
+        .filter(|line| !line.is_empty() && !line.starts_with('#'))
+        .map(str::to_owned)
+        .collect()
 }
 
 fn project() -> Project {
@@ -29,19 +32,28 @@ fn with_input(project: &Project, command: &mut std::process::Command, input: &st
 fn results(project: &Project, engine: &str, wrap: impl Fn(&String) -> String) -> Vec<String> {
     let input: Vec<String> = expressions().iter().map(wrap).collect();
     let mut command = project.real("tfguard");
-    command.env("TFGUARD_ENGINE", engine).args(["eval", "--format=json", "--show-sensitive"]);
-    let lines: Vec<String> =
-        with_input(project, &mut command, &input.join("\n")).stdout.lines().map(str::to_owned).collect();
+    command
+        .env("TFGUARD_ENGINE", engine)
+        .args(["eval", "--format=json", "--show-sensitive"]);
+    let lines: Vec<String> = with_input(project, &mut command, &input.join("\n"))
+        .stdout
+        .lines()
+        .map(str::to_owned)
+        .collect();
     assert_eq!(lines.len(), input.len());
     lines
 }
 
 #[test]
 fn results_stay_as_they_are() {
-    let pairs = expressions().into_iter().zip(results(&project(), "tofu", String::clone));
+    let pairs = expressions()
+        .into_iter()
+        .zip(results(&project(), "tofu", String::clone));
     assert_snapshot(
         "tests/snapshots/expressions.txt",
-        &pairs.map(|(expression, result)| format!("{expression}\n  {result}\n")).collect::<String>(),
+        &pairs
+            .map(|(expression, result)| format!("{expression}\n  {result}\n"))
+            .collect::<String>(),
     );
 }
 
@@ -53,14 +65,19 @@ fn known_results_and_failures_are_the_engines() {
     for engine in REAL_ENGINES {
         for (expression, own) in expressions().iter().zip(results(&project, engine, encoded)) {
             let own: Value = serde_json::from_str(&own).unwrap();
-            let theirs =
-                with_input(&project, project.real(engine).args(["console", "-no-color"]), &encoded(expression));
+            let theirs = with_input(
+                &project,
+                project.real(engine).args(["console", "-no-color"]),
+                &encoded(expression),
+            );
             let agrees = match (own.get("value"), own.get("error")) {
                 (Some(value), _) => theirs.stdout.trim().eq(&value.to_string()),
                 (_, Some(_)) => theirs.status != 0,
                 _ => true,
             };
-            problems.extend((!agrees).then(|| format!("{engine}: {expression}\n  {own}\n  {}", theirs.text())));
+            problems.extend(
+                (!agrees).then(|| format!("{engine}: {expression}\n  {own}\n  {}", theirs.text())),
+            );
         }
     }
     assert!(problems.is_empty(), "{}", problems.join("\n"));
@@ -69,8 +86,14 @@ fn known_results_and_failures_are_the_engines() {
 #[test]
 #[ignore = "needs tofu and terraform"]
 fn every_function_of_the_engines_is_implemented_or_documented_as_opaque() {
-    let (project, manual) = (project(), std::fs::read_to_string(repository("docs/what-is-checked.md")).unwrap());
-    let opaque = manual.split("\n\n").find(|paragraph| paragraph.starts_with("Every built-in function")).unwrap();
+    let (project, manual) = (
+        project(),
+        std::fs::read_to_string(repository("docs/what-is-checked.md")).unwrap(),
+    );
+    let opaque = manual
+        .split("\n\n")
+        .find(|paragraph| paragraph.starts_with("Every built-in function"))
+        .unwrap();
     for engine in REAL_ENGINES {
         let known: Vec<String> = expressions()
             .into_iter()
@@ -78,13 +101,22 @@ fn every_function_of_the_engines_is_implemented_or_documented_as_opaque() {
             .filter(|(_, result)| result.contains("\"value\""))
             .map(|(expression, _)| expression)
             .collect();
-        let listed = project.run_with(engine, "metadata functions -json").exits(0).json();
-        let names = listed["function_signatures"].as_object().unwrap().keys().filter(|name| !name.contains("::"));
+        let listed = project
+            .run_with(engine, "metadata functions -json")
+            .exits(0)
+            .json();
+        let names = listed["function_signatures"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .filter(|name| !name.contains("::"));
         let is_shown = |name: &String| {
-            regex::Regex::new(&format!(r"\b{name}\(")).is_ok_and(|call| known.iter().any(|text| call.is_match(text)))
+            regex::Regex::new(&format!(r"\b{name}\("))
+                .is_ok_and(|call| known.iter().any(|text| call.is_match(text)))
         };
-        let unaccounted: Vec<&String> =
-            names.filter(|name| is_shown(name) == opaque.contains(&format!("`{name}`"))).collect();
+        let unaccounted: Vec<&String> = names
+            .filter(|name| is_shown(name) == opaque.contains(&format!("`{name}`")))
+            .collect();
         assert!(unaccounted.is_empty(), "{engine}: {unaccounted:?}");
     }
 }

@@ -9,13 +9,26 @@ fn git(project: &Project, arguments: &[&str]) -> Run {
     // pre-commit builds tfguard, for which cargo needs its own folders.
     let home = std::env::var("HOME").unwrap();
     for (name, usual) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
-        command.env(name, std::env::var(name).unwrap_or(format!("{home}/{usual}")));
+        command.env(
+            name,
+            std::env::var(name).unwrap_or(format!("{home}/{usual}")),
+        );
     }
-    command.envs(
-        std::env::vars()
-            .filter(|(name, _)| ["CARGO_", "SSL_", "HTTP", "http"].iter().any(|prefix| name.starts_with(prefix))),
-    );
-    Run::of(command.args(["-c", "user.name=test", "-c", "user.email=test@example.invalid"]).args(arguments))
+    command.envs(std::env::vars().filter(|(name, _)| {
+        ["CARGO_", "SSL_", "HTTP", "http"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+    }));
+    Run::of(
+        command
+            .args([
+                "-c",
+                "user.name=test",
+                "-c",
+                "user.email=test@example.invalid",
+            ])
+            .args(arguments),
+    )
 }
 
 fn assert_guards_commits(install: impl Fn(&Project)) {
@@ -37,7 +50,8 @@ fn assert_checks_what_is_staged(install: impl Fn(&Project)) {
     git(&project, &["add", "."]).exits(0);
     git(&project, &["commit", "-m", "Start"]).exits(0);
     install(&project);
-    for (staged, unstaged, status) in [(BAD_SIZE.1, "size = 1\n", 1), ("size = 2\n", BAD_SIZE.1, 0)] {
+    for (staged, unstaged, status) in [(BAD_SIZE.1, "size = 1\n", 1), ("size = 2\n", BAD_SIZE.1, 0)]
+    {
         project.write(VALUES, staged);
         git(&project, &["add", VALUES]).exits(0);
         project.write(VALUES, unstaged);
@@ -62,7 +76,10 @@ fn try_repo(id: &'static str) -> impl Fn(&Project) {
     move |project| {
         project.script(
             ".git/hooks/pre-commit",
-            &format!("unset GIT_INDEX_FILE\nexec pre-commit try-repo '{}' {id}", repository("").display()),
+            &format!(
+                "unset GIT_INDEX_FILE\nexec pre-commit try-repo '{}' {id}",
+                repository("").display()
+            ),
         )
     }
 }

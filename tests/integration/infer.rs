@@ -62,7 +62,10 @@ fn project() -> Project {
 #[test]
 fn proposes_safe_types_and_says_why_others_stay_any() {
     let project = project();
-    assert_snapshot("tests/snapshots/infer.txt", &project.run("infer").exits(0).text());
+    assert_snapshot(
+        "tests/snapshots/infer.txt",
+        &project.run("infer").exits(0).text(),
+    );
     assert_eq!(project.read("main.tf"), MODULE);
 }
 
@@ -70,14 +73,20 @@ fn proposes_safe_types_and_says_why_others_stay_any() {
 fn write_changes_only_types_and_keeps_line_endings() {
     let project = project();
     project.write("main.tf", &MODULE.replace('\n', "\r\n"));
-    project.run("infer --write").exits(0).says("wrote a type for 5 of 8");
+    project
+        .run("infer --write")
+        .exits(0)
+        .says("wrote a type for 5 of 8");
     let written = project.read("main.tf");
     assert!(
         written.contains("<<-EOT\r\n    Keeps its heredoc.\r\n  EOT\r\n")
             && written.contains("})) # and its comment\r\n"),
         "{written}"
     );
-    assert_eq!(written.matches('\n').count(), written.matches("\r\n").count());
+    assert_eq!(
+        written.matches('\n').count(),
+        written.matches("\r\n").count()
+    );
     project.run("infer").says("found a type for 0 of 3");
     project.run("check").exits(0);
 }
@@ -85,7 +94,10 @@ fn write_changes_only_types_and_keeps_line_endings() {
 #[test]
 fn a_diff_shows_no_secret() {
     let module = "variable \"key\" {\n  sensitive = true\n  default   = \"fern-quarry\"\n}\n";
-    Project::new(&[("main.tf", module)]).run("infer").says("+  type      = string").lacks("fern-quarry");
+    Project::new(&[("main.tf", module)])
+        .run("infer")
+        .says("+  type      = string")
+        .lacks("fern-quarry");
 }
 
 #[test]
@@ -96,8 +108,11 @@ fn the_engines_outputs_are_the_same_after_write() {
         project.run_with(engine, "get").exits(0);
         let outputs = || {
             ["", "-var-file=envs/prod.tfvars"].map(|flag| {
-                project.run_with(engine, &format!("plan -out=saved {flag}")).exits(0);
-                project.run_with(engine, "show -json saved").json()["planned_values"]["outputs"].clone()
+                project
+                    .run_with(engine, &format!("plan -out=saved {flag}"))
+                    .exits(0);
+                project.run_with(engine, "show -json saved").json()["planned_values"]["outputs"]
+                    .clone()
             })
         };
         let before = outputs();

@@ -3,13 +3,26 @@
 use crate::support::{NEEDS_NUMBER, Project, Run, TFGUARD};
 
 fn capped(project: &Project, command: &str) -> Run {
-    let cap = if cfg!(target_os = "linux") { "ulimit -v 2000000;" } else { "" };
-    Run::of(project.command("sh").args(["-c", &format!("{cap} exec $0 {command}"), TFGUARD]))
+    let cap = if cfg!(target_os = "linux") {
+        "ulimit -v 2000000;"
+    } else {
+        ""
+    };
+    Run::of(
+        project
+            .command("sh")
+            .args(["-c", &format!("{cap} exec $0 {command}"), TFGUARD]),
+    )
 }
 
 #[track_caller]
 fn assert_past(limit: &str, files: &[(&str, &str)]) {
-    assert!(capped(&Project::new(files), "plan").says("warning[not-checked]").says(limit).reached_engine());
+    assert!(
+        capped(&Project::new(files), "plan")
+            .says("warning[not-checked]")
+            .says(limit)
+            .reached_engine()
+    );
 }
 
 fn output(expression: &str) -> String {
@@ -17,87 +30,186 @@ fn output(expression: &str) -> String {
 }
 
 fn locals(first: &str, count: usize, next: impl Fn(String) -> String) -> String {
-    let lines: String = (0..count).rev().map(|n| format!("l{} = {}\n", n + 1, next(format!("local.l{n}")))).collect();
+    let lines: String = (0..count)
+        .rev()
+        .map(|n| format!("l{} = {}\n", n + 1, next(format!("local.l{n}"))))
+        .collect();
     format!("locals {{\n{lines}l0 = {first}\n}}\n")
 }
 
 #[test]
 fn nesting() {
     let brackets = "[".repeat(200_000) + &"]".repeat(200_000);
-    assert_past("nesting limit", &[NEEDS_NUMBER, ("terraform.tfvars", &format!("size = {brackets}"))]);
-    assert_past("nesting limit", &[NEEDS_NUMBER, ("terraform.tfvars.json", &format!("{{\"size\": {brackets}}}"))]);
+    assert_past(
+        "nesting limit",
+        &[
+            NEEDS_NUMBER,
+            ("terraform.tfvars", &format!("size = {brackets}")),
+        ],
+    );
+    assert_past(
+        "nesting limit",
+        &[
+            NEEDS_NUMBER,
+            (
+                "terraform.tfvars.json",
+                &format!("{{\"size\": {brackets}}}"),
+            ),
+        ],
+    );
     assert_past("nesting limit", &[("main.tf", &output(&brackets))]);
-    assert_past("chained operators", &[("main.tf", &output(&("1 + ".repeat(1000) + "1")))]);
+    assert_past(
+        "chained operators",
+        &[("main.tf", &output(&("1 + ".repeat(1000) + "1")))],
+    );
 }
 
 #[test]
 fn numbers() {
     assert_past("exponent", &[("main.tf", &output("\"${1e999999999}\""))]);
-    assert_past("exponent", &[("main.tf", &locals("3", 60, |last| format!("{last} * {last}")))]);
+    assert_past(
+        "exponent",
+        &[(
+            "main.tf",
+            &locals("3", 60, |last| format!("{last} * {last}")),
+        )],
+    );
 }
 
 #[test]
 fn value_size() {
-    assert_past("value size", &[("main.tf", &output("setproduct(range(1000), range(1000), range(1000))"))]);
-    assert_past("value size", &[("main.tf", &locals("\"ab\"", 60, |last| format!("\"${{{last}}}${{{last}}}\"")))]);
-    assert_past("value size", &[("main.tf", &locals("1", 60, |last| format!("[{last}, {last}]")))]);
-    let bomb: String = (0..40).map(|n| format!("a{0}: &a{0} [*a{n}, *a{n}, *a{n}]\n", n + 1)).collect();
     assert_past(
         "value size",
-        &[("main.tf", &output("jsonencode(yamldecode(file(\"y\")))")), ("y", &format!("a0: &a0 x\n{bomb}"))],
+        &[(
+            "main.tf",
+            &output("setproduct(range(1000), range(1000), range(1000))"),
+        )],
+    );
+    assert_past(
+        "value size",
+        &[(
+            "main.tf",
+            &locals("\"ab\"", 60, |last| format!("\"${{{last}}}${{{last}}}\"")),
+        )],
+    );
+    assert_past(
+        "value size",
+        &[(
+            "main.tf",
+            &locals("1", 60, |last| format!("[{last}, {last}]")),
+        )],
+    );
+    let bomb: String = (0..40)
+        .map(|n| format!("a{0}: &a{0} [*a{n}, *a{n}, *a{n}]\n", n + 1))
+        .collect();
+    assert_past(
+        "value size",
+        &[
+            ("main.tf", &output("jsonencode(yamldecode(file(\"y\")))")),
+            ("y", &format!("a0: &a0 x\n{bomb}")),
+        ],
     );
 }
 
 #[test]
 fn file_size() {
-    assert_past("file size", &[NEEDS_NUMBER, ("terraform.tfvars", &"#".repeat(33 << 20))]);
+    assert_past(
+        "file size",
+        &[NEEDS_NUMBER, ("terraform.tfvars", &"#".repeat(33 << 20))],
+    );
 }
 
 #[test]
 fn evaluation_depth_and_steps() {
-    assert_past("depth limit", &[("main.tf", &locals("1", 50_000, |last| last))]);
+    assert_past(
+        "depth limit",
+        &[("main.tf", &locals("1", 50_000, |last| last))],
+    );
     let itself = "templatefile(\"t\", {})";
-    assert_past("depth limit", &[("main.tf", &output(itself)), ("t", &format!("${{{itself}}}"))]);
+    assert_past(
+        "depth limit",
+        &[
+            ("main.tf", &output(itself)),
+            ("t", &format!("${{{itself}}}")),
+        ],
+    );
     assert_past(
         "evaluation steps",
-        &[("main.tf", &output("[for a in range(1000) : [for b in range(1000) : can(regex(\"x{${a}}${b}\", \"\"))]]"))],
+        &[(
+            "main.tf",
+            &output(
+                "[for a in range(1000) : [for b in range(1000) : can(regex(\"x{${a}}${b}\", \"\"))]]",
+            ),
+        )],
     );
 }
 
 #[test]
 fn instances_and_modules() {
-    assert_past("instances", &[("main.tf", "resource \"a\" \"b\" { count = 1e9 }")]);
-    assert_past("module depth", &[("main.tf", "module \"a\" { source = \"./\" }\nmodule \"b\" { source = \"./\" }\n")]);
+    assert_past(
+        "instances",
+        &[("main.tf", "resource \"a\" \"b\" { count = 1e9 }")],
+    );
+    assert_past(
+        "module depth",
+        &[(
+            "main.tf",
+            "module \"a\" { source = \"./\" }\nmodule \"b\" { source = \"./\" }\n",
+        )],
+    );
 }
 
 #[test]
 fn a_device_or_a_pipe_is_not_read() {
-    let project =
-        Project::new(&[("main.tf", &output("[file(\"/dev/zero\"), filemd5(\"pipe\"), templatefile(\"pipe\", {})]"))]);
+    let project = Project::new(&[(
+        "main.tf",
+        &output("[file(\"/dev/zero\"), filemd5(\"pipe\"), templatefile(\"pipe\", {})]"),
+    )]);
     Run::of(project.command("mkfifo").args(["pipe", "pipe.auto.tfvars"])).exits(0);
     assert!(capped(&project, "plan").reached_engine());
 }
 
 #[test]
 fn a_link_loop_ends_and_an_unreadable_file_is_named() {
-    let project = Project::new(&[("a/main.tf", &output("fileset(\".\", \"**\")")), ("b/main.tf", "")]);
+    let project = Project::new(&[
+        ("a/main.tf", &output("fileset(\".\", \"**\")")),
+        ("b/main.tf", ""),
+    ]);
     project.link("..", "a/up");
     project.link("loop.tf", "b/loop.tf");
-    capped(&project, "check").exits(0).says("`b/loop.tf` cannot be read").says("2 modules");
+    capped(&project, "check")
+        .exits(0)
+        .says("`b/loop.tf` cannot be read")
+        .says("2 modules");
     assert!(capped(&project, "-chdir=a plan").reached_engine());
 }
 
 #[test]
 fn thousands_of_bad_leaves_give_the_first_few_and_a_count() {
     let values = format!("sizes = [{}]", "\"x\",\n".repeat(5000));
-    let project =
-        Project::new(&[("main.tf", "variable \"sizes\" { type = list(number) }"), ("terraform.tfvars", &values)]);
-    project.run("plan").says("4990 more values alike are not shown").says("10 errors");
+    let project = Project::new(&[
+        ("main.tf", "variable \"sizes\" { type = list(number) }"),
+        ("terraform.tfvars", &values),
+    ]);
+    project
+        .run("plan")
+        .says("4990 more values alike are not shown")
+        .says("10 errors");
 }
 
 #[test]
 fn a_closed_pipe_ends_quietly() {
     let (project, (reader, writer)) = (Project::new(&[]), std::io::pipe().unwrap());
     drop(reader);
-    assert_eq!(Run::of(project.command(TFGUARD).args(["explain", "--all"]).stdout(writer)).exits(0).stderr, "");
+    assert_eq!(
+        Run::of(
+            project
+                .command(TFGUARD)
+                .args(["explain", "--all"])
+                .stdout(writer)
+        )
+        .exits(0)
+        .stderr,
+        ""
+    );
 }

@@ -43,7 +43,10 @@ fn the_schema_accepts_what_the_preflight_accepts() {
     let project = Project::new(&[("main.tf", MODULE)]);
     let schema = project.run("schema").exits(0).lacks("birch-lantern").json();
     assert_eq!(
-        [&schema["properties"]["stage"]["description"], &schema["properties"]["pair"]["default"][0]],
+        [
+            &schema["properties"]["stage"]["description"],
+            &schema["properties"]["pair"]["default"][0]
+        ],
         ["Where it runs.", "a"]
     );
     let with = |name: &str, value: Value| json!({ "stage": "dev", name: value });
@@ -56,18 +59,35 @@ fn the_schema_accepts_what_the_preflight_accepts() {
         (with("name", json!("abcd")), true),
         (with("name", json!("abcde")), false),
         (with("name", json!("A")), false),
-        (with("pools", json!({ "a": { "size": 9, "zones": null } })), true),
+        (
+            with("pools", json!({ "a": { "size": 9, "zones": null } })),
+            true,
+        ),
         (with("pools", json!({ "a": { "size": 0 } })), false),
         (with("pools", json!({ "a": { "size": 10 } })), false),
-        (with("pools", json!({ "a": { "size": 1, "zones": [] } })), false),
-        (with("pools", json!({ "a": { "size": 1, "zoens": ["a"] } })), false),
+        (
+            with("pools", json!({ "a": { "size": 1, "zones": [] } })),
+            false,
+        ),
+        (
+            with("pools", json!({ "a": { "size": 1, "zoens": ["a"] } })),
+            false,
+        ),
         (with("pools", json!({ "a": {} })), false),
         (with("pair", json!(["a"])), false),
         (with("token", json!([1])), true),
     ];
     for (document, is_valid) in documents {
-        assert_eq!(schema_errors(&schema, &document).is_none(), is_valid, "the schema on {document}");
+        assert_eq!(
+            schema_errors(&schema, &document).is_none(),
+            is_valid,
+            "the schema on {document}"
+        );
         project.write("terraform.tfvars.json", &document.to_string());
-        assert_eq!(project.run("TFGUARD_MODE=strict plan").reached_engine(), is_valid, "the pre-flight on {document}");
+        assert_eq!(
+            project.run("TFGUARD_MODE=strict plan").reached_engine(),
+            is_valid,
+            "the pre-flight on {document}"
+        );
     }
 }

@@ -4,12 +4,28 @@ use crate::support::{NEEDS_NUMBER, Project, Run, TFGUARD};
 
 fn assert_guards(shell: &str, flags: &[&str], set_up: &str, exit: &str) {
     let project = Project::new(&[NEEDS_NUMBER]);
-    let run = |line: &str| Run::of(project.real(shell).args(flags).arg(format!("{set_up}\n{line}\n{exit}")));
+    let run = |line: &str| {
+        Run::of(
+            project
+                .real(shell)
+                .args(flags)
+                .arg(format!("{set_up}\n{line}\n{exit}")),
+        )
+    };
     for (engine, product) in [("tofu", "OpenTofu"), ("terraform", "Terraform")] {
-        run(&format!("{engine} plan -var size=large")).exits(1).says(&format!("`{engine} plan` was not run"));
-        run(&format!("{engine} plan -no-color -var size=1")).exits(0).says("No changes").says(product);
-        run(&format!("echo 1 | {engine} plan -no-color")).exits(0).says("No changes");
-        run(&format!("{engine} --version")).exits(0).says(&format!("{product} v"));
+        run(&format!("{engine} plan -var size=large"))
+            .exits(1)
+            .says(&format!("`{engine} plan` was not run"));
+        run(&format!("{engine} plan -no-color -var size=1"))
+            .exits(0)
+            .says("No changes")
+            .says(product);
+        run(&format!("echo 1 | {engine} plan -no-color"))
+            .exits(0)
+            .says("No changes");
+        run(&format!("{engine} --version"))
+            .exits(0)
+            .says(&format!("{product} v"));
         run(&format!("{engine} --help")).says(&format!("Usage: {engine}"));
     }
 }
@@ -24,16 +40,22 @@ fn bash() {
 #[ignore = "needs zsh, tofu and terraform"]
 fn zsh() {
     assert_guards("zsh", &["-fc"], "eval \"$(tfguard shell zsh)\"", "");
-    let completed = "autoload -U compinit; compinit -Du; eval \"$(tfguard shell zsh)\"; echo $_comps[tfguard]";
-    Run::of(Project::new(&[]).real("zsh").args(["-fc", completed])).exits(0).says("_tfguard");
+    let completed =
+        "autoload -U compinit; compinit -Du; eval \"$(tfguard shell zsh)\"; echo $_comps[tfguard]";
+    Run::of(Project::new(&[]).real("zsh").args(["-fc", completed]))
+        .exits(0)
+        .says("_tfguard");
 }
 
 #[test]
 #[ignore = "needs fish, tofu and terraform"]
 fn fish() {
     assert_guards("fish", &["-Nc"], "tfguard shell fish | source", "");
-    Run::of(Project::new(&[]).real("fish").args(["-Nc", "tfguard shell fish | source; complete -C 'tfguard che'"]))
-        .says("check");
+    Run::of(Project::new(&[]).real("fish").args([
+        "-Nc",
+        "tfguard shell fish | source; complete -C 'tfguard che'",
+    ]))
+    .says("check");
 }
 
 #[test]
@@ -50,10 +72,14 @@ fn powershell() {
 #[test]
 #[ignore = "needs tofu"]
 fn the_engines_tab_completion_still_works() {
-    let project =
-        Project::new(&[(".bashrc", "complete -C tofu tofu\neval \"$(tfguard shell bash)\"\nPS1='ready> '\n")]);
+    let project = Project::new(&[(
+        ".bashrc",
+        "complete -C tofu tofu\neval \"$(tfguard shell bash)\"\nPS1='ready> '\n",
+    )]);
     let mut command = project.real("bash");
-    command.env("TERM", "xterm").stdin(std::process::Stdio::inherit());
+    command
+        .env("TERM", "xterm")
+        .stdin(std::process::Stdio::inherit());
     let mut terminal = rexpect::session::spawn_command(command, Some(60_000)).unwrap();
     terminal.exp_string("ready> ").unwrap();
     terminal.send_line("tofu versi\t").unwrap();
@@ -63,10 +89,15 @@ fn the_engines_tab_completion_still_works() {
 
 #[test]
 fn a_bare_alias_works() {
-    let script = format!("shopt -s expand_aliases\nalias tofu={TFGUARD}\ntofu plan -var size=large");
-    Run::of(Project::new(&[NEEDS_NUMBER]).command("bash").args(["-c", &script]))
-        .exits(1)
-        .says("`tofu plan` was not run");
+    let script =
+        format!("shopt -s expand_aliases\nalias tofu={TFGUARD}\ntofu plan -var size=large");
+    Run::of(
+        Project::new(&[NEEDS_NUMBER])
+            .command("bash")
+            .args(["-c", &script]),
+    )
+    .exits(1)
+    .says("`tofu plan` was not run");
 }
 
 #[test]
@@ -75,8 +106,16 @@ fn terragrunt_plans_through_a_link() {
     let project = Project::new(&[NEEDS_NUMBER]);
     project.link(TFGUARD, "bin/tofu");
     let plan = |size: &str| {
-        project.write("terragrunt.hcl", &format!("inputs = {{ size = {size}, unrelated = true }}\n"));
-        Run::of(project.real("terragrunt").env("TG_TF_PATH", project.path("bin/tofu")).args(["plan", "--no-color"]))
+        project.write(
+            "terragrunt.hcl",
+            &format!("inputs = {{ size = {size}, unrelated = true }}\n"),
+        );
+        Run::of(
+            project
+                .real("terragrunt")
+                .env("TG_TF_PATH", project.path("bin/tofu"))
+                .args(["plan", "--no-color"]),
+        )
     };
     plan("1").exits(0).says("No changes").lacks("warning[");
     plan("\"large\"").exits(1).says("<env TF_VAR_size>");

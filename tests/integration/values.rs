@@ -24,8 +24,7 @@ locals {
   twice = [for port in var.ports : port * 2]
 }
 "#;
-const VALUES: &str =
-    "size = \"large\"\nzones = null\nports = [443, \"80\", 443]\nlogin = { ash-key = \"elm-value\" }\n";
+const VALUES: &str = "size = \"large\"\nzones = null\nports = [443, \"80\", 443]\nlogin = { ash-key = \"elm-value\" }\n";
 
 fn mixed() -> Project {
     Project::new(&[("main.tf", MIXED), ("terraform.tfvars", VALUES)])
@@ -36,22 +35,30 @@ fn the_table_the_stories_and_the_template_read_as_they_should() {
     let (example, mixed) = (Project::example("quiet-mistakes"), mixed());
     let runs = [
         (&example, "vars -var-file=prod.tfvars"),
-        (&example, "TF_VAR_tags={a=1} vars service tags -var-file prod.tfvars"),
+        (
+            &example,
+            "TF_VAR_tags={a=1} vars service tags -var-file prod.tfvars",
+        ),
         (&mixed, "vars"),
         (&mixed, "vars zones ports login"),
         (&mixed, "vars --template"),
         (&mixed, "eval local.twice"),
         (&example, "eval var.service"),
     ];
-    let shown: String =
-        runs.iter().map(|(project, line)| format!("$ {line}\n{}\n", project.run(line).exits(0).stdout)).collect();
+    let shown: String = runs
+        .iter()
+        .map(|(project, line)| format!("$ {line}\n{}\n", project.run(line).exits(0).stdout))
+        .collect();
     assert_snapshot("tests/snapshots/vars.txt", &shown);
 }
 
 #[test]
 fn the_table_fits_the_terminal() {
     let table = mixed().run("COLUMNS=50 vars").exits(0).stdout;
-    assert!(table.lines().count() == 7 && table.lines().all(|line| line.chars().count() <= 50), "{table}");
+    assert!(
+        table.lines().count() == 7 && table.lines().all(|line| line.chars().count() <= 50),
+        "{table}"
+    );
 }
 
 #[test]
@@ -65,17 +72,32 @@ fn secrets_need_asking_for() {
         "eval 'keys(var.login)'",
         "eval --format json '[var.login]'",
     ] {
-        project.run(line).exits(0).lacks("ash-key").lacks("elm-value");
-        project.run(&format!("{line} --show-sensitive")).says("ash-key");
+        project
+            .run(line)
+            .exits(0)
+            .lacks("ash-key")
+            .lacks("elm-value");
+        project
+            .run(&format!("{line} --show-sensitive"))
+            .says("ash-key");
     }
 }
 
 #[test]
 fn json_tells_the_source_and_the_status() {
     let variables = mixed().run("vars --format json -var size=2").json();
-    assert_eq!(variables["size"]["source"], json!({ "kind": "var", "filename": "<-var size>", "line": 1 }));
-    assert_eq!(variables["size"]["overridden"][0]["filename"], "terraform.tfvars");
-    assert_eq!([&variables["size"]["status"], &variables["region"]["status"]], ["set", "not set"]);
+    assert_eq!(
+        variables["size"]["source"],
+        json!({ "kind": "var", "filename": "<-var size>", "line": 1 })
+    );
+    assert_eq!(
+        variables["size"]["overridden"][0]["filename"],
+        "terraform.tfvars"
+    );
+    assert_eq!(
+        [&variables["size"]["status"], &variables["region"]["status"]],
+        ["set", "not set"]
+    );
 }
 
 #[test]
@@ -84,9 +106,14 @@ fn an_uncommented_template_is_a_valid_variable_file() {
     let template = project.run("vars --template").stdout;
     project.write(
         "filled.tfvars",
-        &template.lines().map(|line| line.trim_start_matches("# ").to_owned() + "\n").collect::<String>(),
+        &template
+            .lines()
+            .map(|line| line.trim_start_matches("# ").to_owned() + "\n")
+            .collect::<String>(),
     );
-    project.run("plan -var-file=filled.tfvars -var size=1").exits(0);
+    project
+        .run("plan -var-file=filled.tfvars -var size=1")
+        .exits(0);
 }
 
 #[test]
@@ -99,10 +126,22 @@ fn eval_answers_each_line_of_its_input() {
             .args(["eval", "--format=json"])
             .stdin(std::fs::File::open(project.path("lines")).unwrap()),
     );
-    let lines: Vec<serde_json::Value> = run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(lines[..2], [json!({ "type": "number", "value": 0.25 }), json!({ "unknown": true })]);
+    let lines: Vec<serde_json::Value> = run
+        .stdout
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    assert_eq!(
+        lines[..2],
+        [
+            json!({ "type": "number", "value": 0.25 }),
+            json!({ "unknown": true })
+        ]
+    );
     assert!(
-        run.status == 1 && lines.len() == 5 && lines[2..].iter().all(|line| line["error"].is_string()),
+        run.status == 1
+            && lines.len() == 5
+            && lines[2..].iter().all(|line| line["error"].is_string()),
         "{}",
         run.stdout
     );
@@ -110,5 +149,8 @@ fn eval_answers_each_line_of_its_input() {
 
 #[test]
 fn eval_blames_the_supplied_value() {
-    mixed().run("eval 'keys(var.ports)'").exits(1).says("terraform.tfvars:3:9");
+    mixed()
+        .run("eval 'keys(var.ports)'")
+        .exits(1)
+        .says("terraform.tfvars:3:9");
 }

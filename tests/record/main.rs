@@ -14,28 +14,52 @@ use std::process::Command;
 
 /// The first group of each match of a pattern.
 fn found(pattern: &str, text: &str) -> BTreeSet<String> {
-    regex::Regex::new(pattern).unwrap().captures_iter(text).map(|captures| captures[1].to_owned()).collect()
+    regex::Regex::new(pattern)
+        .unwrap()
+        .captures_iter(text)
+        .map(|captures| captures[1].to_owned())
+        .collect()
 }
 
 fn ask(case: &Case, engine: &Path, is_current: bool) -> Value {
     let (folder, arguments) = (case.unpack(), case.arguments());
-    let run = |arguments: &[String]| case.run(Command::new(engine).args(arguments), folder.path(), &[]);
-    let head: Vec<String> = arguments.iter().take_while(|argument| argument.starts_with('-')).cloned().collect();
+    let run =
+        |arguments: &[String]| case.run(Command::new(engine).args(arguments), folder.path(), &[]);
+    let head: Vec<String> = arguments
+        .iter()
+        .take_while(|argument| argument.starts_with('-'))
+        .cloned()
+        .collect();
     let sources = found(
         r#"\bsource"?\s*[=:]\s*"([^"]*)""#,
-        &case.files.iter().map(|file| file.text.as_str()).collect::<String>(),
+        &case
+            .files
+            .iter()
+            .map(|file| file.text.as_str())
+            .collect::<String>(),
     );
     if !sources.is_empty()
         && sources.iter().all(|source| source.starts_with('.'))
-        && !case.files.iter().any(|file| file.name.ends_with("modules.json"))
+        && !case
+            .files
+            .iter()
+            .any(|file| file.name.ends_with("modules.json"))
     {
         run(&[&head[..], &["get".to_owned()]].concat());
     }
     let done = run(&arguments);
-    let text = anstream::adapter::strip_str(&String::from_utf8_lossy(&[done.stdout, done.stderr].concat())).to_string();
-    let errors = found(r#"(?m)(?:^(?:│ )?|"@message":")Error: (.+?)(?:","@module.*)?$"#, &text);
-    let has_changes =
-        done.status.code() == Some(2) && arguments.iter().any(|argument| argument == "-detailed-exitcode");
+    let text = anstream::adapter::strip_str(&String::from_utf8_lossy(
+        &[done.stdout, done.stderr].concat(),
+    ))
+    .to_string();
+    let errors = found(
+        r#"(?m)(?:^(?:│ )?|"@message":")Error: (.+?)(?:","@module.*)?$"#,
+        &text,
+    );
+    let has_changes = done.status.code() == Some(2)
+        && arguments
+            .iter()
+            .any(|argument| argument == "-detailed-exitcode");
     // An engine that prints an error has refused, whatever its exit status.
     if !errors.is_empty() || !(done.status.success() || has_changes) {
         return json!({ "ok": false, "errors": errors });
@@ -47,29 +71,60 @@ fn ask(case: &Case, engine: &Path, is_current: bool) -> Value {
 }
 
 /// The root variables' types and values, as JSON text in which numbers keep every digit.
-fn values(case: &Case, folder: &Path, run: impl Fn(&[String]) -> std::process::Output) -> Option<String> {
+fn values(
+    case: &Case,
+    folder: &Path,
+    run: impl Fn(&[String]) -> std::process::Output,
+) -> Option<String> {
     type Raw<'a> = BTreeMap<String, &'a RawValue>;
     fn open(raw: &RawValue) -> Option<Raw<'_>> {
         serde_json::from_str(raw.get()).ok()
     }
     let (head, flags) = case.variable_arguments()?;
-    let root =
-        head.first().and_then(|flag| flag.strip_prefix("-chdir=")).map_or(String::new(), |root| format!("{root}/"));
-    let own = case
-        .files
-        .iter()
-        .filter(|file| file.name.strip_prefix(&root).is_some_and(|name| name.ends_with(".tf") && !name.contains('/')));
-    let names = found(r#"(?m)^variable\s+"?([\w-]+)"#, &own.map(|file| file.text.as_str()).collect::<String>());
-    let probes = names
-        .iter()
-        .map(|name| format!("output \"probe_{name}\" {{\n value = {{ v = var.{name} }}\n sensitive = true\n}}\n"));
-    std::fs::write(folder.join(root).join("zz_probe.tf"), probes.collect::<String>()).ok()?;
+    let root = head
+        .first()
+        .and_then(|flag| flag.strip_prefix("-chdir="))
+        .map_or(String::new(), |root| format!("{root}/"));
+    let own = case.files.iter().filter(|file| {
+        file.name
+            .strip_prefix(&root)
+            .is_some_and(|name| name.ends_with(".tf") && !name.contains('/'))
+    });
+    let names = found(
+        r#"(?m)^variable\s+"?([\w-]+)"#,
+        &own.map(|file| file.text.as_str()).collect::<String>(),
+    );
+    let probes = names.iter().map(|name| {
+        format!(
+            "output \"probe_{name}\" {{\n value = {{ v = var.{name} }}\n sensitive = true\n}}\n"
+        )
+    });
+    std::fs::write(
+        folder.join(root).join("zz_probe.tf"),
+        probes.collect::<String>(),
+    )
+    .ok()?;
     let command = |words: &[&str], flags: &[String]| {
-        run(&[head.clone(), words.iter().map(|word| word.to_string()).collect(), flags.to_vec()].concat())
+        run(&[
+            head.clone(),
+            words.iter().map(|word| word.to_string()).collect(),
+            flags.to_vec(),
+        ]
+        .concat())
     };
-    command(&["plan", "-out=probe.plan"], &flags).status.success().then_some(())?;
+    command(&["plan", "-out=probe.plan"], &flags)
+        .status
+        .success()
+        .then_some(())?;
     let shown = command(&["show", "-json", "probe.plan"], &[]).stdout;
-    let outputs = open(open(serde_json::from_slice::<Raw<'_>>(&shown).ok()?.get("planned_values")?)?.get("outputs")?)?;
+    let outputs = open(
+        open(
+            serde_json::from_slice::<Raw<'_>>(&shown)
+                .ok()?
+                .get("planned_values")?,
+        )?
+        .get("outputs")?,
+    )?;
     let entry = |name: &String| {
         let output = open(outputs.get(&format!("probe_{name}"))?)?;
         let ty: Value = serde_json::from_str(output.get("type")?.get()).ok()?;
@@ -80,11 +135,19 @@ fn values(case: &Case, folder: &Path, run: impl Fn(&[String]) -> std::process::O
             open(output.get("value")?)?.get("v")?
         ))
     };
-    Some(format!("{{{}}}", names.iter().filter_map(entry).collect::<Vec<_>>().join(", ")))
+    Some(format!(
+        "{{{}}}",
+        names
+            .iter()
+            .filter_map(entry)
+            .collect::<Vec<_>>()
+            .join(", ")
+    ))
 }
 
 fn main() {
-    let engines = std::env::var_os("ENGINES").expect("ENGINES must name the folder that .ci/install-engines prints");
+    let engines = std::env::var_os("ENGINES")
+        .expect("ENGINES must name the folder that .ci/install-engines prints");
     for topic in case::topics() {
         let (old, cases) = (case::read_recording(&topic), case::read_cases(&topic));
         let is_recorded = |case: &Case| old[&case.name]["digest"] == case.digest();
@@ -92,8 +155,11 @@ fn main() {
             continue;
         }
         let row = |case: &Case| {
-            let mut result =
-                if is_recorded(case) { old[&case.name].clone() } else { json!({ "digest": case.digest() }) };
+            let mut result = if is_recorded(case) {
+                old[&case.name].clone()
+            } else {
+                json!({ "digest": case.digest() })
+            };
             for (position, engine) in ENGINES.iter().enumerate().filter(|_| !is_recorded(case)) {
                 result[engine] = if case.has("assume") {
                     json!({ "ok": true })
@@ -109,6 +175,10 @@ fn main() {
             format!("{}: {result}", json!(case.name))
         };
         let rows: Vec<String> = cases.iter().map(row).collect();
-        std::fs::write(case::recording_path(&topic), format!("{{\n{}\n}}\n", rows.join(",\n"))).unwrap();
+        std::fs::write(
+            case::recording_path(&topic),
+            format!("{{\n{}\n}}\n", rows.join(",\n")),
+        )
+        .unwrap();
     }
 }

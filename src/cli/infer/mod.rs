@@ -39,18 +39,29 @@ struct Candidate {
 
 /// The module with its automatic files, and with each other variable file that belongs to it.
 fn known_inputs(place: &Place, session: &Session, loader: &Loader) -> anyhow::Result<Vec<Job>> {
-    let (mut found, folder) = (Found::default(), paths::clean(std::path::Path::new(&paths::from_start(&place.folder))));
+    let (mut found, folder) = (
+        Found::default(),
+        paths::clean(std::path::Path::new(&paths::from_start(&place.folder))),
+    );
     found.walk(&folder, &mut SettingsCache::default())?;
     let files = belonging::assign(&found.variable_files, loader, session.flavor);
-    let own = files.iter().filter(|file| file.module.as_ref() == Some(&folder) && !file.is_automatic());
+    let own = files
+        .iter()
+        .filter(|file| file.module.as_ref() == Some(&folder) && !file.is_automatic());
     let job = |file| Job {
         data_folder: session.job.data_folder.clone(),
         ..partial_job(&folder, file, &[], false, &session.settings)
     };
-    let mut jobs: Vec<Job> = [None].into_iter().chain(own.map(|own| Some(own.file.as_path()))).map(job).collect();
+    let mut jobs: Vec<Job> = [None]
+        .into_iter()
+        .chain(own.map(|own| Some(own.file.as_path())))
+        .map(job)
+        .collect();
     if !place.flags.is_empty() {
         jobs.push(job(None));
-        jobs.last_mut().into_iter().for_each(|last| last.request.flags.clone_from(&place.flags));
+        jobs.last_mut()
+            .into_iter()
+            .for_each(|last| last.request.flags.clone_from(&place.flags));
     }
     Ok(jobs)
 }
@@ -58,13 +69,25 @@ fn known_inputs(place: &Place, session: &Session, loader: &Loader) -> anyhow::Re
 /// Everything that leaves the configuration under these inputs, or `None` if they have an error.
 fn results(loader: &Loader, job: &Job, flavor: Flavor) -> Option<Vec<Value>> {
     let prepared = Prepared::new(loader, job, flavor);
-    let (results, mut problems) = prepared.evaluate(|_| false, |run| (run.results(), run.findings_so_far()));
-    problems.extend(prepared.inputs.problems.iter().chain(&prepared.tree.root().problems).cloned());
+    let (results, mut problems) =
+        prepared.evaluate(|_| false, |run| (run.results(), run.findings_so_far()));
+    problems.extend(
+        prepared
+            .inputs
+            .problems
+            .iter()
+            .chain(&prepared.tree.root().problems)
+            .cloned(),
+    );
     (!problems.iter().any(Diagnostic::is_error)).then_some(results)
 }
 
 fn are_alike(a: &Value, b: &Value) -> bool {
-    let same_keys = a.entries().iter().map(|entry| &entry.key).eq(b.entries().iter().map(|entry| &entry.key));
+    let same_keys = a
+        .entries()
+        .iter()
+        .map(|entry| &entry.key)
+        .eq(b.entries().iter().map(|entry| &entry.key));
     match a.is_collection() && std::mem::discriminant(&a.kind) == std::mem::discriminant(&b.kind) {
         true => {
             same_keys
@@ -76,34 +99,58 @@ fn are_alike(a: &Value, b: &Value) -> bool {
 }
 
 fn edited<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Loader {
-    Loader::replacing(retype::apply(edits).into_iter().map(|(file, text)| (file.name.clone(), text)))
+    Loader::replacing(
+        retype::apply(edits)
+            .into_iter()
+            .map(|(file, text)| (file.name.clone(), text)),
+    )
 }
 
 /// The candidates that change what one input gives: each that does so alone or, if none does, all of them.
-fn refuted(candidates: &[Candidate], together: &Loader, original: &Loader, job: &Job, flavor: Flavor) -> Vec<usize> {
-    let Some(before) = results(original, job, flavor) else { return Vec::new() };
+fn refuted(
+    candidates: &[Candidate],
+    together: &Loader,
+    original: &Loader,
+    job: &Job,
+    flavor: Flavor,
+) -> Vec<usize> {
+    let Some(before) = results(original, job, flavor) else {
+        return Vec::new();
+    };
     let agrees = |loader: &Loader| {
-        results(loader, job, flavor)
-            .is_some_and(|after| before.len() == after.len() && before.iter().zip(&after).all(|(a, b)| are_alike(a, b)))
+        results(loader, job, flavor).is_some_and(|after| {
+            before.len() == after.len() && before.iter().zip(&after).all(|(a, b)| are_alike(a, b))
+        })
     };
     if agrees(together) {
         return Vec::new();
     }
-    let guilty =
-        candidates.iter().filter(|candidate| !agrees(candidate.alone.get_or_init(|| edited([&candidate.edit]))));
+    let guilty = candidates
+        .iter()
+        .filter(|candidate| !agrees(candidate.alone.get_or_init(|| edited([&candidate.edit]))));
     let guilty: Vec<usize> = guilty.map(|candidate| candidate.index).collect();
-    if guilty.is_empty() { candidates.iter().map(|candidate| candidate.index).collect() } else { guilty }
+    if guilty.is_empty() {
+        candidates.iter().map(|candidate| candidate.index).collect()
+    } else {
+        guilty
+    }
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let (session, loader) = (Session::open(place)?, Loader::default());
-    let (jobs, sources, flavor) = (known_inputs(place, &session, &loader)?, &loader.sources, session.flavor);
+    let (jobs, sources, flavor) = (
+        known_inputs(place, &session, &loader)?,
+        &loader.sources,
+        session.flavor,
+    );
     let prepared = Prepared::new(&loader, &jobs[0], flavor);
     let (tree, root) = (&prepared.tree, prepared.tree.root());
     if output::show(root.problems.clone(), sources) || !root.is_whole {
         return Ok(ExitCode::FAILURE);
     }
-    let inputs = parallel::map(&jobs, "reading input", |job| Prepared::new(&loader, job, flavor).inputs.supplied);
+    let inputs = parallel::map(&jobs, "reading input", |job| {
+        Prepared::new(&loader, job, flavor).inputs.supplied
+    });
     let (usage, mut candidates, mut kept) = (Usage::of(tree, sources), Vec::new(), Vec::new());
     for (index, variable) in root
         .variables
@@ -112,8 +159,9 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         .filter(|(_, variable)| variable.constraint.ty == Type::Any && !variable.is_opaque)
     {
         let default = variable.default.iter().map(|(written, _)| written);
-        let mut samples: Vec<&Value> =
-            default.chain(inputs.iter().filter_map(|supplied| supplied[index].value())).collect();
+        let mut samples: Vec<&Value> = default
+            .chain(inputs.iter().filter_map(|supplied| supplied[index].value()))
+            .collect();
         // The keys of a secret must not end up in a type.
         samples.retain(|sample| !tree.nodes[0].secret_variables[index] || !sample.is_collection());
         let edit = match usage.propose(index, &samples) {
@@ -130,20 +178,36 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
             }
             Ok(proposal) => Edit::new(variable, &proposal, sources)
                 .filter(|edit| !edit.moves_secret())
-                .ok_or_else(|| format!("`{}` would fit, but must be written by hand here", proposal.line())),
-            Err(no) if sources.file(no.span).is_some() => Err(format!("{} ({})", no.reason, sources.place(no.span))),
+                .ok_or_else(|| {
+                    format!(
+                        "`{}` would fit, but must be written by hand here",
+                        proposal.line()
+                    )
+                }),
+            Err(no) if sources.file(no.span).is_some() => {
+                Err(format!("{} ({})", no.reason, sources.place(no.span)))
+            }
             Err(no) => Err(no.reason),
         };
         match edit {
-            Ok(edit) => candidates.push(Candidate { index, edit, alone: OnceLock::new() }),
+            Ok(edit) => candidates.push(Candidate {
+                index,
+                edit,
+                alone: OnceLock::new(),
+            }),
             Err(reason) => kept.push((index, reason)),
         }
     }
     while !candidates.is_empty() {
-        let (together, count) = (edited(candidates.iter().map(|candidate| &candidate.edit)), candidates.len());
+        let (together, count) = (
+            edited(candidates.iter().map(|candidate| &candidate.edit)),
+            candidates.len(),
+        );
         for (job, refuted) in jobs
             .iter()
-            .zip(parallel::map(&jobs, "verifying input", |job| refuted(&candidates, &together, &loader, job, flavor)))
+            .zip(parallel::map(&jobs, "verifying input", |job| {
+                refuted(&candidates, &together, &loader, job, flavor)
+            }))
         {
             let input = if let [Flag::File(file)] = &job.request.flags[..] {
                 paths::display(file)
@@ -152,7 +216,10 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
             };
             let refuted = candidates.extract_if(.., |candidate| refuted.contains(&candidate.index));
             kept.extend(refuted.map(|candidate| {
-                (candidate.index, format!("the type that its uses call for would change the results for {input}"))
+                (
+                    candidate.index,
+                    format!("the type that its uses call for would change the results for {input}"),
+                )
             }));
         }
         if candidates.len() == count {
@@ -171,15 +238,29 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let edits = || candidates.iter().map(|candidate| &candidate.edit);
     for (file, text) in retype::apply(edits()) {
         match arguments.write {
-            true => replace(&file, &text).with_context(|| format!("`{}` cannot be written", file.name))?,
-            false => drop(output::print(&diff(&file.name, retype::masked(&file, edits())))),
+            true => replace(&file, &text)
+                .with_context(|| format!("`{}` cannot be written", file.name))?,
+            false => drop(output::print(&diff(
+                &file.name,
+                retype::masked(&file, edits()),
+            ))),
         }
     }
-    let (found, all) = (candidates.len(), words::count(candidates.len() + kept.len(), "untyped variable"));
+    let (found, all) = (
+        candidates.len(),
+        words::count(candidates.len() + kept.len(), "untyped variable"),
+    );
     let (verb, next) = if arguments.write {
         ("wrote", "")
     } else {
-        ("found", if found > 0 { "; --write applies the diff" } else { "" })
+        (
+            "found",
+            if found > 0 {
+                "; --write applies the diff"
+            } else {
+                ""
+            },
+        )
     };
     output::complain(&format!(
         "{verb} a type for {found} of {all}, tested on {}{next}",
@@ -195,7 +276,11 @@ fn diff(name: &str, [after, before]: [String; 2]) -> String {
         .to_string();
     let line = |line: &str| {
         // Tabs stay, so that the diff still applies.
-        let text = line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+        let text = line
+            .split('\t')
+            .map(printable)
+            .collect::<Vec<_>>()
+            .join("\t");
         match line.as_bytes().first() {
             Some(b'+') => format!("{}\n", text.green()),
             Some(b'-') => format!("{}\n", text.red()),
@@ -208,10 +293,15 @@ fn diff(name: &str, [after, before]: [String; 2]) -> String {
 /// Replaces a file in one step, through any link to it, keeping its permissions.
 fn replace(file: &File, text: &str) -> anyhow::Result<()> {
     let path = std::fs::canonicalize(&file.name)?;
-    anyhow::ensure!(std::fs::read(&path)? == file.bytes, "it changed while tfguard was running");
+    anyhow::ensure!(
+        std::fs::read(&path)? == file.bytes,
+        "it changed while tfguard was running"
+    );
     let mut temporary = tempfile::NamedTempFile::new_in(paths::folder_of(&path))?;
     temporary.write_all(text.as_bytes())?;
-    temporary.as_file().set_permissions(path.metadata()?.permissions())?;
+    temporary
+        .as_file()
+        .set_permissions(path.metadata()?.permissions())?;
     temporary.as_file().sync_all()?;
     temporary.persist(&path)?;
     Ok(())

@@ -21,7 +21,10 @@ pub struct Edit {
 /// The `type` argument in `argument`, with another value.
 fn with_type(argument: &str, ty: &str) -> Option<String> {
     let mut body: Body = argument.parse().ok()?;
-    let (mut attribute, mut value) = (body.get_attribute_mut("type")?, ty.parse::<Expression>().ok()?);
+    let (mut attribute, mut value) = (
+        body.get_attribute_mut("type")?,
+        ty.parse::<Expression>().ok()?,
+    );
     *value.decor_mut() = attribute.value.decor().clone();
     *attribute.value_mut() = value;
     Some(body.to_string().trim_end().to_owned())
@@ -38,48 +41,74 @@ impl Edit {
         let (range, text) = match variable.type_argument.map(|span| file.range(span)) {
             Some(argument) => (argument.clone(), with_type(&whole[argument], &ty)?),
             None => {
-                let (after_header, close) = (file.range(variable.header).end, file.range(variable.block).end - 1);
+                let (after_header, close) = (
+                    file.range(variable.header).end,
+                    file.range(variable.block).end - 1,
+                );
                 let inside = after_header + whole[after_header..close].find('{')? + 1..close;
                 added(&whole[inside.clone()], &ty)
                     .map(|(at, text)| (inside.start + at.start..inside.start + at.end, text))?
             }
         };
-        let text = if whole.contains("\r\n") { text.replace('\n', "\r\n") } else { text };
+        let text = if whole.contains("\r\n") {
+            text.replace('\n', "\r\n")
+        } else {
+            text
+        };
         Some(Edit { file, range, text })
     }
 
     /// A one-line block is laid out anew, and so its default would be part of the diff.
     pub fn moves_secret(&self) -> bool {
-        !self.file.secrets_within(self.file.span(self.range.clone())).is_empty()
+        !self
+            .file
+            .secrets_within(self.file.span(self.range.clone()))
+            .is_empty()
     }
 }
 
 /// Where a new `type` goes in the inside of a block, and its text.
 fn added(inside: &str, ty: &str) -> Option<(Range<usize>, String)> {
     let opening = inside.split_inclusive('\n').next().unwrap_or_default();
-    let is_own_line =
-        opening.ends_with('\n') && (opening.trim().is_empty() || opening.trim_start().starts_with(['#', '/']));
-    let rest = if is_own_line { &inside[opening.len()..] } else { inside.trim() };
+    let is_own_line = opening.ends_with('\n')
+        && (opening.trim().is_empty() || opening.trim_start().starts_with(['#', '/']));
+    let rest = if is_own_line {
+        &inside[opening.len()..]
+    } else {
+        inside.trim()
+    };
     // Lines up with the argument below, as `tofu fmt` would.
-    let next = rest.lines().next().and_then(|line| line.trim_start().split_once('=')).filter(|_| !ty.contains('\n'));
-    let width =
-        next.filter(|(_, value)| !value.trim_end().ends_with(['{', '[', '('])).map_or(0, |(name, _)| name.len());
+    let next = rest
+        .lines()
+        .next()
+        .and_then(|line| line.trim_start().split_once('='))
+        .filter(|_| !ty.contains('\n'));
+    let width = next
+        .filter(|(_, value)| !value.trim_end().ends_with(['{', '[', '(']))
+        .map_or(0, |(name, _)| name.len());
     let argument = with_type(&format!("{:width$}= any", "type "), ty)?;
     Some(match (is_own_line, rest.is_empty()) {
         (true, _) => (opening.len()..opening.len(), format!("  {argument}\n")),
         (false, true) => (0..inside.len(), format!("\n  {argument}\n")),
-        (false, false) => (0..inside.len(), format!("\n  {argument}\n  {}\n", rest.replace("\r\n", "\n"))),
+        (false, false) => (
+            0..inside.len(),
+            format!("\n  {argument}\n  {}\n", rest.replace("\r\n", "\n")),
+        ),
     })
 }
 
 /// Each file that the edits touch, with its new text.
 pub fn apply<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Vec<(Arc<File>, String)> {
     let mut by_file: BTreeMap<&str, Vec<&Edit>> = BTreeMap::new();
-    edits.into_iter().for_each(|edit| by_file.entry(&edit.file.name).or_default().push(edit));
+    edits
+        .into_iter()
+        .for_each(|edit| by_file.entry(&edit.file.name).or_default().push(edit));
     let edited = |mut edits: Vec<&Edit>| {
         edits.sort_by_key(|edit| std::cmp::Reverse(edit.range.start));
         let mut text = String::from_utf8_lossy(&edits[0].file.bytes).into_owned();
-        edits.iter().for_each(|edit| text.replace_range(edit.range.clone(), &edit.text));
+        edits
+            .iter()
+            .for_each(|edit| text.replace_range(edit.range.clone(), &edit.text));
         (edits[0].file.clone(), text)
     };
     by_file.into_values().map(edited).collect()
@@ -89,19 +118,34 @@ pub fn apply<'a>(edits: impl IntoIterator<Item = &'a Edit>) -> Vec<(Arc<File>, S
 pub fn masked<'a>(file: &File, edits: impl IntoIterator<Item = &'a Edit>) -> [String; 2] {
     let secrets = file.secrets_within(file.whole());
     let hide = |range: Range<usize>| {
-        let is_secret =
-            |at: usize| file.bytes[at] != b'\n' && secrets.iter().any(|secret| secret.overlaps(file.span(at..at + 1)));
+        let is_secret = |at: usize| {
+            file.bytes[at] != b'\n'
+                && secrets
+                    .iter()
+                    .any(|secret| secret.overlaps(file.span(at..at + 1)))
+        };
         let shown = range.filter(|&at| !is_secret(at) || at == 0 || !is_secret(at - 1));
-        let bytes = shown
-            .flat_map(|at| if is_secret(at) { crate::value::print::HIDDEN.as_bytes() } else { &file.bytes[at..=at] });
+        let bytes = shown.flat_map(|at| {
+            if is_secret(at) {
+                crate::value::print::HIDDEN.as_bytes()
+            } else {
+                &file.bytes[at..=at]
+            }
+        });
         String::from_utf8_lossy(&bytes.copied().collect::<Vec<u8>>()).into_owned()
     };
-    let mut edits: Vec<&Edit> = edits.into_iter().filter(|edit| edit.file.name == file.name).collect();
+    let mut edits: Vec<&Edit> = edits
+        .into_iter()
+        .filter(|edit| edit.file.name == file.name)
+        .collect();
     edits.sort_by_key(|edit| edit.range.start);
     let (mut after, mut at) = (String::new(), 0);
     for edit in edits {
         after += &(hide(at..edit.range.start) + &edit.text);
         at = edit.range.end;
     }
-    [after + &hide(at..file.bytes.len()), hide(0..file.bytes.len())]
+    [
+        after + &hide(at..file.bytes.len()),
+        hide(0..file.bytes.len()),
+    ]
 }

@@ -41,7 +41,12 @@ struct Change {
 
 fn origin(resolved: &Resolved<'_>, span: Span, lost_keys: Vec<&str>) -> Option<Origin> {
     let file = resolved.sources.file(span)?;
-    let kind = match resolved.offers.iter().find(|offer| offer.name_span == span).map(|offer| offer.source) {
+    let kind = match resolved
+        .offers
+        .iter()
+        .find(|offer| offer.name_span == span)
+        .map(|offer| offer.source)
+    {
         None => "default",
         Some(Source::Environment) => "environment",
         Some(Source::AutomaticFile) => "automatic-file",
@@ -49,17 +54,26 @@ fn origin(resolved: &Resolved<'_>, span: Span, lost_keys: Vec<&str>) -> Option<O
         Some(Source::Flag) => "var",
     };
     let lost_keys = lost_keys.into_iter().map(str::to_owned).collect();
-    Some(Origin { kind, filename: file.name.clone(), line: file.line_of(file.range(span).start), lost_keys })
+    Some(Origin {
+        kind,
+        filename: file.name.clone(),
+        line: file.line_of(file.range(span).start),
+        lost_keys,
+    })
 }
 
 fn entry(resolved: &Resolved<'_>) -> Entry {
-    let value = Some(&resolved.value).filter(|_| !resolved.is_hidden()).and_then(json::encode);
+    let value = Some(&resolved.value)
+        .filter(|_| !resolved.is_hidden())
+        .and_then(json::encode);
     Entry {
         sensitive: resolved.is_secret,
         ty: json::of_type(&resolved.ty()),
         value: value.and_then(|text| RawValue::from_string(text).ok()),
         status: resolved.status().unwrap_or("set"),
-        source: resolved.source().and_then(|span| origin(resolved, span, Vec::new())),
+        source: resolved
+            .source()
+            .and_then(|span| origin(resolved, span, Vec::new())),
         overridden: resolved
             .losers()
             .iter()
@@ -68,7 +82,11 @@ fn entry(resolved: &Resolved<'_>) -> Entry {
         changes: resolved
             .events()
             .into_iter()
-            .map(|event| Change { kind: event.kind, path: event.path, detail: event.detail })
+            .map(|event| Change {
+                kind: event.kind,
+                path: event.path,
+                detail: event.detail,
+            })
             .collect(),
     }
 }

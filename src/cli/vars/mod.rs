@@ -55,7 +55,14 @@ impl Resolved<'_> {
 
     /// Any value that belongs to this variable, on one line.
     fn line(&self, value: &Value, limit: usize) -> String {
-        self.printer.line(&value.clone().marked(if self.is_secret { Mark::Secret } else { Mark::Plain }), limit)
+        self.printer.line(
+            &value.clone().marked(if self.is_secret {
+                Mark::Secret
+            } else {
+                Mark::Plain
+            }),
+            limit,
+        )
     }
 
     /// What stands in for a value that is not known.
@@ -71,13 +78,24 @@ impl Resolved<'_> {
     /// The value before its type was applied.
     fn written(&self) -> Option<&Value> {
         let default = self.variable.default.as_ref().map(|(written, _)| written);
-        if matches!(self.supplied, Supplied::Unset) { default } else { self.supplied.value() }
+        if matches!(self.supplied, Supplied::Unset) {
+            default
+        } else {
+            self.supplied.value()
+        }
     }
 
     /// Where the winning value was written.
     fn source(&self) -> Option<Span> {
-        let default = self.variable.default.as_ref().map(|(written, _)| written.origin.span);
-        self.offers.last().map(|winner| winner.name_span).or(default)
+        let default = self
+            .variable
+            .default
+            .as_ref()
+            .map(|(written, _)| written.origin.span);
+        self.offers
+            .last()
+            .map(|winner| winner.name_span)
+            .or(default)
     }
 
     /// The type in full. The type of a hidden value would give away its keys, so there it is the declared one.
@@ -98,9 +116,16 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         output::show(prepared.load_problems(), sources);
         return Ok(ExitCode::FAILURE);
     }
-    let mut indexes: Vec<usize> =
-        if arguments.names.is_empty() { (0..root.variables.len()).collect() } else { Vec::new() };
-    for name in arguments.names.iter().map(|name| name.strip_prefix("var.").unwrap_or(name)) {
+    let mut indexes: Vec<usize> = if arguments.names.is_empty() {
+        (0..root.variables.len()).collect()
+    } else {
+        Vec::new()
+    };
+    for name in arguments
+        .names
+        .iter()
+        .map(|name| name.strip_prefix("var.").unwrap_or(name))
+    {
         let Some(index) = root.variables.position(name) else {
             bail!(words::unknown("variable", name, root.variables.names()))
         };
@@ -112,12 +137,22 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         supplied: &prepared.inputs.supplied[index],
         is_secret: value.has_secret(),
         value,
-        printer: Printer { show_sensitive: arguments.show_sensitive },
+        printer: Printer {
+            show_sensitive: arguments.show_sensitive,
+        },
         sources,
     };
     let (resolved, mut problems): (Vec<Resolved<'_>>, _) = prepared.evaluate(
         |_| false,
-        |run| (indexes.iter().map(|&index| resolve(index, run.root_variable(index))).collect(), run.findings_so_far()),
+        |run| {
+            (
+                indexes
+                    .iter()
+                    .map(|&index| resolve(index, run.root_variable(index)))
+                    .collect(),
+                run.findings_so_far(),
+            )
+        },
     );
     problems.extend(prepared.load_problems());
     problems.retain(|problem| problem.is_error());
@@ -126,7 +161,11 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         _ if arguments.template => template::render(&resolved),
         ValueFormat::Json => json::render(&resolved),
         ValueFormat::Human if arguments.names.is_empty() => table::render(&resolved),
-        ValueFormat::Human => resolved.iter().map(story::render).collect::<Vec<_>>().join("\n"),
+        ValueFormat::Human => resolved
+            .iter()
+            .map(story::render)
+            .collect::<Vec<_>>()
+            .join("\n"),
     });
     Ok(ExitCode::SUCCESS)
 }
