@@ -15,11 +15,17 @@ mod infer;
 mod inputs;
 #[cfg(test)]
 mod properties;
+#[allow(dead_code)]
+mod provider;
 mod report;
 mod settings;
 mod source;
 mod syntax;
+#[allow(dead_code)]
+mod terragrunt;
 mod value;
+#[allow(dead_code, unused_imports)]
+mod world;
 
 #[doc(hidden)]
 pub use cli::main;

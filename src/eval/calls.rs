@@ -35,6 +35,18 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
+        if let Names::Scope(scope) = self.names
+            && scope.defines(name)
+        {
+            return match self.arguments(call, Actor::Word("..."), at) {
+                Ok((values, _)) => {
+                    let result = scope.call(name, &values, at);
+                    self.opaque_reads += usize::from(result.has_opaque());
+                    result
+                }
+                Err(unknown) => unknown,
+            };
+        }
         let function = functions::find(name).filter(|function| function.exists_in(flavor));
         let special = ["templatefile", "templatestring"]
             .into_iter()

@@ -27,6 +27,16 @@ use crate::value::{Entry, Kind, Mark, Origin, Rank, Type, Value, convert};
 pub trait Scope {
     /// The value that a reference starts with, and how many of its steps were used to find it.
     fn resolve(&self, root: &str, steps: &[Step]) -> (Value, usize);
+
+    /// Whether this scope defines the function itself, in place of any built-in one.
+    fn defines(&self, _function: &str) -> bool {
+        false
+    }
+
+    /// The result of a function that the scope [defines](Scope::defines).
+    fn call(&self, _function: &str, _arguments: &[Value], _at: Span) -> Value {
+        Value::OPAQUE
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -142,7 +142,7 @@ impl<'a> Analyser<'a> {
         for carrier in flow {
             match carrier {
                 Carrier::Part(part) => {
-                    drop(self.usage.parts[*part].escape.get_or_insert((span, reason)))
+                    let _ = self.usage.parts[*part].escape.get_or_insert((span, reason));
                 }
                 Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
                     self.escape(inner, span, reason)

@@ -3,7 +3,7 @@
 mod disk;
 mod limit;
 mod map;
-pub mod paths;
+pub use crate::world::paths;
 mod span;
 
 pub use disk::{ReadError, file_names, read};

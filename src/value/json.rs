@@ -13,7 +13,7 @@ pub fn write_string(text: &str, out: &mut String) {
                 out.extend(['\\', char::from(b"btn-fr"[c as usize - 8])])
             }
             '\0'..='\x1f' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}' => {
-                drop(write!(out, "\\u{:04x}", c as u32))
+                let _ = write!(out, "\\u{:04x}", c as u32);
             }
             _ => out.push(c),
         }

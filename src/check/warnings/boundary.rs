@@ -126,7 +126,7 @@ impl Boundary<'_, '_> {
                 }
             }
             Change::NumericKey { entry } => {
-                drop(self.respelt(&path[..path.len() - 1], entry.origin, &entry.key))
+                let _ = self.respelt(&path[..path.len() - 1], entry.origin, &entry.key);
             }
             // Lists are often joined on the way to a module's set, in order to lose their repeats.
             Change::Repeated { element } if is_supplied(element) && self.call.is_none() => {

@@ -1,0 +1,1 @@
+//! Asks the providers that `init` installed what they make of each resource's arguments.

@@ -1,0 +1,1 @@
+//! Terragrunt units as sources of values. Nothing is ever run, fetched or decrypted.

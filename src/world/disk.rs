@@ -1,0 +1,133 @@
+//! The real outside: this machine's disk, and the environment of this process.
+
+#![allow(clippy::disallowed_methods, reason = "this is the way to the outside")]
+
+use super::{EntryKind, FolderEntry, MAX_FILE_SIZE, ReadError, World, paths};
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{env, fs};
+
+#[derive(Default)]
+pub struct Disk {
+    working_folder: OnceLock<PathBuf>,
+}
+
+fn kind_of(file_type: fs::FileType) -> EntryKind {
+    if file_type.is_file() {
+        EntryKind::File
+    } else if file_type.is_dir() {
+        EntryKind::Folder
+    } else if file_type.is_symlink() {
+        EntryKind::Link
+    } else {
+        EntryKind::Stream
+    }
+}
+
+impl World for Disk {
+    fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
+        let metadata = fs::metadata(path)?;
+        if metadata.is_dir() {
+            return Err(ReadError::Directory);
+        }
+        // On macOS, reading a descriptor's name moves the offset that the engine would read from.
+        if !metadata.is_file() || path.starts_with("/dev/fd") || path.starts_with("/dev/stdin") {
+            return Err(ReadError::Stream);
+        }
+        if metadata.len() > MAX_FILE_SIZE as u64 {
+            return Err(ReadError::TooLarge);
+        }
+        Ok(fs::read(path)?)
+    }
+
+    fn kind(&self, path: &Path) -> io::Result<EntryKind> {
+        Ok(kind_of(fs::metadata(paths::or_dot(path))?.file_type()))
+    }
+
+    fn is_link(&self, path: &Path) -> bool {
+        path.is_symlink()
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
+        let mut entries = Vec::new();
+        for entry in fs::read_dir(paths::or_dot(folder))? {
+            let entry = entry?;
+            entries.push(FolderEntry {
+                kind: kind_of(entry.file_type()?),
+                name: entry.file_name(),
+            });
+        }
+        entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Ok(entries)
+    }
+
+    fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        fs::canonicalize(paths::or_dot(path)).ok()
+    }
+
+    fn working_folder(&self) -> &Path {
+        self.working_folder
+            .get_or_init(|| env::current_dir().unwrap_or_default())
+    }
+
+    fn variable(&self, name: &str) -> Option<OsString> {
+        env::var_os(name)
+    }
+
+    fn variables(&self) -> Vec<(OsString, OsString)> {
+        env::vars_os().collect()
+    }
+}
+
+/// What has a meaning only on a real machine.
+impl Disk {
+    /// The first 4 KiB of a program, and its length.
+    pub fn head_of(path: &Path) -> Option<(Vec<u8>, u64)> {
+        const HEAD: usize = 4096;
+        let file = fs::File::open(path).ok()?;
+        let length = file.metadata().ok()?.len();
+        let mut head = Vec::with_capacity(HEAD);
+        file.take(HEAD as u64).read_to_end(&mut head).ok()?;
+        Some((head, length))
+    }
+
+    /// The path of the program that is running.
+    pub fn own_program() -> Option<PathBuf> {
+        env::current_exe().ok()
+    }
+
+    #[cfg(unix)]
+    pub fn input_is_null_device() -> bool {
+        use std::os::fd::AsFd;
+        use std::os::unix::fs::{FileTypeExt, MetadataExt};
+        let descriptor = io::stdin().as_fd().try_clone_to_owned();
+        let Ok(input) = descriptor.and_then(|input| fs::File::from(input).metadata()) else {
+            return false;
+        };
+        input.file_type().is_char_device()
+            && fs::metadata("/dev/null").is_ok_and(|null| null.rdev() == input.rdev())
+    }
+
+    #[cfg(not(unix))]
+    pub fn input_is_null_device() -> bool {
+        false
+    }
+
+    /// Replaces a file in one step, through any link to it, keeping its permissions. It refuses if the
+    /// file no longer holds `old`.
+    pub fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
+        let path = fs::canonicalize(path)?;
+        if fs::read(&path)? != old {
+            return Err(io::Error::other("it changed while tfguard was running"));
+        }
+        let mut temporary = tempfile::NamedTempFile::new_in(paths::folder_of(&path))?;
+        temporary.write_all(new)?;
+        let permissions = path.metadata()?.permissions();
+        temporary.as_file().set_permissions(permissions)?;
+        temporary.as_file().sync_all()?;
+        temporary.persist(&path)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,1 @@
+//! The files in which tfguard remembers things between runs, and the programs that it may start.

@@ -1,0 +1,160 @@
+//! The outside: files, the environment and the working folder.
+//!
+//! Everything else reaches them through [`World`], so that a run can as well be given an editor's unsaved
+//! buffers, a commit's staged files or a test's strings. `clippy.toml` refuses any other way.
+
+mod disk;
+pub mod machine;
+mod overlay;
+pub mod paths;
+mod walk;
+
+pub use disk::Disk;
+pub use overlay::Overlay;
+pub use walk::{Links, Visit};
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// No larger file is read.
+pub const MAX_FILE_SIZE: usize = 32 << 20;
+
+/// What a path leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EntryKind {
+    File,
+    Folder,
+    /// Only from [`World::list`], which does not follow links.
+    Link,
+    /// A pipe, a socket or a device.
+    Stream,
+}
+
+/// One name in a folder.
+#[derive(Clone, Debug)]
+pub struct FolderEntry {
+    pub name: OsString,
+    pub kind: EntryKind,
+}
+
+#[derive(Debug)]
+pub enum ReadError {
+    Missing,
+    Directory,
+    /// A pipe or a device. It can be read only once, so it belongs to the engine.
+    Stream,
+    TooLarge,
+    Other(io::Error),
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => ReadError::Missing,
+            _ => ReadError::Other(error),
+        }
+    }
+}
+
+/// Relative paths start at the working folder, which the empty path stands for.
+pub trait World: Send + Sync {
+    /// Reads a regular file. Anything else is not even opened, since a pipe's writer would see that.
+    fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError>;
+
+    /// What is at the end of any links.
+    fn kind(&self, path: &Path) -> io::Result<EntryKind>;
+
+    fn is_link(&self, path: &Path) -> bool;
+
+    /// The entries of a folder, in byte order.
+    fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>>;
+
+    /// The absolute path with links resolved, if it exists.
+    fn real_path(&self, path: &Path) -> Option<PathBuf>;
+
+    /// The absolute folder in which tfguard was started.
+    fn working_folder(&self) -> &Path;
+
+    fn variable(&self, name: &str) -> Option<OsString>;
+
+    fn variables(&self) -> Vec<(OsString, OsString)>;
+}
+
+impl dyn World + '_ {
+    pub fn is_file(&self, path: &Path) -> bool {
+        matches!(self.kind(path), Ok(EntryKind::File))
+    }
+
+    pub fn is_folder(&self, path: &Path) -> bool {
+        matches!(self.kind(path), Ok(EntryKind::Folder))
+    }
+
+    /// Whether anything has this name, even a link to nothing.
+    pub fn has_entry(&self, path: &Path) -> bool {
+        self.kind(path).is_ok() || self.is_link(path)
+    }
+
+    /// The text of a file, for files in which a stray byte does not matter.
+    pub fn text(&self, path: &Path) -> Option<String> {
+        let bytes = self.read(path).ok()?;
+        Some(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    /// The names in a folder that are not themselves folders, in byte order.
+    pub fn file_names(&self, folder: &Path) -> Vec<String> {
+        let entries = self.list(folder).unwrap_or_default().into_iter();
+        entries
+            .filter(|entry| entry.kind != EntryKind::Folder)
+            .map(|entry| entry.name.to_string_lossy().into_owned())
+            .collect()
+    }
+
+    /// An environment variable that is set, is text and is not empty.
+    pub fn setting(&self, name: &str) -> Option<String> {
+        let value = self.variable(name)?.into_string().ok()?;
+        (!value.is_empty()).then_some(value)
+    }
+
+    /// The user's home folder, from the variable that the engines read.
+    pub fn home(&self) -> Option<PathBuf> {
+        let name = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
+        self.setting(name).map(PathBuf::from)
+    }
+
+    /// The absolute path, by its text alone.
+    pub fn absolute(&self, path: &Path) -> PathBuf {
+        paths::clean(&self.working_folder().join(path))
+    }
+
+    /// The shortest way to a path from the working folder, by its text alone.
+    pub fn relative(&self, path: &Path) -> PathBuf {
+        paths::relative(&self.absolute(path), self.working_folder())
+    }
+
+    /// The path as a report names it.
+    pub fn name_of(&self, path: &Path) -> String {
+        if path.is_absolute() {
+            paths::display(&self.relative(path))
+        } else {
+            paths::display(path)
+        }
+    }
+
+    /// The absolute path that the engine will see for a folder. Where links allow several, Go prefers
+    /// the one in `PWD`.
+    pub fn as_the_shell_has_it(&self, folder: &Path) -> Option<PathBuf> {
+        let real = self.real_path(folder).filter(|_| cfg!(unix))?;
+        let shell = self.variable("PWD").map(PathBuf::from);
+        let is_same =
+            |spelt: &PathBuf| spelt.is_absolute() && self.real_path(spelt).as_ref() == Some(&real);
+        Some(shell.filter(is_same).unwrap_or(real))
+    }
+
+    /// The top of the git repository around the working folder, as a path from there.
+    pub fn repository_root(&self) -> Option<PathBuf> {
+        let mut folders = self.working_folder().ancestors();
+        let root = folders.find(|folder| self.kind(&folder.join(".git")).is_ok())?;
+        Some(self.relative(root))
+    }
+}

@@ -1,0 +1,1 @@
+//! The real providers, and stand-ins that misbehave.

@@ -1,0 +1,1 @@
+//! Syntax errors, compared with the engines.
