@@ -4,9 +4,10 @@
 //! refuses or misreads: heredocs, repeated keys, long numbers, and newlines in odd places.
 
 use super::error::QUOTE_IT;
+use super::punctuation::{self, Bracket, Sign};
 use super::reader::{Newlines, Read, Reader};
-use super::scanner::{Lexeme, Token};
-use super::{Expr, Name, Refusal, SyntaxError, grammar};
+use super::scanner::{Lexeme, Token, scan};
+use super::{Expr, ExprKind, Name, Refusal, SyntaxError, grammar};
 use crate::source::{Limit, Span};
 
 /// What the outline leaves out, in source order.
@@ -21,8 +22,12 @@ pub enum Leaf {
 struct Outline {
     text: String,
     leaves: Vec<Leaf>,
-    /// The brackets that are open, and whether each holds a `for`.
-    open: Vec<(Lexeme, bool)>,
+    /// The brackets that are open.
+    open: Vec<(Lexeme, Bracket)>,
+    /// Every bracket so far, and the punctuation inside it.
+    signs: Vec<(Sign, Span)>,
+    /// Whether it holds `a::b` with no call. Engines are adding namespaces, so that may come to mean something.
+    has_bare_namespace: bool,
     /// Conditionals outside any bracket that still lack their `:`.
     open_conditionals: usize,
 }
@@ -49,14 +54,27 @@ impl Reader<'_> {
             .as_ref()
             .map_or(self.span_of(self.next), |first| first.span);
         let mut outline = Outline::default();
+        if let Err(stopped) = self.fill(&mut outline, first, newlines) {
+            // Misplaced punctuation comes earlier in the text, and is the likelier cause.
+            punctuation::check(&outline.signs)?;
+            return Err(stopped);
+        }
+        let stand_in = match grammar::parse(&outline.text, outline.leaves) {
+            Ok(_) if outline.has_bare_namespace => ExprKind::Unreadable,
+            Ok(expr) => return Ok(expr),
+            Err(stand_in) => stand_in,
+        };
+        punctuation::check(&outline.signs)?;
+        Ok(Expr::new(stand_in, start.to(self.span(self.at, self.at))))
+    }
+
+    fn fill(&mut self, outline: &mut Outline, first: Option<Expr>, newlines: Newlines) -> Read<()> {
         match first {
             Some(first) => outline.push("_", Leaf::Literal(first)),
-            None => self.operand(&mut outline, newlines)?,
+            None => self.operand(outline, newlines)?,
         }
-        while self.connective(&mut outline, newlines)? {}
-        let span = start.to(self.span(self.at, self.at));
-        Ok(grammar::parse(&outline.text, outline.leaves)
-            .unwrap_or_else(|kind| Expr::new(kind, span)))
+        while self.connective(outline, newlines)? {}
+        Ok(())
     }
 
     fn mark(&mut self, outline: &mut Outline) -> Lexeme {
@@ -65,12 +83,15 @@ impl Reader<'_> {
         lexeme
     }
 
-    fn open(&mut self, outline: &mut Outline, is_for: bool) -> Read<()> {
+    fn open(&mut self, outline: &mut Outline, bracket: Bracket) -> Read<()> {
         if self.depth + outline.open.len() >= Limit::Nesting.max() {
             return Err(SyntaxError::of(self.span_of(self.next), Refusal::TooDeep));
         }
-        let bracket = self.mark(outline);
-        outline.open.push((bracket, is_for));
+        let lexeme = self.mark(outline);
+        outline.open.push((lexeme, bracket));
+        outline
+            .signs
+            .push((Sign::Open(bracket), self.span_of(lexeme)));
         Ok(())
     }
 
@@ -79,15 +100,22 @@ impl Reader<'_> {
         loop {
             match self.peek(outline.newlines(newlines)).token {
                 Token::Minus | Token::Bang => drop(self.mark(outline)),
-                Token::Open(b'(') => self.open(outline, false)?,
-                Token::Open(_) if self.starts_for() => self.for_head(outline)?,
+                Token::Open(b'(') => self.open(outline, Bracket::Group)?,
+                Token::Open(b'[') if self.starts_for() => {
+                    self.for_head(outline, Bracket::ListLoop)?
+                }
+                Token::Open(_) if self.starts_for() => {
+                    self.for_head(outline, Bracket::ObjectLoop)?
+                }
                 Token::Name => {
-                    let name = self.qualified_name();
+                    let name = self.qualified_name(outline.newlines(newlines))?;
+                    let is_call = self.next.token == Token::Open(b'(');
+                    outline.has_bare_namespace |= !is_call && name.text.contains(':');
                     outline.push("_", Leaf::Name(name));
-                    if self.peek(outline.newlines(newlines)).token != Token::Open(b'(') {
+                    if !is_call {
                         return Ok(());
                     }
-                    self.open(outline, false)?;
+                    self.open(outline, Bracket::Call)?;
                     if self.peek(Newlines::Skip).token == Token::Close(b')') {
                         return Ok(());
                     }
@@ -120,20 +148,25 @@ impl Reader<'_> {
     }
 
     /// A name, or a function's name such as `provider::aws::arn_parse`.
-    fn qualified_name(&mut self) -> Name {
+    fn qualified_name(&mut self, newlines: Newlines) -> Read<Name> {
         let mut name = self.name();
-        while self.eat(Token::DoubleColon, Newlines::End) && self.next.token == Token::Name {
+        while self.eat(Token::DoubleColon, newlines) {
+            if self.peek(newlines).token != Token::Name {
+                return Err(self.unexpected(
+                    "expected a name after `::`",
+                    "a provider's function is called as `provider::name::function()`; anywhere else, write one `:`",
+                ));
+            }
             let part = self.name();
-            name = Name {
-                text: name.text + "::" + part.text,
-                span: name.span.to(part.span),
-            };
+            name.text.push_str("::");
+            name.text.push_str(&part.text);
+            name.span = name.span.to(part.span);
         }
-        name
+        Ok(name)
     }
 
-    fn for_head(&mut self, outline: &mut Outline) -> Read<()> {
-        self.open(outline, true)?;
+    fn for_head(&mut self, outline: &mut Outline, bracket: Bracket) -> Read<()> {
+        self.open(outline, bracket)?;
         self.peek(Newlines::Skip);
         self.advance();
         let (key, value) = self.loop_names()?;
@@ -179,44 +212,19 @@ impl Reader<'_> {
     /// Reads what follows an operand. Returns `false` at the end of the expression.
     fn connective(&mut self, outline: &mut Outline, newlines: Newlines) -> Read<bool> {
         let next = self.peek(outline.newlines(newlines));
-        let inside = outline.open.last().copied();
-        match (next.token, inside) {
-            (Token::Dot, _) => return self.step_after_dot(outline, newlines).map(|()| true),
-            (Token::Open(b'['), _) => {
-                self.open(outline, false)?;
-                if self.peek(Newlines::Skip).token == Token::Star {
-                    self.mark(outline);
-                } else {
-                    self.operand(outline, newlines)?;
-                }
-                return Ok(true);
+        match (next.token, outline.open.last().copied()) {
+            (Token::Dot, _) => self.step_after_dot(outline, newlines)?,
+            (Token::Open(b'['), _) => self.index(outline, newlines)?,
+            (Token::Operator | Token::Minus | Token::Star, _) => self.infix(outline, newlines)?,
+            (_, Some((open, bracket))) => self.separator(outline, open, bracket)?,
+            (Token::Question, None) => {
+                outline.open_conditionals += 1;
+                self.infix(outline, newlines)?;
             }
-            (
-                Token::Close(close),
-                Some((
-                    Lexeme {
-                        token: Token::Open(open),
-                        ..
-                    },
-                    _,
-                )),
-            ) if close.abs_diff(open) <= 2 => {
-                self.mark(outline);
-                outline.open.pop();
-                return Ok(true);
+            (Token::Colon, None) if outline.open_conditionals > 0 => {
+                outline.open_conditionals -= 1;
+                self.infix(outline, newlines)?;
             }
-            (Token::Ellipsis, Some(_)) => {
-                self.advance();
-                outline.text.push_str("...");
-                return Ok(true);
-            }
-            (Token::Question, None) => outline.open_conditionals += 1,
-            (Token::Colon, None) if outline.open_conditionals > 0 => outline.open_conditionals -= 1,
-            (Token::Operator | Token::Minus | Token::Star, _) => {}
-            (Token::Question | Token::Colon | Token::Comma, Some(_))
-            | (Token::Arrow, Some((_, true))) => {}
-            (Token::Name, Some((_, true))) if self.text(next) == "if" => {}
-            (_, Some((open, _))) => return Err(self.unseparated(open)),
             (_, None) if outline.open_conditionals > 0 => {
                 return Err(self.unexpected(
                     "this conditional has no `:`",
@@ -225,38 +233,131 @@ impl Reader<'_> {
             }
             (_, None) => return Ok(false),
         }
-        self.advance();
-        if next.token != Token::Comma || !matches!(self.peek(Newlines::Skip).token, Token::Close(_))
-        {
-            outline.text.extend([" ", self.text(next), " "]);
-            self.operand(outline, newlines)?;
-        }
         Ok(true)
+    }
+
+    /// Takes a token that stands between two operands, and the second of them.
+    fn infix(&mut self, outline: &mut Outline, newlines: Newlines) -> Read<()> {
+        let between = self.advance();
+        outline.text.extend([" ", self.text(between), " "]);
+        self.operand(outline, newlines)
+    }
+
+    /// Reads what follows an operand inside a bracket, other than an operator or a step.
+    fn separator(&mut self, outline: &mut Outline, open: Lexeme, bracket: Bracket) -> Read<()> {
+        let sign = match self.next.token {
+            Token::Close(close) if closes(open, close) => Sign::Close,
+            Token::Question => Sign::Question,
+            Token::Colon => Sign::Colon,
+            Token::Comma => Sign::Comma,
+            Token::Ellipsis => Sign::Ellipsis,
+            Token::Arrow if bracket.is_loop() => Sign::Arrow,
+            Token::Name if bracket.is_loop() && self.text(self.next) == "if" => Sign::If,
+            _ => return Err(self.stopped_inside(outline, open)),
+        };
+        outline.signs.push((sign, self.span_of(self.next)));
+        match sign {
+            Sign::Close => {
+                self.mark(outline);
+                outline.open.pop();
+            }
+            Sign::Ellipsis => self.ellipsis(outline)?,
+            Sign::Comma if matches!(self.after_next().token, Token::Close(_)) => {
+                self.advance();
+                outline.text.push(',');
+            }
+            _ => self.infix(outline, Newlines::Skip)?,
+        }
+        Ok(())
+    }
+
+    /// The error for a token that cannot follow an operand inside the bracket `open`.
+    fn stopped_inside(&self, outline: &mut Outline, open: Lexeme) -> Box<SyntaxError> {
+        if let Some(error) = self.foreign_to(open) {
+            return error;
+        }
+        let sign = match self.next.token {
+            Token::Equals => Sign::Equals,
+            _ => Sign::Other,
+        };
+        outline.signs.push((sign, self.span_of(self.next)));
+        self.unseparated(open)
+    }
+
+    fn ellipsis(&mut self, outline: &mut Outline) -> Read<()> {
+        let dots = self.advance();
+        outline.text.push_str("...");
+        let next = self.peek(Newlines::Skip);
+        match next.token {
+            // Whether these may follow is decided as they are read.
+            Token::Close(_) | Token::End | Token::Invalid => Ok(()),
+            Token::Name if self.text(next) == "if" => Ok(()),
+            Token::Comma if matches!(self.after_next().token, Token::Close(_)) => {
+                Err(self.unexpected("no comma may follow `...`", "delete this comma"))
+            }
+            _ => {
+                let (summary, help) = punctuation::MISPLACED_ELLIPSIS;
+                Err(SyntaxError::new(self.span_of(dots), summary, help))
+            }
+        }
+    }
+
+    /// Reads `[*]`, or `[` and the first operand of the key.
+    fn index(&mut self, outline: &mut Outline, newlines: Newlines) -> Read<()> {
+        // Unlike an index, a splat does not make newlines harmless inside its brackets.
+        let around = outline.newlines(newlines);
+        self.open(outline, Bracket::Index)?;
+        if self.peek(Newlines::Skip).token != Token::Star {
+            return self.operand(outline, newlines);
+        }
+        let is_split = scan(self.bytes, self.at).token == Token::Newline && around == Newlines::End;
+        let star = self.mark(outline);
+        if is_split || self.peek(around).token != Token::Close(b']') {
+            let malformed = SyntaxError::new(
+                self.span_of(star),
+                "this splat is not `[*]`",
+                "write `[*]` on one line, and any attribute after it, as in `list[*].id`",
+            );
+            return Err(self.invisible().unwrap_or(malformed));
+        }
+        Ok(())
     }
 
     fn step_after_dot(&mut self, outline: &mut Outline, newlines: Newlines) -> Read<()> {
         self.advance();
         let next = self.peek(outline.newlines(newlines));
+        let span = self.span_of(next);
         match next.token {
             Token::Name => outline.push("._", Leaf::Name(self.name())),
+            Token::Star if outline.text.trim_end_matches("._").ends_with(".*") => {
+                return Err(SyntaxError::new(
+                    span,
+                    "a `.*` cannot follow another",
+                    "write `[*]` for each, as in `a[*].b[*].c`",
+                ));
+            }
             Token::Star => {
                 outline.text.push('.');
                 self.mark(outline);
             }
-            // `a.0.1` reaches here as one number, which the engines refuse or read as two indexes.
-            Token::Number => {
-                self.advance();
-                for digits in self.text(next).split('.') {
-                    let index =
-                        super::parse_expression(digits.as_bytes(), self.span_of(next).start)?;
-                    outline.push(
-                        "._",
-                        Leaf::Literal(Expr::new(index.kind, self.span_of(next))),
-                    );
-                }
+            // The engines, too, scan the end of `a.0.1` as one number.
+            Token::Number if self.text(next).contains('.') => {
+                return Err(SyntaxError::new(
+                    span,
+                    "two indexes cannot both follow dots",
+                    "put each index in brackets, as in `a[0][1]`; text needs double quotes around it",
+                ));
             }
+            Token::Number => outline.push("._", Leaf::Literal(self.number()?)),
             _ => return Err(self.unexpected("expected a name after the dot", QUOTE_IT)),
         }
         Ok(())
     }
+}
+
+fn closes(open: Lexeme, close: u8) -> bool {
+    matches!(
+        (open.token, close),
+        (Token::Open(b'('), b')') | (Token::Open(b'['), b']') | (Token::Open(b'{'), b'}')
+    )
 }

@@ -2,7 +2,9 @@
 
 use super::body::refuse_repeats;
 use super::reader::Read;
-use super::{Assignment, Body, Expr, ExprKind, Name, Parsed, Refusal, SyntaxError, error, fold};
+use super::{
+    Assignment, Body, Expr, ExprKind, Name, Parsed, Refusal, SyntaxError, error, fold, invisible,
+};
 use crate::source::{File, Limit, Span};
 use crate::value::{Kind, Number, Type};
 use jsonc_parser::common::Ranged;
@@ -55,57 +57,59 @@ fn read(bytes: &[u8], base: u32, folds: bool) -> Read<Expr> {
         ));
     }
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &STRICT);
-    match parsed.map_err(|error| refusal(&error, base))?.value {
+    let explain = |error| invisible_cause(text, base).unwrap_or_else(|| refusal(&error, base));
+    match parsed.map_err(explain)?.value {
         Some(value) => {
             refuse_stray_characters(text, base).and_then(|()| lower(value, base, 0, folds))
         }
-        None => Err(SyntaxError::new(
-            start,
-            "this JSON file is empty",
-            "write `{}` for no values",
-        )),
+        None => Err(invisible_cause(text, base).unwrap_or_else(|| {
+            SyntaxError::new(start, "this JSON file is empty", "write `{}` for no values")
+        })),
     }
 }
 
-/// jsonc-parser lets through control characters in strings, and any Unicode space between values.
-fn refuse_stray_characters(text: &str, base: u32) -> Read<()> {
-    let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(text) else {
-        return Ok(());
-    };
+/// The offset of the first character that is not JSON. jsonc-parser gives only the start of a token, and lets through
+/// control characters in strings and any Unicode space between values.
+fn first_fault(text: &str) -> Option<usize> {
+    let error = serde_json::from_str::<serde::de::IgnoredAny>(text).err()?;
+    if error.is_eof() {
+        return None;
+    }
     let line_start: usize = text
         .split_inclusive('\n')
         .take(error.line().saturating_sub(1))
         .map(str::len)
         .sum();
-    let is_stray = |c: char| c.is_control() || (c.is_whitespace() && c != ' ');
-    let from = text.floor_char_boundary((line_start + error.column()).saturating_sub(1));
-    let Some((offset, stray)) = text[from..]
-        .char_indices()
-        .take(2)
-        .find(|(_, c)| is_stray(*c))
-    else {
+    // serde_json stops before a control character in a string, and one byte into any other fault.
+    let stopped = line_start + error.column();
+    if error.to_string().starts_with("control character") {
+        return Some(stopped);
+    }
+    Some(text.floor_char_boundary(stopped.saturating_sub(1)))
+}
+
+/// The error for an invisible character, if one is the first thing wrong with the text.
+fn invisible_cause(text: &str, base: u32) -> Option<Box<SyntaxError>> {
+    let at = first_fault(text).filter(|&at| !text[at..].starts_with('\r'))?;
+    invisible::error_at(text.as_bytes(), base, at)
+}
+
+/// Refuses what jsonc-parser has let through.
+fn refuse_stray_characters(text: &str, base: u32) -> Read<()> {
+    let Some(at) = first_fault(text) else {
         return Ok(());
     };
-    let start = base + (from + offset) as u32;
-    let (summary, help) = match stray {
-        '\n' | '\r' => (
+    let (summary, help) = match text.as_bytes()[at..] {
+        [b'\n' | b'\r', ..] => (
             "a JSON string cannot span lines",
             "write a line break as `\\n`",
         ),
-        '\t' => ("a JSON string cannot hold a tab", "write it as `\\t`"),
-        _ => (
-            "JSON does not allow this invisible character",
-            "delete it, or type an ordinary space",
-        ),
+        [b'\t', ..] => ("a JSON string cannot hold a tab", "write it as `\\t`"),
+        _ => return invisible::error_at(text.as_bytes(), base, at).map_or(Ok(()), Err),
     };
-    Err(SyntaxError::new(
-        Span {
-            start,
-            end: start + stray.len_utf8() as u32,
-        },
-        summary,
-        help,
-    ))
+    let start = base + at as u32;
+    let end = start + 1;
+    Err(SyntaxError::new(Span { start, end }, summary, help))
 }
 
 /// Reads a variable file: an object whose names are variables, apart from the comment `"//"`.

@@ -1,18 +1,22 @@
 //! Native and JSON syntax, read into one spanned tree.
 //!
 //! The scanner and the reader handle structure, literals and templates, which must be exact, linear and well
-//! diagnosed. hcl-rs parses everything else. Only the reader's own refusals count as proof of a syntax error.
+//! diagnosed. hcl-rs parses everything else. Its refusal proves nothing: `punctuation` then looks for the proof.
 
 mod body;
 mod error;
 mod fold;
 mod formula;
 mod grammar;
+mod invisible;
 pub mod json;
+mod pieces;
+mod punctuation;
 mod reader;
 pub mod scanner;
 mod template;
 mod tree;
+mod unexpected;
 
 pub use body::{Parsed, parse_body, parse_values};
 pub use error::{Refusal, SyntaxError};

@@ -1,6 +1,6 @@
 //! Reads the expressions that are plain data: literals, references, tuples and objects.
 
-use super::error::{self, QUOTE_IT};
+use super::error::QUOTE_IT;
 use super::scanner::{Lexeme, Token, scan};
 use super::{Expr, ExprKind, Name, Refusal, Step, StepKind, SyntaxError, fold};
 use crate::source::{Limit, Span, Text};
@@ -17,7 +17,8 @@ pub enum Newlines {
 
 pub struct Reader<'a> {
     pub bytes: &'a [u8],
-    base: u32,
+    /// The offset at which `bytes` start.
+    pub base: u32,
     /// The end of what has been read.
     pub at: usize,
     /// The token at `at`. Stale while a template's text is being read.
@@ -113,58 +114,6 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// An error at the next token, unless that token has a better explanation of its own.
-    pub fn unexpected(
-        &self,
-        summary: &'static str,
-        help: impl Into<Option<&'static str>>,
-    ) -> Box<SyntaxError> {
-        match error::stray(self.bytes, self.next) {
-            Some((summary, help)) => SyntaxError::new(self.span_of(self.next), summary, help),
-            None => SyntaxError::new(self.span_of(self.next), summary, help),
-        }
-    }
-
-    pub fn unclosed(&self, open: Lexeme) -> Box<SyntaxError> {
-        let (summary, help) = match open.token {
-            Token::Open(b'[') => ("this `[` is never closed", "add the missing `]`"),
-            Token::Open(b'(') => ("this `(` is never closed", "add the missing `)`"),
-            _ => ("this `{` is never closed", "add the missing `}`"),
-        };
-        SyntaxError::new(self.span_of(open), summary, help)
-    }
-
-    /// The error for what follows an element inside brackets.
-    pub fn unseparated(&self, open: Lexeme) -> Box<SyntaxError> {
-        let touches_previous = self.next.start == self.at;
-        match self.next.token {
-            Token::End | Token::Close(_) => self
-                .unclosed(open)
-                .with(self.span_of(self.next), "still open here"),
-            Token::Equals if open.token == Token::Open(b'[') => self
-                .unexpected(
-                    "a list cannot hold an assignment",
-                    "close the list with `]`, or use `{ }` for an object",
-                )
-                .with(self.span_of(open), "the list starts here"),
-            Token::Name if touches_previous => {
-                self.unexpected("this is neither a number nor a string", QUOTE_IT)
-            }
-            Token::Name | Token::Number | Token::Quote | Token::Heredoc | Token::Open(_) => {
-                SyntaxError::new(
-                    self.span(self.at - 1, self.at),
-                    "a comma is missing after this element",
-                    if open.token == Token::Open(b'{') {
-                        "separate attributes with a comma or a new line"
-                    } else {
-                        "add `,` here; a new line does not separate the elements of a list"
-                    },
-                )
-            }
-            _ => self.unexpected("expected a comma or a closing bracket", None),
-        }
-    }
-
     pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Read<T>) -> Read<T> {
         if self.depth >= Limit::Nesting.max() {
             return Err(SyntaxError::of(self.span_of(self.next), Refusal::TooDeep));
@@ -235,15 +184,21 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    pub fn starts_for(&self) -> bool {
-        let mut inside = scan(self.bytes, self.next.end);
-        while inside.token == Token::Newline {
-            inside = scan(self.bytes, inside.end);
+    /// The token after the next one, past any newlines.
+    pub fn after_next(&self) -> Lexeme {
+        let mut after = scan(self.bytes, self.next.end);
+        while after.token == Token::Newline {
+            after = scan(self.bytes, after.end);
         }
+        after
+    }
+
+    pub fn starts_for(&self) -> bool {
+        let inside = self.after_next();
         inside.token == Token::Name && self.text(inside) == "for"
     }
 
-    fn number(&mut self) -> Read<Expr> {
+    pub fn number(&mut self) -> Read<Expr> {
         let lexeme = self.advance();
         let span = self.span_of(lexeme);
         match Number::parse(self.text(lexeme)) {

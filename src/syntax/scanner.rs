@@ -113,17 +113,27 @@ fn name_length(bytes: &[u8]) -> usize {
             Some(b'a'..=b'z' | b'A'..=b'Z' | b'_') => 1,
             Some(b'0'..=b'9' | b'-') if length > 0 => 1,
             Some(0x80..) => match first_char(&bytes[length..]) {
-                Some(c) if unicode_ident::is_xid_start(c) => c.len_utf8(),
-                Some(c)
-                    if unicode_ident::is_xid_continue(c) && (length > 0 || c.is_alphabetic()) =>
-                {
-                    c.len_utf8()
-                }
+                Some(c) if starts_name(c) || (length > 0 && continues_name(c)) => c.len_utf8(),
                 _ => return length,
             },
             _ => return length,
         };
     }
+}
+
+/// The engines use Unicode's ID_Start, which has a few characters more than XID_Start.
+fn starts_name(c: char) -> bool {
+    unicode_ident::is_xid_start(c)
+        || matches!(
+            c,
+            '\u{37a}' | '\u{e33}' | '\u{eb3}' | '\u{309b}' | '\u{309c}' | '\u{ff9e}' | '\u{ff9f}'
+        )
+        || (matches!(c, '\u{fc5e}'..='\u{fe7e}') && c.is_alphabetic())
+}
+
+/// The engines' tables are those of Unicode 9, in which these invisible characters are not yet part of a name.
+fn continues_name(c: char) -> bool {
+    unicode_ident::is_xid_continue(c) && !matches!(c, '\u{180f}' | '\u{200c}' | '\u{200d}')
 }
 
 /// Like the engines, this takes in any run of digits, points and exponents, such as `10.0.0.1`.

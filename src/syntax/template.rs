@@ -1,23 +1,11 @@
 //! Reads quoted strings, heredocs and template files.
 
 use super::error::NOT_UTF8;
+use super::pieces::{Piece, Pieces, assemble, unindent};
 use super::reader::{Newlines, Read, Reader};
 use super::scanner::Token;
-use super::{Expr, ExprKind, For, Refusal, SyntaxError};
-use crate::source::{Limit, Span, Text};
-
-/// Literal text is cut at line ends, because `~` strips no further than its own line.
-enum Piece {
-    Literal(String),
-    Value(Expr),
-    If(Expr),
-    Else,
-    EndIf,
-    For(Option<Text>, Text, Expr),
-    EndFor,
-}
-
-type Pieces = Vec<(Piece, Span)>;
+use super::{Expr, ExprKind, Refusal, SyntaxError, invisible};
+use crate::source::Span;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Until<'a> {
@@ -97,7 +85,7 @@ impl<'a> Reader<'a> {
                     self.at += 1;
                     return Ok(pieces);
                 }
-                ([] | [b'\n' | b'\r', ..], Until::Quote) => {
+                ([] | [b'\n', ..] | [b'\r', b'\n', ..], Until::Quote) => {
                     let help =
                         "add the closing `\"`; text of several lines needs a heredoc (`<<EOT`)";
                     return Err(SyntaxError::new(
@@ -106,15 +94,7 @@ impl<'a> Reader<'a> {
                         help,
                     ));
                 }
-                ([], _) => {
-                    let help =
-                        "end it with its marker alone on a line, and a line break after that";
-                    return Err(SyntaxError::new(
-                        opening,
-                        "this heredoc is never closed",
-                        help,
-                    ));
-                }
+                ([], Until::Marker(marker)) => return Err(self.unclosed_heredoc(opening, marker)),
                 ([sigil @ (b'$' | b'%'), b'{', after @ ..], _) => {
                     let strips = after.starts_with(b"~");
                     if let (true, Some((Piece::Literal(text), _))) = (strips, pieces.last_mut()) {
@@ -127,7 +107,7 @@ impl<'a> Reader<'a> {
                     pieces.push((piece, self.span(start, self.at)));
                 }
                 _ => {
-                    let text = self.literal_text(until == Until::Quote)?;
+                    let text = self.literal_text(until)?;
                     at_line_start = text.ends_with('\n');
                     let text = if std::mem::take(&mut strip_next) {
                         text.trim_start().to_owned()
@@ -140,13 +120,29 @@ impl<'a> Reader<'a> {
         }
     }
 
+    fn unclosed_heredoc(&self, opening: Span, marker: &str) -> Box<SyntaxError> {
+        let start = (opening.end - self.base) as usize;
+        let hidden = invisible::in_end_marker(&self.bytes[start..], marker)
+            .and_then(|offset| invisible::error_at(self.bytes, self.base, start + offset));
+        match hidden {
+            Some(error) => error.with(opening, "so this heredoc never ends"),
+            None => SyntaxError::new(
+                opening,
+                "this heredoc is never closed",
+                "end it with its marker alone on a line, and a line break after that",
+            ),
+        }
+    }
+
     /// Text up to the next `${` or `%{`, the closing quote, or the end of the line.
-    fn literal_text(&mut self, quoted: bool) -> Read<String> {
+    fn literal_text(&mut self, until: Until<'_>) -> Read<String> {
+        let quoted = until == Until::Quote;
         let (start, mut text) = (self.at, Vec::new());
         loop {
             match self.bytes[self.at..] {
                 [] | [b'$' | b'%', b'{', ..] => break,
-                [b'"' | b'\n' | b'\r', ..] if quoted => break,
+                [b'"' | b'\n', ..] | [b'\r', b'\n', ..] if quoted => break,
+                [b'\r', ..] if let Some(error) = self.lone_return(until) => return Err(error),
                 [sigil @ (b'$' | b'%'), again, b'{', ..] if again == sigil => {
                     text.extend([sigil, b'{']);
                     self.at += 3;
@@ -165,6 +161,24 @@ impl<'a> Reader<'a> {
         }
         String::from_utf8(text)
             .map_err(|_| SyntaxError::new(self.span(start, self.at), NOT_UTF8.0, NOT_UTF8.1))
+    }
+
+    /// The refusal of the carriage return at `at`, if no line feed follows it.
+    fn lone_return(&self, until: Until<'_>) -> Option<Box<SyntaxError>> {
+        if self.bytes.get(self.at + 1) == Some(&b'\n') {
+            return None;
+        }
+        let follows_sigil = matches!(self.bytes[..self.at], [.., b'$' | b'%']);
+        match until {
+            // In a template file, the engines take all that follows as plain text, even `${`.
+            Until::End => Some(SyntaxError::of(
+                self.span(self.at, self.at + 1),
+                Refusal::Unsure,
+            )),
+            // After a sigil, their scanner may take one character without looking at it.
+            Until::Marker(_) if follows_sigil => None,
+            _ => invisible::error_at(self.bytes, self.base, self.at),
+        }
     }
 
     fn escape(&mut self) -> Read<char> {
@@ -186,13 +200,14 @@ impl<'a> Reader<'a> {
             _ => None,
         };
         let help = "a backslash starts an escape; in a Windows path or a pattern write `\\\\` (a path may use `/`)";
-        let (character, length) = decoded.ok_or_else(|| {
-            SyntaxError::new(
-                self.span(start, start + 1),
-                "this is not an escape sequence",
-                help,
-            )
-        })?;
+        let Some((character, length)) = decoded else {
+            let hidden = invisible::error_at(self.bytes, self.base, start + 1)
+                .filter(|_| !self.bytes[start + 1..].starts_with(b"\r\n"));
+            let span = self.span(start, start + 1);
+            return Err(hidden.unwrap_or_else(|| {
+                SyntaxError::new(span, "this is not an escape sequence", help)
+            }));
+        };
         self.at += length;
         Ok(character)
     }
@@ -204,14 +219,16 @@ impl<'a> Reader<'a> {
         }
         let word = self.peek(Newlines::Skip);
         let help = "a directive is `if`, `else`, `endif`, `for` or `endfor`; for the text `%{` write `%%{`";
-        let unknown = self.unexpected("this is not a template directive", help);
+        if !matches!(self.text(word), "if" | "else" | "endif" | "for" | "endfor") {
+            return Err(self.unexpected("this is not a template directive", help));
+        }
         self.advance();
         Ok(match self.text(word) {
             "if" => Piece::If(self.expression(Newlines::Skip)?),
             "else" => Piece::Else,
             "endif" => Piece::EndIf,
             "endfor" => Piece::EndFor,
-            "for" => {
+            _ => {
                 let (key, value) = self.loop_names()?;
                 Piece::For(
                     key.map(|name| name.text),
@@ -219,7 +236,6 @@ impl<'a> Reader<'a> {
                     self.expression(Newlines::Skip)?,
                 )
             }
-            _ => return Err(unknown),
         })
     }
 
@@ -227,6 +243,9 @@ impl<'a> Reader<'a> {
     fn close_sequence(&mut self, start: usize) -> Read<bool> {
         let close = self.peek(Newlines::Skip);
         if !matches!(close.token, Token::Close(b'}') | Token::StripClose) {
+            if let Some(error) = self.invisible() {
+                return Err(error);
+            }
             let help = "end it with `}`; for text such as a shell's `${NAME:-x}`, write `$${`";
             return Err(SyntaxError::new(
                 self.span(start, start + 2),
@@ -237,104 +256,4 @@ impl<'a> Reader<'a> {
         self.at = close.end;
         Ok(close.token == Token::StripClose)
     }
-}
-
-/// Removes the indentation that all lines of a `<<-` heredoc share. Blank lines neither count nor change.
-fn unindent(pieces: &mut Pieces) {
-    let (mut shared, mut at_line_start, mut lines) = (usize::MAX, true, Vec::new());
-    for (piece, _) in pieces {
-        let Piece::Literal(text) = piece else {
-            shared = if std::mem::take(&mut at_line_start) {
-                0
-            } else {
-                shared
-            };
-            continue;
-        };
-        let ends_line = text.ends_with('\n');
-        if at_line_start && !(ends_line && text.trim_start().is_empty()) {
-            shared = shared.min(text.chars().take_while(|c| c.is_whitespace()).count());
-            lines.push(text);
-        }
-        at_line_start = ends_line;
-    }
-    for line in lines {
-        line.drain(..line.chars().take(shared).map(char::len_utf8).sum::<usize>());
-    }
-}
-
-/// Builds the parts up to the directive that ends them, and returns that directive too.
-fn assemble(
-    pieces: &mut std::vec::IntoIter<(Piece, Span)>,
-    span: Span,
-    depth: usize,
-) -> Read<(Expr, Option<(Piece, Span)>)> {
-    if depth > Limit::Nesting.max() {
-        return Err(SyntaxError::of(span, Refusal::TooDeep));
-    }
-    let (mut parts, mut literal, mut literal_span) = (Vec::new(), String::new(), Span::NONE);
-    let ending = loop {
-        let next = pieces.next();
-        if let Some((Piece::Literal(text), at)) = next {
-            literal_span = if literal.is_empty() {
-                at
-            } else {
-                literal_span.to(at)
-            };
-            literal.push_str(&text);
-            continue;
-        }
-        if !literal.is_empty() {
-            parts.push(Expr::string(std::mem::take(&mut literal), literal_span));
-        }
-        match next {
-            Some((Piece::Value(value), _)) => parts.push(value),
-            Some((Piece::If(condition), at)) => {
-                let (yes, mut ending) = assemble(pieces, at, depth + 1)?;
-                let mut no = Expr::string("", Span::NONE);
-                if let Some((Piece::Else, at)) = ending {
-                    (no, ending) = assemble(pieces, at, depth + 1)?;
-                }
-                let Some((Piece::EndIf, end)) = ending else {
-                    return Err(SyntaxError::new(at, "this `if` has no `%{ endif }`", None));
-                };
-                parts.push(Expr::new(
-                    ExprKind::Conditional(Box::new([condition, yes, no])),
-                    at.to(end),
-                ));
-            }
-            Some((Piece::For(key_name, value_name, collection), at)) => {
-                let (value, Some((Piece::EndFor, end))) = assemble(pieces, at, depth + 1)? else {
-                    return Err(SyntaxError::new(
-                        at,
-                        "this `for` has no `%{ endfor }`",
-                        None,
-                    ));
-                };
-                let each = For {
-                    key_name,
-                    value_name,
-                    collection,
-                    key: None,
-                    value,
-                    groups: false,
-                    filter: None,
-                };
-                let each = Expr::new(ExprKind::For(Box::new(each)), at.to(end));
-                parts.push(Expr::new(ExprKind::Repeated(Box::new(each)), at.to(end)));
-            }
-            ending => break ending,
-        }
-    };
-    // The body of a directive spans its own parts, not the directive.
-    let span = match (&ending, parts.first(), parts.last()) {
-        (Some(_), Some(first), Some(last)) => first.span.to(last.span),
-        _ => span,
-    };
-    let template = match parts.as_slice() {
-        [] => Expr::string("", span),
-        [only] if only.as_text().is_some() => Expr::new(only.kind.clone(), span),
-        _ => Expr::new(ExprKind::Template(parts), span),
-    };
-    Ok((template, ending))
 }
