@@ -111,10 +111,6 @@ pub fn stray(bytes: &[u8], found: Lexeme) -> Option<(&'static str, &'static str)
             "a semicolon does not end a line here",
             "remove it, and put each assignment on its own line",
         ),
-        '\r' => (
-            "a line ends in a carriage return alone",
-            "save the file with LF or CRLF line endings",
-        ),
         '/' => ("this comment is never closed", "end it with `*/`"),
         '<' => (
             "this heredoc does not start correctly",
@@ -127,14 +123,6 @@ pub fn stray(bytes: &[u8], found: Lexeme) -> Option<(&'static str, &'static str)
         '$' => (
             "`$` means nothing outside a string",
             "the engine does not expand shell variables; write the value",
-        ),
-        '\u{feff}' => (
-            "a byte order mark is allowed only at the start of a file",
-            "delete this invisible character",
-        ),
-        _ if character.is_whitespace() || ('\u{200b}'..='\u{200f}').contains(&character) => (
-            "this is a no-break or invisible space, not an ordinary one",
-            "it was probably pasted from a web page; delete it and type a space",
         ),
         _ => ("this character is not allowed outside a string", QUOTE_IT),
     })
