@@ -1,15 +1,20 @@
 //! What the fuzz targets in `tests/fuzz` call. Each panics if an invariant breaks. No other build exports them.
 
-use crate::check::{Job, Knowledge, preflight};
 use crate::config::Loader;
+use crate::diagnostic::Severity;
+use crate::disclosure::{Finding, Secrets};
 use crate::eval::{Context, Evaluator};
 use crate::functions::go_regex;
-use crate::inputs::Request;
+use crate::inputs::{AutomaticFiles, Flag};
+use crate::preflight::{Job, Knowledge, preflight};
 use crate::report::{Format, Report};
-use crate::source::Sources;
+use crate::source::{FileKind, Sources};
 use crate::syntax::{self, scanner};
-use crate::value::Rank;
+use crate::value::{Rank, Value};
+use crate::world::Overlay;
 use clap::ValueEnum;
+use std::path::Path;
+use std::sync::Arc;
 
 /// Tokens move forwards and stay inside the text.
 pub fn scanner(bytes: &[u8]) {
@@ -27,10 +32,12 @@ pub fn scanner(bytes: &[u8]) {
 
 /// Any text is read or refused, as native syntax and as JSON, and every span lies in its file.
 pub fn variable_file(bytes: &[u8]) {
-    let sources = Sources::default();
-    let (native, json) = (
-        sources.add("v".to_owned(), bytes.to_vec()),
-        sources.add("j".to_owned(), syntax::json::decode(bytes.to_vec())),
+    let sources = Sources::new(Arc::new(Overlay::empty()));
+    let native = sources.add(FileKind::Values, "v".to_owned(), bytes.to_vec());
+    let json = sources.add(
+        FileKind::Values,
+        "j".to_owned(),
+        syntax::json::decode(bytes.to_vec()),
     );
     for (file, parsed) in [
         (&native, syntax::parse_values(&native)),
@@ -42,20 +49,20 @@ pub fn variable_file(bytes: &[u8]) {
             assert!(file.whole().contains(assignment.value.span));
             evaluator.value(&assignment.value);
         }
-        let failures = evaluator
-            .failures
+        let failures = evaluator.failures.iter().take(10);
+        let failures =
+            failures.map(|failure| failure.in_declaration(&"it".into(), &Value::OPAQUE, &sources));
+        let diagnostics = parsed
+            .error
             .iter()
-            .take(10)
-            .map(|failure| failure.in_declaration("it", &sources));
-        assert_inert(&Report::new(
-            parsed
-                .error
-                .iter()
-                .map(|error| error.diagnostic())
-                .chain(failures)
+            .map(|error| error.diagnostic())
+            .chain(failures);
+        let secrets = Secrets::without_module(&sources);
+        assert_inert(
+            diagnostics
+                .map(|diagnostic| secrets.disclose(&diagnostic, Severity::Error))
                 .collect(),
-            &sources,
-        ));
+        );
     }
 }
 
@@ -86,64 +93,52 @@ pub fn regex(bytes: &[u8]) {
 
 /// The input is `main.tf`, a form feed and `terraform.tfvars`.
 pub fn whole_preflight(bytes: &[u8]) {
-    let mut parts = bytes.splitn(2, |&byte| byte == 0x0c);
-    let (loader, found) = check_files(
-        &[
-            ("main.tf", parts.next().unwrap_or_default()),
-            ("terraform.tfvars", parts.next().unwrap_or_default()),
-        ],
-        &[],
-    );
-    assert_inert(&Report::new(found, &loader.sources));
+    let parts = bytes.splitn(2, |&byte| byte == 0x0c);
+    let files: Vec<(&str, &[u8])> = ["main.tf", "terraform.tfvars"]
+        .into_iter()
+        .zip(parts)
+        .collect();
+    assert_inert(check_in_memory(world_of(&files), &[], &[]));
 }
 
-/// Checks files in a folder of their own. The named variables are opaque.
-pub(crate) fn check_files(
-    files: &[(&str, &[u8])],
-    opaque: &[&str],
-) -> (Loader, Vec<crate::diagnostic::Diagnostic>) {
-    let (folder, loader) = (
-        tempfile::tempdir().expect("a temporary folder"),
-        Loader::default(),
-    );
+pub(crate) fn world_of(files: &[(&str, &[u8])]) -> Overlay {
+    let mut world = Overlay::empty();
     for (name, bytes) in files {
-        std::fs::write(folder.path().join(name), bytes).expect("a writable folder");
+        world.write(Path::new(name), *bytes);
     }
-    let job = Job {
-        request: Request {
-            folder: folder.path().to_owned(),
-            ..Request::default()
-        },
-        knowledge: Knowledge::Complete {
-            elsewhere: opaque.iter().map(|name| name.to_string()).collect(),
-        },
-        workspace: None,
-        data_folder: None,
-        partial_reach: None,
-        reports_conversions: true,
-        ends_process: false,
+    world
+}
+
+/// The pre-flight of `plan` with these flags, and with the named variables opaque.
+pub(crate) fn check_in_memory(world: Overlay, flags: &[Flag], opaque: &[&str]) -> Vec<Finding> {
+    let loader = Loader::new(Arc::new(world));
+    let knowledge = Knowledge::Complete {
+        elsewhere: opaque.iter().map(|name| name.to_string()).collect(),
     };
-    let found = stacker::grow(64 << 20, || preflight(&loader, &job, None));
-    (loader, found)
+    let job = Job::of_plan(
+        loader.world(),
+        Path::new(""),
+        flags,
+        AutomaticFiles::default(),
+        knowledge,
+        Arc::default(),
+    );
+    crate::parallel::with_deep_stack(|| preflight(&loader, &job, None))
 }
 
 /// The report in every format, without colour.
-pub(crate) fn every_format(report: &Report<'_>) -> String {
-    Format::value_variants()
-        .iter()
-        .map(|format| anstream::adapter::strip_str(&report.render(*format)).to_string())
-        .collect()
+pub(crate) fn every_format(findings: Vec<Finding>) -> String {
+    let report = Report::new(findings);
+    let rendered = |format: &Format| {
+        anstream::adapter::strip_str(&report.render(*format, &Overlay::empty())).to_string()
+    };
+    Format::value_variants().iter().map(rendered).collect()
 }
 
-fn assert_inert(report: &Report<'_>) {
+fn assert_inert(findings: Vec<Finding>) {
+    let short = Report::new(findings.clone()).render(Format::Short, &Overlay::empty());
     assert!(
-        !report
-            .render(Format::Short)
-            .chars()
-            .any(|c| c.is_control() && c != '\n')
-    );
-    assert!(
-        !every_format(report)
+        !(short + &every_format(findings))
             .chars()
             .any(|c| c.is_control() && c != '\n')
     );

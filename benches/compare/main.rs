@@ -4,6 +4,11 @@
 //!
 //! The programs come from `PATH`. A peer that is missing, or fails on a workload, is left out of that row.
 
+#![allow(
+    clippy::disallowed_methods,
+    reason = "this sets up real files for the program"
+)]
+
 mod workloads;
 
 use anyhow::{Context, Result, ensure};

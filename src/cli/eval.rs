@@ -3,13 +3,16 @@
 use super::Place;
 use super::output::{self, ValueFormat};
 use super::session::Session;
-use crate::check::Prepared;
-use crate::config::{self, Loader};
-use crate::diagnostic::{Diagnostic, words};
-use crate::report::{json_text, printable};
+use crate::config;
+use crate::disclosure::{Finding, printable};
+use crate::evaluation::{self, Goal};
+use crate::preflight::Prepared;
+use crate::report::json_text;
+use crate::source::FileKind;
 use crate::syntax::parse_expression;
 use crate::value::print::Printer;
 use crate::value::{Mark, Value, json};
+use crate::words;
 use owo_colors::OwoColorize;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -48,8 +51,8 @@ enum Line {
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
-    let (session, loader) = (Session::open_even_if_empty(place)?, Loader::default());
-    let prepared = Prepared::new(&loader, &session.job, session.flavor);
+    let session = Session::open_even_if_empty(place)?;
+    let prepared = session.prepare();
     let expressions: Box<dyn Iterator<Item = std::io::Result<Vec<u8>>>> =
         match &arguments.expression {
             Some(expression) => Box::new([Ok(expression.clone().into_bytes())].into_iter()),
@@ -60,12 +63,10 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
                     .filter(|line| !line.as_ref().is_ok_and(|line| line.trim_ascii().is_empty())),
             ),
         };
-    let (printer, mut failed) = (
-        Printer {
-            show_sensitive: arguments.show_sensitive,
-        },
-        false,
-    );
+    let printer = Printer {
+        show_sensitive: arguments.show_sensitive,
+    };
+    let mut failed = false;
     for text in expressions {
         let outcome = evaluate(text?.trim_ascii().to_vec(), &prepared);
         failed |= outcome.is_err();
@@ -73,56 +74,72 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
             (ValueFormat::Json, outcome) => json_text(&as_json(outcome, printer), false),
             (ValueFormat::Human, Ok(value)) => for_people(&value, printer),
             (ValueFormat::Human, Err(problems)) => {
-                output::show(problems, &loader.sources);
+                output::show(problems);
                 continue;
             }
         };
-        if !output::print(&text) {
+        if !output::print(&text)? {
             break;
         }
     }
     Ok(output::status(failed))
 }
 
-fn evaluate(text: Vec<u8>, prepared: &Prepared<'_>) -> Result<Value, Vec<Diagnostic>> {
-    let (file, root) = (
-        prepared.loader.sources.add("<expression>".to_owned(), text),
-        prepared.tree.root(),
-    );
+fn evaluate(text: Vec<u8>, prepared: &Prepared<'_>) -> Result<Value, Vec<Finding>> {
+    let file =
+        prepared
+            .loader
+            .sources
+            .add(FileKind::Configuration, "<expression>".to_owned(), text);
+    let root = prepared.tree.root();
+    let refused = |problems: &[_]| prepared.findings(problems, &prepared.secrets());
     let expr = parse_expression(&file.bytes, file.whole().start)
-        .map_err(|error| vec![error.diagnostic()])?;
-    let mut problems = Vec::new();
+        .map_err(|error| refused(&[error.diagnostic()]))?;
+    let mut undeclared = Vec::new();
     expr.free_references(&mut Vec::new(), &mut |reference| {
-        problems.extend(config::undeclared(root, reference))
+        undeclared.extend(config::undeclared(root, reference))
     });
-    if !problems.is_empty() {
-        return Err(if root.is_whole {
-            problems
+    if !undeclared.is_empty() {
+        return Err(refused(&if root.is_whole {
+            undeclared
         } else {
             prepared.load_problems()
-        });
+        }));
     }
-    prepared.evaluate(
-        |_| false,
-        |run| {
-            let value = run.expression(&expr)?;
-            // A value that is unknown because something that it reads is wrong is a failure.
-            let errors: Vec<Diagnostic> = run
-                .findings_so_far()
-                .into_iter()
-                .chain(prepared.load_problems())
-                .filter(Diagnostic::is_error)
-                .collect();
-            if value.is_wholly_known() || errors.is_empty() {
-                Ok(value)
-            } else {
-                Err(errors)
-            }
-        },
-    )
+
+    let evaluation = evaluation::evaluate(prepared.setup(), Goal::Expression(&expr), |_| false);
+    let value = evaluation.answer.clone();
+    if value.is_wholly_known() {
+        return Ok(value);
+    }
+    // A value that is unknown because it, or something that it reads, is wrong is a failure.
+    let mut outcome = prepared.judge(evaluation);
+    let is_own = |problem: &crate::diagnostic::Diagnostic| {
+        problem
+            .labels()
+            .any(|label| file.whole().contains(label.span))
+    };
+    if outcome
+        .diagnostics
+        .iter()
+        .any(|problem| problem.is_refusal() && is_own(problem))
+    {
+        outcome
+            .diagnostics
+            .retain(|problem| problem.is_refusal() && is_own(problem));
+    } else {
+        outcome
+            .diagnostics
+            .retain(|problem| problem.is_refusal() && problem.doubt.is_none());
+    }
+    if outcome.diagnostics.is_empty() {
+        Ok(value)
+    } else {
+        Err(prepared.findings(&outcome.diagnostics, &outcome.secrets()))
+    }
 }
 
-fn as_json(outcome: Result<Value, Vec<Diagnostic>>, printer: Printer) -> Line {
+fn as_json(outcome: Result<Value, Vec<Finding>>, printer: Printer) -> Line {
     match outcome {
         Err(problems) => Line::Failed {
             error: problems

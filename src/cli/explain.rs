@@ -2,6 +2,7 @@
 
 use super::output;
 use crate::diagnostic::Code;
+use crate::lints;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -14,25 +15,18 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
-    let page = |code: &Code| format!("## {code}\n\n{}\n", code.page());
-    output::print(&match &arguments.code {
-        Some(name) => page(&Code::parse(name).map_err(anyhow::Error::msg)?),
-        None if arguments.all => {
-            let pages: Vec<String> = Code::ALL.iter().map(page).collect();
-            format!(
-                "# Diagnostic codes\n\nThis page is the output of `tfguard explain --all`.\n\n{}",
-                pages.join("\n")
-            )
-        }
-        None => Code::ALL
-            .iter()
-            .map(|code| {
-                format!(
-                    "{code:<25}{}\n",
-                    code.page().lines().next().unwrap_or_default()
-                )
-            })
+    let page = |code: Code| format!("## {code}\n\n{}\n", code.page());
+    let codes = lints::all_codes().into_iter();
+    let text = match &arguments.code {
+        Some(name) => page(lints::code_named(name).map_err(anyhow::Error::msg)?),
+        None if arguments.all => format!(
+            "# Diagnostic codes\n\n{}",
+            codes.map(page).collect::<Vec<_>>().join("\n")
+        ),
+        None => codes
+            .map(|code| format!("{code:<25}{}\n", code.summary()))
             .collect(),
-    });
+    };
+    output::print(&text)?;
     Ok(ExitCode::SUCCESS)
 }

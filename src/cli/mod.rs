@@ -1,14 +1,12 @@
 //! The command line: the wrapper, and tfguard's own commands.
 
-mod belonging;
 mod check;
-mod containment;
-mod discovery;
+
 mod eval;
 mod explain;
 mod infer;
 mod output;
-mod parallel;
+
 mod schema;
 mod session;
 mod shell;
@@ -16,13 +14,16 @@ mod vars;
 mod wrapper;
 
 use crate::engine::{Invocation, program_name, take_variable_flags};
-use crate::functions::Flavor;
+use crate::flavor::Flavor;
 use crate::inputs::Flag;
+use crate::parallel;
+use crate::world::{Disk, World};
 use anyhow::bail;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 const WRONG_CALL: u8 = 2;
 
@@ -68,8 +69,9 @@ enum Command {
     Shell(shell::Arguments),
 }
 
-/// What the engine's own flags say to one of tfguard's commands.
+/// Where one of tfguard's commands runs, and what the engine's own flags say to it.
 struct Place {
+    world: Arc<dyn World>,
     /// From `-chdir`.
     folder: PathBuf,
     flags: Vec<Flag>,
@@ -77,6 +79,7 @@ struct Place {
 
 /// Runs tfguard on the arguments of this process.
 pub fn main() -> ExitCode {
+    let world: Arc<dyn World> = Arc::new(Disk::default());
     let mut arguments = std::env::args_os();
     let link = arguments
         .next()
@@ -88,15 +91,15 @@ pub fn main() -> ExitCode {
             || (arguments.len() == 1 && matches!(command, "--help" | "--version"))
     });
     if link.is_some() || !is_own {
-        return wrapper::run(link, &invocation, &arguments);
+        return wrapper::run(&world, link, &invocation, &arguments);
     }
-    parallel::with_deep_stack(|| own_command(&invocation)).unwrap_or_else(|error| {
+    parallel::with_deep_stack(|| own_command(world, &invocation)).unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));
         ExitCode::from(WRONG_CALL)
     })
 }
 
-fn own_command(invocation: &Invocation<'_>) -> anyhow::Result<ExitCode> {
+fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Result<ExitCode> {
     let (flags, rest) = take_variable_flags(invocation.rest).map_err(anyhow::Error::msg)?;
     let (no_color, rest): (Vec<OsString>, Vec<OsString>) = rest
         .into_iter()
@@ -114,10 +117,11 @@ fn own_command(invocation: &Invocation<'_>) -> anyhow::Result<ExitCode> {
     {
         bail!("this command takes no `-var` or `-var-file`");
     }
-    if !crate::source::paths::or_dot(&invocation.folder).is_dir() {
+    if !world.is_folder(&invocation.folder) {
         bail!("`{}` is not a folder", invocation.folder.display());
     }
     let place = Place {
+        world,
         folder: invocation.folder.clone(),
         flags,
     };

@@ -1,38 +1,58 @@
-//! Writing to the standard streams. Colour reaches only a terminal, and a closed pipe is no error.
+//! Writing to the standard streams. Colour reaches only a terminal.
 
-use crate::diagnostic::Diagnostic;
-use crate::report::{Format, Report, printable};
+use crate::disclosure::{Finding, printable};
+use crate::preflight::Prepared;
+use crate::report::{self, Format, Report};
 use crate::settings::choice;
-use crate::source::Sources;
-use std::io::Write;
+use crate::world::World;
+use anyhow::Context;
+use owo_colors::OwoColorize;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 pub fn turn_colour_off() {
     anstream::ColorChoice::Never.write_global();
 }
 
-/// Returns whether anyone is still reading.
-pub fn print(text: &str) -> bool {
+/// Tells whether anyone is still reading. A closed pipe is no error, but a full disk is.
+pub fn print(text: &str) -> anyhow::Result<bool> {
     let mut stream = anstream::stdout().lock();
-    stream
+    match stream
         .write_all(text.as_bytes())
         .and_then(|()| stream.flush())
-        .is_ok()
+    {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        written => written
+            .map(|()| true)
+            .context("the output cannot be written"),
+    }
 }
 
 pub fn eprint(text: &str) {
     let _ = anstream::stderr().lock().write_all(text.as_bytes());
 }
 
-pub fn complain(message: &str) {
-    eprint(&format!("tfguard: {}\n", printable(message)));
+/// One of tfguard's own lines.
+pub fn remark(message: &str) -> String {
+    format!("tfguard: {}\n", printable(message))
 }
 
-/// Shows diagnostics beside a command's own output, and tells whether any is an error.
-pub fn show(diagnostics: Vec<Diagnostic>, sources: &Sources) -> bool {
-    let report = Report::new(diagnostics, sources);
-    eprint(&report.render(Format::Human));
-    report.fails(false)
+pub fn complain(message: &str) {
+    eprint(&remark(message));
+}
+
+/// Shows findings beside a command's own output.
+pub fn show(findings: Vec<Finding>) {
+    eprint(&report::for_people(&Report::new(findings)));
+}
+
+/// Shows what is wrong with the root module's own declarations, and tells whether they can be relied on.
+pub fn show_module_problems(prepared: &Prepared<'_>) -> bool {
+    let root = prepared.tree.root();
+    let findings = prepared.findings(&root.problems, &prepared.secrets());
+    let is_sound = root.is_whole && !findings.iter().any(Finding::is_error);
+    show(findings);
+    is_sound
 }
 
 pub fn status(failed: bool) -> ExitCode {
@@ -45,25 +65,48 @@ pub fn status(failed: bool) -> ExitCode {
 
 /// The setting in an environment variable, if it has one.
 pub fn from_environment<T: clap::ValueEnum>(
+    world: &dyn World,
     variable: &str,
     noun: &str,
 ) -> Result<Option<T>, String> {
-    let name = std::env::var_os(variable).filter(|name| !name.is_empty());
-    name.map(|name| {
-        choice(noun, &name.to_string_lossy()).map_err(|problem| format!("{variable}: {problem}"))
-    })
-    .transpose()
+    let Some(name) = world.variable(variable).filter(|name| !name.is_empty()) else {
+        return Ok(None);
+    };
+    choice(noun, &name.to_string_lossy())
+        .map(Some)
+        .map_err(|problem| format!("{variable}: {problem}"))
 }
 
-pub fn default_format() -> Result<Format, String> {
-    let is_github = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| !value.is_empty());
-    Ok(
-        from_environment("TFGUARD_FORMAT", "format")?.unwrap_or(if is_github {
-            Format::Github
-        } else {
-            Format::Human
-        }),
-    )
+pub fn default_format(world: &dyn World) -> Result<Format, String> {
+    let usual = if world.setting("GITHUB_ACTIONS").is_some() {
+        Format::Github
+    } else {
+        Format::Human
+    };
+    Ok(from_environment(world, "TFGUARD_FORMAT", "format")?.unwrap_or(usual))
+}
+
+/// A unified diff of a file, in colour.
+pub fn diff(name: &str, before: &str, after: &str) -> String {
+    let diff = similar::TextDiff::from_lines(before, after);
+    let diff = diff
+        .unified_diff()
+        .header(&format!("a/{name}"), &format!("b/{name}"))
+        .to_string();
+    let coloured = |line: &str| {
+        // Tabs stay, so that the diff still applies.
+        let text = line
+            .split('\t')
+            .map(printable)
+            .collect::<Vec<_>>()
+            .join("\t");
+        match line.as_bytes().first() {
+            Some(b'+') => format!("{}\n", text.green()),
+            Some(b'-') => format!("{}\n", text.red()),
+            _ => text + "\n",
+        }
+    };
+    diff.lines().map(coloured).collect()
 }
 
 /// The formats of the commands that print values.

@@ -66,6 +66,6 @@ pub fn run(arguments: &Arguments, mut command: clap::Command) -> anyhow::Result<
             text.extend(if arguments.completions { "" } else { script }.bytes());
         }
     }
-    output::print(&String::from_utf8_lossy(&text));
+    output::print(&String::from_utf8_lossy(&text))?;
     Ok(ExitCode::SUCCESS)
 }

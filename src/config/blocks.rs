@@ -1,11 +1,18 @@
 //! Outputs, module calls and resources: what is evaluated in each, and what only looks like an expression.
 
 use super::variable::declared_mark;
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, plain};
 use crate::eval::{Context, read_type};
 use crate::source::{Span, Text};
-use crate::syntax::{Assignment, Block, Body, Expr, ExprKind};
+use crate::syntax::{Assignment, Block, Body, Expr, ExprKind, Step};
 use crate::value::{Constraint, Mark};
+use ecow::eco_format;
+
+pub struct Local {
+    pub name: Text,
+    pub name_span: Span,
+    pub value: Expr,
+}
 
 /// A `validation`, `precondition`, `postcondition` or `assert` block.
 pub struct Condition {
@@ -14,34 +21,31 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// Takes the blocks of this kind out of `body`.
     pub(super) fn read_all(
         body: &mut Body,
         kind: &str,
         problems: &mut Vec<Diagnostic>,
     ) -> Vec<Condition> {
-        let read = |mut block: Block| match (
-            block.body.take("condition"),
-            block.body.take("error_message"),
-        ) {
-            (Some(test), Some(message)) => Some(Condition { test, message }),
-            (test, _) => {
-                let lacking = if test.is_none() {
-                    "condition"
-                } else {
-                    "error_message"
-                };
-                let summary = format!("this `{kind}` block lacks `{lacking}`");
-                problems.push(
-                    Diagnostic::load_error(Code::InvalidDeclaration, summary)
-                        .at(block.kind.span, ""),
-                );
-                None
-            }
-        };
-        body.take_blocks(kind)
-            .into_iter()
-            .filter_map(read)
-            .collect()
+        let mut conditions = Vec::new();
+        for mut block in body.take_blocks(kind) {
+            let lacking = match (
+                block.body.take("condition"),
+                block.body.take("error_message"),
+            ) {
+                (Some(test), Some(message)) => {
+                    conditions.push(Condition { test, message });
+                    continue;
+                }
+                (None, _) => "condition",
+                (_, None) => "error_message",
+            };
+            let summary = plain!("this `{kind}` block lacks `{lacking}`");
+            problems.push(
+                Diagnostic::load_error(Code::INVALID_DECLARATION, summary).at(block.kind.span, ""),
+            );
+        }
+        conditions
     }
 
     pub fn expressions(&self) -> [&Expr; 2] {
@@ -49,6 +53,7 @@ impl Condition {
     }
 }
 
+/// What decides how many instances a block has.
 pub enum Repetition {
     Single,
     Count(Expr),
@@ -67,6 +72,7 @@ impl Repetition {
             (Some(count), None, None) => Repetition::Count(count),
             (None, Some(for_each), None) => Repetition::ForEach(for_each),
             (None, None, Some(enabled)) => Repetition::Enabled(enabled),
+            // The engine judges a block that has several.
             _ => Repetition::Count(Expr::new(ExprKind::Unreadable, span)),
         }
     }
@@ -78,6 +84,21 @@ impl Repetition {
                 Some(expr)
             }
         }
+    }
+}
+
+fn take_lifecycle(body: &mut Body) -> Body {
+    body.take_blocks("lifecycle")
+        .pop()
+        .map(|block| block.body)
+        .unwrap_or_default()
+}
+
+/// A `_` block holds arguments whose names would otherwise be taken for meta-arguments.
+fn unescape(body: &mut Body) {
+    for mut escaped in body.take_blocks("_") {
+        body.attributes.append(&mut escaped.body.attributes);
+        body.blocks.append(&mut escaped.body.blocks);
     }
 }
 
@@ -98,7 +119,9 @@ impl Output {
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> Output {
-        let (name, header, mut body) = (block.labels[0].text.clone(), block.header(), block.body);
+        const KNOWN: [&str; 4] = ["description", "sensitive", "depends_on", "deprecated"];
+        let header = block.header();
+        let mut body = block.body;
         let value = body
             .take("value")
             .unwrap_or(Expr::new(ExprKind::Unreadable, header));
@@ -106,21 +129,17 @@ impl Output {
             .take("type")
             .map(|ty| read_type(&ty, context, &mut Vec::new()));
         let preconditions = Condition::read_all(&mut body, "precondition", problems);
-        let known = ["description", "sensitive", "depends_on", "deprecated"];
-        let has_unknown = body
-            .attributes
-            .iter()
-            .any(|attribute| !known.contains(&attribute.name.text.as_str()));
-        let mark = declared_mark(&body, context);
-        let is_opaque = has_unknown || !body.blocks.is_empty() || matches!(constraint, Some(None));
+        let is_known = |attribute: &Assignment| KNOWN.contains(&attribute.name.text.as_str());
         Output {
-            name,
+            name: block.labels[0].text.clone(),
             header,
             value,
-            mark,
+            mark: declared_mark(&body, context),
+            is_opaque: !body.attributes.iter().all(is_known)
+                || !body.blocks.is_empty()
+                || matches!(constraint, Some(None)),
             constraint: constraint.flatten(),
             preconditions,
-            is_opaque,
         }
     }
 }
@@ -134,35 +153,32 @@ pub struct ModuleCall {
     pub version: Option<Expr>,
     pub repetition: Repetition,
     pub arguments: Vec<Assignment>,
+    pub providers: Option<Expr>,
+    pub depends_on: Option<Expr>,
 }
 
 impl ModuleCall {
     pub(super) fn read(block: Block) -> ModuleCall {
-        let (name, header, mut body) = (block.labels[0].text.clone(), block.header(), block.body);
-        let mut lifecycle = body
-            .take_blocks("lifecycle")
-            .pop()
-            .map(|block| block.body)
-            .unwrap_or_default();
+        let header = block.header();
+        let mut body = block.body;
+        let mut lifecycle = take_lifecycle(&mut body);
         let repetition = Repetition::read(&mut body, &mut lifecycle, header);
-        let (written, version) = (body.take("source"), body.take("version"));
-        let source = written.as_ref().and_then(Expr::as_text).cloned();
-        let computed_source = written.filter(|_| source.is_none());
-        body.attributes
-            .retain(|argument| !matches!(argument.name.text.as_str(), "providers" | "depends_on"));
-        // A `_` block holds arguments whose names would otherwise be taken for meta-arguments.
-        let escaped = body
-            .take_blocks("_")
-            .into_iter()
-            .flat_map(|block| block.body.attributes);
+        let written_source = body.take("source");
+        let source = written_source.as_ref().and_then(Expr::as_text).cloned();
+        let version = body.take("version");
+        let providers = body.take("providers");
+        let depends_on = body.take("depends_on");
+        unescape(&mut body);
         ModuleCall {
-            name,
+            name: block.labels[0].text.clone(),
             header,
+            computed_source: written_source.filter(|_| source.is_none()),
             source,
-            computed_source,
             version,
             repetition,
-            arguments: body.attributes.into_iter().chain(escaped).collect(),
+            arguments: body.attributes,
+            providers,
+            depends_on,
         }
     }
 
@@ -173,24 +189,57 @@ impl ModuleCall {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ResourceMode {
+    Managed,
+    Data,
+    Ephemeral,
+}
+
+impl ResourceMode {
+    pub(super) fn of_block(kind: &str) -> Option<ResourceMode> {
+        match kind {
+            "resource" => Some(ResourceMode::Managed),
+            "data" => Some(ResourceMode::Data),
+            "ephemeral" => Some(ResourceMode::Ephemeral),
+            _ => None,
+        }
+    }
+}
+
 pub struct Resource {
+    pub mode: ResourceMode,
+    pub type_name: Text,
+    /// `type.name`, `data.type.name` or `ephemeral.type.name`.
     pub address: Text,
+    pub header: Span,
     pub repetition: Repetition,
     /// The arguments and nested blocks that a plan evaluates.
     pub body: Body,
     pub conditions: Vec<Condition>,
+    pub provider: Option<Expr>,
+    pub depends_on: Option<Expr>,
+    /// What is left of the `lifecycle` block, such as `ignore_changes`.
+    pub lifecycle: Body,
     /// Provisioners and connections, which run only while applying.
     pub deferred: Vec<Block>,
 }
 
 impl Resource {
-    pub(super) fn read(block: Block, address: Text, problems: &mut Vec<Diagnostic>) -> Resource {
-        let (header, mut body) = (block.header(), block.body);
-        let mut lifecycle = body
-            .take_blocks("lifecycle")
-            .pop()
-            .map(|block| block.body)
-            .unwrap_or_default();
+    pub(super) fn read(
+        block: Block,
+        mode: ResourceMode,
+        problems: &mut Vec<Diagnostic>,
+    ) -> Resource {
+        let header = block.header();
+        let type_name = block.labels[0].text.clone();
+        let name = &block.labels[1].text;
+        let address = match mode {
+            ResourceMode::Managed => eco_format!("{type_name}.{name}"),
+            _ => eco_format!("{}.{type_name}.{name}", block.kind.text),
+        };
+        let mut body = block.body;
+        let mut lifecycle = take_lifecycle(&mut body);
         let repetition = Repetition::read(&mut body, &mut lifecycle, header);
         let mut conditions = Condition::read_all(&mut lifecycle, "precondition", problems);
         conditions.extend(Condition::read_all(
@@ -198,36 +247,65 @@ impl Resource {
             "postcondition",
             problems,
         ));
-        body.attributes
-            .retain(|argument| !matches!(argument.name.text.as_str(), "provider" | "depends_on"));
-        let deferred = ["provisioner", "connection"]
-            .iter()
-            .flat_map(|kind| body.take_blocks(kind))
-            .collect();
+        let provider = body.take("provider");
+        let depends_on = body.take("depends_on");
+        let mut deferred = body.take_blocks("provisioner");
+        deferred.extend(body.take_blocks("connection"));
+        unescape(&mut body);
         Resource {
+            mode,
+            type_name,
             address,
+            header,
             repetition,
             body,
             conditions,
+            provider,
+            depends_on,
+            lifecycle,
             deferred,
         }
     }
 }
 
-/// The iterator's name, the collection and the content of a `dynamic` block.
-pub fn dynamic_block(block: &Block) -> Option<(&str, &Expr, &Body)> {
-    let label = block
-        .labels
-        .first()
-        .filter(|_| block.kind.text == "dynamic")?;
-    let iterator = block
-        .body
-        .get("iterator")
-        .map_or(Some(label.text.as_str()), Expr::as_keyword)?;
-    let content = block
-        .body
-        .blocks
-        .iter()
-        .find(|inner| inner.kind.text == "content")?;
-    Some((iterator, block.body.get("for_each")?, &content.body))
+/// The address of the resource that a reference starts with, and how many steps spell it.
+pub fn resource_address(root: &str, steps: &[Step]) -> Option<(Text, usize)> {
+    let name = |index: usize| steps.get(index)?.name();
+    Some(match root {
+        "data" | "ephemeral" => (eco_format!("{root}.{}.{}", name(0)?, name(1)?), 2),
+        "resource" => (eco_format!("{}.{}", name(0)?, name(1)?), 2),
+        _ => (eco_format!("{root}.{}", name(0)?), 1),
+    })
+}
+
+/// A `dynamic` block, taken apart.
+#[derive(Clone, Copy)]
+pub struct Dynamic<'m> {
+    pub iterator: &'m str,
+    pub collection: &'m Expr,
+    pub content: &'m Body,
+}
+
+impl<'m> Dynamic<'m> {
+    /// `None` for any other block, and for a `dynamic` one that is malformed.
+    pub fn of(block: &'m Block) -> Option<Dynamic<'m>> {
+        let label = block
+            .labels
+            .first()
+            .filter(|_| block.kind.text == "dynamic")?;
+        let iterator = match block.body.get("iterator") {
+            Some(iterator) => iterator.as_keyword()?,
+            None => &label.text,
+        };
+        let content = block
+            .body
+            .blocks
+            .iter()
+            .find(|inner| inner.kind.text == "content")?;
+        Some(Dynamic {
+            iterator,
+            collection: block.body.get("for_each")?,
+            content: &content.body,
+        })
+    }
 }

@@ -1,15 +1,13 @@
 //! Which files make up a module, and reading them.
 
 use super::json;
-use crate::diagnostic::{Code, Diagnostic};
-use crate::functions::Flavor;
-use crate::source::{self, File, Limit, ReadError, Sources, Span, paths};
+use crate::diagnostic::{Code, Diagnostic, plain};
+use crate::flavor::Flavor;
+use crate::source::{File, FileKind, Limit, Sources, Span};
 use crate::syntax::{self, Block, SyntaxError};
+use crate::world::{ReadError, World};
 use std::path::Path;
 use std::sync::Arc;
-
-/// New text for files, by their names in reports.
-pub type Replacements = foldhash::HashMap<String, String>;
 
 #[derive(Default)]
 pub struct Read {
@@ -19,75 +17,87 @@ pub struct Read {
     pub problems: Vec<Diagnostic>,
 }
 
+/// The name of a configuration file, taken apart.
 struct FileName<'a> {
     stem: &'a str,
     is_tofu: bool,
-    json: &'static str,
+    is_json: bool,
 }
 
-fn split(name: &str) -> Option<FileName<'_>> {
-    let (rest, json) = name
-        .strip_suffix(".json")
-        .map_or((name, ""), |rest| (rest, ".json"));
-    let (stem, extension) = rest.rsplit_once('.').filter(|_| !name.starts_with('.'))?;
-    matches!(extension, "tf" | "tofu").then_some(FileName {
-        stem,
-        is_tofu: extension == "tofu",
-        json,
-    })
+impl<'a> FileName<'a> {
+    fn of(name: &'a str) -> Option<FileName<'a>> {
+        let native = name.strip_suffix(".json").unwrap_or(name);
+        let (stem, extension) = native.rsplit_once('.')?;
+        if name.starts_with('.') || !matches!(extension, "tf" | "tofu") {
+            return None;
+        }
+        Some(FileName {
+            stem,
+            is_tofu: extension == "tofu",
+            is_json: native.len() < name.len(),
+        })
+    }
+
+    /// Terraform ignores `.tofu` files, and OpenTofu reads one in place of the `.tf` file of the same name.
+    fn is_read_by(&self, flavor: Flavor, all_names: &[String]) -> bool {
+        let twin = format!(
+            "{}.tofu{}",
+            self.stem,
+            if self.is_json { ".json" } else { "" }
+        );
+        match flavor {
+            Flavor::Terraform => !self.is_tofu,
+            Flavor::OpenTofu => self.is_tofu || all_names.binary_search(&twin).is_err(),
+        }
+    }
+
+    fn is_override(&self) -> bool {
+        self.stem == "override" || self.stem.ends_with("_override")
+    }
 }
 
 /// Whether either engine would read a file of this name.
 pub fn is_configuration(name: &str) -> bool {
-    split(name).is_some()
+    FileName::of(name).is_some()
 }
 
-pub fn read(folder: &Path, flavor: Flavor, sources: &Sources, replaced: &Replacements) -> Read {
+pub fn is_module(world: &dyn World, folder: &Path) -> bool {
+    world
+        .file_names(folder)
+        .iter()
+        .any(|name| is_configuration(name))
+}
+
+pub fn read(folder: &Path, flavor: Flavor, sources: &Sources) -> Read {
     let mut read = Read::default();
-    let names = source::file_names(folder).unwrap_or_default();
+    let names = sources.world().file_names(folder);
     for name in &names {
-        let Some(FileName {
-            stem,
-            is_tofu,
-            json,
-        }) = split(name)
+        let Some(parts) = FileName::of(name).filter(|parts| parts.is_read_by(flavor, &names))
         else {
             continue;
         };
-        let is_hidden = match flavor {
-            Flavor::Terraform => is_tofu,
-            Flavor::OpenTofu => {
-                !is_tofu && names.binary_search(&format!("{stem}.tofu{json}")).is_ok()
+        let path = folder.join(name);
+        let decode = |bytes| {
+            if parts.is_json {
+                syntax::json::decode(bytes)
+            } else {
+                bytes
             }
         };
-        if is_hidden {
-            continue;
-        }
-        let (path, is_json) = (folder.join(name), !json.is_empty());
-        let shown = paths::from_start(&path);
-        let bytes = match replaced
-            .get(&shown)
-            .map_or_else(|| source::read(&path), |text| Ok(text.clone().into_bytes()))
-        {
-            Ok(bytes) if is_json => syntax::json::decode(bytes),
-            Ok(bytes) => bytes,
+        let file = match sources.open_with(FileKind::Configuration, &path, decode) {
+            Ok(file) => file,
             Err(error) => {
-                read.problems.push(unreadable(&shown, &error));
+                read.problems
+                    .push(unreadable(&sources.world().name_of(&path), &error));
                 continue;
             }
         };
-        let file = sources.add(shown, bytes);
-        match parse(&file, is_json) {
-            Ok(blocks) if stem == "override" || stem.ends_with("_override") => {
-                read.overrides.extend(blocks)
-            }
+        match parse(&file, parts.is_json) {
+            Ok(blocks) if parts.is_override() => read.overrides.extend(blocks),
             Ok(blocks) => read.blocks.extend(blocks),
             Err(error) => read.problems.push(error.diagnostic()),
         }
         read.files.push(file);
-    }
-    if !read.problems.is_empty() {
-        conceal_values(&read);
     }
     read
 }
@@ -101,10 +111,8 @@ fn unreadable(name: &str, error: &ReadError) -> Diagnostic {
         ReadError::Directory | ReadError::Stream => "it is not a regular file".to_owned(),
         ReadError::Other(error) => error.to_string(),
     };
-    Diagnostic::warning(
-        Code::NotChecked,
-        format!("the module was not checked, because `{name}` cannot be read: {reason}"),
-    )
+    let summary = plain!("the module was not checked, because `{name}` cannot be read: {reason}");
+    Diagnostic::warning(Code::NOT_CHECKED, summary)
 }
 
 fn parse(file: &File, is_json: bool) -> Result<Vec<Block>, Box<SyntaxError>> {
@@ -112,47 +120,16 @@ fn parse(file: &File, is_json: bool) -> Result<Vec<Block>, Box<SyntaxError>> {
         return syntax::json::parse(&file.bytes, file.whole().start).map(json::top_level_blocks);
     }
     let parsed = syntax::parse_body(file);
-    let stray = parsed.body.attributes.first().map(|attribute| {
+    if let Some(error) = parsed.error {
+        return Err(error);
+    }
+    if let Some(stray) = parsed.body.attributes.first() {
         let help = "put it in a `locals` block, or move it to a `.tfvars` file";
-        SyntaxError::new(
-            attribute.name.span,
+        return Err(SyntaxError::new(
+            stray.name.span,
             "a configuration file holds blocks, not assignments",
             help,
-        )
-    });
-    parsed.error.or(stray).map_or(Ok(parsed.body.blocks), Err)
-}
-
-/// Judges by the words alone, for files that may not parse.
-pub fn may_hold_secrets(files: &[Arc<File>]) -> bool {
-    let mentions = |word: &str| {
-        files
-            .iter()
-            .any(|file| memchr::memmem::find(&file.bytes, word.as_bytes()).is_some())
-    };
-    mentions("sensitive") || mentions("ephemeral")
-}
-
-/// While a file does not parse, nothing tells which of its values are secret, unless nothing in the module is.
-fn conceal_values(read: &Read) {
-    if !may_hold_secrets(&read.files) {
-        return;
+        ));
     }
-    for file in &read.files {
-        for label in read
-            .problems
-            .iter()
-            .flat_map(Diagnostic::labels)
-            .filter(|label| file.whole().contains(label.span))
-        {
-            let line = file.line(file.line_of(file.range(label.span).start));
-            let name = file.bytes[line.clone()]
-                .iter()
-                .position(|byte| !byte.is_ascii_alphabetic() && !b" \t_".contains(byte));
-            let kept = name
-                .filter(|&end| file.bytes[line.start + end] == b'=')
-                .map_or(0, |end| end + 1);
-            file.conceal(file.span(line.start + kept..line.end));
-        }
-    }
+    Ok(parsed.body.blocks)
 }

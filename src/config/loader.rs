@@ -1,68 +1,62 @@
 //! Reads each module and builds each tree once, however many calls, jobs and threads ask for it.
 
-use super::files::Replacements;
 use super::{Module, Tree};
-use crate::functions::Flavor;
-use crate::source::{Sources, paths};
+use crate::flavor::Flavor;
+use crate::source::Sources;
+use crate::world::World;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 struct Cache<K, V>(Mutex<foldhash::HashMap<K, Arc<OnceLock<V>>>>);
 
-impl<K, V> Default for Cache<K, V> {
-    fn default() -> Self {
+impl<K: Eq + Hash, V> Cache<K, V> {
+    fn new() -> Self {
         Cache(Mutex::default())
     }
-}
 
-impl<K: Eq + Hash, V> Cache<K, V> {
     /// The lock is not held while the value is computed, so other keys can go on.
     fn cell(&self, key: K) -> Arc<OnceLock<V>> {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(key)
-            .or_default()
-            .clone()
+        let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        cells.entry(key).or_default().clone()
     }
 }
 
-#[derive(Default)]
+/// Owns all that one run has loaded. Nothing in it changes once it is loaded, so jobs can share it.
 pub struct Loader {
     pub sources: Sources,
-    replaced: Replacements,
     modules: Cache<(PathBuf, Flavor), Arc<Module>>,
     trees: Cache<(PathBuf, Flavor, Option<PathBuf>), Arc<Tree>>,
     real_paths: Cache<std::ffi::OsString, Option<PathBuf>>,
 }
 
 impl Loader {
-    /// A loader for which the named files have other text than on disk.
-    pub fn replacing(replaced: impl IntoIterator<Item = (String, String)>) -> Loader {
+    pub fn new(world: Arc<dyn World>) -> Loader {
         Loader {
-            replaced: replaced.into_iter().collect(),
-            ..Loader::default()
+            sources: Sources::new(world),
+            modules: Cache::new(),
+            trees: Cache::new(),
+            real_paths: Cache::new(),
         }
+    }
+
+    pub fn world(&self) -> &dyn World {
+        &**self.sources.world()
     }
 
     pub fn module(&self, folder: &Path, flavor: Flavor) -> Arc<Module> {
         // Without `.tofu` files, both engines read the same module.
-        let is_shared =
-            |module: &&Arc<Module>| !module.files.iter().any(|file| file.name.contains(".tofu"));
-        let shared = self
+        if let Some(module) = self
             .modules
             .cell((folder.to_owned(), Flavor::OpenTofu))
             .get()
-            .filter(is_shared)
-            .cloned();
-        let load = || Arc::new(Module::load(folder, flavor, &self.sources, &self.replaced));
-        shared.unwrap_or_else(|| {
-            self.modules
-                .cell((folder.to_owned(), flavor))
-                .get_or_init(load)
-                .clone()
-        })
+            && !module.files.iter().any(|file| file.name.contains(".tofu"))
+        {
+            return module.clone();
+        }
+        let cell = self.modules.cell((folder.to_owned(), flavor));
+        cell.get_or_init(|| Arc::new(Module::load(folder, flavor, &self.sources)))
+            .clone()
     }
 
     /// Without a data folder, only local modules are followed.
@@ -75,10 +69,8 @@ impl Loader {
     }
 
     /// The absolute path, with links resolved.
-    pub(super) fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        self.real_paths
-            .cell(path.into())
-            .get_or_init(|| std::fs::canonicalize(paths::or_dot(path)).ok())
-            .clone()
+    pub fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        let cell = self.real_paths.cell(path.into());
+        cell.get_or_init(|| self.world().real_path(path)).clone()
     }
 }

@@ -1,6 +1,6 @@
 //! `modules.json`, in which `init` records where it put each module.
 
-use crate::source;
+use crate::world::World;
 use serde::Deserialize;
 use std::path::Path;
 
@@ -21,8 +21,10 @@ struct Record {
 }
 
 impl Manifest {
-    pub fn read(data_folder: &Path) -> Manifest {
-        let bytes = source::read(&data_folder.join("modules/modules.json")).unwrap_or_default();
+    pub fn read(world: &dyn World, data_folder: &Path) -> Manifest {
+        let bytes = world
+            .read(&data_folder.join("modules/modules.json"))
+            .unwrap_or_default();
         serde_json::from_slice(&bytes).unwrap_or_default()
     }
 
@@ -59,7 +61,8 @@ fn numbers(version: &str) -> Option<Vec<u64>> {
         .collect()
 }
 
-fn satisfies(version: &str, constraint: &str) -> Option<bool> {
+/// Whether a version meets a constraint. `None` if either is not understood.
+pub fn satisfies(version: &str, constraint: &str) -> Option<bool> {
     if constraint.trim_start_matches(['=', ' ']) == version {
         return Some(true);
     }

@@ -1,76 +1,104 @@
-//! Declarations in the order of their files, by name.
+//! A module's declarations of one kind, in the order of their files, and by name.
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, plain};
+use crate::ids::{Id, Table};
 use crate::source::{Span, Text};
 
 pub struct Named<T> {
-    items: Vec<(Text, Span, T)>,
-    index: foldhash::HashMap<Text, usize>,
+    declarations: Table<T, Declaration<T>>,
+    by_name: foldhash::HashMap<Text, Id<T>>,
+}
+
+struct Declaration<T> {
+    name: Text,
+    header: Span,
+    item: T,
 }
 
 impl<T> Default for Named<T> {
     fn default() -> Self {
         Named {
-            items: Vec::new(),
-            index: Default::default(),
+            declarations: Table::default(),
+            by_name: Default::default(),
         }
     }
 }
 
-impl<T> std::ops::Index<usize> for Named<T> {
+impl<T> std::ops::Index<Id<T>> for Named<T> {
     type Output = T;
 
-    fn index(&self, index: usize) -> &T {
-        &self.items[index].2
+    fn index(&self, id: Id<T>) -> &T {
+        &self.declarations[id].item
     }
 }
 
 impl<T> Named<T> {
-    pub fn position(&self, name: &str) -> Option<usize> {
-        self.index.get(name).copied()
+    pub fn id(&self, name: &str) -> Option<Id<T>> {
+        self.by_name.get(name).copied()
     }
 
     pub fn get(&self, name: &str) -> Option<&T> {
-        self.position(name).map(|index| &self[index])
+        self.id(name).map(|id| &self[id])
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = Id<T>> + Clone + use<T> {
+        self.declarations.ids()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &T> + Clone {
-        self.items.iter().map(|(_, _, item)| item)
+        self.declarations
+            .iter()
+            .map(|declaration| &declaration.item)
+    }
+
+    pub fn with_ids(&self) -> impl Iterator<Item = (Id<T>, &T)> + Clone {
+        self.ids().zip(self.iter())
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
-        self.items.iter().map(|(name, ..)| name.as_str())
+        self.declarations
+            .iter()
+            .map(|declaration| declaration.name.as_str())
     }
 
     pub fn len(&self) -> usize {
-        self.items.len()
+        self.declarations.len()
+    }
+
+    /// Something for each declaration.
+    pub fn table<V>(&self, make: impl FnMut(&T) -> V) -> Table<T, V> {
+        self.iter().map(make).collect()
     }
 
     pub(super) fn get_mut(&mut self, name: &str) -> Option<&mut T> {
-        self.position(name).map(|index| &mut self.items[index].2)
+        self.id(name).map(|id| &mut self.declarations[id].item)
     }
 
+    /// Adds a declaration, or says that its name is taken.
     pub(super) fn declare(
         &mut self,
         noun: &str,
         name: Text,
-        span: Span,
+        header: Span,
         item: T,
     ) -> Option<Diagnostic> {
-        if let Some(first) = self.position(&name) {
-            let repeated = Diagnostic::load_error(
-                Code::InvalidDeclaration,
-                format!("{noun} `{name}` is declared twice"),
-            );
-            return Some(
-                repeated
-                    .at(span, "")
-                    .with(self.items[first].1, "first declared here")
-                    .help("remove or rename one"),
-            );
+        if let Some(first) = self.id(&name) {
+            let summary = plain!("{noun} `{name}` is declared twice");
+            let repeated = Diagnostic::load_error(Code::INVALID_DECLARATION, summary)
+                .at(header, "")
+                .with(self.declarations[first].header, "first declared here");
+            return Some(repeated.help("remove or rename one"));
         }
-        self.index.insert(name.clone(), self.items.len());
-        self.items.push((name, span, item));
+        let id = self.declarations.push(Declaration {
+            name: name.clone(),
+            header,
+            item,
+        });
+        self.by_name.insert(name, id);
         None
     }
 }

@@ -1,8 +1,9 @@
 //! Merges the blocks of override files into those that they override.
 
-use crate::diagnostic::{Code, Diagnostic, words};
+use crate::diagnostic::{Code, Diagnostic, Message, plain};
 use crate::source::Text;
 use crate::syntax::{Assignment, Block, Body};
+use crate::words;
 
 /// Returns the names of the variables whose type was replaced.
 pub fn apply(
@@ -22,10 +23,9 @@ pub fn apply(
                 match bodies.find(|body| body.get(&local.name.text).is_some()) {
                     Some(body) => set(body, local),
                     None => {
-                        let summary =
-                            format!("there is no local `{}` to override", local.name.text);
+                        let summary = plain!("there is no local `{}` to override", local.name.text);
                         problems.push(
-                            Diagnostic::load_error(Code::InvalidDeclaration, summary)
+                            Diagnostic::load_error(Code::INVALID_DECLARATION, summary)
                                 .at(local.name.span, ""),
                         );
                     }
@@ -52,7 +52,7 @@ pub fn apply(
             .filter(|_| kind == "variable")
         {
             let refused = Diagnostic::load_error(
-                Code::InvalidDeclaration,
+                Code::INVALID_DECLARATION,
                 "an override file cannot add a `validation` block",
             );
             problems.push(
@@ -83,12 +83,12 @@ pub fn apply(
                     .iter()
                     .filter(|base| base.kind.text == kind)
                     .filter_map(|base| base.labels.last());
-                let summary = format!("there is no {kind} `{name}` for this block to override");
+                let summary = plain!("there is no {kind} `{name}` for this block to override");
                 let help = words::did_you_mean(&name, others.map(|label| label.text.as_str()));
                 problems.push(
-                    Diagnostic::load_error(Code::InvalidDeclaration, summary)
+                    Diagnostic::load_error(Code::INVALID_DECLARATION, summary)
                         .at(block.header(), "")
-                        .help_if(help),
+                        .help_if(help.map(Message::plain)),
                 );
             }
         }

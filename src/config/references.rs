@@ -1,106 +1,60 @@
-//! References to names that are not declared. The engines refuse them even where they are never evaluated,
-//! except in the content of a `dynamic` block, which they look at only once it has an element.
+//! References to names that are not declared.
+//!
+//! The engines refuse them even where they are never evaluated, except in the content of a `dynamic` block,
+//! which they look at only once it has an element.
 
-use super::{Module, dynamic_block};
-use crate::diagnostic::{Code, Diagnostic, words};
-use crate::syntax::{Body, Expr};
+use super::Module;
+use crate::diagnostic::{Code, Diagnostic, Message, Stage, plain};
+use crate::syntax::Expr;
+use crate::words;
 
-impl Module {
-    /// Visits each expression that a plan may evaluate, with the iterators of the `dynamic` blocks around it.
-    pub fn for_each_expression<'a>(&'a self, visit: &mut impl FnMut(&'a Expr, &mut Vec<&'a str>)) {
-        let rules = self
-            .variables
-            .iter()
-            .flat_map(|variable| &variable.validations);
-        let conditions = rules
-            .chain(self.outputs.iter().flat_map(|output| &output.preconditions))
-            .chain(
-                self.resources
-                    .iter()
-                    .flat_map(|resource| &resource.conditions),
-            )
-            .chain(&self.assertions);
-        let assignments = self
-            .locals
-            .iter()
-            .chain(self.calls.iter().flat_map(|call| &call.arguments));
-        let repetitions = self
-            .calls
-            .iter()
-            .map(|call| &call.repetition)
-            .chain(self.resources.iter().map(|r| &r.repetition));
-        let plain = conditions
-            .flat_map(|condition| condition.expressions())
-            .chain(assignments.map(|assignment| &assignment.value))
-            .chain(self.outputs.iter().map(|output| &output.value))
-            .chain(repetitions.filter_map(|repetition| repetition.expr()));
-        let mut bound = Vec::new();
-        plain.for_each(|expr| visit(expr, &mut bound));
-        self.resources
-            .iter()
-            .for_each(|resource| visit_body(&resource.body, &mut bound, visit));
-    }
-}
-
-fn visit_body<'a>(
-    body: &'a Body,
-    bound: &mut Vec<&'a str>,
-    visit: &mut impl FnMut(&'a Expr, &mut Vec<&'a str>),
-) {
-    body.attributes
-        .iter()
-        .for_each(|attribute| visit(&attribute.value, bound));
-    for block in &body.blocks {
-        match dynamic_block(block) {
-            Some((iterator, collection, content)) => {
-                visit(collection, bound);
-                bound.push(iterator);
-                visit_body(content, bound, visit);
-                bound.pop();
-            }
-            None => visit_body(&block.body, bound, visit),
-        }
-    }
-}
-
-/// Also collects the arguments of `sensitive()`, since it passes every expression anyway.
 pub fn check(module: &mut Module) {
-    let (mut problems, mut latent, mut marked, mut reported) = (
-        Vec::new(),
-        Vec::new(),
-        Vec::new(),
-        foldhash::HashSet::default(),
-    );
-    let may_mark = module
-        .files
-        .iter()
-        .any(|file| memchr::memmem::find(&file.bytes, b"sensitive").is_some());
-    module.for_each_expression(&mut |expr, bound| {
-        if may_mark {
-            expr.walk(&mut |part| {
-                marked.extend_from_slice(part.as_call("sensitive").unwrap_or_default())
-            });
+    let mut problems = Vec::new();
+    let mut latent = Vec::new();
+    let mut reported = foldhash::HashSet::default();
+    module.for_each_slot(|slot| {
+        if !slot.is_planned() {
+            return;
         }
-        let is_dynamic = !bound.is_empty();
-        expr.free_references(
-            bound,
-            &mut |reference| match undeclared(module, reference) {
-                Some(problem) if is_dynamic => latent.push(Diagnostic {
-                    in_every_mode: false,
+        let mut bound = slot
+            .dynamics
+            .iter()
+            .map(|dynamic| dynamic.iterator)
+            .collect();
+        slot.expr.free_references(&mut bound, &mut |reference| {
+            let Some(problem) = undeclared(module, reference) else {
+                return;
+            };
+            if !slot.dynamics.is_empty() {
+                latent.push(Diagnostic {
+                    stage: Stage::Plan,
                     ..problem
-                }),
-                problem => problems
-                    .extend(problem.filter(|problem| reported.insert(problem.summary.clone()))),
-            },
-        );
+                });
+            } else if reported.insert(problem.subject.clone()) {
+                problems.push(problem);
+            }
+        });
     });
     module.latent_problems = latent;
     module.problems.append(&mut problems);
-    module.marked = marked;
 }
 
 /// The error for a reference, if it names a variable, local or module that is not declared.
 pub fn undeclared(module: &Module, reference: &Expr) -> Option<Diagnostic> {
+    let (address, help) =
+        wrong_first_word(module, reference).or_else(|| unknown_name(module, reference))?;
+    let summary = plain!("`{address}` is not declared in this module");
+    let problem = Diagnostic::load_error(Code::UNDECLARED_REFERENCE, summary)
+        .at(reference.span, "")
+        .help_if(help.map(Message::plain));
+    Some(Diagnostic {
+        subject: Some(address.into()),
+        ..problem
+    })
+}
+
+/// The engines read any first word that they do not know as the type of a resource.
+fn wrong_first_word(module: &Module, reference: &Expr) -> Option<(String, Option<String>)> {
     const SLIPS: [(&str, &str); 5] = [
         ("vars", "var"),
         ("variable", "var"),
@@ -108,48 +62,26 @@ pub fn undeclared(module: &Module, reference: &Expr) -> Option<Diagnostic> {
         ("locals", "local"),
         ("modules", "module"),
     ];
-    // The engines read any other first word as the type of a resource.
-    if let Some((slip, meant, (name, _))) = SLIPS
-        .iter()
-        .find_map(|(slip, meant)| Some((slip, meant, reference.as_member_of(slip)?)))
-        && module.resources.get(&format!("{slip}.{name}")).is_none()
-    {
-        let slipped = Diagnostic::load_error(
-            Code::UndeclaredReference,
-            format!("`{slip}.{name}` is not declared in this module"),
-        );
-        return Some(
-            slipped
-                .at(reference.span, "")
-                .help(format!("did you mean `{meant}.{name}`?")),
-        );
-    }
-    let (root, (name, _)) = ["var", "local", "module"]
-        .into_iter()
-        .find_map(|root| Some((root, reference.as_member_of(root)?)))?;
+    SLIPS.iter().find_map(|(slip, meant)| {
+        let (name, _) = reference.as_member_of(slip)?;
+        let address = format!("{slip}.{name}");
+        let help = format!("did you mean `{meant}.{name}`?");
+        (!module.resources.has(&address)).then_some((address, Some(help)))
+    })
+}
+
+fn unknown_name(module: &Module, reference: &Expr) -> Option<(String, Option<String>)> {
+    let mut roots = ["var", "local", "module"].into_iter();
+    let (root, (name, _)) = roots.find_map(|root| Some((root, reference.as_member_of(root)?)))?;
     let help = match root {
         // Declared names are compared byte for byte, and the tree holds this one normalised.
         _ if !name.is_ascii() => return None,
-        "var" => module
-            .variables
-            .get(name)
-            .is_none()
-            .then(|| words::choices(name, "variable", module.variables.names())),
-        "local" => module
-            .locals
-            .get(name)
-            .is_none()
-            .then(|| words::choices(name, "local", module.locals.names())),
-        _ => module
-            .calls
-            .get(name)
-            .is_none()
-            .then(|| words::choices(name, "module", module.calls.names())),
-    }?;
-    let summary = format!("`{root}.{name}` is not declared in this module");
-    Some(
-        Diagnostic::load_error(Code::UndeclaredReference, summary)
-            .at(reference.span, "")
-            .help_if(help),
-    )
+        "var" if !module.variables.has(name) => {
+            words::choices(name, "variable", module.variables.names())
+        }
+        "local" if !module.locals.has(name) => words::choices(name, "local", module.locals.names()),
+        "module" if !module.calls.has(name) => words::choices(name, "module", module.calls.names()),
+        _ => return None,
+    };
+    Some((format!("{root}.{name}"), help))
 }

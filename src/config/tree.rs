@@ -1,10 +1,12 @@
 //! The tree of module calls below a root module.
 
 use super::manifest::Manifest;
-use super::{Loader, Module, ModuleCall, files, secrets};
-use crate::diagnostic::{Code, Diagnostic, words};
-use crate::functions::Flavor;
-use crate::source::{Limit, paths};
+use super::{Loader, Module, ModuleCall, SecretFlows, arguments};
+use crate::diagnostic::Diagnostic;
+use crate::flavor::Flavor;
+use crate::ids::{Id, Table};
+use crate::source::{Limit, Span};
+use crate::world::paths;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,36 +16,26 @@ pub struct Node {
     pub module: Arc<Module>,
     /// The folder, with links resolved.
     pub real_folder: PathBuf,
-    /// The calling node, and the call's position in it.
-    pub caller: Option<(usize, usize)>,
+    /// The calling node, and the call in it.
+    pub caller: Option<(Id<Node>, Id<ModuleCall>)>,
     /// For each call, its node, unless the module is opaque.
-    pub children: Vec<Option<usize>>,
-    /// The calls of modules that do not parse, and may have secret variables.
-    pub(super) unread_secret_calls: Vec<usize>,
-    pub secret_variables: Vec<bool>,
-    pub secret_locals: Vec<bool>,
-    /// The names of the calls that lead here, joined by dots.
+    pub children: Table<ModuleCall, Option<Id<Node>>>,
+    /// The calls of modules that are on disk and do not parse.
+    pub broken_children: Vec<(Id<ModuleCall>, Arc<Module>)>,
+    /// The names of the calls that lead here, joined by dots, as `modules.json` has them.
     key: String,
 }
 
-/// The root is the first node.
+#[derive(Default)]
 pub struct Tree {
-    pub nodes: Vec<Node>,
+    pub nodes: Table<Node>,
     pub problems: Vec<Diagnostic>,
-}
-
-struct Builder<'a> {
-    tree: Tree,
-    loader: &'a Loader,
-    flavor: Flavor,
-    data_folder: Option<&'a Path>,
-    manifest: OnceCell<Manifest>,
-    /// Modules whose problems, and calls whose arguments, have been looked at.
-    seen: foldhash::HashSet<(PathBuf, u32)>,
-    reached: foldhash::HashSet<Limit>,
+    pub secret_flows: SecretFlows,
 }
 
 impl Tree {
+    pub const ROOT: Id<Node> = Id::FIRST;
+
     pub(super) fn load(
         loader: &Loader,
         folder: &Path,
@@ -51,15 +43,13 @@ impl Tree {
         data_folder: Option<&Path>,
     ) -> Tree {
         let mut builder = Builder {
-            tree: Tree {
-                nodes: Vec::new(),
-                problems: Vec::new(),
-            },
+            tree: Tree::default(),
             loader,
             flavor,
             data_folder,
             manifest: OnceCell::new(),
-            seen: Default::default(),
+            seen_modules: Default::default(),
+            seen_calls: Default::default(),
             reached: Default::default(),
         };
         let real_folder = loader
@@ -71,28 +61,51 @@ impl Tree {
             None,
             String::new(),
         );
-        secrets::trace(&mut builder.tree, &loader.sources);
-        builder.tree
+        let secret_flows = SecretFlows::trace(&builder.tree, &Default::default());
+        Tree {
+            secret_flows,
+            ..builder.tree
+        }
     }
 
     pub fn root(&self) -> &Module {
-        &self.nodes[0].module
+        &self.nodes[Tree::ROOT].module
     }
 
     /// The call that leads to a node.
-    pub fn call_of(&self, node: usize) -> Option<&ModuleCall> {
-        self.nodes[node]
-            .caller
-            .map(|(parent, call)| &self.nodes[parent].module.calls[call])
+    pub fn call_of(&self, node: Id<Node>) -> Option<&ModuleCall> {
+        let (parent, call) = self.nodes[node].caller?;
+        Some(&self.nodes[parent].module.calls[call])
+    }
+
+    /// Each module once, however often it is called.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        let mut seen = foldhash::HashSet::default();
+        let first_calls = self
+            .nodes
+            .iter()
+            .filter(move |node| seen.insert(Arc::as_ptr(&node.module)));
+        first_calls.map(|node| &*node.module)
     }
 
     /// `path.module`
-    pub fn module_path(&self, node: usize) -> String {
-        paths::display(&paths::relative(
-            &self.nodes[node].real_folder,
-            &self.nodes[0].real_folder,
-        ))
+    pub fn module_path(&self, node: Id<Node>) -> String {
+        let root = &self.nodes[Tree::ROOT].real_folder;
+        paths::display(&paths::relative(&self.nodes[node].real_folder, root))
     }
+}
+
+struct Builder<'a> {
+    tree: Tree,
+    loader: &'a Loader,
+    flavor: Flavor,
+    data_folder: Option<&'a Path>,
+    manifest: OnceCell<Manifest>,
+    /// The modules whose problems have been listed.
+    seen_modules: foldhash::HashSet<PathBuf>,
+    /// The calls whose arguments have been compared with a module, by that module and their header.
+    seen_calls: foldhash::HashSet<(PathBuf, Span)>,
+    reached: foldhash::HashSet<Limit>,
 }
 
 impl Builder<'_> {
@@ -100,63 +113,50 @@ impl Builder<'_> {
         &mut self,
         module: Arc<Module>,
         real_folder: PathBuf,
-        caller: Option<(usize, usize)>,
+        caller: Option<(Id<Node>, Id<ModuleCall>)>,
         key: String,
-    ) -> usize {
-        let id = self.tree.nodes.len();
-        if self.seen.insert((real_folder.clone(), 0)) {
-            self.tree.problems.extend_from_slice(&module.problems);
-        }
-        let (secret_variables, secret_locals) = (
-            vec![false; module.variables.len()],
-            vec![false; module.locals.len()],
-        );
-        let node = Node {
+    ) -> Id<Node> {
+        self.list_problems(&module, &real_folder);
+        let node = self.tree.nodes.push(Node {
             module: module.clone(),
             real_folder,
             caller,
-            children: Vec::new(),
-            unread_secret_calls: Vec::new(),
-            secret_variables,
-            secret_locals,
+            children: Table::default(),
+            broken_children: Vec::new(),
             key,
-        };
-        self.tree.nodes.push(node);
-        self.tree.nodes[id].children = module
+        });
+        let children = module
             .calls
-            .iter()
-            .enumerate()
-            .map(|(index, call)| self.child(id, index, call))
-            .collect();
-        id
+            .with_ids()
+            .map(|(id, call)| self.child(node, id, call));
+        self.tree.nodes[node].children = children.collect();
+        node
     }
 
-    fn child(&mut self, parent: usize, index: usize, call: &ModuleCall) -> Option<usize> {
-        let above = &self.tree.nodes[parent].key;
-        let key = if above.is_empty() {
-            call.name.to_string()
-        } else {
-            format!("{above}.{}", call.name)
+    fn list_problems(&mut self, module: &Module, real_folder: &Path) {
+        if self.seen_modules.insert(real_folder.to_owned()) {
+            self.tree.problems.extend_from_slice(&module.problems);
+        }
+    }
+
+    fn child(
+        &mut self,
+        parent: Id<Node>,
+        id: Id<ModuleCall>,
+        call: &ModuleCall,
+    ) -> Option<Id<Node>> {
+        let key = match self.tree.nodes[parent].key.as_str() {
+            "" => call.name.to_string(),
+            above => format!("{above}.{}", call.name),
         };
         let real_folder = self.locate(parent, call, &key)?;
-        let is_new = self.seen.insert((real_folder.clone(), call.header.start));
-        let ancestors =
-            std::iter::successors(Some(parent), |&node| Some(self.tree.nodes[node].caller?.0));
-        let is_own_ancestor = ancestors
-            .clone()
-            .any(|node| self.tree.nodes[node].real_folder == real_folder);
-        let limit = match () {
-            _ if is_own_ancestor || ancestors.count() >= Limit::ModuleDepth.max() => {
-                Some(Limit::ModuleDepth)
+        if let Some(limit) = self.limit_for(parent, &real_folder) {
+            if self.reached.insert(limit) {
+                let what = format!("`module.{}`", call.name);
+                self.tree
+                    .problems
+                    .push(Diagnostic::past_limit(&what, limit, call.header));
             }
-            _ => (self.tree.nodes.len() > Limit::ModuleCalls.max()).then_some(Limit::ModuleCalls),
-        };
-        if let Some(limit) = limit {
-            let warning =
-                Diagnostic::past_limit(&format!("`module.{}`", call.name), limit, call.header);
-            self.tree
-                .problems
-                .extend(self.reached.insert(limit).then_some(warning));
             return None;
         }
         let start = self.loader.real_path(Path::new("")).unwrap_or_default();
@@ -164,26 +164,36 @@ impl Builder<'_> {
             .loader
             .module(&paths::relative(&real_folder, &start), self.flavor);
         if module.files.is_empty() || !module.is_whole {
-            self.tree
-                .problems
-                .extend(module.problems.iter().filter(|_| is_new).cloned());
-            self.tree.nodes[parent]
-                .unread_secret_calls
-                .extend(files::may_hold_secrets(&module.files).then_some(index));
+            self.list_problems(&module, &real_folder);
+            self.tree.nodes[parent].broken_children.push((id, module));
             return None;
         }
-        if is_new {
-            self.tree.problems.extend(argument_problems(call, &module));
+        if self.seen_calls.insert((real_folder.clone(), call.header)) {
+            self.tree
+                .problems
+                .extend(arguments::problems(call, &module));
         }
-        Some(self.add(module, real_folder, Some((parent, index)), key))
+        Some(self.add(module, real_folder, Some((parent, id)), key))
     }
 
-    fn locate(&mut self, parent: usize, call: &ModuleCall, key: &str) -> Option<PathBuf> {
+    /// The limit that one more call of this module would pass.
+    fn limit_for(&self, parent: Id<Node>, real_folder: &Path) -> Option<Limit> {
+        let nodes = &self.tree.nodes;
+        let mut ancestors =
+            std::iter::successors(Some(parent), |&node| Some(nodes[node].caller?.0));
+        let is_too_deep = ancestors.clone().count() >= Limit::ModuleDepth.max();
+        if is_too_deep || ancestors.any(|node| nodes[node].real_folder == real_folder) {
+            return Some(Limit::ModuleDepth);
+        }
+        (nodes.len() > Limit::ModuleCalls.max()).then_some(Limit::ModuleCalls)
+    }
+
+    fn locate(&self, parent: Id<Node>, call: &ModuleCall, key: &str) -> Option<PathBuf> {
         let source = call.source.as_ref()?;
-        let folder = if ["./", "../", ".\\", "..\\"]
+        let is_local = ["./", "../", ".\\", "..\\"]
             .iter()
-            .any(|prefix| source.starts_with(prefix))
-        {
+            .any(|prefix| source.starts_with(prefix));
+        let folder = if is_local {
             self.tree.nodes[parent]
                 .real_folder
                 .join(source.replace("\\", "/").as_str())
@@ -193,56 +203,12 @@ impl Builder<'_> {
                 None => None,
             };
             let data_folder = self.data_folder?;
-            let manifest = self.manifest.get_or_init(|| Manifest::read(data_folder));
-            self.tree.nodes[0]
-                .real_folder
-                .join(manifest.folder(key, source, constraint)?)
+            let manifest = self
+                .manifest
+                .get_or_init(|| Manifest::read(self.loader.world(), data_folder));
+            let installed = manifest.folder(key, source, constraint)?;
+            self.tree.nodes[Tree::ROOT].real_folder.join(installed)
         };
         self.loader.real_path(&folder)
     }
-}
-
-fn argument_problems(call: &ModuleCall, child: &Module) -> Vec<Diagnostic> {
-    let (mut problems, mut meant) = (Vec::new(), Vec::new());
-    for name in call
-        .arguments
-        .iter()
-        .map(|argument| &argument.name)
-        .filter(|name| child.variables.get(&name.text).is_none())
-    {
-        let unset = child
-            .variables
-            .names()
-            .filter(|variable| call.argument(variable).is_none());
-        meant.extend(words::nearest(&name.text, unset.clone()));
-        let summary = format!("`module.{}` has no variable `{}`", call.name, name.text);
-        let help = words::choices(&name.text, "unset variable", unset);
-        problems.push(
-            Diagnostic::load_error(Code::UnknownModuleArgument, summary)
-                .at(name.span, "")
-                .help_if(help),
-        );
-    }
-    let missing = child
-        .variables
-        .iter()
-        .filter(|variable| variable.is_required() && !variable.is_opaque);
-    let missing: Vec<_> = missing
-        .filter(|v| call.argument(&v.name).is_none() && !meant.contains(&v.name.as_str()))
-        .collect();
-    if !missing.is_empty() {
-        let names = words::list(missing.iter().map(|variable| &variable.name));
-        let lacking = Diagnostic::load_error(
-            Code::MissingModuleArgument,
-            format!("`module.{}` needs a value for {names}", call.name),
-        )
-        .at(call.header, "")
-        .note(
-            "a module gets its values only from its call, never from `TF_VAR_` or a variable file",
-        );
-        problems.push(missing.iter().take(10).fold(lacking, |lacking, variable| {
-            lacking.with(variable.header, "has no default")
-        }));
-    }
-    problems
 }

@@ -1,11 +1,12 @@
 //! A `variable` block, and the mistakes in one.
 
 use super::Condition;
-use crate::diagnostic::{Code, Diagnostic, words};
+use crate::diagnostic::{Code, Diagnostic, Message, plain, say};
 use crate::eval::{Context, Evaluator, Failure, read_type};
 use crate::source::{Span, Text};
 use crate::syntax::{Block, Body, Expr, ExprKind, Name};
-use crate::value::{Constraint, Mark, Rank, Type, Value, convert, print};
+use crate::value::{Constraint, Mark, Rank, Select, Type, Value, convert, print};
+use crate::words;
 
 /// The names that a `module` block keeps for itself.
 const RESERVED: [&str; 9] = [
@@ -98,12 +99,9 @@ impl Variable {
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> Variable {
-        let (name, header, span, mut body) = (
-            block.labels[0].text.clone(),
-            block.header(),
-            block.span,
-            block.body,
-        );
+        let name = block.labels[0].text.clone();
+        let header = block.header();
+        let mut body = block.body;
         let before = problems.len();
         let mark = declared_mark(&body, context);
         let nullable = body.get("nullable").and_then(|expr| flag(expr, context)) != Some(false);
@@ -119,11 +117,7 @@ impl Variable {
         } else {
             mark
         };
-        if mark > Mark::Plain {
-            default_spans
-                .iter()
-                .for_each(|span| context.sources.conceal(*span));
-        }
+
         problems.extend(
             unknown_arguments(&body)
                 .map(|unknown| not_checked(&name, unknown))
@@ -148,7 +142,7 @@ impl Variable {
             description: body
                 .get("description")
                 .and_then(|text| constant(text, &Type::String, context)?.as_text().cloned()),
-            block: span,
+            block: block.span,
             type_argument: body
                 .assignment("type")
                 .map(|ty| ty.name.span.to(ty.value.span)),
@@ -187,9 +181,9 @@ impl Variable {
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> (Value, Value) {
-        let subject = format!("the default of `var.{}`", self.name);
+        let subject = plain!("the default of `var.{}`", self.name);
         let mut evaluator = Evaluator::constant(context, Rank::Default);
-        let written = evaluator.value(expr);
+        let written = evaluator.value(expr).with_likely_secrets(&self.name);
         let accepted = self
             .constraint
             .accept(&written)
@@ -205,12 +199,15 @@ impl Variable {
                 .failures
                 .iter()
                 .take(10)
-                .map(|failure| failure.in_declaration(&subject, context.sources)),
+                .map(|failure| failure.in_declaration(&subject, &written, context.sources)),
         );
         if accepted.is_null() && !self.nullable {
-            let summary = format!("{subject} is null, but the variable has `nullable = false`");
+            let summary = say!(
+                "{} is null, but the variable has `nullable = false`",
+                subject
+            );
             problems.push(
-                Diagnostic::load_error(Code::InvalidDeclaration, summary)
+                Diagnostic::load_error(Code::INVALID_DECLARATION, summary)
                     .at(expr.span, "")
                     .help("remove one of the two"),
             );
@@ -227,14 +224,35 @@ impl Variable {
                     .is_some_and(|(name, _)| *name == self.name);
         });
         let summary = || {
-            format!(
+            plain!(
                 "this condition must test `var.{}`, the variable that it belongs to",
                 self.name
             )
         };
         (!mentions && self.name.is_ascii()).then(|| {
-            Diagnostic::load_error(Code::InvalidDeclaration, summary()).at(rule.test.span, "")
+            Diagnostic::load_error(Code::INVALID_DECLARATION, summary()).at(rule.test.span, "")
         })
+    }
+
+    /// Where defaults are written for these parts of the value.
+    pub fn default_spans_of(&self, parts: &[Select]) -> Vec<Span> {
+        let is_readable = !self.is_opaque
+            && self
+                .default
+                .as_ref()
+                .is_none_or(|(written, _)| written.is_wholly_known());
+        if parts.is_empty() || !is_readable {
+            return self.default_spans.clone();
+        }
+        let mut spans = Vec::new();
+        if let Some((written, _)) = &self.default {
+            written
+                .clone()
+                .with_secret_parts(&[parts.to_vec()])
+                .marked_spans(&mut spans);
+        }
+        self.constraint.default_spans_of(parts, &mut spans);
+        spans
     }
 
     pub fn has_type(&self) -> bool {
@@ -254,17 +272,17 @@ impl Variable {
 fn name_problem(name: &str, header: Span) -> Option<Diagnostic> {
     let (summary, help) = match name {
         _ if RESERVED.contains(&name) || name == "_" => (
-            format!("`{name}` is reserved in `module` blocks"),
+            plain!("`{name}` is reserved in `module` blocks"),
             "choose another name",
         ),
         _ if name.is_ascii() && !print::is_identifier(name) => (
-            format!("`{name}` is not a valid name"),
+            plain!("`{name}` is not a valid name"),
             "use letters, digits, `_` and `-`, and start with a letter or `_`",
         ),
         _ => return None,
     };
     Some(
-        Diagnostic::load_error(Code::InvalidDeclaration, summary)
+        Diagnostic::load_error(Code::INVALID_DECLARATION, summary)
             .at(header, "")
             .help(help),
     )
@@ -295,8 +313,8 @@ fn setting_problems<'a>(
         };
         (is_unfit || !evaluator.failures.is_empty()).then(|| {
             Diagnostic::load_error(
-                Code::InvalidDeclaration,
-                format!("`{name}` must be {wanted}"),
+                Code::INVALID_DECLARATION,
+                plain!("`{name}` must be {wanted}"),
             )
             .at(expr.span, "")
         })
@@ -319,11 +337,11 @@ fn unknown_arguments(body: &Body) -> impl Iterator<Item = &Name> {
 
 /// A later engine may know the argument, so it is no error.
 fn not_checked(variable: &str, unknown: &Name) -> Diagnostic {
-    let summary = format!(
+    let summary = plain!(
         "`var.{variable}` was not checked: tfguard does not know `{}` here",
         unknown.text
     );
-    Diagnostic::warning(Code::NotChecked, summary)
+    Diagnostic::warning(Code::NOT_CHECKED, summary)
         .at(unknown.span, "")
-        .help_if(words::did_you_mean(&unknown.text, ARGUMENTS))
+        .help_if(words::did_you_mean(&unknown.text, ARGUMENTS).map(Message::plain))
 }

@@ -1,82 +1,89 @@
+//! Diagnostic codes, each with the page that `tfguard explain` prints.
+//!
+//! The codes here are those of errors, and of tfguard's own troubles. A warning's code is in its lint's file.
+
 use std::fmt;
+use std::hash::{Hash, Hasher};
+
+/// A name is part of the interface: none is ever renamed or reused.
+#[derive(Clone, Copy, Debug)]
+pub struct Code {
+    name: &'static str,
+    page: &'static str,
+}
 
 macro_rules! codes {
-    (errors { $($error:ident $error_name:literal)* } warnings { $($warning:ident $warning_name:literal)* }) => {
-        /// The names are part of the interface: none is ever renamed or reused.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Code { $($error,)* $($warning,)* }
-
+    ($($constant:ident $name:literal)*) => {
         impl Code {
-            pub const ALL: &[Code] = &[$(Code::$error,)* $(Code::$warning,)*];
+            $(pub const $constant: Code = Code::new($name, include_str!(concat!("pages/", $name, ".md")));)*
 
-            pub fn name(self) -> &'static str {
-                match self { $(Code::$error => $error_name,)* $(Code::$warning => $warning_name,)* }
-            }
+            /// Every code that is not a lint's.
+            pub const BUILT_IN: &[Code] = &[$(Code::$constant),*];
         }
     };
 }
 
 codes! {
-    errors {
-        SyntaxError "syntax-error"
-        UnreadableFile "unreadable-file"
-        MalformedFlag "malformed-flag"
-        NotAConstant "not-a-constant"
-        InvalidDeclaration "invalid-declaration"
-        UndeclaredReference "undeclared-reference"
-        MissingValue "missing-value"
-        WrongType "wrong-type"
-        MissingAttribute "missing-attribute"
-        NullValue "null-value"
-        ValidationFailed "validation-failed"
-        ConditionFailed "condition-failed"
-        WrongArgument "wrong-argument"
-        WrongOperand "wrong-operand"
-        MissingKey "missing-key"
-        RepeatedKey "repeated-key"
-        InconsistentTypes "inconsistent-types"
-        InvalidInstances "invalid-instances"
-        UnknownModuleArgument "unknown-module-argument"
-        MissingModuleArgument "missing-module-argument"
-        SensitiveOutput "sensitive-output"
-    }
-    warnings {
-        DroppedAttribute "dropped-attribute"
-        UndeclaredVariable "undeclared-variable"
-        DuplicateKey "duplicate-key"
-        DuplicateSetElement "duplicate-set-element"
-        LossyConversion "lossy-conversion"
-        LiteralQuotes "literal-quotes"
-        UnparsedValue "unparsed-value"
-        IgnoredEnvironment "ignored-environment"
-        AlwaysUnequal "always-unequal"
-        ImplicitConversion "implicit-conversion"
-        AmbiguousEngine "ambiguous-engine"
-        NotChecked "not-checked"
-        InternalError "internal-error"
-    }
+    SYNTAX_ERROR "syntax-error"
+    UNREADABLE_FILE "unreadable-file"
+    MALFORMED_FLAG "malformed-flag"
+    NOT_A_CONSTANT "not-a-constant"
+    INVALID_DECLARATION "invalid-declaration"
+    UNDECLARED_REFERENCE "undeclared-reference"
+    MISSING_VALUE "missing-value"
+    WRONG_TYPE "wrong-type"
+    MISSING_ATTRIBUTE "missing-attribute"
+    NULL_VALUE "null-value"
+    VALIDATION_FAILED "validation-failed"
+    CONDITION_FAILED "condition-failed"
+    WRONG_ARGUMENT "wrong-argument"
+    WRONG_OPERAND "wrong-operand"
+    MISSING_KEY "missing-key"
+    REPEATED_KEY "repeated-key"
+    INCONSISTENT_TYPES "inconsistent-types"
+    INVALID_INSTANCES "invalid-instances"
+    UNKNOWN_MODULE_ARGUMENT "unknown-module-argument"
+    MISSING_MODULE_ARGUMENT "missing-module-argument"
+    SENSITIVE_OUTPUT "sensitive-output"
+    NOT_CHECKED "not-checked"
+    INTERNAL_ERROR "internal-error"
 }
 
 impl Code {
-    /// What the code means, with a wrong example and its fix. Its first line is a summary.
-    pub fn page(self) -> &'static str {
-        let mut pages = include_str!("pages.md").split("\n## ");
-        pages
-            .find_map(|page| page.strip_prefix(self.name())?.strip_prefix(['\r', '\n']))
-            .unwrap_or_default()
-            .trim()
+    pub const fn new(name: &'static str, page: &'static str) -> Code {
+        Code { name, page }
     }
 
-    /// The code with this name, or a message that offers the nearest one.
-    pub fn parse(name: &str) -> Result<Code, String> {
-        let names = Code::ALL.iter().map(|code| code.name());
-        let found = Code::ALL.iter().copied().find(|code| code.name() == name);
-        found.ok_or_else(|| super::words::unknown("code", name, names))
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// What the code means, with a wrong example and its fix. Its first line is a summary.
+    pub fn page(self) -> &'static str {
+        self.page.trim()
+    }
+
+    pub fn summary(self) -> &'static str {
+        self.page().lines().next().unwrap_or_default()
+    }
+}
+
+impl PartialEq for Code {
+    fn eq(&self, other: &Code) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Code {}
+
+impl Hash for Code {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
     }
 }
 
 impl fmt::Display for Code {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
+        f.pad(self.name)
     }
 }

@@ -1,11 +1,16 @@
-//! The one diagnostic type, its codes, and the words that messages share.
+//! A diagnostic as it is drafted: what is wrong, where, and how sure that is.
+//!
+//! It has no severity yet and no text: `preflight::severity` decides the one, and `disclosure` makes the other.
 
 mod code;
-pub mod words;
+mod message;
+pub mod quote;
 
 pub use code::Code;
+pub use message::{Datum, Message, Part};
+pub(crate) use message::{plain, say};
 
-use crate::source::{Limit, Span};
+use crate::source::{Limit, Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
@@ -23,16 +28,40 @@ impl Severity {
     }
 }
 
+/// When the engine would object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// While it loads the configuration and the values, so `-target` and its like do not excuse it.
+    Load,
+    /// While it plans, if it gets that far.
+    Plan,
+    /// It accepts this, though the user probably did not mean it.
+    Never,
+}
+
+/// A reason why the engine may accept after all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Doubt {
+    /// Some supported version gives an unknown result instead.
+    OlderEngines,
+    /// The other engine accepts, and it is not known which will run.
+    OtherEngine,
+    /// It is in a `provider` block, which may be unused.
+    UnusedProvider,
+    /// It depends on a default or a placeholder, and more inputs may come.
+    OtherInputs,
+}
+
 #[derive(Clone, Debug)]
 pub struct Label {
     pub span: Span,
-    pub message: String,
+    pub message: Message,
     /// Listed for programs, and left out for people.
     pub is_minor: bool,
 }
 
 impl Label {
-    pub fn new(span: Span, message: impl Into<String>) -> Label {
+    pub fn new(span: Span, message: impl Into<Message>) -> Label {
         Label {
             span,
             message: message.into(),
@@ -40,7 +69,7 @@ impl Label {
         }
     }
 
-    pub fn minor(span: Span, message: impl Into<String>) -> Label {
+    pub fn minor(span: Span, message: impl Into<Message>) -> Label {
         Label {
             is_minor: true,
             ..Label::new(span, message)
@@ -50,62 +79,62 @@ impl Label {
 
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
-    pub severity: Severity,
     pub code: Code,
-    pub summary: String,
+    pub stage: Stage,
+    pub doubt: Option<Doubt>,
+    pub summary: Message,
+    /// The declared name that it is about, such as `var.size`, where a report needs that apart from the words.
+    pub subject: Option<Text>,
     /// The place to edit.
     pub primary: Option<Label>,
     /// The value's route, in order.
     pub related: Vec<Label>,
-    pub notes: Vec<String>,
-    pub helps: Vec<String>,
-    /// The engine refuses this before it plans anything, so `-target` and its like do not excuse it.
-    pub in_every_mode: bool,
+    pub notes: Vec<Message>,
+    pub helps: Vec<Message>,
 }
 
 impl Diagnostic {
-    pub fn error(code: Code, summary: impl Into<String>) -> Self {
+    fn new(stage: Stage, code: Code, summary: Message) -> Self {
         Diagnostic {
-            severity: Severity::Error,
             code,
-            summary: summary.into(),
+            stage,
+            doubt: None,
+            summary,
+            subject: None,
             primary: None,
             related: Vec::new(),
             notes: Vec::new(),
             helps: Vec::new(),
-            in_every_mode: false,
         }
     }
 
-    /// An error that the engine finds while it loads the configuration and the values.
-    pub fn load_error(code: Code, summary: impl Into<String>) -> Self {
-        Diagnostic {
-            in_every_mode: true,
-            ..Self::error(code, summary)
-        }
+    /// Something that the engine refuses while it plans.
+    pub fn error(code: Code, summary: impl Into<Message>) -> Self {
+        Self::new(Stage::Plan, code, summary.into())
     }
 
-    pub fn warning(code: Code, summary: impl Into<String>) -> Self {
-        Diagnostic {
-            severity: Severity::Warning,
-            ..Self::error(code, summary)
-        }
+    /// Something that the engine refuses while it loads the configuration and the values.
+    pub fn load_error(code: Code, summary: impl Into<Message>) -> Self {
+        Self::new(Stage::Load, code, summary.into())
+    }
+
+    pub fn warning(code: Code, summary: impl Into<Message>) -> Self {
+        Self::new(Stage::Never, code, summary.into())
     }
 
     pub fn past_limit(what: &str, limit: Limit, span: Span) -> Self {
-        Self::warning(
-            Code::NotChecked,
-            format!("{what} was not checked: it is past {limit}"),
-        )
-        .at(span, "left to the engine")
+        let summary = plain!("{what} was not checked: it is past {limit}");
+        Self::warning(Code::NOT_CHECKED, summary).at(span, "left to the engine")
     }
 
-    pub fn at(mut self, span: Span, message: impl Into<String>) -> Self {
+    /// Sets the place to edit.
+    pub fn at(mut self, span: Span, message: impl Into<Message>) -> Self {
         self.primary = (span != Span::NONE).then(|| Label::new(span, message));
         self
     }
 
-    pub fn with(self, span: Span, message: impl Into<String>) -> Self {
+    /// Adds a step to the route.
+    pub fn with(self, span: Span, message: impl Into<Message>) -> Self {
         self.with_label(Label::new(span, message))
     }
 
@@ -116,38 +145,52 @@ impl Diagnostic {
         self
     }
 
-    pub fn note(mut self, note: impl Into<String>) -> Self {
+    pub fn with_labels(self, labels: impl IntoIterator<Item = Label>) -> Self {
+        labels.into_iter().fold(self, Diagnostic::with_label)
+    }
+
+    /// Adds a fact.
+    pub fn note(mut self, note: impl Into<Message>) -> Self {
         self.notes.push(note.into());
         self
     }
 
-    pub fn help(mut self, help: impl Into<String>) -> Self {
+    /// Adds something to do. Following it must never make things worse.
+    pub fn help(mut self, help: impl Into<Message>) -> Self {
         self.helps.push(help.into());
         self
     }
 
-    pub fn help_if(mut self, help: Option<impl Into<String>>) -> Self {
+    pub fn help_if(mut self, help: Option<impl Into<Message>>) -> Self {
         self.helps.extend(help.map(Into::into));
         self
     }
 
-    /// Turns an error into a warning under its own code, and says why.
-    pub fn soften(&mut self, reason: &str) {
-        if self.is_error() {
-            self.severity = Severity::Warning;
-            self.notes.push(reason.to_owned());
+    /// Says that more values fail in the same way, and have no message of their own.
+    pub fn and_alike(self, more: usize) -> Self {
+        match more {
+            0 => self,
+            1 => self.note("1 more value alike is not shown"),
+            _ => self.note(plain!("{more} more values alike are not shown")),
         }
     }
 
-    pub fn is_error(&self) -> bool {
-        self.severity == Severity::Error
+    /// Of several doubts, the first is the one that is told.
+    pub fn doubted(mut self, doubt: Doubt) -> Self {
+        self.doubt.get_or_insert(doubt);
+        self
+    }
+
+    /// Whether some engine refuses this at some stage. Whether that makes it an error depends on the run.
+    pub fn is_refusal(&self) -> bool {
+        self.stage != Stage::Never
     }
 
     pub fn span(&self) -> Span {
         self.primary.as_ref().map_or(Span::NONE, |label| label.span)
     }
 
-    pub fn labels(&self) -> impl Iterator<Item = &Label> {
+    pub fn labels(&self) -> impl Iterator<Item = &Label> + Clone {
         self.primary.iter().chain(&self.related)
     }
 }

@@ -2,6 +2,7 @@
 
 use super::shell_words;
 use crate::inputs::Flag;
+use crate::world::World;
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
@@ -127,13 +128,13 @@ impl<'a> Invocation<'a> {
     }
 
     /// `None` unless this will plan: not for `-help`, a saved plan, or a command line that the engine refuses itself.
-    pub fn planning_options(&self) -> Option<Options> {
+    pub fn planning_options(&self, world: &dyn World) -> Option<Options> {
         let command = self
             .command
             .filter(|command| PLANNING_COMMANDS.contains(command))?;
         let mut arguments = Vec::new();
         for name in [&format!("TF_CLI_ARGS_{command}"), "TF_CLI_ARGS"] {
-            let text = std::env::var_os(name).unwrap_or_default();
+            let text = world.variable(name).unwrap_or_default();
             arguments.extend(
                 shell_words::split(text.to_str()?)?
                     .into_iter()

@@ -1,9 +1,9 @@
 //! Which engine to run, and where it is. It is never tfguard itself.
 
-use crate::functions::Flavor;
-use crate::source::paths;
+use crate::flavor::Flavor;
+use crate::world::{Disk, World, paths};
 use std::ffi::{OsStr, OsString};
-use std::io::Read;
+
 use std::path::{Path, PathBuf};
 
 /// An ELF note, which the linker puts at the start of the file. By it, any build of tfguard knows any other.
@@ -40,8 +40,13 @@ fn flavor_of(path: &OsStr) -> Option<Flavor> {
 
 impl Choice {
     /// `link` is the engine that tfguard is named after, if it is. Only a path to that same engine refines it.
-    pub fn new(link: Option<Flavor>, from_settings: impl FnOnce() -> Option<Flavor>) -> Choice {
-        let variable = std::env::var_os("TFGUARD_ENGINE")
+    pub fn new(
+        world: &dyn World,
+        link: Option<Flavor>,
+        from_settings: impl FnOnce() -> Option<Flavor>,
+    ) -> Choice {
+        let variable = world
+            .variable("TFGUARD_ENGINE")
             .filter(|wanted| !wanted.is_empty() && (link.is_none() || flavor_of(wanted) == link));
         Choice {
             wanted: variable.or_else(|| {
@@ -51,15 +56,16 @@ impl Choice {
         }
     }
 
-    pub fn find(&self) -> Option<PathBuf> {
+    pub fn find(&self, world: &dyn World) -> Option<PathBuf> {
         let Some(wanted) = &self.wanted else {
             return Flavor::ALL
                 .into_iter()
-                .find_map(|flavor| search(flavor.program().as_ref()));
+                .find_map(|flavor| search(world, flavor.program().as_ref()));
         };
         // A path that leads back to tfguard, as a link does, stands for the engine of that name.
-        search(wanted).or_else(|| {
+        search(world, wanted).or_else(|| {
             search(
+                world,
                 flavor_of(wanted)
                     .filter(|_| is_tfguard(wanted.as_ref()))?
                     .program()
@@ -74,25 +80,20 @@ impl Choice {
     }
 }
 
-pub fn search(program: &OsStr) -> Option<PathBuf> {
-    which::which_all(program)
-        .ok()?
-        .find(|candidate| !is_tfguard(candidate))
-}
-
-/// The start of a file, and its length.
-fn head(path: &Path) -> Option<(Vec<u8>, u64)> {
-    let (file, mut start) = (std::fs::File::open(path).ok()?, Vec::with_capacity(4096));
-    let length = file.metadata().ok()?.len();
-    file.take(4096)
-        .read_to_end(&mut start)
-        .ok()
-        .map(|_| (start, length))
+/// The first program of this name on `PATH` that is not tfguard.
+pub fn search(world: &dyn World, program: &OsStr) -> Option<PathBuf> {
+    let mut candidates = which::which_in_all(
+        program,
+        world.variable("PATH"),
+        world.working_folder().to_owned(),
+    )
+    .ok()?;
+    candidates.find(|candidate| !is_tfguard(candidate))
 }
 
 /// Whether a program is a link to tfguard, a copy of it, or a script that runs it.
 fn is_tfguard(path: &Path) -> bool {
-    let Some(candidate) = head(path) else {
+    let Some(candidate) = Disk::head_of(path) else {
         return false;
     };
     let is_script = candidate.0.starts_with(b"#!")
@@ -112,5 +113,5 @@ fn is_tfguard(path: &Path) -> bool {
         return memchr::memmem::find(&candidate.0, &std::hint::black_box(&SIGNATURE).name)
             .is_some();
     }
-    std::env::current_exe().ok().and_then(|own| head(&own)) == Some(candidate)
+    Disk::own_program().and_then(|own| Disk::head_of(&own)) == Some(candidate)
 }

@@ -1,7 +1,8 @@
 //! Function calls, and the functions that take expressions in place of values.
 
 use super::{Actor, Evaluator, Failure, Names, read_type};
-use crate::functions::{self, Fault, Flavor, Objection};
+use crate::flavor::Flavor;
+use crate::functions::{self, BadArgument, Fault};
 use crate::source::Span;
 use crate::syntax::{Call, Expr};
 use crate::value::{Kind, Type, Value};
@@ -72,8 +73,8 @@ impl Evaluator<'_> {
         match outcome {
             _ if !self.context.spend(cost, at) => Value::OPAQUE,
             Ok(result) => result,
-            Err(objections) => {
-                match expanded.filter(|_| matches!(*objections[0].fault, Fault::Arity { .. })) {
+            Err(refusals) => {
+                match expanded.filter(|_| matches!(*refusals[0].fault, Fault::Arity { .. })) {
                     Some((list, span)) => self.needs(
                         Actor::Function(actor),
                         at,
@@ -81,7 +82,7 @@ impl Evaluator<'_> {
                         &list,
                         "one element for each of its arguments",
                     ),
-                    None => self.objected(Actor::Function(actor), call, at, objections),
+                    None => self.refuse_arguments(Actor::Function(actor), call, at, refusals),
                 }
             }
         }
@@ -126,12 +127,12 @@ impl Evaluator<'_> {
         }
     }
 
-    pub(super) fn objected(
+    pub(super) fn refuse_arguments(
         &mut self,
         actor: Actor,
         call: &Call,
         at: Span,
-        objections: Vec<Objection>,
+        refusals: Vec<BadArgument>,
     ) -> Value {
         let span_of = |index: usize| {
             call.arguments
@@ -139,14 +140,14 @@ impl Evaluator<'_> {
                 .or(call.arguments.last())
                 .map_or(at, |expr| expr.span)
         };
-        for Objection {
+        for BadArgument {
             argument,
             culprit,
             is_part,
             mut fault,
-            secret,
+            secrecy,
             is_disputed,
-        } in objections
+        } in refusals
         {
             match &mut *fault {
                 Fault::Limit(limit) => return self.past(*limit, at),
@@ -158,7 +159,7 @@ impl Evaluator<'_> {
             let subject = argument.map_or(at, span_of);
             self.record(Failure {
                 is_part,
-                secret,
+                secrecy,
                 is_disputed,
                 ..Failure::new(actor, at, subject, culprit, *fault)
             });
@@ -233,11 +234,11 @@ impl Evaluator<'_> {
             return Value::OPAQUE;
         };
         constraint.accept(&value).unwrap_or_else(|mismatches| {
-            let objections = mismatches
+            let refusals = mismatches
                 .into_iter()
-                .map(|mismatch| Objection::mismatch(0, mismatch))
+                .map(|mismatch| BadArgument::mismatch(0, mismatch))
                 .collect();
-            self.objected(Actor::Function("convert"), call, at, objections)
+            self.refuse_arguments(Actor::Function("convert"), call, at, refusals)
         })
     }
 }

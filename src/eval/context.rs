@@ -1,5 +1,8 @@
+//! What all evaluations of one pre-flight share: the budget of work, and a record of what happened.
+
 use crate::diagnostic::Diagnostic;
-use crate::functions::{Files, Flavor, Host};
+use crate::flavor::Flavor;
+use crate::functions::{Files, Host};
 use crate::source::{File, Limit, Sources, Span};
 use crate::syntax::{Expr, SyntaxError};
 use crate::value::Value;
@@ -14,36 +17,65 @@ pub struct Comparison {
     pub other: Value,
 }
 
+/// A template that a call rendered.
+pub struct Rendering {
+    pub call: Span,
+    pub template: Arc<File>,
+    /// The path that was given to `templatefile`, or the text that was given to `templatestring`.
+    pub source: Value,
+}
+
+/// What happened inside expressions, apart from failures.
+#[derive(Default)]
+pub struct Events {
+    pub comparisons: Vec<Comparison>,
+    pub renderings: Vec<Rendering>,
+    /// Each limit that was reached, with the first place.
+    limits: Vec<(Limit, Span)>,
+}
+
+impl Events {
+    /// A warning for each limit that was reached.
+    pub fn limit_warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        let limits = self.limits.iter();
+        limits.map(|&(limit, span)| Diagnostic::past_limit("this part", limit, span))
+    }
+}
+
 pub(super) type Template = Rc<Result<Expr, Box<SyntaxError>>>;
 
-/// What all evaluations of one pre-flight share.
 pub struct Context<'a> {
     pub sources: &'a Sources,
-    pub host: Host,
+    pub host: Host<'a>,
     steps_left: Cell<usize>,
     depth: Cell<usize>,
-    /// Each limit that was reached, with the first place.
-    limits: RefCell<Vec<(Limit, Span)>>,
-    pub comparisons: RefCell<Vec<Comparison>>,
-    pub(super) templates: RefCell<foldhash::HashMap<String, (Arc<File>, Template)>>,
+    pub(super) events: RefCell<Events>,
+    /// Each template is parsed once. The key is its file's span.
+    pub(super) templates: RefCell<foldhash::HashMap<Span, Template>>,
+    /// The texts that `templatestring` was given.
+    pub(super) template_texts: RefCell<foldhash::HashMap<crate::source::Text, Arc<File>>>,
+    /// The calls and templates that `events` has a rendering for.
+    pub(super) rendered: RefCell<foldhash::HashSet<(Span, Span)>>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(sources: &'a Sources, host: Host) -> Self {
+    pub fn new(sources: &'a Sources, host: Host<'a>) -> Self {
         Context {
             sources,
             host,
             steps_left: Cell::new(Limit::Steps.max()),
             depth: Cell::new(0),
-            limits: RefCell::default(),
-            comparisons: RefCell::default(),
+            events: RefCell::default(),
             templates: RefCell::default(),
+            template_texts: RefCell::default(),
+            rendered: RefCell::default(),
         }
     }
 
     /// For expressions that may call no function.
     pub fn for_constants(sources: &'a Sources) -> Self {
         let files = Files {
+            sources,
             folder: Default::default(),
             is_here: false,
             absence_is_final: false,
@@ -51,17 +83,12 @@ impl<'a> Context<'a> {
         Context::new(sources, Host::new(Flavor::OpenTofu, files, Vec::new()))
     }
 
-    /// A warning for each limit that was reached.
-    pub fn limit_warnings(&self) -> Vec<Diagnostic> {
-        self.limits
-            .take()
-            .into_iter()
-            .map(|(limit, span)| Diagnostic::past_limit("this part", limit, span))
-            .collect()
+    pub fn take_events(&self) -> Events {
+        self.events.take()
     }
 
     pub fn reached(&self, limit: Limit, span: Span) {
-        let mut limits = self.limits.borrow_mut();
+        let limits = &mut self.events.borrow_mut().limits;
         if limits.iter().all(|(known, _)| *known != limit) {
             limits.push((limit, span));
         }

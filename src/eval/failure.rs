@@ -1,7 +1,9 @@
+//! An operation that the engine would refuse, as data. `wording` makes a message of it.
+
 use crate::functions::Fault;
 use crate::source::Span;
 use crate::syntax::Operator;
-use crate::value::{Constraint, Mismatch, Role, Value};
+use crate::value::{Constraint, Mark, Mismatch, Role, Value};
 use std::fmt;
 
 /// An operation that the engine would refuse.
@@ -16,8 +18,8 @@ pub struct Failure {
     /// The culprit is inside the subject's value, not all of it.
     pub is_part: bool,
     pub fault: Fault,
-    /// Something secret took part, so no value may be quoted.
-    pub secret: bool,
+    /// The mark that everything quoted about it has, at least, because something so marked took part.
+    pub secrecy: Mark,
     /// Some supported version of the engine gives an unknown result instead, so this is no proof.
     pub is_disputed: bool,
     /// For a failure in a template, the calls that render it, innermost first.
@@ -33,7 +35,7 @@ impl Failure {
             culprit,
             is_part: false,
             fault,
-            secret: false,
+            secrecy: Mark::Plain,
             is_disputed: false,
             calls: Vec::new(),
         }

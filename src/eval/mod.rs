@@ -13,10 +13,10 @@ mod traversal;
 mod type_expr;
 mod wording;
 
-pub use context::{Comparison, Context};
+pub use context::{Comparison, Context, Events};
 pub use failure::{Actor, Failure};
 pub use type_expr::read_type;
-pub use wording::Telling;
+pub use wording::Parties;
 
 use crate::functions::Fault;
 use crate::source::{Limit, Span, Text};
@@ -260,6 +260,13 @@ impl<'a> Evaluator<'a> {
                     mark: key_mark,
                 }) => {
                     mark = mark.max(key_mark);
+                    let is_written_here =
+                        value.origin.span == value_expr.span && !value.is_collection();
+                    let value = if is_written_here {
+                        value.under_name(&key)
+                    } else {
+                        value
+                    };
                     entries.push(Entry { key, origin, value });
                 }
                 other => unknown = Some(worse(unknown, other, Type::Any)),

@@ -155,7 +155,7 @@ impl Evaluator<'_> {
                 .is_some_and(|(a, b)| a.equals(&b)),
             _ => supplied.same_content(other),
         };
-        let mut comparisons = self.context.comparisons.borrow_mut();
+        let comparisons = &mut self.context.events.borrow_mut().comparisons;
         if alike && comparisons.iter().all(|known| known.at != at) {
             comparisons.push(Comparison {
                 at,

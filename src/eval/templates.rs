@@ -1,13 +1,14 @@
 //! String templates, and the functions that render one.
 
+use super::context::{Rendering, Template};
 use super::{Actor, Evaluator, Names, worse};
-use crate::functions::{Fault, read_template};
-use crate::source::{Limit, Span, paths};
+use crate::functions::{BadArgument, Fault};
+use crate::source::{File, FileKind, Limit, Span};
 use crate::syntax::{Call, Expr, Refusal, parse_template};
 use crate::value::{Mark, Origin, Rank, Type, Value, print};
 use std::rc::Rc;
 
-const UNNAMED: &str = "<template>";
+use std::sync::Arc;
 
 impl Evaluator<'_> {
     pub(super) fn template(&mut self, parts: &[Expr], span: Span) -> Value {
@@ -75,19 +76,16 @@ impl Evaluator<'_> {
         else {
             return Value::failed(Type::Any);
         };
-        let Some(source_text) = source.as_str().filter(|_| given.is_known()) else {
+        if !source.is_known() || !given.is_known() {
             return Value::OPAQUE;
-        };
+        }
         if given.as_mapping().is_none() {
             return self.needs(actor, at, given_expr.span, given, "a map or an object");
         }
-        let (name, text) = match function {
-            "templatestring" => (UNNAMED.to_owned(), source_text.to_owned()),
-            _ => match read_template(&self.context.host.files, &source) {
-                Ok(Some((path, text))) => (paths::from_start(&path), text),
-                Ok(None) => return Value::OPAQUE,
-                Err(objection) => return self.objected(actor, call, at, vec![objection]),
-            },
+        let file = match self.template_file(function, &source) {
+            Ok(Some(file)) => file,
+            Ok(None) => return Value::OPAQUE,
+            Err(refusal) => return self.refuse_arguments(actor, call, at, vec![refusal]),
         };
         let is_no_name = |key: &Value| {
             key.as_str()
@@ -102,34 +100,23 @@ impl Evaluator<'_> {
                 "keys that are valid names",
             );
         }
-        if !self.context.spend(100 + text.len() / 16, at) {
+        if !self.context.spend(100 + file.bytes.len() / 16, at) {
             return Value::OPAQUE;
         }
-        let key = if function == "templatestring" {
-            &text
-        } else {
-            &name
-        }
-        .clone();
-        let (file, template) = Clone::clone(
-            &*self
-                .context
-                .templates
-                .borrow_mut()
-                .entry(key)
-                .or_insert_with(|| {
-                    let name = if source.has_secret() {
-                        UNNAMED.to_owned()
-                    } else {
-                        name
-                    };
-                    let file = self.context.sources.add(name, text.into_bytes());
-                    let template = Rc::new(parse_template(&file.bytes, file.whole().start));
-                    (file, template)
-                }),
-        );
-        if source.has_secret() {
-            file.conceal(file.whole());
+        let template = self.parsed(&file);
+        if self
+            .context
+            .rendered
+            .borrow_mut()
+            .insert((at, file.whole()))
+            || source.mark > Mark::Plain
+        {
+            let rendering = Rendering {
+                call: at,
+                template: file,
+                source: source.clone(),
+            };
+            self.context.events.borrow_mut().renderings.push(rendering);
         }
         let before = self.failures.len();
         let result = match &*template {
@@ -155,7 +142,7 @@ impl Evaluator<'_> {
                 failure.culprit = source.clone();
             }
             failure.calls.push(at);
-            failure.secret |= source.has_secret();
+            failure.secrecy = failure.secrecy.max(source.mark.only_secret());
         }
         if self.failures.len() > before {
             return Value::failed(Type::Any);
@@ -164,6 +151,31 @@ impl Evaluator<'_> {
         result
             .at(origin)
             .marked(source.mark.max(given.deep_mark()).only_secret())
+    }
+
+    fn template_file(
+        &self,
+        function: &str,
+        source: &Value,
+    ) -> Result<Option<Arc<File>>, BadArgument> {
+        let Some(text) = source.as_text().filter(|_| function == "templatestring") else {
+            return self.context.host.files.open(FileKind::Template, source);
+        };
+        let mut texts = self.context.template_texts.borrow_mut();
+        let file = texts.entry(text.clone()).or_insert_with(|| {
+            self.context.sources.add(
+                FileKind::Template,
+                "<template>".to_owned(),
+                text.as_bytes().to_vec(),
+            )
+        });
+        Ok(Some(file.clone()))
+    }
+
+    fn parsed(&self, file: &File) -> Template {
+        let mut templates = self.context.templates.borrow_mut();
+        let parse = || Rc::new(parse_template(&file.bytes, file.whole().start));
+        templates.entry(file.whole()).or_insert_with(parse).clone()
     }
 
     fn rendered(&mut self, template: &Expr, given: &Value) -> Value {

@@ -1,10 +1,11 @@
 //! Reads a type constraint.
 
 use super::{Context, Evaluator, Failure};
-use crate::diagnostic::{Code, Diagnostic, words};
+use crate::diagnostic::{Code, Diagnostic, Message, plain};
 use crate::source::Span;
 use crate::syntax::{Call, Expr, ExprKind};
 use crate::value::{Constraint, Field, Rank, Type, Value, convert};
+use crate::words;
 
 /// `None` if the type is wrong, or is written in a way that only the engine can judge.
 pub fn read_type(
@@ -43,10 +44,10 @@ impl TypeReader<'_> {
     fn invalid<T>(
         &mut self,
         span: Span,
-        summary: impl Into<String>,
-        help: impl Into<String>,
+        summary: impl Into<Message>,
+        help: impl Into<Message>,
     ) -> Option<T> {
-        let diagnostic = Diagnostic::load_error(Code::InvalidDeclaration, summary)
+        let diagnostic = Diagnostic::load_error(Code::INVALID_DECLARATION, summary)
             .at(span, "")
             .help(help);
         self.problems.push(diagnostic);
@@ -55,9 +56,8 @@ impl TypeReader<'_> {
 
     fn unknown_name<T>(&mut self, name: &str, span: Span) -> Option<T> {
         let all = "the types are `string`, `number`, `bool`, `any`, `list()`, `set()`, `map()`, `tuple()` and `object()`";
-        let help =
-            translated(name).map_or(all.to_owned(), |meant| format!("did you mean `{meant}`?"));
-        self.invalid(span, format!("`{name}` is not a type"), help)
+        let help = translated(name).map_or(all.into(), |meant| plain!("did you mean `{meant}`?"));
+        self.invalid(span, plain!("`{name}` is not a type"), help)
     }
 
     fn read(&mut self, expr: &Expr) -> Option<Constraint> {
@@ -102,8 +102,8 @@ impl TypeReader<'_> {
         };
         self.invalid(
             span,
-            format!("`{name}` is not written this way"),
-            format!("write it as in `{example}`"),
+            plain!("`{name}` is not written this way"),
+            plain!("write it as in `{example}`"),
         )
     }
 
@@ -210,16 +210,17 @@ impl TypeReader<'_> {
 
     fn default(&mut self, name: &str, expr: &Expr, constraint: &Constraint) -> Option<Value> {
         let mut evaluator = Evaluator::constant(self.context, Rank::Default);
-        let converted = convert(&evaluator.value(expr), &constraint.ty);
+        let written = evaluator.value(expr).with_likely_secrets(name);
+        let converted = convert(&written, &constraint.ty);
         let unfit = converted.as_ref().err().into_iter().flatten();
         let unfit = unfit.map(|mismatch| Failure::unfit(mismatch.clone(), constraint, expr.span));
-        let subject = format!("the default of `{name}`");
+        let subject = plain!("the default of `{name}`");
         self.problems.extend(
             evaluator
                 .failures
                 .into_iter()
                 .chain(unfit)
-                .map(|failure| failure.in_declaration(&subject, self.context.sources)),
+                .map(|failure| failure.in_declaration(&subject, &written, self.context.sources)),
         );
         converted.ok()
     }

@@ -1,6 +1,6 @@
 //! What a function's body sees of its arguments, and how it objects to one.
 
-use super::{Fault, Host, Objection, Outcome};
+use super::{BadArgument, Fault, Host, Outcome};
 use crate::value::{Form, Number, Origin, Rank, Type, Value, convert};
 
 /// The origin of a result: that of a supplied argument, or else of something supplied inside one.
@@ -16,7 +16,7 @@ pub fn origin_of(values: &[Value]) -> Origin {
 /// Arguments that already have their parameters' types.
 pub struct Args<'a> {
     pub values: &'a [Value],
-    pub host: &'a Host,
+    pub host: &'a Host<'a>,
 }
 
 impl std::ops::Index<usize> for Args<'_> {
@@ -37,14 +37,14 @@ impl Args<'_> {
         self[index].as_number().unwrap_or(&ZERO)
     }
 
-    pub fn whole(&self, index: usize) -> Result<i64, Objection> {
+    pub fn whole(&self, index: usize) -> Result<i64, BadArgument> {
         self.number(index)
             .as_i64()
             .ok_or_else(|| self.needs(index, "a whole number"))
     }
 
     /// The items of a list or a tuple.
-    pub fn indexed(&self, index: usize) -> Result<&[Value], Objection> {
+    pub fn indexed(&self, index: usize) -> Result<&[Value], BadArgument> {
         match self[index].as_sequence() {
             Some(sequence) if sequence.form != Form::Set => Ok(&sequence.items),
             Some(_) => Err(self.needs(index, "a list, which `tolist()` makes of a set")),
@@ -53,7 +53,7 @@ impl Args<'_> {
     }
 
     /// The items of a list, a tuple or a set.
-    pub fn items(&self, index: usize) -> Result<&[Value], Objection> {
+    pub fn items(&self, index: usize) -> Result<&[Value], BadArgument> {
         self[index]
             .as_sequence()
             .map(|sequence| &sequence.items[..])
@@ -77,18 +77,18 @@ impl Args<'_> {
 
     pub fn convert(&self, index: usize, value: &Value, to: &Type) -> Outcome {
         convert(value, to)
-            .map_err(|mut mismatches| Objection::mismatch(index, mismatches.swap_remove(0)))
+            .map_err(|mut mismatches| BadArgument::mismatch(index, mismatches.swap_remove(0)))
     }
 
-    pub fn needs(&self, index: usize, what: &'static str) -> Objection {
+    pub fn needs(&self, index: usize, what: &'static str) -> BadArgument {
         self.part_needs(index, &self[index], what)
     }
 
-    pub fn part_needs(&self, index: usize, part: &Value, what: &'static str) -> Objection {
+    pub fn part_needs(&self, index: usize, part: &Value, what: &'static str) -> BadArgument {
         let is_part = !std::ptr::eq(part, &self[index]);
-        Objection {
+        BadArgument {
             is_part,
-            ..Objection::new(
+            ..BadArgument::new(
                 Some(index),
                 part.clone(),
                 Fault::Needs { what, detail: None },

@@ -1,4 +1,6 @@
-use super::{Args, Flavor, Function, Objection, Outcome, Param::*, function};
+//! Functions over IP addresses and prefixes.
+
+use super::{Args, BadArgument, Flavor, Function, Outcome, Param::*, function};
 use crate::value::Value;
 use dashu_int::IBig;
 use ecow::eco_format;
@@ -117,7 +119,7 @@ fn with_network(a: &Args<'_>, run: fn(&Args<'_>, Network) -> Outcome) -> Outcome
     )
 }
 
-fn integer(a: &Args<'_>, index: usize) -> Result<IBig, Objection> {
+fn integer(a: &Args<'_>, index: usize) -> Result<IBig, BadArgument> {
     a.number(index)
         .as_integer()
         .ok_or_else(|| a.needs(index, "a whole number"))
@@ -166,7 +168,7 @@ fn netmask(a: &Args<'_>, network: Network) -> Outcome {
 }
 
 /// The prefix length that the argument's further bits lead to.
-fn extended(a: &Args<'_>, index: usize, network: Network) -> Result<u32, Objection> {
+fn extended(a: &Args<'_>, index: usize, network: Network) -> Result<u32, BadArgument> {
     let room = network.bits - network.prefix;
     let added = u32::try_from(a.whole(index)?)
         .ok()

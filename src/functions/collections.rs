@@ -1,6 +1,8 @@
 //! Functions over maps and objects, and over values of any kind.
 
-use super::{Args, Cost, Fault, Function, Objection, Outcome, Param::*, Reach, function, strings};
+use super::{
+    Args, BadArgument, Cost, Fault, Function, Outcome, Param::*, Reach, function, strings,
+};
 use crate::source::{Span, Text};
 use crate::value::{Entry, Form, Kind, Mapping, Origin, Type, Value, convert, unify};
 use std::collections::BTreeMap;
@@ -37,7 +39,7 @@ fn decided_by(a: &Args<'_>, decides: fn(&Value) -> bool, verdict: bool) -> Value
     }
 }
 
-fn mapping<'a>(a: &'a Args<'_>, index: usize) -> Result<&'a Mapping, Objection> {
+fn mapping<'a>(a: &'a Args<'_>, index: usize) -> Result<&'a Mapping, BadArgument> {
     a[index]
         .as_mapping()
         .ok_or_else(|| a.needs(index, "a map or an object"))
@@ -61,10 +63,10 @@ fn coalesce(a: &Args<'_>) -> Outcome {
             return Ok(value);
         }
     }
-    let objections = (0..a.values.len())
+    let refusals = (0..a.values.len())
         .map(|index| a.needs(index, "one argument that is neither null nor empty"));
-    Err(objections
-        .reduce(Objection::or)
+    Err(refusals
+        .reduce(BadArgument::or)
         .unwrap_or_else(|| a.needs(0, "an argument")))
 }
 
@@ -101,8 +103,8 @@ fn lookup(a: &Args<'_>) -> Outcome {
     let mapping = mapping(a, 0)?;
     let default = match (a.values.get(2), &mapping.element) {
         (Some(default), Some(element)) => {
-            Some(a.convert(2, default, element).map_err(|objection| {
-                objection.or(a.needs(0, "a map whose elements have the type of the default"))
+            Some(a.convert(2, default, element).map_err(|refusal| {
+                refusal.or(a.needs(0, "a map whose elements have the type of the default"))
             })?)
         }
         (default, _) => default.cloned(),
@@ -126,7 +128,7 @@ fn lookup(a: &Args<'_>) -> Outcome {
                 key: a[1].clone(),
                 collection_span: Span::NONE,
             };
-            Objection::new(Some(blamed), a[blamed].clone(), fault)
+            BadArgument::new(Some(blamed), a[blamed].clone(), fault)
         })
 }
 

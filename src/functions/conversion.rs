@@ -11,7 +11,11 @@ pub const ALL: &[Function] = &[
     function("issensitive", &[Nullable], issensitive).reach(Reach::Mark),
     function("nonsensitive", &[Nullable], |a| {
         Ok(Value {
-            mark: Mark::Plain,
+            mark: if a[0].mark == Mark::Likely {
+                Mark::Likely
+            } else {
+                Mark::Plain
+            },
             ..a[0].clone()
         })
     })

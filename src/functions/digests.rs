@@ -1,3 +1,5 @@
+//! Hashes of text and of files.
+
 use super::files::with_bytes;
 use super::{Args, Function, Outcome, Param, function};
 use crate::value::Value;

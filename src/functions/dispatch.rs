@@ -1,7 +1,7 @@
 //! Calling a function. Arity, nulls, opaque values, marks and origins are handled here once.
 
 use super::arguments::origin_of;
-use super::{Args, Cost, Fault, Function, Host, NullQuirk, Objection, Param, Reach};
+use super::{Args, BadArgument, Cost, Fault, Function, Host, NullQuirk, Param, Reach};
 use crate::value::{Kind, Mark, Origin, Type, Value, convert};
 
 impl Function {
@@ -29,14 +29,14 @@ impl Function {
         }
     }
 
-    pub fn call(&self, values: &mut [Value], host: &Host) -> Result<Value, Vec<Objection>> {
+    pub fn call(&self, values: &mut [Value], host: &Host<'_>) -> Result<Value, Vec<BadArgument>> {
         let outcome = self.prepare(values, host).and_then(|runs| match runs {
-            true => (self.run)(&Args { values, host }).map_err(|objection| {
+            true => (self.run)(&Args { values, host }).map_err(|refusal| {
                 let is_disputed = self.null_quirk == Some(NullQuirk::MayBeUnknown)
                     && self.depends_on_version(values);
-                vec![Objection {
+                vec![BadArgument {
                     is_disputed,
-                    ..objection
+                    ..refusal
                 }]
             }),
             false => Ok(Value::OPAQUE),
@@ -47,17 +47,17 @@ impl Function {
                 Ok(self.marked(result.at(origin_of(values)), values))
             }
             Ok(result) => Ok(self.marked(result, values)),
-            Err(mut objections) => {
-                for objection in &mut objections {
-                    objection.secret = values.iter().any(Value::has_secret);
+            Err(mut refusals) => {
+                for refusal in &mut refusals {
+                    refusal.secrecy = secrecy_of(values);
                 }
-                Err(objections)
+                Err(refusals)
             }
         }
     }
 
     /// Converts and checks the arguments, and tells whether enough of them is known to run the function.
-    fn prepare(&self, values: &mut [Value], host: &Host) -> Result<bool, Vec<Objection>> {
+    fn prepare(&self, values: &mut [Value], host: &Host<'_>) -> Result<bool, Vec<BadArgument>> {
         if values.len() < self.params.len()
             || (values.len() > self.params.len() && self.variadic.is_none())
         {
@@ -65,25 +65,29 @@ impl Function {
                 wanted: self.params.len(),
                 or_more: self.variadic.is_some(),
             };
-            return Err(vec![Objection::new(None, Value::from(values.len()), arity)]);
+            return Err(vec![BadArgument::new(
+                None,
+                Value::from(values.len()),
+                arity,
+            )]);
         }
-        let mut objections = Vec::new();
+        let mut refusals = Vec::new();
         for (index, value) in values.iter_mut().enumerate() {
             match self.param(index).map(Param::ty) {
                 None | Some(Type::Any) => {}
                 Some(Type::String) if value.as_text().is_some() => {}
                 Some(ty) => match convert(value, ty) {
                     Ok(converted) => *value = converted,
-                    Err(mismatches) => objections.extend(
+                    Err(mismatches) => refusals.extend(
                         mismatches
                             .into_iter()
-                            .map(|m| Objection::mismatch(index, m)),
+                            .map(|m| BadArgument::mismatch(index, m)),
                     ),
                 },
             }
         }
-        if !objections.is_empty() {
-            return Err(objections);
+        if !refusals.is_empty() {
+            return Err(refusals);
         }
         // The engine stops looking at the first argument of unknown type.
         for (index, value) in values
@@ -104,7 +108,7 @@ impl Function {
                         && matches!(*own.fault, Fault::Needs { detail: None, .. })
                 });
                 return Err(vec![own.unwrap_or_else(|| {
-                    Objection::new(
+                    BadArgument::new(
                         Some(index),
                         value.clone(),
                         Fault::NotNull(param.ty().clone()),
@@ -141,4 +145,16 @@ impl Function {
             });
         result.marked(marks.max().unwrap_or(Mark::Plain))
     }
+}
+
+/// How secret a failure is. A likely secret beside the culprit is not quoted, so it does not count.
+fn secrecy_of(values: &[Value]) -> Mark {
+    if values.iter().any(Value::has_secret) {
+        return Mark::Secret;
+    }
+    let marks = values
+        .iter()
+        .filter(|value| value.is_collection())
+        .map(|value| value.mark);
+    marks.max().unwrap_or(Mark::Plain)
 }

@@ -1,5 +1,7 @@
+//! Functions that encode and decode text: base64, character sets, URLs, JSON and CSV.
+
 use super::{
-    Args, Flavor, Function, Objection, Outcome, Param, function, yaml_decode, yaml_encode,
+    Args, BadArgument, Flavor, Function, Outcome, Param, function, yaml_decode, yaml_encode,
 };
 use crate::source::Limit;
 use crate::syntax::{Expr, ExprKind, Refusal, json};
@@ -37,7 +39,7 @@ pub const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
 );
 
-fn from_base64(a: &Args<'_>) -> Result<Vec<u8>, Objection> {
+fn from_base64(a: &Args<'_>) -> Result<Vec<u8>, BadArgument> {
     BASE64
         .decode(a.str(0).replace(['\r', '\n'], ""))
         .map_err(|_| a.needs(0, "base64 text"))
@@ -61,7 +63,7 @@ fn base64gunzip(a: &Args<'_>) -> Outcome {
     reader
         .read_to_end(&mut bytes)
         .map_err(|_| a.needs(0, "base64 that decodes to gzip data"))?;
-    Objection::unless_fits(bytes.len() / 16)?;
+    BadArgument::unless_fits(bytes.len() / 16)?;
     Ok(text_or_opaque(bytes))
 }
 
@@ -217,7 +219,7 @@ fn jsondecode(a: &Args<'_>) -> Outcome {
         Refusal::Proven { .. } => Err(a
             .needs(0, "valid JSON, and this breaks on its line {}")
             .with(before.split(|&byte| byte == b'\n').count())),
-        Refusal::TooDeep => Err(Objection::limit(Limit::Nesting)),
+        Refusal::TooDeep => Err(BadArgument::limit(Limit::Nesting)),
         Refusal::Unsure => Ok(Value::OPAQUE),
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::source::{Limit, Span, Text};
 use crate::syntax::SyntaxError;
-use crate::value::{Mismatch, Type, Value};
+use crate::value::{Mark, Mismatch, Type, Value};
 
 #[derive(Clone, Debug)]
 pub enum Fault {
@@ -46,34 +46,35 @@ pub enum Fault {
 
 /// A function's refusal of one of its arguments.
 #[derive(Clone, Debug)]
-pub struct Objection {
+pub struct BadArgument {
     pub argument: Option<usize>,
     /// The argument, or the part of it that is at fault.
     pub culprit: Value,
     pub is_part: bool,
     pub fault: Box<Fault>,
-    pub secret: bool,
+    /// The mark that everything quoted about it has, at least.
+    pub secrecy: Mark,
     /// Some supported version of the engine lets it pass.
     pub is_disputed: bool,
 }
 
-impl Objection {
-    pub fn new(argument: Option<usize>, culprit: Value, fault: Fault) -> Objection {
-        Objection {
+impl BadArgument {
+    pub fn new(argument: Option<usize>, culprit: Value, fault: Fault) -> BadArgument {
+        BadArgument {
             argument,
             culprit,
             is_part: false,
             fault: Box::new(fault),
-            secret: false,
+            secrecy: Mark::Plain,
             is_disputed: false,
         }
     }
 
-    pub fn mismatch(argument: usize, mismatch: Mismatch) -> Objection {
+    pub fn mismatch(argument: usize, mismatch: Mismatch) -> BadArgument {
         let is_part = !mismatch.path.is_empty();
-        Objection {
+        BadArgument {
             is_part,
-            ..Objection::new(
+            ..BadArgument::new(
                 Some(argument),
                 mismatch.value.clone(),
                 Fault::Mismatch(Box::new(mismatch)),
@@ -81,20 +82,20 @@ impl Objection {
         }
     }
 
-    pub fn limit(limit: Limit) -> Objection {
-        Objection::new(None, Value::OPAQUE, Fault::Limit(limit))
+    pub fn limit(limit: Limit) -> BadArgument {
+        BadArgument::new(None, Value::OPAQUE, Fault::Limit(limit))
     }
 
     /// Refuses to build a result of more than the limit's elements.
-    pub fn unless_fits(weight: usize) -> Result<(), Objection> {
+    pub fn unless_fits(weight: usize) -> Result<(), BadArgument> {
         if weight > Limit::ValueSize.max() {
-            Err(Objection::limit(Limit::ValueSize))
+            Err(BadArgument::limit(Limit::ValueSize))
         } else {
             Ok(())
         }
     }
 
-    pub fn with(mut self, value: impl Into<Value>) -> Objection {
+    pub fn with(mut self, value: impl Into<Value>) -> BadArgument {
         if let Fault::Needs { detail, .. } = &mut *self.fault {
             *detail = Some(value.into());
         }
@@ -102,7 +103,7 @@ impl Objection {
     }
 
     /// Of two ways to tell one conflict, the one that blames the more editable value.
-    pub fn or(self, other: Objection) -> Objection {
+    pub fn or(self, other: BadArgument) -> BadArgument {
         if other.culprit.origin.rank > self.culprit.origin.rank {
             other
         } else {

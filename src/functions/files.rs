@@ -1,11 +1,13 @@
 //! Functions that read the disk, or work on paths.
 
 use super::encodings::BASE64;
-use super::{Args, Fault, Function, Objection, Outcome, Param, function};
-use crate::source::{self, Limit, ReadError, paths};
-use crate::value::{Type, Value};
+use super::{Args, BadArgument, Fault, Function, Outcome, Param, function};
+use crate::source::{File, FileKind, Limit, Sources};
+use crate::value::{Mark, Type, Value};
+use crate::world::{EntryKind, Links, ReadError, Visit, World, paths};
 use base64::Engine;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const ONE: &[Param] = &[Param::String];
 
@@ -32,7 +34,8 @@ pub const ALL: &[Function] = &[
 ];
 
 /// The disk as the engine will see it.
-pub struct Files {
+pub struct Files<'a> {
+    pub sources: &'a Sources,
     /// Where relative paths start: the root module's folder.
     pub folder: PathBuf,
     /// Whether the engine will run on this machine in that folder. If not, absolute paths are opaque.
@@ -41,13 +44,19 @@ pub struct Files {
     pub absence_is_final: bool,
 }
 
-impl Files {
+impl Files<'_> {
+    fn world(&self) -> &dyn World {
+        &**self.sources.world()
+    }
+
     /// `None` where the home folder that the engine will use is unknown.
     fn expand(&self, path: &str) -> Option<String> {
         let Some(rest) = path.strip_prefix('~') else {
             return Some(path.to_owned());
         };
-        let home = std::env::home_dir()
+        let home = self
+            .world()
+            .home()
             .filter(|_| self.is_here && (rest.is_empty() || rest.starts_with('/')))?;
         Some(paths::display(&home.join(rest.trim_start_matches('/'))))
     }
@@ -60,67 +69,79 @@ impl Files {
     }
 
     fn absolute(&self, path: &str) -> Value {
-        let folder = paths::as_the_shell_has_it(&self.folder).filter(|_| self.is_here);
+        let folder = self
+            .world()
+            .as_the_shell_has_it(&self.folder)
+            .filter(|_| self.is_here);
         folder.map_or(Value::OPAQUE, |folder| {
             Value::string(paths::display(&folder.join(path)))
         })
     }
 
-    /// The file that a value names, or `None` if it is opaque.
-    fn read(&self, name: &Value) -> Result<Option<(PathBuf, Vec<u8>)>, Objection> {
+    /// Reads the file that a value names. `None` if it is opaque.
+    fn read<T>(
+        &self,
+        name: &Value,
+        read: impl FnOnce(&Path) -> Result<T, ReadError>,
+    ) -> Result<Option<T>, BadArgument> {
         let Some(path) = name.as_str().and_then(|name| self.locate(name)) else {
             return Ok(None);
         };
-        let needs = |what| {
-            Err(Objection::new(
-                Some(0),
-                name.clone(),
-                Fault::Needs { what, detail: None },
-            ))
-        };
-        match source::read(&path) {
-            Ok(bytes) => Ok(Some((path, bytes))),
+        match read(&path) {
+            Ok(content) => Ok(Some(content)),
             Err(ReadError::Missing) if self.absence_is_final => {
-                needs("the path of a file that exists")
+                Err(needs(name, "the path of a file that exists"))
             }
             Err(ReadError::Directory) if self.absence_is_final => {
-                needs("the path of a file, not of a folder")
+                Err(needs(name, "the path of a file, not of a folder"))
             }
-            Err(ReadError::TooLarge) => Err(Objection::limit(Limit::FileSize)),
+            Err(ReadError::TooLarge) => Err(BadArgument::limit(Limit::FileSize)),
             Err(_) => Ok(None),
+        }
+    }
+
+    /// The text file that a value names, or `None` if it is opaque.
+    pub fn open(&self, kind: FileKind, name: &Value) -> Result<Option<Arc<File>>, BadArgument> {
+        let file = self.read(name, |path| {
+            if name.mark == Mark::Plain {
+                return self.sources.open(kind, path);
+            }
+            // Reports name files, and this name is a secret.
+            let bytes = self.world().read(path)?;
+            Ok(self.sources.add(kind, "<file>".to_owned(), bytes))
+        })?;
+        match file {
+            Some(file) if std::str::from_utf8(&file.bytes).is_err() => {
+                Err(needs(name, "a file that holds UTF-8 text"))
+            }
+            file => Ok(file),
         }
     }
 }
 
-/// The path and the text of a file, or `None` if it is opaque.
-pub fn read_template(files: &Files, name: &Value) -> Result<Option<(PathBuf, String)>, Objection> {
-    let Some((path, bytes)) = files.read(name)? else {
-        return Ok(None);
-    };
-    let not_text = Fault::Needs {
-        what: "a file that holds UTF-8 text",
-        detail: None,
-    };
-    Ok(Some((
-        path,
-        String::from_utf8(bytes).map_err(|_| Objection::new(Some(0), name.clone(), not_text))?,
-    )))
+fn needs(name: &Value, what: &'static str) -> BadArgument {
+    BadArgument::new(Some(0), name.clone(), Fault::Needs { what, detail: None })
 }
 
 fn file(a: &Args<'_>) -> Outcome {
-    Ok(read_template(&a.host.files, &a[0])?.map_or(Value::OPAQUE, |(_, text)| Value::string(text)))
+    let Some(file) = a.host.files.open(FileKind::Data, &a[0])? else {
+        return Ok(Value::OPAQUE);
+    };
+    // Keys and certificates are read this way, so no report quotes a file's text.
+    Ok(Value::string(&*file.text(file.whole())).marked(Mark::Likely))
 }
 
 pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> Outcome {
-    match a.host.files.read(&a[0]) {
+    let files = &a.host.files;
+    match files.read(&a[0], |path| files.world().read(path)) {
         // Large archives are hashed all the time, and nothing is lost by leaving that to the engine.
-        Err(objection) if matches!(*objection.fault, Fault::Limit(_)) => Ok(Value::OPAQUE),
+        Err(refusal) if matches!(*refusal.fault, Fault::Limit(_)) => Ok(Value::OPAQUE),
         Ok(None) => Ok(Value::OPAQUE),
-        Ok(Some((_, bytes))) => {
+        Ok(Some(bytes)) => {
             a.host.unbilled.set(100 + bytes.len() / 32);
             Ok(convert(&bytes))
         }
-        Err(objection) => Err(objection),
+        Err(refusal) => Err(refusal),
     }
 }
 
@@ -140,11 +161,8 @@ fn basename(a: &Args<'_>) -> Outcome {
 
 fn fileexists(a: &Args<'_>) -> Outcome {
     let files = &a.host.files;
-    match files
-        .locate(a.str(0))
-        .map(|path| std::fs::metadata(paths::or_dot(&path)))
-    {
-        Some(Ok(metadata)) if metadata.is_file() => Ok(true.into()),
+    match files.locate(a.str(0)).map(|path| files.world().kind(&path)) {
+        Some(Ok(EntryKind::File)) => Ok(true.into()),
         Some(Ok(_)) if files.absence_is_final => {
             Err(a.needs(0, "the path of a file, not of a folder or a device"))
         }
@@ -159,17 +177,20 @@ fn fileexists(a: &Args<'_>) -> Outcome {
 
 fn fileset(a: &Args<'_>) -> Outcome {
     const MOST_ENTRIES: usize = 20_000;
-    let (files, pattern) = (&a.host.files, paths::display(Path::new(a.str(1))));
+    let files = &a.host.files;
+    let pattern = paths::display(Path::new(a.str(1)));
     let is_plain =
         !a.str(0).contains(['*', '?', '[', '{', '~']) && !pattern.starts_with(['/', '.']);
     let glob = globset::GlobBuilder::new(&pattern)
         .literal_separator(true)
         .empty_alternates(true)
         .build();
-    let (true, Ok(glob)) = (is_plain && files.absence_is_final, glob) else {
+    let Some(glob) = glob.ok().filter(|_| is_plain && files.absence_is_final) else {
         return Ok(Value::OPAQUE);
     };
-    let root = paths::or_dot(&files.folder.join(paths::clean(Path::new(a.str(0))))).to_owned();
+    let glob = glob.compile_matcher();
+    let root = files.folder.join(paths::clean(Path::new(a.str(0))));
+
     // Only the folders that the pattern can match are walked.
     let (fixed, _) = split_last(
         pattern
@@ -177,21 +198,30 @@ fn fileset(a: &Args<'_>) -> Outcome {
             .next()
             .unwrap_or_default(),
     );
-    let depth = (!pattern.contains("**")).then(|| pattern[fixed.len()..].matches('/').count() + 1);
-    let (glob, start, mut names) = (glob.compile_matcher(), root.join(fixed), Vec::new());
-    let walk = ignore::WalkBuilder::new(&start)
-        .standard_filters(false)
-        .follow_links(true)
-        .max_depth(depth)
-        .build();
-    for (seen, entry) in walk.enumerate().filter(|_| start.exists()) {
-        let (Ok(entry), true) = (entry, seen < MOST_ENTRIES) else {
-            return Ok(Value::OPAQUE);
-        };
-        let name = entry.path().strip_prefix(&root).unwrap_or(entry.path());
-        if entry.file_type().is_some_and(|kind| kind.is_file()) && glob.is_match(name) {
+    let deepest = if pattern.contains("**") {
+        usize::MAX
+    } else {
+        pattern[fixed.len()..].matches('/').count() + 1
+    };
+    let start = root.join(fixed);
+    let mut names = Vec::new();
+    let mut seen = 0;
+    let unread = files.world().walk(&start, Links::Follow, |entry| {
+        let name = entry.path.strip_prefix(&root).unwrap_or(entry.path);
+        if entry.kind == EntryKind::File && glob.is_match(name) {
             names.push(Value::string(paths::display(name)).at(a.origin()));
         }
-    }
-    Ok(Value::set(Type::String, names))
+        seen += 1;
+        match entry.depth {
+            _ if seen > MOST_ENTRIES => Visit::Stop,
+            depth if depth < deepest => Visit::Enter,
+            _ => Visit::Skip,
+        }
+    });
+    let is_whole = seen <= MOST_ENTRIES && (unread.is_empty() || !files.world().is_folder(&start));
+    Ok(if is_whole {
+        Value::set(Type::String, names)
+    } else {
+        Value::OPAQUE
+    })
 }

@@ -1,7 +1,7 @@
 //! `format` and `formatlist`.
 
 use super::strings::{character_count, characters};
-use super::{Args, Function, NullQuirk, Objection, Outcome, Param, function};
+use super::{Args, BadArgument, Function, NullQuirk, Outcome, Param, function};
 use crate::value::{Kind, Number, Type, Value, json};
 use dashu_int::ops::UnsignedAbs;
 
@@ -129,8 +129,8 @@ impl<'a> Verb<'a> {
         )
     }
 
-    fn apply(&self, a: &Args<'_>, index: usize, value: &Value) -> Result<String, Objection> {
-        Objection::unless_fits(self.width.max(self.precision.unwrap_or(0)))?;
+    fn apply(&self, a: &Args<'_>, index: usize, value: &Value) -> Result<String, BadArgument> {
+        BadArgument::unless_fits(self.width.max(self.precision.unwrap_or(0)))?;
         let (ty, what) = match self.letter {
             'v' => (Type::Any, "a finite number"),
             't' => (Type::Bool, "a bool for `%t`"),
@@ -141,7 +141,7 @@ impl<'a> Verb<'a> {
         let refused = || a.part_needs(index, value, what);
         let value = a.convert(index, value, &ty).map_err(|_| refused())?;
         Ok(match (self.letter, &value.kind) {
-            (_, Kind::Opaque) => return Err(Objection::limit(crate::source::Limit::Exponent)),
+            (_, Kind::Opaque) => return Err(BadArgument::limit(crate::source::Limit::Exponent)),
             ('v', Kind::String(text)) if !self.has('#') => self.padded(text),
             ('v', Kind::Number(number)) if !self.has('#') => self.padded(&number.format('g', None)),
             ('v', _) => self.padded(&json::encode(&value).ok_or_else(refused)?),
@@ -181,7 +181,7 @@ fn format(a: &Args<'_>, values: &[&Value]) -> Outcome {
                 .with(values.len())
         })?;
         out += &verb.apply(a, index + 1, value)?;
-        Objection::unless_fits(out.len() / 16)?;
+        BadArgument::unless_fits(out.len() / 16)?;
         next = index + 1;
         used = used.max(next);
     }
@@ -217,7 +217,7 @@ fn formatlist(a: &Args<'_>) -> Outcome {
         );
         let text = format(a, &values)?.at(origin);
         weight += text.weight();
-        Objection::unless_fits(weight).map(|()| text)
+        BadArgument::unless_fits(weight).map(|()| text)
     };
     Ok(Value::list(
         Type::String,

@@ -23,16 +23,17 @@ mod unrepeatable;
 mod yaml_decode;
 mod yaml_encode;
 
-pub use fault::{Fault, Objection};
-pub use files::{Files, read_template};
-pub use host::{Flavor, Host};
+pub use fault::{BadArgument, Fault};
+pub use files::Files;
+pub use host::Host;
 pub use signature::{Function, Param};
 
+use crate::flavor::Flavor;
 use arguments::Args;
 use signature::{Cost, NullQuirk, Reach, function};
 use std::sync::LazyLock;
 
-type Outcome = Result<crate::value::Value, Objection>;
+type Outcome = Result<crate::value::Value, BadArgument>;
 
 const FAMILIES: [&[Function]; 14] = [
     cidr::ALL,

@@ -1,4 +1,6 @@
-use super::{Args, Function, Objection, Outcome, Param, function};
+//! Functions over numbers.
+
+use super::{Args, BadArgument, Function, Outcome, Param, function};
 use crate::source::Limit;
 use crate::value::{Number, NumberError, Type, Value};
 use dashu_int::IBig;
@@ -23,10 +25,10 @@ pub const ALL: &[Function] = &[
     function("sum", &[Param::Any], sum),
 ];
 
-fn checked(a: &Args<'_>, result: Result<Number, NumberError>) -> Result<Number, Objection> {
+fn checked(a: &Args<'_>, result: Result<Number, NumberError>) -> Result<Number, BadArgument> {
     result.map_err(|error| match error {
         NumberError::NotANumber => a.needs(0, "a number for which the result is defined"),
-        NumberError::OutOfRange => Objection::limit(Limit::Exponent),
+        NumberError::OutOfRange => BadArgument::limit(Limit::Exponent),
     })
 }
 
@@ -84,7 +86,7 @@ fn parseint(a: &Args<'_>) -> Outcome {
         return Err(a.needs(1, "a base from 2 to 62"));
     }
     if text.len() > Limit::Exponent.max() {
-        return Err(Objection::limit(Limit::Exponent));
+        return Err(BadArgument::limit(Limit::Exponent));
     }
     let digit = |c: char| {
         let value = i64::from(c.to_digit(36)?)

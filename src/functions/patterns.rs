@@ -1,6 +1,6 @@
 //! `regex`, `regexall` and `replace`.
 
-use super::{Args, Function, Objection, Outcome, Param, function, go_regex};
+use super::{Args, BadArgument, Function, Outcome, Param, function, go_regex};
 use crate::source::Text;
 use crate::value::{Attribute, Entry, Origin, Type, Value};
 use regex::{Captures, Regex, RegexBuilder};
@@ -84,7 +84,7 @@ fn compile(
     index: usize,
     pattern: &str,
     subject: &str,
-) -> Result<Rc<Compiled>, Objection> {
+) -> Result<Rc<Compiled>, BadArgument> {
     let what = "a pattern in Go's RE2 syntax, which has no look-around, no back-references and no count above 1000";
     a.host
         .patterns
@@ -93,7 +93,7 @@ fn compile(
 }
 
 /// Compiles the pattern of `regex` or `regexall`, whose groups give the result its shape.
-fn compile_for_groups(a: &Args<'_>) -> Result<Rc<Compiled>, Objection> {
+fn compile_for_groups(a: &Args<'_>) -> Result<Rc<Compiled>, BadArgument> {
     let compiled = compile(a, 0, a.str(0), a.str(1))?;
     if compiled.groups.iter().any(String::is_empty) && !compiled.groups.iter().all(String::is_empty)
     {
@@ -224,7 +224,7 @@ fn replace(a: &Args<'_>) -> Outcome {
         .strip_prefix('/')
         .and_then(|rest| rest.strip_suffix('/'))
     else {
-        Objection::unless_fits(
+        BadArgument::unless_fits(
             text.matches(search)
                 .count()
                 .saturating_mul(replacement.len())
@@ -241,7 +241,7 @@ fn replace(a: &Args<'_>) -> Outcome {
         let found = captures.get_match();
         out.push_str(&text[copied..found.start()]);
         compiled.expand(&captures, replacement, &mut out);
-        Objection::unless_fits(out.len() / 16)?;
+        BadArgument::unless_fits(out.len() / 16)?;
         copied = found.end();
     }
     Ok(Value::string(out + &text[copied..]))

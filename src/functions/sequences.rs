@@ -1,6 +1,8 @@
 //! Functions over lists and tuples.
 
-use super::{Args, Cost, Function, NullQuirk, Objection, Outcome, Param::*, collections, function};
+use super::{
+    Args, BadArgument, Cost, Function, NullQuirk, Outcome, Param::*, collections, function,
+};
 use crate::value::{Form, Kind, Mark, Type, Value};
 use foldhash::HashSet;
 
@@ -56,10 +58,10 @@ fn coalescelist(a: &Args<'_>) -> Outcome {
         }
     }
     let all_empty = || {
-        let objections =
+        let refusals =
             (0..a.values.len()).map(|index| a.needs(index, "one list that is not empty"));
-        objections
-            .reduce(Objection::or)
+        refusals
+            .reduce(BadArgument::or)
             .unwrap_or_else(|| a.needs(0, "an argument"))
     };
     a.values
@@ -195,7 +197,7 @@ fn one(a: &Args<'_>) -> Outcome {
 
 fn slice(a: &Args<'_>) -> Outcome {
     let items = a.indexed(0)?;
-    let bound = |index: usize| -> Result<usize, Objection> {
+    let bound = |index: usize| -> Result<usize, BadArgument> {
         let at = usize::try_from(a.whole(index)?)
             .map_err(|_| a.needs(index, "an index that is not negative"))?;
         let too_short = || {

@@ -1,4 +1,6 @@
-use super::{Args, Function, Objection, Outcome, Param::*, function};
+//! Functions over sets.
+
+use super::{Args, BadArgument, Function, Outcome, Param::*, function};
 use crate::value::{Form, Type, Value, unify};
 use foldhash::HashSet;
 
@@ -10,7 +12,7 @@ pub const ALL: &[Function] = &[
 ];
 
 /// The element type that the sets share, and each set converted to it.
-fn alike(a: &Args<'_>) -> Result<(Type, Vec<Value>), Objection> {
+fn alike(a: &Args<'_>) -> Result<(Type, Vec<Value>), BadArgument> {
     let typed = a
         .values
         .iter()
@@ -25,7 +27,7 @@ fn alike(a: &Args<'_>) -> Result<(Type, Vec<Value>), Objection> {
     let element = element.ok_or_else(|| {
         unlike().fold(
             a.needs(0, "sets whose elements share one type"),
-            Objection::or,
+            BadArgument::or,
         )
     })?;
     let ty = Type::set(element.clone());
@@ -69,7 +71,7 @@ fn product(a: &Args<'_>) -> Outcome {
                 .ok_or_else(|| a.needs(index, "elements that share one type"))?,
         });
     }
-    Objection::unless_fits(total.saturating_mul(types.len() + 1))?;
+    BadArgument::unless_fits(total.saturating_mul(types.len() + 1))?;
     let mut rows = vec![Vec::new(); usize::from(total > 0)];
     for (index, ty) in types.iter().enumerate().filter(|_| total > 0) {
         let items = a[index]

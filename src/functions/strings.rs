@@ -1,4 +1,6 @@
-use super::{Args, Function, Objection, Outcome, Param::*, function};
+//! Functions over text.
+
+use super::{Args, BadArgument, Function, Outcome, Param::*, function};
 use crate::value::{Type, Value};
 use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
@@ -118,14 +120,14 @@ fn title(a: &Args<'_>) -> Outcome {
 fn indent(a: &Args<'_>) -> Outcome {
     let spaces =
         usize::try_from(a.whole(0)?).map_err(|_| a.needs(0, "a number that is not negative"))?;
-    Objection::unless_fits(spaces.saturating_mul(a.str(1).matches('\n').count().max(1)) / 16)?;
+    BadArgument::unless_fits(spaces.saturating_mul(a.str(1).matches('\n').count().max(1)) / 16)?;
     Ok(Value::string(
         a.str(1).replace('\n', &format!("\n{}", " ".repeat(spaces))),
     ))
 }
 
 /// The strings of a `list(string)`, which may hold no null.
-fn texts<'a>(a: &'a Args<'_>, index: usize) -> Result<Vec<&'a str>, Objection> {
+fn texts<'a>(a: &'a Args<'_>, index: usize) -> Result<Vec<&'a str>, BadArgument> {
     a[index]
         .items()
         .iter()
@@ -144,7 +146,7 @@ fn join(a: &Args<'_>) -> Outcome {
         .map(|index| texts(a, index))
         .collect::<Result<Vec<_>, _>>()?
         .concat();
-    Objection::unless_fits(parts.len().saturating_mul(a.str(0).len()) / 16)?;
+    BadArgument::unless_fits(parts.len().saturating_mul(a.str(0).len()) / 16)?;
     Ok(Value::string(parts.join(a.str(0))))
 }
 
@@ -160,7 +162,7 @@ fn split(a: &Args<'_>) -> Outcome {
     let parts = text
         .split(separator)
         .filter(|part| !separator.is_empty() || !part.is_empty());
-    Objection::unless_fits(parts.clone().count())?;
+    BadArgument::unless_fits(parts.clone().count())?;
     Ok(a.strings(parts))
 }
 

@@ -1,4 +1,6 @@
-use super::{Args, Function, Objection, Outcome, Param, function};
+//! Functions over timestamps and durations.
+
+use super::{Args, BadArgument, Function, Outcome, Param, function};
 use crate::value::{Number, Value};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
@@ -161,7 +163,7 @@ pub fn from_yaml(text: &str) -> Option<String> {
     )
 }
 
-fn time(a: &Args<'_>, index: usize) -> Result<Time, Objection> {
+fn time(a: &Args<'_>, index: usize) -> Result<Time, BadArgument> {
     Time::parse(a.str(index)).ok_or_else(|| {
         a.needs(
             index,

@@ -1,6 +1,6 @@
 //! `yamldecode`: libyaml's events, read by the engines' rules for scalars. Their parser descends from libyaml too.
 
-use super::{Args, Objection, Outcome, time};
+use super::{Args, BadArgument, Outcome, time};
 use crate::source::Limit;
 use crate::value::{Entry, Number, Origin, Type, Value, convert};
 use libyaml_safer::{EventData as Event, Parser, ScalarStyle};
@@ -44,7 +44,7 @@ pub fn yamldecode(a: &Args<'_>) -> Outcome {
             .needs(0, "one valid YAML document, and this breaks on its line {}")
             .with(line.min(a.str(0).lines().count().max(1)))),
         Err(Stop::Unsure) => Ok(Value::OPAQUE),
-        Err(Stop::Past(limit)) => Err(Objection::limit(limit)),
+        Err(Stop::Past(limit)) => Err(BadArgument::limit(limit)),
     }
 }
 

@@ -45,7 +45,7 @@ impl Analyser<'_> {
     /// Anything may happen to any variable here.
     fn give_up(&mut self, span: Span) -> Flow {
         self.escape(
-            &self.variables.concat(),
+            &self.variables.iter().flatten().cloned().collect(),
             span,
             "may be used in an expression that was not read",
         );
@@ -149,7 +149,7 @@ impl Analyser<'_> {
             (_, "var", Some(name)) => (
                 module
                     .variables
-                    .position(name)
+                    .id(name)
                     .map(|at| self.variables[at].clone())
                     .unwrap_or_default(),
                 1,
@@ -157,7 +157,7 @@ impl Analyser<'_> {
             (_, "local", Some(name)) => (
                 module
                     .locals
-                    .position(name)
+                    .id(name)
                     .map(|at| self.local(at))
                     .unwrap_or_default(),
                 1,

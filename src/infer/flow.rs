@@ -1,8 +1,9 @@
 //! Where parts of the root variables go, and the record of what is done with them. Nothing is evaluated.
 
-use super::{Kind, Usage};
-use crate::config::Tree;
+use super::{Kind, Usage, Uses};
+use crate::config::{Local, Node, Tree, Variable};
 use crate::eval::Context;
+use crate::ids::{Id, Table};
 use crate::source::{Sources, Span, Text};
 use crate::syntax::Expr;
 use crate::value::{Type, Value};
@@ -13,7 +14,7 @@ pub type Flow = Vec<Carrier>;
 
 #[derive(Clone, PartialEq)]
 pub enum Carrier {
-    Part(usize),
+    Part(Id<Uses>),
     /// A list or a map that the configuration builds.
     Elements(Rc<Flow>),
     /// An attribute of an object that the configuration builds.
@@ -34,9 +35,9 @@ pub struct Analyser<'a> {
     pub usage: &'a mut Usage,
     pub tree: &'a Tree,
     pub constants: &'a Context<'a>,
-    pub node: usize,
-    pub variables: Vec<Flow>,
-    pub locals: Vec<Option<Flow>>,
+    pub node: Id<Node>,
+    pub variables: Table<Variable, Flow>,
+    pub locals: Table<Local, Option<Flow>>,
     pub bindings: Vec<(Text, Flow)>,
     /// The expression may not be evaluated, so what it reads may be absent.
     pub is_guarded: bool,
@@ -46,14 +47,12 @@ pub struct Analyser<'a> {
 }
 
 pub fn analyse(usage: &mut Usage, tree: &Tree, sources: &Sources) {
-    let variables = (0..tree.root().variables.len())
-        .map(|part| vec![Carrier::Part(part)])
-        .collect();
+    let variables = usage.roots.map(|part| vec![Carrier::Part(*part)]);
     Analyser::new(
         usage,
         tree,
         &Context::for_constants(sources),
-        0,
+        Tree::ROOT,
         variables,
         false,
     )
@@ -81,11 +80,11 @@ impl<'a> Analyser<'a> {
         usage: &'a mut Usage,
         tree: &'a Tree,
         constants: &'a Context<'a>,
-        node: usize,
-        variables: Vec<Flow>,
+        node: Id<Node>,
+        variables: Table<Variable, Flow>,
         is_guarded: bool,
     ) -> Self {
-        let locals = vec![None; tree.nodes[node].module.locals.len()];
+        let locals = tree.nodes[node].module.locals.table(|_| None);
         Analyser {
             usage,
             tree,
@@ -119,7 +118,7 @@ impl<'a> Analyser<'a> {
         result
     }
 
-    pub fn local(&mut self, index: usize) -> Flow {
+    pub fn local(&mut self, index: Id<Local>) -> Flow {
         if let Some(known) = &self.locals[index] {
             return known.clone();
         }

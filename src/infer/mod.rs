@@ -10,20 +10,21 @@ mod proposal;
 
 pub use proposal::Proposal;
 
-use crate::config::Tree;
+use crate::config::{Tree, Variable};
+use crate::ids::{Id, Table};
 use crate::source::{Sources, Span, Text};
 use crate::value::{Type, Value};
 
 /// What is done with one part of a variable's value.
 #[derive(Default)]
-struct Uses {
+pub struct Uses {
     /// It goes, whole, where its shape may matter.
     escape: Option<(Span, &'static str)>,
     /// The primitive types that it is converted to.
     primitives: Vec<Type>,
     kinds: Vec<Kind>,
     attributes: Vec<AttributeUse>,
-    element: Option<usize>,
+    element: Option<Id<Uses>>,
     /// It is counted or looped over, so no key of it may be lost.
     is_enumerated: bool,
 }
@@ -36,7 +37,7 @@ enum Kind {
 
 struct AttributeUse {
     name: Text,
-    part: usize,
+    part: Id<Uses>,
     /// Some use fails without it, whatever the other inputs are.
     is_required: bool,
     /// What stands in for it where it may be absent. `None` is something that a type's default cannot express.
@@ -45,35 +46,30 @@ struct AttributeUse {
 
 /// The uses of every root variable.
 pub struct Usage {
-    /// The first parts are the root variables, in order.
-    parts: Vec<Uses>,
+    parts: Table<Uses>,
+    /// The part that is the whole of each root variable.
+    roots: Table<Variable, Id<Uses>>,
 }
 
 impl Usage {
     pub fn of(tree: &Tree, sources: &Sources) -> Usage {
-        let mut usage = Usage {
-            parts: tree
-                .root()
-                .variables
-                .iter()
-                .map(|_| Uses::default())
-                .collect(),
-        };
+        let mut parts = Table::default();
+        let roots = tree.root().variables.table(|_| parts.push(Uses::default()));
+        let mut usage = Usage { parts, roots };
         flow::analyse(&mut usage, tree, sources);
         usage
     }
 
-    fn new_part(&mut self) -> usize {
-        self.parts.push(Uses::default());
-        self.parts.len() - 1
+    fn new_part(&mut self) -> Id<Uses> {
+        self.parts.push(Uses::default())
     }
 
-    fn element(&mut self, part: usize) -> usize {
+    fn element(&mut self, part: Id<Uses>) -> Id<Uses> {
         let element = self.parts[part].element.unwrap_or_else(|| self.new_part());
         *self.parts[part].element.insert(element)
     }
 
-    fn attribute(&mut self, part: usize, name: &Text) -> &mut AttributeUse {
+    fn attribute(&mut self, part: Id<Uses>, name: &Text) -> &mut AttributeUse {
         let known = self.parts[part]
             .attributes
             .iter()

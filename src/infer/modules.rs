@@ -2,108 +2,154 @@
 
 use super::Kind;
 use super::flow::{Absence, Analyser, Flow, attribute};
-use crate::config::{Repetition, dynamic_block};
-use crate::source::Span;
-use crate::syntax::{Body, Expr};
+use crate::config::{Item, ModuleCall, Purpose, Repetition, Slot, Variable};
+use crate::ids::{Id, Table};
+use crate::source::{Span, Text};
+use crate::syntax::Expr;
 use crate::value::{Constraint, Shape, Type};
+
+/// What following one more module takes from the budget of steps.
+const COST_OF_A_MODULE: usize = 10_000;
 
 impl Analyser<'_> {
     pub fn module(&mut self) {
-        let module = &*self.tree.nodes[self.node].module;
-        (0..module.locals.len()).for_each(|index| drop(self.local(index)));
-        let rules = module
-            .variables
-            .iter()
-            .flat_map(|variable| &variable.validations);
-        let rules = rules
-            .chain(
-                module
-                    .outputs
-                    .iter()
-                    .flat_map(|output| &output.preconditions),
-            )
-            .chain(&module.assertions);
-        rules
-            .flat_map(|rule| rule.expressions())
-            .for_each(|expr| self.escapes(expr, "is the result of a condition"));
-        module
-            .outputs
-            .iter()
-            .for_each(|output| self.escapes(&output.value, "goes to an output"));
-        self.guarded(|this| {
-            module
-                .providers
-                .iter()
-                .chain(&module.unevaluated)
-                .for_each(|body| this.body(body))
-        });
-        for resource in module.resources.iter() {
-            self.repeated(&resource.repetition, |this| {
-                this.body(&resource.body);
-                resource
-                    .conditions
-                    .iter()
-                    .flat_map(|rule| rule.expressions())
-                    .for_each(|expr| this.escapes(expr, "is the result of a condition"));
-                this.guarded(|this| {
-                    resource
-                        .deferred
-                        .iter()
-                        .for_each(|block| this.body(&block.body))
+        let node = &self.tree.nodes[self.node];
+        for item in node.module.items() {
+            let child = match item {
+                Item::Call(id) => {
+                    node.children[id].map(|child| (id, &self.tree.nodes[child].module))
+                }
+                _ => None,
+            };
+            // What reaches each of the child's untyped variables.
+            let mut passed = child.map(|(_, child)| child.variables.table(|_| Flow::new()));
+            let mut iterators = foldhash::HashMap::default();
+            node.module.for_each_slot_of(item, &mut |slot| {
+                self.inside(slot, &mut iterators, |this| {
+                    this.slot(slot, passed.as_mut())
                 });
             });
-        }
-        for (index, call) in module.calls.iter().enumerate() {
-            call.version
-                .iter()
-                .chain(&call.computed_source)
-                .for_each(|expr| self.escapes(expr, "chooses a module"));
-            self.repeated(&call.repetition, |this| this.call(index));
+            if let Some(((id, _), passed)) = child.zip(passed) {
+                self.enter(id, passed);
+            }
         }
     }
 
-    fn call(&mut self, index: usize) {
-        let (tree, node) = (self.tree, &self.tree.nodes[self.node]);
-        let arguments = &node.module.calls[index].arguments;
-        let Some(child) = node.children[index] else {
-            return arguments.iter().for_each(|argument| {
-                self.escapes(&argument.value, "goes to a module that is not on disk")
-            });
+    /// Runs `work` with the names and the guards that stand around a slot. `iterators` remembers the flow of each
+    /// collection's elements.
+    fn inside(
+        &mut self,
+        slot: Slot<'_, '_>,
+        iterators: &mut foldhash::HashMap<Span, Flow>,
+        work: impl FnOnce(&mut Self),
+    ) {
+        let outer = self.bindings.len();
+        let each = match slot.repetition {
+            Repetition::ForEach(collection) => Some(("each", collection, Some(Kind::Map))),
+            _ => None,
         };
-        let declared = &tree.nodes[child].module.variables;
-        let mut variables = vec![Flow::new(); declared.len()];
-        for argument in arguments {
-            let flow = self.flow(&argument.value);
-            match declared
-                .position(&argument.name.text)
-                .filter(|&at| !declared[at].is_opaque)
-            {
-                Some(at) if declared[at].constraint.ty == Type::Any => variables[at] = flow,
-                Some(at) => self.conform(&flow, &declared[at].constraint, argument.value.span),
-                None => self.escape(
-                    &flow,
-                    argument.value.span,
-                    "goes to a variable that was not read",
-                ),
-            }
+        let dynamics = slot
+            .dynamics
+            .iter()
+            .map(|dynamic| (dynamic.iterator, dynamic.collection, None));
+        for (name, collection, kind) in each.into_iter().chain(dynamics) {
+            let flow = iterators
+                .entry(collection.span)
+                .or_insert_with(|| self.iterator(collection, kind));
+            self.bindings.push((Text::from(name), flow.clone()));
         }
-        if variables.iter().any(|flow| !flow.is_empty()) && self.constants.spend(10_000, Span::NONE)
-        {
-            Analyser::new(
-                self.usage,
-                tree,
-                self.constants,
-                child,
-                variables,
-                self.is_guarded,
-            )
-            .module();
-        } else {
-            self.escape(
-                &variables.concat(),
-                node.module.calls[index].header,
-                "goes to more modules than are followed",
+        let may_be_skipped = !slot.is_planned()
+            || matches!(
+                slot.repetition,
+                Repetition::Count(_) | Repetition::Enabled(_)
             );
+        if may_be_skipped {
+            self.guarded(work)
+        } else {
+            work(self)
+        }
+        self.bindings.truncate(outer);
+    }
+
+    fn slot(&mut self, slot: Slot<'_, '_>, passed: Option<&mut Table<Variable, Flow>>) {
+        let module = &self.tree.nodes[self.node].module;
+        let expr = slot.expr;
+        match (slot.item, slot.purpose) {
+            (Item::Local(id), _) => drop(self.local(id)),
+            (_, Purpose::Condition) => self.escapes(expr, "is the result of a condition"),
+            (_, Purpose::Value) => self.escapes(expr, "goes to an output"),
+            (_, Purpose::Source) => self.escapes(expr, "chooses a module"),
+            (_, Purpose::Blocks) => drop(self.iterator(expr, None)),
+            (Item::Call(id), Purpose::Repetition) => self.repetition(&module.calls[id].repetition),
+            (Item::Resource(id), Purpose::Repetition) => {
+                self.repetition(&module.resources[id].repetition)
+            }
+            (Item::Call(id), Purpose::Argument(name)) => match passed {
+                Some(passed) => self.argument(id, &name.text, expr, passed),
+                None => self.escapes(expr, "goes to a module that is not on disk"),
+            },
+            _ => self.escapes(expr, "goes to a resource"),
+        }
+    }
+
+    fn repetition(&mut self, repetition: &Repetition) {
+        match repetition {
+            Repetition::Single => {}
+            Repetition::Count(expr) => self.needs(expr, &Type::Number),
+            Repetition::Enabled(expr) => self.needs(expr, &Type::Bool),
+            Repetition::ForEach(expr) => drop(self.iterator(expr, Some(Kind::Map))),
+        }
+    }
+
+    /// The `each` of a `for_each`, or the iterator of a `dynamic` block.
+    fn iterator(&mut self, collection: &Expr, kind: Option<Kind>) -> Flow {
+        let flow = self.flow(collection);
+        attribute("value", self.items(&flow, kind))
+    }
+
+    fn argument(
+        &mut self,
+        call: Id<ModuleCall>,
+        name: &str,
+        expr: &Expr,
+        passed: &mut Table<Variable, Flow>,
+    ) {
+        let Some(child) = self.tree.nodes[self.node].children[call] else {
+            return;
+        };
+        let declared = &self.tree.nodes[child].module.variables;
+        let flow = self.flow(expr);
+        match declared.id(name).filter(|&id| !declared[id].is_opaque) {
+            Some(id) if declared[id].constraint.ty == Type::Any => passed[id] = flow,
+            Some(id) => self.conform(&flow, &declared[id].constraint, expr.span),
+            None => self.escape(&flow, expr.span, "goes to a variable that was not read"),
+        }
+    }
+
+    fn enter(&mut self, id: Id<ModuleCall>, passed: Table<Variable, Flow>) {
+        let node = &self.tree.nodes[self.node];
+        let call = &node.module.calls[id];
+        let all: Flow = passed.iter().flatten().cloned().collect();
+        match node.children[id] {
+            Some(child)
+                if !all.is_empty() && self.constants.spend(COST_OF_A_MODULE, Span::NONE) =>
+            {
+                let is_guarded = self.is_guarded
+                    || matches!(
+                        call.repetition,
+                        Repetition::Count(_) | Repetition::Enabled(_)
+                    );
+                Analyser::new(
+                    self.usage,
+                    self.tree,
+                    self.constants,
+                    child,
+                    passed,
+                    is_guarded,
+                )
+                .module();
+            }
+            _ => self.escape(&all, call.header, "goes to more modules than are followed"),
         }
     }
 
@@ -125,15 +171,12 @@ impl Analyser<'_> {
             }
             Shape::Object(fields) => {
                 for field in fields {
-                    let member = self.member(
-                        flow,
-                        &field.name,
-                        if field.optional {
-                            Absence::FailsLater
-                        } else {
-                            Absence::Fails
-                        },
-                    );
+                    let absence = if field.optional {
+                        Absence::FailsLater
+                    } else {
+                        Absence::Fails
+                    };
+                    let member = self.member(flow, &field.name, absence);
                     self.conform(&member, &field.constraint, span);
                 }
             }
@@ -142,46 +185,6 @@ impl Analyser<'_> {
                 span,
                 "goes to a part of a module's type that takes anything",
             ),
-        }
-    }
-
-    fn repeated(&mut self, repetition: &Repetition, work: impl FnOnce(&mut Self)) {
-        let each = match repetition {
-            Repetition::Single => return work(self),
-            Repetition::Count(expr) | Repetition::Enabled(expr) => {
-                self.needs(
-                    expr,
-                    if matches!(repetition, Repetition::Count(_)) {
-                        &Type::Number
-                    } else {
-                        &Type::Bool
-                    },
-                );
-                return self.guarded(work);
-            }
-            Repetition::ForEach(expr) => self.iterator(expr, Some(Kind::Map)),
-        };
-        self.bound([("each".into(), each)], work);
-    }
-
-    /// The `each` of a `for_each`, or the iterator of a `dynamic` block.
-    fn iterator(&mut self, collection: &Expr, kind: Option<Kind>) -> Flow {
-        let flow = self.flow(collection);
-        attribute("value", self.items(&flow, kind))
-    }
-
-    fn body(&mut self, body: &Body) {
-        body.attributes
-            .iter()
-            .for_each(|argument| self.escapes(&argument.value, "goes to a resource"));
-        for block in &body.blocks {
-            match dynamic_block(block) {
-                Some((name, collection, content)) => {
-                    let iterator = self.iterator(collection, None);
-                    self.bound([(name.into(), iterator)], |this| this.body(content));
-                }
-                None => self.body(&block.body),
-            }
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Turns uses and known values into a type, and writes it as HCL.
 
 use super::{AttributeUse, Kind, Usage, Uses};
+use crate::config::Variable;
+use crate::ids::Id;
 use crate::source::{Span, Text};
 use crate::value::print::{self, Printer};
 use crate::value::{Constraint, Field, Shape, Type, Value, convert};
@@ -35,9 +37,9 @@ fn shared_primitive(samples: &[&Value]) -> Option<Type> {
 }
 
 impl Usage {
-    /// The type for the root variable at `index`, given values that it is known to take.
-    pub fn propose(&self, index: usize, samples: &[&Value]) -> Result<Proposal, NoType> {
-        self.infer(&[&self.parts[index]], samples)
+    /// The type for a root variable, given values that it is known to take.
+    pub fn propose(&self, variable: Id<Variable>, samples: &[&Value]) -> Result<Proposal, NoType> {
+        self.infer(&[&self.parts[self.roots[variable]]], samples)
             .map(|constraint| Proposal { constraint })
     }
 
@@ -233,6 +235,22 @@ impl Usage {
 impl Proposal {
     pub fn line(&self) -> String {
         write(&self.constraint, None)
+    }
+
+    /// The values that the type spells out, as defaults of optional attributes.
+    pub fn defaults(&self) -> Vec<Value> {
+        let mut defaults = Vec::new();
+        let mut pending = vec![&self.constraint];
+        while let Some(constraint) = pending.pop() {
+            if let Shape::Collection(element) = &constraint.shape {
+                pending.push(element);
+            }
+            for field in constraint.fields() {
+                defaults.extend(field.default.clone());
+                pending.push(&field.constraint);
+            }
+        }
+        defaults
     }
 
     /// Laid out for an argument at this indent.

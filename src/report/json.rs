@@ -1,8 +1,8 @@
 //! The JSON report. Its fields are part of the interface: they may be added to, and never changed.
 
 use super::{Report, json_text};
-use crate::diagnostic::Diagnostic;
-use crate::source::{Position, Span};
+use crate::disclosure::{Finding, Location};
+use crate::source::Position;
 use serde::Serialize;
 use serde_json::json;
 
@@ -47,50 +47,46 @@ struct Point {
     byte: usize,
 }
 
-fn range(report: &Report<'_>, span: Span) -> Option<Range> {
-    let point = |Position { line, column, byte }| Point { line, column, byte };
-    report.locate(span).map(|at| Range {
-        filename: at.name,
-        start: point(at.start),
-        end: point(at.end),
-    })
+impl Range {
+    fn of(at: &Location) -> Range {
+        let point = |Position { line, column, byte }| Point { line, column, byte };
+        Range {
+            filename: at.name.clone(),
+            start: point(at.start),
+            end: point(at.end),
+        }
+    }
 }
 
-fn entry<'a>(report: &Report<'_>, diagnostic: &'a Diagnostic) -> Entry<'a> {
-    let related = diagnostic.related.iter().filter_map(|label| {
-        Some(Related {
-            message: &label.message,
-            range: range(report, label.span)?,
-        })
+fn entry(finding: &Finding) -> Entry<'_> {
+    let related = finding.related.iter().map(|step| Related {
+        message: &step.message,
+        range: Range::of(&step.location),
     });
     Entry {
-        severity: diagnostic.severity.name(),
-        code: diagnostic.code.name(),
-        summary: &diagnostic.summary,
-        detail: diagnostic.notes.join("\n"),
-        help: diagnostic.helps.join("\n"),
-        range: range(report, diagnostic.span()),
+        severity: finding.severity.name(),
+        code: finding.code.name(),
+        summary: &finding.summary,
+        detail: finding.notes.join("\n"),
+        help: finding.helps.join("\n"),
+        range: finding.location().map(Range::of),
         related: related.collect(),
     }
 }
 
-pub fn render(report: &Report<'_>) -> String {
+pub fn render(report: &Report) -> String {
     let document = Document {
         format_version: "1.0",
         valid: report.errors() == 0,
         error_count: report.errors(),
         warning_count: report.warnings(),
-        diagnostics: report
-            .diagnostics
-            .iter()
-            .map(|diagnostic| entry(report, diagnostic))
-            .collect(),
+        diagnostics: report.findings.iter().map(entry).collect(),
     };
     json_text(&document, true)
 }
 
 /// What a program that reads `plan -json` expects of a refused run. With `strict`, warnings are what refused it.
-pub fn engine_lines(report: &Report<'_>, engine: &str, strict: bool) -> String {
+pub fn engine_lines(report: &Report, engine: &str, strict: bool) -> String {
     let line = |level: &str, message: String, kind: &str| {
         let timestamp = format!("{:.6}", jiff::Timestamp::now());
         json!({ "@level": level, "@message": message, "@module": format!("{engine}.ui"), "@timestamp": timestamp, "type": kind })
@@ -101,7 +97,7 @@ pub fn engine_lines(report: &Report<'_>, engine: &str, strict: bool) -> String {
         "version",
     );
     version["ui"] = json!("1.2");
-    let diagnostics = report.diagnostics.iter().map(|diagnostic| {
+    let diagnostics = report.findings.iter().map(|diagnostic| {
         let (level, title, severity) = if diagnostic.is_error() || strict {
             ("error", "Error", "error")
         } else {
@@ -114,7 +110,7 @@ pub fn engine_lines(report: &Report<'_>, engine: &str, strict: bool) -> String {
         );
         message["diagnostic"] = json!(Entry {
             severity,
-            ..entry(report, diagnostic)
+            ..entry(diagnostic)
         });
         message
     });

@@ -1,17 +1,17 @@
-//! Diagnostics in each output format. Source text reaches a report only through `snippet`, which masks secrets.
+//! Findings in each output format. A finding is already text, with its secrets gone, and a format gets nothing else.
 
 mod github;
 mod gitlab;
 mod human;
 mod json;
 mod sarif;
-mod snippet;
 
 pub use json::engine_lines;
-pub use snippet::printable;
 
-use crate::diagnostic::{Code, Diagnostic, words};
-use crate::source::{Position, Sources, Span, paths};
+use crate::diagnostic::Code;
+use crate::disclosure::{Finding, Location, is_unprintable, printable};
+use crate::words;
+use crate::world::{World, paths};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -37,158 +37,139 @@ impl Format {
     }
 }
 
-pub struct Report<'a> {
-    pub diagnostics: Vec<Diagnostic>,
-    sources: &'a Sources,
+pub struct Report {
+    pub findings: Vec<Finding>,
 }
 
-struct Location {
-    name: String,
-    is_on_disk: bool,
-    start: Position,
-    end: Position,
-}
-
-impl<'a> Report<'a> {
-    /// Sorts the diagnostics by place, and keeps one of each that several runs found.
-    pub fn new(diagnostics: Vec<Diagnostic>, sources: &'a Sources) -> Self {
-        let keyed = diagnostics.into_iter().map(|diagnostic| {
-            let place = sources
-                .file(diagnostic.span())
-                .map(|file| (file.name.clone(), file.range(diagnostic.span()).start));
-            // One value can break several rules, or lack several keys.
-            let may_recur = matches!(
-                diagnostic.code,
-                Code::ValidationFailed | Code::ConditionFailed | Code::MissingKey | Code::NullValue
-            );
-            let text = (may_recur || place.is_none()).then(|| diagnostic.summary.clone());
-            ((place, diagnostic.code), text, diagnostic)
-        });
-        let mut keyed: Vec<_> = keyed.collect();
-        keyed.sort_by(|a, b| (a.2.severity, &a.0).cmp(&(b.2.severity, &b.0)));
+impl Report {
+    /// Sorts the findings by place, and keeps one of each that several runs found.
+    pub fn new(mut findings: Vec<Finding>) -> Self {
+        let place = |finding: &Finding| {
+            finding
+                .location()
+                .map(|at| (at.name.clone(), at.start.byte))
+        };
+        findings
+            .sort_by_cached_key(|finding| (finding.severity, place(finding), finding.code.name()));
         let mut seen = foldhash::HashSet::default();
-        let distinct = keyed
-            .into_iter()
-            .filter_map(|(key, text, diagnostic)| seen.insert((key, text)).then_some(diagnostic));
-        Report {
-            diagnostics: distinct.collect(),
-            sources,
-        }
+        findings.retain(|finding| {
+            // One value can break several rules, or lack several keys.
+            let may_recur = [
+                Code::VALIDATION_FAILED,
+                Code::CONDITION_FAILED,
+                Code::MISSING_KEY,
+                Code::NULL_VALUE,
+            ];
+            let needs_words = may_recur.contains(&finding.code) || finding.primary.is_none();
+            seen.insert((
+                place(finding),
+                finding.code,
+                needs_words.then(|| finding.summary.clone()),
+            ))
+        });
+        Report { findings }
     }
 
     pub fn errors(&self) -> usize {
-        self.diagnostics
+        self.findings
             .iter()
-            .filter(|diagnostic| diagnostic.is_error())
+            .filter(|finding| finding.is_error())
             .count()
     }
 
     pub fn warnings(&self) -> usize {
-        self.diagnostics.len() - self.errors()
+        self.findings.len() - self.errors()
     }
 
     /// Whether there is an error or, if `strict`, a warning. tfguard's own failure never counts.
     pub fn fails(&self, strict: bool) -> bool {
-        self.diagnostics.iter().any(|diagnostic| {
-            diagnostic.code != Code::InternalError && (strict || diagnostic.is_error())
-        })
+        let counts = |finding: &Finding| {
+            finding.code != Code::INTERNAL_ERROR && (strict || finding.is_error())
+        };
+        self.findings.iter().any(counts)
     }
 
     /// Such as "1 error and 2 warnings".
     pub fn tally(&self) -> String {
+        let errors = words::count(self.errors(), "error");
+        let warnings = words::count(self.warnings(), "warning");
         match (self.errors(), self.warnings()) {
             (0, 0) => "no problems".to_owned(),
-            (errors, 0) => words::count(errors, "error"),
-            (0, warnings) => words::count(warnings, "warning"),
-            (errors, warnings) => {
-                format!(
-                    "{} and {}",
-                    words::count(errors, "error"),
-                    words::count(warnings, "warning")
-                )
-            }
+            (_, 0) => errors,
+            (0, _) => warnings,
+            _ => format!("{errors} and {warnings}"),
         }
     }
 
     /// The text has colour codes, which the stream that it is written to removes where they are not wanted.
-    pub fn render(&self, format: Format) -> String {
+    pub fn render(&self, format: Format, world: &dyn World) -> String {
         match format {
-            Format::Human => human::render(self, ":::"),
-            Format::Short => self.short(),
+            Format::Human => for_people(self),
+            Format::Short => self.short(&Repository::find(world)),
             Format::Json => json::render(self),
-            Format::Github => github::render(self),
-            Format::Gitlab => gitlab::render(self),
-            Format::Sarif => sarif::render(self),
+            Format::Github => github::render(self, &Repository::find(world)),
+            Format::Gitlab => gitlab::render(self, &Repository::find(world)),
+            Format::Sarif => sarif::render(self, &Repository::find(world)),
         }
     }
 
-    fn short(&self) -> String {
-        let repository = Repository::find();
-        let line = |diagnostic: &Diagnostic| {
-            let place = self.locate(diagnostic.span()).map(|at| {
+    fn short(&self, repository: &Repository) -> String {
+        let line = |finding: &Finding| {
+            let place = finding.location().map(|at| {
                 format!(
                     "{}:{}:{}: ",
-                    repository.path(&at),
+                    repository.path(at),
                     at.start.line,
                     at.start.column
                 )
             });
-            let (severity, code) = (diagnostic.severity.name(), diagnostic.code);
+            let severity = finding.severity.name();
             printable(&format!(
-                "{}{severity}[{code}]: {}",
+                "{}{severity}[{}]: {}",
                 place.unwrap_or_default(),
-                diagnostic.summary
+                finding.code,
+                finding.summary
             )) + "\n"
         };
-        self.diagnostics.iter().map(line).collect()
-    }
-
-    fn locate(&self, span: Span) -> Option<Location> {
-        let file = self.sources.file(span)?;
-        let range = file.range(span);
-        Some(Location {
-            name: file.name.clone(),
-            is_on_disk: file.is_on_disk(),
-            start: file.position(range.start),
-            end: file.position(range.end),
-        })
-    }
-
-    /// The first of a diagnostic's places that is in a file, for formats that can point at nothing else.
-    fn locate_in_file(&self, diagnostic: &Diagnostic) -> Option<Location> {
-        diagnostic
-            .labels()
-            .filter_map(|label| self.locate(label.span))
-            .find(|location| location.is_on_disk)
+        self.findings.iter().map(line).collect()
     }
 }
 
+pub fn for_people(report: &Report) -> String {
+    human::render(report)
+}
+
+/// The first of a finding's places that is in a file, for formats that can point at nothing else.
+fn first_in_a_file(finding: &Finding) -> Option<&Location> {
+    finding
+        .steps()
+        .map(|step| &step.location)
+        .find(|location| location.is_on_disk)
+}
+
 /// The summary, notes and help as plain lines.
-fn full_text(diagnostic: &Diagnostic) -> String {
-    let notes = diagnostic.notes.iter().map(|note| format!("note: {note}"));
-    let helps = diagnostic.helps.iter().map(|help| format!("help: {help}"));
-    [diagnostic.summary.clone()]
-        .into_iter()
-        .chain(notes)
-        .chain(helps)
-        .map(|line| printable(&line))
+fn full_text(finding: &Finding) -> String {
+    let mut lines = vec![finding.summary.clone()];
+    lines.extend(finding.notes.iter().map(|note| format!("note: {note}")));
+    lines.extend(finding.helps.iter().map(|help| format!("help: {help}")));
+    lines
+        .iter()
+        .map(|line| printable(line))
         .collect::<Vec<_>>()
         .join("\n")
 }
 
-/// Turns names from the starting folder into names from the top of the repository.
+/// Turns names from the working folder into names from the top of the repository.
 struct Repository {
+    /// The working folder, from the top.
     start: PathBuf,
 }
 
 impl Repository {
-    fn find() -> Repository {
-        let start = std::env::current_dir().unwrap_or_default();
+    fn find(world: &dyn World) -> Repository {
+        let top = world.absolute(&world.repository_root().unwrap_or_default());
         Repository {
-            start: paths::relative(
-                &start,
-                &start.join(paths::repository_root().unwrap_or_default()),
-            ),
+            start: paths::relative(world.working_folder(), &top),
         }
     }
 
@@ -208,17 +189,16 @@ pub fn json_text(value: &impl serde::Serialize, pretty: bool) -> String {
     } else {
         serde_json::to_string(value)
     };
+    let text = text.unwrap_or_default() + "\n";
+    if text.bytes().all(|byte| byte < 0x7f) {
+        return text;
+    }
     let escaped = |c: char| {
-        if c != '\n' && snippet::is_unprintable(c) {
+        if c != '\n' && is_unprintable(c) {
             format!("\\u{:04x}", c as u32)
         } else {
             c.to_string()
         }
     };
-    let text = text.unwrap_or_default() + "\n";
-    if text.bytes().all(|byte| byte < 0x7f) {
-        text
-    } else {
-        text.chars().map(escaped).collect()
-    }
+    text.chars().map(escaped).collect()
 }

@@ -1,6 +1,7 @@
 //! The settings of each folder, each file read once.
 
 use super::Settings;
+use crate::world::World;
 use anyhow::anyhow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,15 +14,15 @@ pub struct SettingsCache {
 }
 
 impl SettingsCache {
-    pub fn of(&mut self, folder: &Path) -> anyhow::Result<Arc<Settings>> {
+    pub fn of(&mut self, world: &dyn World, folder: &Path) -> anyhow::Result<Arc<Settings>> {
         if let Some(known) = self.by_folder.get(folder) {
             return Ok(known.clone());
         }
-        let file = Settings::locate(folder);
+        let file = Settings::locate(world, folder);
         if !self.by_file.contains_key(&file) {
             let settings = file
                 .as_deref()
-                .map(Settings::read)
+                .map(|file| Settings::read(world, file))
                 .transpose()
                 .map_err(|broken| anyhow!(broken.message))?;
             self.by_file

@@ -1,6 +1,7 @@
 //! `# tfguard:ignore CODE`, on a line or in the comments just above it.
 
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, quote, say};
+use crate::lints;
 use crate::source::{File, Sources};
 
 const MARKER: &str = "tfguard:ignore";
@@ -23,48 +24,39 @@ fn named_codes(line: &str) -> Vec<&str> {
     names
 }
 
-fn line_text(file: &File, line: usize) -> std::borrow::Cow<'_, str> {
-    file.text(file.span(file.line(line)))
-}
-
 /// Any of a warning's places will do, since a flag or a JSON file can hold no comment.
-pub fn silences(diagnostic: &Diagnostic, sources: &Sources) -> bool {
+pub fn is_silenced(diagnostic: &Diagnostic, sources: &Sources) -> bool {
     diagnostic.labels().any(|label| {
         let Some(file) = sources.file(label.span).filter(|file| file.is_on_disk()) else {
             return false;
         };
-        let own = file.line_of(file.range(label.span).start);
-        let above = (1..own)
-            .rev()
-            .map(|line| line_text(&file, line))
-            .take_while(|text| text.trim_start().starts_with(['#', '/']));
-        [line_text(&file, own)]
-            .into_iter()
-            .chain(above)
-            .any(|text| named_codes(&text).contains(&diagnostic.code.name()))
+        let own = file.first_line_of(label.span);
+        let above = (1..own).rev().map(|line| file.line_text(line));
+        let comments_above = above.take_while(|text| text.trim_start().starts_with(['#', '/']));
+        let mut lines = std::iter::once(file.line_text(own)).chain(comments_above);
+        lines.any(|text| named_codes(&text).contains(&diagnostic.code.name()))
     })
 }
 
-/// A warning for each comment that names a code which does not exist.
-pub fn unknown_codes(sources: &Sources) -> Vec<Diagnostic> {
-    let (mut found, finder) = (Vec::new(), memchr::memmem::Finder::new(MARKER));
-    for file in sources.files().iter().filter(|file| file.is_on_disk()) {
-        for at in finder.find_iter(&file.bytes).take(1000) {
-            let (text, span) = (
-                line_text(file, file.line_of(at)),
-                file.span(at..at + MARKER.len()),
-            );
-            let problem = named_codes(&text)
-                .into_iter()
-                .find_map(|name| Code::parse(name).err())
-                .filter(|_| !sources.is_concealed(span));
-            found.extend(problem.map(|problem| {
+/// A warning for each comment in a file that names a code which does not exist.
+pub fn unknown_codes(file: &File) -> Vec<Diagnostic> {
+    const MOST_COMMENTS: usize = 1000;
+    let mut found = Vec::new();
+    for at in memchr::memmem::find_iter(&file.bytes, MARKER).take(MOST_COMMENTS) {
+        let text = file.line_text(file.line_of(at));
+        let span = file.span(at..at + MARKER.len());
+        if let Some(problem) = named_codes(&text)
+            .into_iter()
+            .find_map(|name| lints::code_named(name).err())
+        {
+            let problem = quote::about_text(span, problem, "it names a code that does not exist");
+            found.push(
                 Diagnostic::warning(
-                    Code::NotChecked,
-                    format!("this comment silences nothing: {problem}"),
+                    Code::NOT_CHECKED,
+                    say!("this comment silences nothing: {}", problem),
                 )
-                .at(span, "")
-            }));
+                .at(span, ""),
+            );
         }
     }
     found

@@ -5,12 +5,13 @@ mod ignore_comments;
 mod read;
 
 pub use cache::SettingsCache;
-pub use ignore_comments::unknown_codes;
+pub use ignore_comments::{is_silenced, unknown_codes};
 pub use read::choice;
 
-use crate::diagnostic::{Code, Diagnostic, Severity};
-use crate::functions::Flavor;
-use crate::source::{self, ReadError, Sources, paths};
+use crate::diagnostic::Code;
+use crate::flavor::Flavor;
+use crate::lints;
+use crate::world::{ReadError, World, paths};
 use globset::GlobSet;
 use std::path::{Path, PathBuf};
 
@@ -25,7 +26,7 @@ pub enum Mode {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-enum Level {
+pub enum Level {
     Off,
     Warn,
     Error,
@@ -68,30 +69,30 @@ pub struct Broken {
 
 impl Settings {
     /// The nearest settings file at or above a folder.
-    pub fn locate(folder: &Path) -> Option<PathBuf> {
-        let folder = paths::clean(&std::env::current_dir().ok()?.join(folder));
+    pub fn locate(world: &dyn World, folder: &Path) -> Option<PathBuf> {
+        let folder = world.absolute(folder);
         folder
             .ancestors()
             .map(|folder| folder.join(FILE_NAME))
-            .find(|path| path.symlink_metadata().is_ok())
+            .find(|path| world.has_entry(path))
     }
 
-    pub fn for_folder(folder: &Path) -> Result<Settings, Broken> {
-        Settings::locate(folder)
-            .map_or_else(|| Ok(Settings::default()), |path| Settings::read(&path))
+    pub fn for_folder(world: &dyn World, folder: &Path) -> Result<Settings, Broken> {
+        match Settings::locate(world, folder) {
+            Some(path) => Settings::read(world, &path),
+            None => Ok(Settings::default()),
+        }
     }
 
-    pub fn read(path: &Path) -> Result<Settings, Broken> {
-        let (folder, start) = (
-            path.parent().unwrap_or(path).to_owned(),
-            std::env::current_dir().unwrap_or_default(),
-        );
+    pub fn read(world: &dyn World, path: &Path) -> Result<Settings, Broken> {
+        let folder = paths::folder_of(path).to_owned();
+        let start = world.working_folder().to_owned();
         let mut settings = Settings {
             folder,
             start,
             ..Settings::default()
         };
-        let outcome = match source::read(path) {
+        let outcome = match world.read(path) {
             Ok(bytes) => settings.fill(&String::from_utf8_lossy(&bytes)),
             Err(ReadError::Other(error)) => Err(error.to_string()),
             Err(_) => Err("it is not a regular file of a usual size".to_owned()),
@@ -99,7 +100,7 @@ impl Settings {
         match outcome {
             Ok(()) => Ok(settings),
             Err(problem) => Err(Broken {
-                message: format!("{}: {problem}", paths::from_start(path)),
+                message: format!("{}: {problem}", world.name_of(path)),
                 engine: settings.engine,
             }),
         }
@@ -121,7 +122,8 @@ impl Settings {
         self.matches(&self.exclude, path)
     }
 
-    fn level(&self, code: Code, file: Option<&str>) -> Level {
+    /// What to do with a warning of this code in this file.
+    pub fn level(&self, code: Code, file: Option<&str>) -> Level {
         let applies = |levels: &&Levels| {
             levels
                 .files
@@ -135,7 +137,7 @@ impl Settings {
             .flat_map(|levels| &levels.levels)
             .rfind(|(other, _)| *other == code);
         set.map_or(
-            if code == Code::ImplicitConversion {
+            if lints::is_opt_in(code) {
                 Level::Off
             } else {
                 Level::Warn
@@ -144,34 +146,9 @@ impl Settings {
         )
     }
 
-    /// Whether `implicit-conversion` is on for any file.
-    pub fn reports_conversions(&self) -> bool {
-        self.levels
-            .iter()
-            .flat_map(|levels| &levels.levels)
-            .any(|(code, level)| *code == Code::ImplicitConversion && *level != Level::Off)
-    }
-
-    /// Drops the warnings that are off or ignored, and raises those that are set to `error`. Errors are left alone.
-    pub fn apply(&self, diagnostics: &mut Vec<Diagnostic>, sources: &Sources) {
-        diagnostics.retain_mut(|diagnostic| {
-            if diagnostic.is_error() {
-                return true;
-            }
-            let file = sources
-                .file(diagnostic.span())
-                .filter(|file| file.is_on_disk());
-            let level = self.level(
-                diagnostic.code,
-                file.as_ref().map(|file| file.name.as_str()),
-            );
-            if level == Level::Error && diagnostic.code != Code::InternalError {
-                diagnostic.severity = Severity::Error;
-                diagnostic
-                    .notes
-                    .push(format!("`{FILE_NAME}` makes this warning an error"));
-            }
-            level != Level::Off && !ignore_comments::silences(diagnostic, sources)
-        });
+    /// Whether the settings turn a warning on for any file.
+    pub fn turns_on(&self, code: Code) -> bool {
+        let mut levels = self.levels.iter().flat_map(|levels| &levels.levels);
+        levels.any(|(other, level)| *other == code && *level != Level::Off)
     }
 }

@@ -1,9 +1,10 @@
 //! Reads the text of `.tfguard.toml`.
 
 use super::{Level, Levels, Settings, Target};
-use crate::diagnostic::{Code, words};
-use crate::functions::Flavor;
-use crate::source::paths;
+use crate::diagnostic::Code;
+use crate::flavor::Flavor;
+use crate::world::paths;
+use crate::{lints, words};
 use clap::ValueEnum;
 use globset::{GlobBuilder, GlobSet};
 use toml::{Table, Value};
@@ -88,7 +89,7 @@ impl<'a> Section<'a> {
     fn levels(&self) -> Read<Vec<(Code, Level)>> {
         let level = |(code, level): (&String, &Value)| {
             Ok((
-                Code::parse(code)?,
+                lints::code_named(code)?,
                 choice("level", level.as_str().unwrap_or(&level.to_string()))?,
             ))
         };

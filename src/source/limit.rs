@@ -1,3 +1,5 @@
+//! The bounds on what is read and computed, and their names in messages.
+
 use std::fmt;
 
 /// A bound on the work of one pre-flight. What lies past it is left to the engine.
@@ -19,7 +21,7 @@ pub enum Limit {
 impl Limit {
     pub const fn max(self) -> usize {
         match self {
-            Limit::FileSize => 32 << 20,
+            Limit::FileSize => crate::world::MAX_FILE_SIZE,
             Limit::Nesting => 200,
             Limit::Operators => 64,
             Limit::ValueSize => 4_000_000,

@@ -1,14 +1,13 @@
-//! Where text comes from: files, spans into them, and the limits on what is read.
+//! The text that a run has read: files, spans into them, and the limits on what is read.
 
-mod disk;
+mod file;
 mod limit;
-mod map;
-pub use crate::world::paths;
+mod sources;
 mod span;
 
-pub use disk::{ReadError, file_names, read};
+pub use file::{File, FileKind, Position};
 pub use limit::Limit;
-pub use map::{File, Position, Sources};
+pub use sources::Sources;
 pub use span::Span;
 
 /// A string that is cheap to clone and, when short, needs no allocation.

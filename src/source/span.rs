@@ -1,3 +1,5 @@
+//! A stretch of text in some file.
+
 /// A byte range in the one address space that all files of a [`super::Sources`] share.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Span {

@@ -56,14 +56,14 @@ impl SyntaxError {
         match self.refusal {
             Refusal::Proven { summary, help } => {
                 let (related, message) = self.related.unwrap_or((Span::NONE, ""));
-                Diagnostic::load_error(Code::SyntaxError, summary)
+                Diagnostic::load_error(Code::SYNTAX_ERROR, summary)
                     .at(self.span, "")
                     .with(related, message)
                     .help_if(help)
             }
             Refusal::TooDeep => Diagnostic::past_limit("this text", Limit::Nesting, self.span),
             Refusal::Unsure => Diagnostic::warning(
-                Code::NotChecked,
+                Code::NOT_CHECKED,
                 "this text was not checked: tfguard cannot read it",
             )
             .at(self.span, "left to the engine"),

@@ -1,3 +1,5 @@
+//! The tree that native and JSON syntax are both read into, and ways to look at it.
+
 use crate::source::{Limit, Span, Text};
 use crate::value::Kind;
 
@@ -249,6 +251,13 @@ impl Expr {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         visit(self);
         self.for_each_child(&mut |child| child.walk(visit));
+    }
+
+    /// Whether this expression, or any inside it, passes the test.
+    pub fn any(&self, test: &mut impl FnMut(&Expr) -> bool) -> bool {
+        let mut found = false;
+        self.walk(&mut |part| found = found || test(part));
+        found
     }
 
     /// Visits each reference whose first name is not in `bound` and not bound by a `for` around it.

@@ -212,6 +212,36 @@ impl Value {
         Value::mapping(None, entries)
     }
 
+    /// The same collection with some children replaced, or `None` if `change` replaces none. It gets each
+    /// child's key, if it has one, and must keep the child's content.
+    pub fn with_changed_children(
+        &self,
+        mut change: impl FnMut(Option<&str>, &Value) -> Option<Value>,
+    ) -> Option<Value> {
+        let changed = match &self.kind {
+            Kind::Sequence(sequence) => {
+                let mut copy = None;
+                for (index, item) in sequence.items.iter().enumerate() {
+                    if let Some(new) = change(None, item) {
+                        copy.get_or_insert_with(|| sequence.items.clone())[index] = new;
+                    }
+                }
+                Value::sequence(sequence.form, sequence.element.clone(), copy?)
+            }
+            Kind::Mapping(mapping) => {
+                let mut copy = None;
+                for (index, entry) in mapping.entries.iter().enumerate() {
+                    if let Some(new) = change(Some(&entry.key), &entry.value) {
+                        copy.get_or_insert_with(|| mapping.entries.clone())[index].value = new;
+                    }
+                }
+                Value::mapping(mapping.element.clone(), copy?)
+            }
+            _ => return None,
+        };
+        Some(self.replaced(changed))
+    }
+
     /// A key that is equal for values of one type exactly when they are equal.
     pub fn identity(&self) -> String {
         order::identity(self)

@@ -5,10 +5,12 @@ mod constraint;
 mod convert;
 mod decimal;
 pub mod json;
+pub mod likely;
 mod number;
 mod order;
 mod origin;
 pub mod print;
+mod selector;
 mod types;
 mod unify;
 
@@ -18,6 +20,7 @@ pub use convert::{Mismatch, PathStep, Problem, convert};
 pub use decimal::Decimal;
 pub use number::{Number, NumberError};
 pub use origin::{Mark, Origin, Rank, Role};
+pub use selector::{Select, Selector};
 pub use types::{Attribute, Type};
 pub use unify::{unify, unify_values};
 
@@ -110,7 +113,11 @@ impl Value {
     }
 
     pub fn marked(mut self, mark: Mark) -> Value {
-        self.mark = self.mark.max(mark);
+        // Whether a password is set, or is long enough, is no likely secret. Nor is what that decides.
+        let is_exempt = mark == Mark::Likely && matches!(self.kind, Kind::Bool(_) | Kind::Null(_));
+        if !is_exempt {
+            self.mark = self.mark.max(mark);
+        }
         self
     }
 
@@ -162,8 +169,9 @@ impl Value {
             .map_or(self.mark, |summary| summary.mark.max(self.mark))
     }
 
+    /// Whether any part is sensitive or ephemeral, here or anywhere on its way.
     pub fn has_secret(&self) -> bool {
-        self.deep_mark() > Mark::Plain
+        self.deep_mark() >= Mark::Secret
     }
 
     /// The most editable origin of the value or anything in it.
@@ -321,6 +329,19 @@ impl Value {
             }
             _ => false,
         }
+    }
+
+    /// The child that a step leads to.
+    pub fn child(&self, step: &PathStep) -> Option<&Value> {
+        match step {
+            PathStep::Attribute(key) | PathStep::Key(key) => self.get(key),
+            PathStep::Index(index) => self.items().get(*index),
+        }
+    }
+
+    /// The key of one of its entries as a value, which is as secret as the mapping.
+    pub fn key_of(&self, entry: &Entry) -> Value {
+        entry.key_value().marked(self.mark)
     }
 
     /// Whether the value, a key in it or anything below it satisfies the test.

@@ -1,3 +1,5 @@
+//! What a value carries beside its content: where it was written, and how secret it is.
+
 use crate::source::Span;
 
 /// How readily a user edits the place: blame goes to the highest.
@@ -49,6 +51,11 @@ impl Origin {
         }
     }
 
+    /// Whether the text is this very value, in one of the run's inputs.
+    pub fn is_supplied_as_written(self) -> bool {
+        self.rank == Rank::Supplied && self.role == Role::Written
+    }
+
     pub fn absent(self, slot: usize) -> Origin {
         Origin {
             role: Role::Absent,
@@ -78,9 +85,11 @@ impl Origin {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Plain,
-    /// Never printed.
+    /// Nothing marks it, but its name or its look is a secret's. No report quotes it; `vars` and `eval` do.
+    Likely,
+    /// Sensitive or ephemeral somewhere on its way. Never printed.
     Secret,
-    /// Never printed, and every supported engine calls it sensitive.
+    /// Never printed, and every supported engine calls it sensitive here.
     Sensitive,
 }
 

@@ -1,7 +1,7 @@
 //! Values for people: as HCL, or as a few words in a sentence.
 
 use super::{Form, Kind, Mark, PathStep, Value};
-use crate::diagnostic::words;
+use crate::words;
 use std::fmt::Write;
 
 pub const HIDDEN: &str = "(sensitive)";
@@ -37,17 +37,25 @@ pub fn key(name: &str) -> String {
     }
 }
 
-pub fn path(root: &str, steps: &[PathStep]) -> String {
-    steps.iter().fold(root.to_owned(), |path, step| match step {
-        PathStep::Attribute(name) if is_identifier(name) => format!("{path}.{name}"),
+/// One step of a path, as it is written after a name.
+pub fn step(step: &PathStep) -> String {
+    match step {
+        PathStep::Attribute(name) if is_identifier(name) => format!(".{name}"),
         PathStep::Attribute(name) | PathStep::Key(name) => {
-            format!("{path}[{}]", quoted(&words::shorten(name, 80)))
+            format!("[{}]", quoted(&words::shorten(name, 80)))
         }
-        PathStep::Index(index) => format!("{path}[{index}]"),
-    })
+        PathStep::Index(index) => format!("[{index}]"),
+    }
 }
 
-/// Prints values as HCL. This is the only place that turns a value into words, so secrets stop here.
+pub fn path(root: &str, steps: &[PathStep]) -> String {
+    steps
+        .iter()
+        .fold(root.to_owned(), |path, next| path + &step(next))
+}
+
+/// Prints values as HCL. It hides what is marked secret, which is all that `vars` and `eval` hide.
+/// A report hides more, so a message takes a value only through `diagnostic::quote`.
 #[derive(Clone, Copy, Default)]
 pub struct Printer {
     pub show_sensitive: bool,
@@ -55,7 +63,7 @@ pub struct Printer {
 
 impl Printer {
     pub fn hides(self, value: &Value) -> bool {
-        value.mark > Mark::Plain && !self.show_sensitive
+        value.mark >= Mark::Secret && !self.show_sensitive
     }
 
     /// On one line, cut to about `limit` characters.
@@ -144,7 +152,7 @@ pub fn aligned(rows: &[(String, String)], indent: usize) -> String {
     out
 }
 
-/// A value for the middle of a sentence: short, and without secrets.
+/// A value for the middle of a sentence.
 pub fn brief(value: &Value) -> String {
     Printer::default().line(value, 60)
 }
@@ -164,16 +172,5 @@ pub fn noun(value: &Value) -> &'static str {
         empty
     } else {
         full
-    }
-}
-
-/// A primitive itself, where it may be shown, and otherwise its kind.
-pub fn described(value: &Value) -> String {
-    match value.kind {
-        Kind::Bool(_) | Kind::Number(_) | Kind::String(_) if value.has_secret() => {
-            format!("a sensitive {}", value.ty().keyword())
-        }
-        Kind::Bool(_) | Kind::Number(_) | Kind::String(_) => format!("`{}`", brief(value)),
-        _ => noun(value).to_owned(),
     }
 }

@@ -1,3 +1,5 @@
+//! Types, as the engines have them.
+
 use crate::source::Text;
 use std::fmt;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! Path arithmetic, and the spellings that reports and engines use.
+//! Path arithmetic, and the spellings that reports and engines use. Nothing here looks at the disk.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -28,40 +28,6 @@ pub fn display(path: &Path) -> String {
     or_dot(&clean(path))
         .to_string_lossy()
         .replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-/// The path as a report names it: from the folder in which tfguard was started.
-pub fn from_start(path: &Path) -> String {
-    let start = path
-        .is_absolute()
-        .then(std::env::current_dir)
-        .and_then(Result::ok);
-    start.map_or_else(|| display(path), |start| display(&relative(path, &start)))
-}
-
-/// The absolute path that the engine will see for a folder. Where links allow several, Go prefers that in `PWD`.
-pub fn as_the_shell_has_it(folder: &Path) -> Option<PathBuf> {
-    let real = std::fs::canonicalize(or_dot(folder))
-        .ok()
-        .filter(|_| cfg!(unix))?;
-    let is_same = |spelt: &PathBuf| {
-        spelt.is_absolute() && std::fs::canonicalize(spelt).is_ok_and(|other| other == real)
-    };
-    Some(
-        std::env::var_os("PWD")
-            .map(PathBuf::from)
-            .filter(is_same)
-            .unwrap_or(real),
-    )
-}
-
-/// The top of the git repository around the current folder, as a path from there.
-pub fn repository_root() -> Option<PathBuf> {
-    let start = std::env::current_dir().ok()?;
-    start
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())
-        .map(|root| relative(root, &start))
 }
 
 /// The way from the absolute folder `base` to the absolute `path`.

@@ -1,6 +1,6 @@
 //! Runs the example and the fix on each page of `tfguard explain`.
 
-use crate::support::{Project, Run, assert_snapshot};
+use crate::support::{Project, Run};
 
 /// Writes the files that a part of a page shows, and returns its command line if it has one.
 fn set_up(project: &Project, part: &str) -> Option<String> {
@@ -40,10 +40,17 @@ fn each_example_provokes_its_code_and_its_fix_is_clean() {
 }
 
 #[test]
-fn the_reference_is_generated_from_the_pages() {
-    assert_snapshot(
-        "docs/diagnostics.md",
-        &Project::new(&[]).run("explain --all").exits(0).stdout,
+fn all_prints_each_page_once() {
+    let project = Project::new(&[]);
+    let codes = project.run("explain").exits(0).stdout.lines().count();
+    assert_eq!(
+        project
+            .run("explain --all")
+            .exits(0)
+            .stdout
+            .matches("\n## ")
+            .count(),
+        codes
     );
 }
 

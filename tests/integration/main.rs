@@ -1,10 +1,13 @@
 //! Tests of the built program. Those that need another program are ignored unless asked for; `.ci/run` runs them.
 #![cfg(unix)]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "this sets up real files for the program"
+)]
 
-mod case;
+mod architecture;
 mod check;
 mod ci;
-mod conformance;
 mod engines;
 mod explain;
 mod functions;

@@ -2,7 +2,12 @@
 //!
 //!     ENGINES=$(.ci/install-engines) cargo test --test record
 
-#[path = "../integration/case.rs"]
+#![allow(
+    clippy::disallowed_methods,
+    reason = "this sets up real files for the program"
+)]
+
+#[path = "../conformance/case.rs"]
 mod case;
 
 use case::{Case, ENGINES};

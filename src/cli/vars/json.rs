@@ -1,7 +1,7 @@
 //! `vars --format json`: the shape of `tofu output -json`, plus sources and changes.
 
 use super::Resolved;
-use crate::inputs::Source;
+use crate::inputs::SourceKind;
 use crate::report::json_text;
 use crate::source::Span;
 use crate::value::json;
@@ -45,13 +45,13 @@ fn origin(resolved: &Resolved<'_>, span: Span, lost_keys: Vec<&str>) -> Option<O
         .offers
         .iter()
         .find(|offer| offer.name_span == span)
-        .map(|offer| offer.source)
+        .map(|offer| offer.kind)
     {
         None => "default",
-        Some(Source::Environment) => "environment",
-        Some(Source::AutomaticFile) => "automatic-file",
-        Some(Source::NamedFile) => "var-file",
-        Some(Source::Flag) => "var",
+        Some(SourceKind::Environment) => "environment",
+        Some(SourceKind::AutomaticFile) => "automatic-file",
+        Some(SourceKind::NamedFile) => "var-file",
+        Some(SourceKind::Flag) => "var",
     };
     let lost_keys = lost_keys.into_iter().map(str::to_owned).collect();
     Some(Origin {

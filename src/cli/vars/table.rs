@@ -1,16 +1,17 @@
 //! One line for each variable, as wide as the terminal allows.
 
 use super::Resolved;
+use crate::disclosure::printable;
 use crate::inputs::Supplied;
-use crate::report::printable;
+use crate::world::World;
 use owo_colors::OwoColorize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 const GAP: &str = "  ";
 
-fn terminal_width() -> usize {
-    let declared = std::env::var("COLUMNS")
-        .ok()
+fn terminal_width(world: &dyn World) -> usize {
+    let declared = world
+        .setting("COLUMNS")
         .and_then(|columns| columns.parse().ok());
     declared
         .or_else(|| {
@@ -68,11 +69,11 @@ fn row(resolved: &Resolved<'_>, limit: usize) -> [String; 4] {
     .map(|cell| printable(&cell))
 }
 
-pub fn render(variables: &[Resolved<'_>]) -> String {
+pub fn render(variables: &[Resolved<'_>], world: &dyn World) -> String {
     if variables.is_empty() {
         return "This module declares no variables.\n".to_owned();
     }
-    let available = terminal_width().saturating_sub(3 * GAP.len()).max(16);
+    let available = terminal_width(world).saturating_sub(3 * GAP.len()).max(16);
     let header = ["NAME", "TYPE", "VALUE", "SOURCE"].map(str::to_owned);
     let rows: Vec<[String; 4]> = [header]
         .into_iter()

@@ -1,7 +1,7 @@
 //! `vars --template`: a variable file to fill in.
 
 use super::Resolved;
-use crate::report::printable;
+use crate::disclosure::printable;
 use crate::value::print::{self, Printer};
 use crate::value::{Constraint, Shape, Type};
 

@@ -1,0 +1,145 @@
+//! Turns what failed into diagnostics: names the value at fault, finds the place to edit, and adds the route.
+
+mod advice;
+mod exposure;
+mod place;
+mod route;
+mod rules;
+
+pub use route::route;
+
+use crate::diagnostic::{Diagnostic, Doubt, Label, Message, plain, quote, say};
+use crate::eval::{Actor, Failure, Parties};
+use crate::evaluation::{Evaluation, Mistake, Site};
+use crate::functions::Fault;
+use crate::infer::Usage;
+use crate::source::Span;
+use crate::value::{Origin, Role, Value};
+use place::Place;
+use std::cell::OnceCell;
+
+/// Blames the failures of one evaluation.
+pub struct Blame<'e, 'a> {
+    evaluation: &'e Evaluation<'a>,
+    /// Worked out only if a message wants to offer a type.
+    usage: OnceCell<Usage>,
+}
+
+impl<'e, 'a> Blame<'e, 'a> {
+    pub fn new(evaluation: &'e Evaluation<'a>) -> Self {
+        Blame {
+            evaluation,
+            usage: OnceCell::new(),
+        }
+    }
+
+    /// What the engine refuses, apart from the mistakes in values.
+    pub fn others(&self) -> impl Iterator<Item = Diagnostic> {
+        let events = &self.evaluation.events;
+        let exposures = events
+            .exposures
+            .iter()
+            .map(|&output| exposure::tell(self.evaluation, output));
+        events
+            .latent_problems
+            .iter()
+            .map(|&problem| problem.clone())
+            .chain(exposures)
+    }
+
+    pub fn mistake(&self, mistake: &Mistake<'_>) -> Diagnostic {
+        let Mistake { failure, site, .. } = mistake;
+        let mut told = match &mistake.rule {
+            Some(rule) => rules::tell(self.evaluation, failure, site, rule),
+            None => self.failure(failure, site),
+        };
+        if site.may_be_unused {
+            told = told.doubted(Doubt::UnusedProvider);
+        }
+        let also = mistake
+            .also_at
+            .iter()
+            .map(|at| Label::minor(*at, "fails here too"));
+        told.with_labels(also).and_alike(mistake.more_alike)
+    }
+
+    /// The whole message for an operation that failed at a site.
+    pub fn failure(&self, failure: &Failure, site: &Site<'_>) -> Diagnostic {
+        let place = Place::of(self.evaluation, failure.culprit.origin);
+        let parties = Parties {
+            subject: self.subject(failure, site, place.as_ref()),
+            actor: self.actor(failure, site),
+        };
+        let near = failure.calls.last().copied().unwrap_or(failure.subject);
+        let mut steps = route(self.evaluation, failure.culprit.origin, site, near);
+        steps.retain(|step| step.span != failure.at || site.boundary.is_none());
+        let told = failure
+            .tell(&parties, self.evaluation.setup.sources)
+            .with_labels(steps);
+        let told = failure.with_ending(told);
+        match place {
+            Some(place) => advice::add(self, told, failure, &place),
+            None => told,
+        }
+    }
+
+    /// The name of the input that a value was written in or computed from, such as "`var.a.b`".
+    pub fn name_of(&self, origin: Origin) -> Option<Message> {
+        Place::of(self.evaluation, origin).map(|place| place.title())
+    }
+
+    fn subject(&self, failure: &Failure, site: &Site<'_>, place: Option<&Place<'_>>) -> Message {
+        let origin = failure.culprit.origin;
+        let is_literal = failure.subject == origin.span && origin.role == Role::Written;
+        let source = match failure.subject {
+            Span::NONE => None,
+            _ if is_literal => None,
+            span if failure.is_part => Some(say!("a part of {}", Message::source(span))),
+            span => Some(Message::source(span)),
+        };
+        let Some(place) = place else {
+            return self
+                .argument_name(failure, site)
+                .or(source)
+                .unwrap_or_else(|| "this value".into());
+        };
+        let is_own_name =
+            !failure.is_part && place.is_spelt_at(failure.subject, self.evaluation.setup.sources);
+        match source {
+            Some(source) if origin.role == Role::Derived && !is_own_name => {
+                say!("{}, which comes from {},", source, place.title())
+            }
+            _ if place.is_key => say!("the key of {}", place.title()),
+            _ => place.title(),
+        }
+    }
+
+    /// The name of a part of a module's argument that does not fit the variable.
+    fn argument_name(&self, failure: &Failure, site: &Site<'_>) -> Option<Message> {
+        let (instance, variable) = site.boundary?;
+        let Fault::Mismatch(mismatch) = &failure.fault else {
+            return None;
+        };
+        let instance = &self.evaluation.instances[instance];
+        let variable = &self.evaluation.module(instance).variables[variable];
+        let prefix = if instance.parent.is_some() {
+            ""
+        } else {
+            "var."
+        };
+        // The value that the path starts in is gone, and the leaf is as secret as any key above it.
+        let whole = failure.culprit.replaced(Value::OPAQUE);
+        let steps = quote::steps(&whole, Some(&variable.constraint), &mismatch.path);
+        Some(say!("`{}{}`", plain!("{prefix}{}", variable.name), steps))
+    }
+
+    fn actor(&self, failure: &Failure, site: &Site<'_>) -> Message {
+        let node = site
+            .boundary
+            .map(|(instance, _)| self.evaluation.instances[instance].node);
+        match node.and_then(|node| self.evaluation.setup.tree.call_of(node)) {
+            Some(call) if failure.actor == Actor::Type => plain!("`module.{}`", call.name),
+            _ => plain!("{}", failure.actor),
+        }
+    }
+}

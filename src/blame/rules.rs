@@ -1,0 +1,92 @@
+//! The message for a validation or a condition that is false. It leads with the author's own words.
+
+use super::place::Place;
+use super::route;
+use crate::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
+use crate::eval::Failure;
+use crate::evaluation::{BrokenRule, Evaluation, Site};
+use crate::value::{Origin, Rank, Value, print};
+use crate::words;
+
+pub fn tell(
+    evaluation: &Evaluation<'_>,
+    failure: &Failure,
+    site: &Site<'_>,
+    rule: &BrokenRule,
+) -> Diagnostic {
+    let origin = failure.culprit.origin;
+    let variable = rule.variable.map(|id| {
+        let module = evaluation.module(&evaluation.instances[site.instance]);
+        plain!("`var.{}`", module.variables[id].name)
+    });
+    let about = Place::of(evaluation, origin)
+        .map(|place| about(&place))
+        .or(variable);
+    let about = about.map(|about| say!(" ({})", about)).unwrap_or_default();
+
+    let text = words::shorten(rule.message.as_str().unwrap_or_default().trim(), 2000);
+    let mut lines = text
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty());
+    let quoted = |line: &str, hidden: &'static str| {
+        authors_words(&rule.message, Message::plain(line.to_owned()), hidden)
+    };
+    let headline = lines
+        .next()
+        .map_or(NO_MESSAGE.into(), |line| quoted(line, NO_MESSAGE));
+
+    let code = if rule.variable.is_some() {
+        Code::VALIDATION_FAILED
+    } else {
+        Code::CONDITION_FAILED
+    };
+    let mut told = Diagnostic::error(code, say!("{}{}", headline, about));
+    told = match origin.rank {
+        Rank::Nowhere => told.at(failure.at, "this is false"),
+        Rank::Default => told.at(origin.span, "this default applies, and is refused"),
+        _ => told.at(origin.span, "refused"),
+    };
+    told.notes.extend(lines.map(|line| quoted(line, "")));
+    let why_not = "its `error_message` is not shown, because it holds a secret";
+    told.note(authors_words(&rule.message, Message::default(), why_not))
+        .with_labels(route(evaluation, origin, site, failure.subject))
+        .with(failure.at, "this is false")
+}
+
+const NO_MESSAGE: &str = "the condition is false";
+
+/// The engine prints the message too, whichever inputs it quotes, so only a secret in it hides it. Its look does
+/// not: a message may well say "write `password=...`".
+fn authors_words(message: &Value, shown: Message, hidden: &'static str) -> Message {
+    let origin = if message.origin.rank >= Rank::Default {
+        message.origin
+    } else {
+        Origin::NONE
+    };
+    let evidence = Value::OPAQUE.at(origin).marked(message.mark);
+    Message::quotation(vec![Datum::Shape(evidence)], shown, hidden)
+}
+
+fn about(place: &Place<'_>) -> Message {
+    let name = say!("`{}`", place.name());
+    if place.absent.is_some() {
+        return say!("{} is not set", name);
+    }
+    if place.is_key {
+        return say!("the key of {}", name);
+    }
+    if place.value.child_count() > 0 {
+        return name;
+    }
+    let content = if place.value.is_collection() || place.value.is_null() {
+        print::noun(&place.value).to_owned()
+    } else {
+        format!("`{}`", print::brief(&place.value))
+    };
+    say!(
+        "{}{}",
+        name,
+        quote::about(&place.value, format!(" is {content}"), "")
+    )
+}

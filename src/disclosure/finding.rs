@@ -1,0 +1,127 @@
+//! A diagnostic as it may be shown: plain text and positions, with no way back to the sources.
+
+use super::Secrets;
+use super::text::View;
+use crate::diagnostic::{Code, Diagnostic, Label, Message, Severity};
+use crate::source::{File, Position, Span, Text};
+use crate::words;
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub severity: Severity,
+    pub code: Code,
+    pub summary: String,
+    /// The declared name that it is about, such as `var.size`, for the codes that have one.
+    pub subject: Option<Text>,
+    /// The place to edit.
+    pub primary: Option<Step>,
+    /// The value's route, in order.
+    pub related: Vec<Step>,
+    pub notes: Vec<String>,
+    pub helps: Vec<String>,
+    /// Keeps any other folder from making one.
+    _disclosed: (),
+}
+
+/// A place in a finding, and its line.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub location: Location,
+    pub message: String,
+    /// Listed for programs, and left out for people.
+    pub is_minor: bool,
+    /// The line on which it starts, masked, and ready for a terminal.
+    pub line: String,
+    /// The bytes of `line` to underline.
+    pub underline: Range<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// From the working folder, or a name such as `<-var x>`.
+    pub name: String,
+    pub is_on_disk: bool,
+    pub start: Position,
+    pub end: Position,
+}
+
+impl Location {
+    pub fn of(file: &File, span: Span) -> Location {
+        let bytes = file.range(span);
+        Location {
+            name: file.name.clone(),
+            is_on_disk: file.is_on_disk(),
+            start: file.position(bytes.start),
+            end: file.position(bytes.end),
+        }
+    }
+}
+
+impl Secrets<'_> {
+    pub fn disclose(&self, diagnostic: &Diagnostic, severity: Severity) -> Finding {
+        let at_fault: Vec<Span> = diagnostic.labels().map(|label| label.span).collect();
+        let view = View {
+            secrets: self,
+            at_fault: &at_fault,
+        };
+        let lines = |messages: &[Message]| {
+            let texts = messages.iter().map(|message| view.text(message));
+            texts.filter(|text| !text.is_empty()).collect()
+        };
+        let step = |label: &Label| {
+            let file = self.sources.file(label.span)?;
+            let (line, underline) = view.line(&file, label.span);
+            let location = Location::of(&file, label.span);
+            Some(Step {
+                location,
+                message: view.text(&label.message),
+                is_minor: label.is_minor,
+                line,
+                underline,
+            })
+        };
+        Finding {
+            severity,
+            code: diagnostic.code,
+            summary: view.text(&diagnostic.summary),
+            subject: diagnostic.subject.clone(),
+            primary: diagnostic.primary.as_ref().and_then(step),
+            related: diagnostic.related.iter().filter_map(step).collect(),
+            notes: lines(&diagnostic.notes),
+            helps: lines(&diagnostic.helps),
+            _disclosed: (),
+        }
+    }
+}
+
+impl Finding {
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    pub fn location(&self) -> Option<&Location> {
+        self.primary.as_ref().map(|step| &step.location)
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step> + Clone {
+        self.primary.iter().chain(&self.related)
+    }
+
+    /// Missing values mostly have one cause, so people are told of them once.
+    pub fn missing_values_as_one(missing: &[&Finding]) -> Option<Finding> {
+        let (first, rest) = missing.split_first()?;
+        let mut all = Finding::clone(first);
+        if rest.is_empty() {
+            return Some(all);
+        }
+        let names = words::list(missing.iter().filter_map(|each| each.subject.as_ref()));
+        all.summary = format!("{names} are required, and nothing sets them");
+        all.related
+            .extend(rest.iter().filter_map(|each| each.primary.clone()));
+        let mut seen = foldhash::HashSet::default();
+        let helps = missing.iter().flat_map(|each| &each.helps);
+        all.helps = helps.filter(|help| seen.insert(*help)).cloned().collect();
+        Some(all)
+    }
+}

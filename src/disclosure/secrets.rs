@@ -1,0 +1,283 @@
+//! What is secret in one job: the stretches of text that no report may quote.
+
+use super::broken_values::{self, Names};
+use super::outline::{self, Leaf};
+use super::spans::Spans;
+use crate::config::{SecretFlows, Tree};
+use crate::evaluation::Evaluation;
+use crate::inputs::{Content, Inputs, Offer, VariableFile};
+use crate::source::{File, FileKind, Sources, Span};
+use crate::value::likely::{is_secret_name, looks_secret};
+use crate::value::{Mark, Role, Value};
+use crate::words;
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// It belongs to one job, and nothing is added to it once it is made. So a report does not depend on which other
+/// jobs have run.
+pub struct Secrets<'a> {
+    pub(super) sources: &'a Sources,
+    /// What is marked, or may be. Likely secrets come from the outlines.
+    concealed: Spans,
+    /// The texts from flags and from the environment.
+    pub(super) arguments: Vec<Arc<File>>,
+    /// Worked out only for the files that a report shows.
+    outlines: RefCell<foldhash::HashMap<Span, Rc<Vec<Leaf>>>>,
+}
+
+impl<'a> Secrets<'a> {
+    fn new(sources: &'a Sources, concealed: Vec<Span>, arguments: Vec<Arc<File>>) -> Self {
+        Secrets {
+            sources,
+            concealed: Spans::new(concealed),
+            arguments,
+            outlines: RefCell::default(),
+        }
+    }
+
+    /// For diagnostics that are about no module: only likely secrets are known.
+    pub fn without_module(sources: &'a Sources) -> Self {
+        Secrets::new(sources, Vec::new(), Vec::new())
+    }
+
+    /// For a variable file that belongs to no module. Any of its values may be some module's secret.
+    pub fn of_lone_file(sources: &'a Sources, read: &VariableFile) -> Self {
+        let values = read.parsed.body.attributes.iter();
+        let mut spans = values
+            .map(|set| with_remark(&read.file, set.value.span, read.is_json))
+            .collect();
+        broken_values::secrets(
+            read,
+            &Names {
+                secret: Vec::new(),
+                plain: Vec::new(),
+            },
+            &mut spans,
+        );
+        Secrets::new(sources, spans, Vec::new())
+    }
+
+    /// For a job that has been loaded, and not evaluated.
+    pub fn of_inputs(sources: &'a Sources, tree: &Tree, inputs: &Inputs) -> Self {
+        let spans = before_evaluation(tree, &tree.secret_flows, inputs);
+        Secrets::new(sources, spans, argument_texts(inputs))
+    }
+
+    pub fn of(evaluation: &Evaluation<'a>) -> Self {
+        let setup = evaluation.setup;
+        let flows = setup.secret_flows;
+        let mut spans = before_evaluation(setup.tree, flows, setup.inputs);
+        for rendering in &evaluation.events.expressions.renderings {
+            let is_written_in_secret = spans
+                .iter()
+                .any(|span| span.overlaps(rendering.source.origin.span));
+            let is_secret_text = !rendering.template.is_on_disk() && is_written_in_secret;
+            if rendering.source.mark > Mark::Plain
+                || is_secret_text
+                || !flows.of_call(rendering.call).is_empty()
+            {
+                spans.push(rendering.template.whole());
+            }
+        }
+        // A value may have met a secret's name on its way, far from where it was written.
+        for mistake in &evaluation.failures.mistakes {
+            written_secrets(&mistake.failure.culprit, &mut spans);
+        }
+        for instance in evaluation.instances.iter() {
+            for value in instance.variables.iter().filter_map(|value| value.get()) {
+                written_secrets(value, &mut spans);
+            }
+        }
+        Secrets::new(setup.sources, spans, argument_texts(setup.inputs))
+    }
+
+    /// The leaves of a file that overlap a span.
+    pub(super) fn with_leaves<T>(
+        &self,
+        file: &File,
+        span: Span,
+        work: impl FnOnce(&[Leaf]) -> T,
+    ) -> T {
+        let outline = || Rc::new(outline::leaves(file));
+        let leaves = self
+            .outlines
+            .borrow_mut()
+            .entry(file.whole())
+            .or_insert_with(outline)
+            .clone();
+        let first = leaves.partition_point(|leaf| leaf.span.end <= span.start);
+        let count = leaves[first..].partition_point(|leaf| leaf.span.start < span.end);
+        work(&leaves[first..first + count])
+    }
+
+    /// The secret stretches of a file that overlap a span, in no order.
+    pub(super) fn within(&self, file: &File, span: Span) -> Vec<Span> {
+        let mut secrets = self.concealed.overlapping(span).to_vec();
+        self.with_leaves(file, span, |leaves| {
+            secrets.extend(
+                leaves
+                    .iter()
+                    .filter(|leaf| leaf.is_likely_secret)
+                    .map(|leaf| leaf.span),
+            );
+        });
+        secrets
+    }
+
+    /// Whether any of the text at a span is secret.
+    pub fn touch(&self, span: Span) -> bool {
+        self.sources
+            .file(span)
+            .is_some_and(|file| !self.within(&file, span).is_empty())
+    }
+
+    /// Whether all of the text at a span lies in one secret.
+    pub(super) fn cover(&self, span: Span) -> bool {
+        let file = self.sources.file(span);
+        file.is_some_and(|file| {
+            self.within(&file, span)
+                .iter()
+                .any(|secret| secret.contains(span))
+        })
+    }
+}
+
+/// Adds where each marked leaf of a value was written, if the text there is that leaf.
+fn written_secrets(value: &Value, spans: &mut Vec<Span>) {
+    if value.is_collection() && value.mark == Mark::Plain {
+        if value.deep_mark() > Mark::Plain {
+            value
+                .children()
+                .for_each(|child| written_secrets(child, spans));
+        }
+    } else if value.mark > Mark::Plain && value.origin.role == Role::Written && !value.is_null() {
+        spans.push(value.origin.span);
+    }
+}
+
+fn argument_texts(inputs: &Inputs) -> Vec<Arc<File>> {
+    let offers = inputs.offers.iter().flatten().chain(&inputs.undeclared);
+    offers
+        .map(|offer| offer.file.clone())
+        .filter(|file| file.kind == FileKind::Argument)
+        .collect()
+}
+
+/// A value, and any comment after it, which is often its old value.
+fn with_remark(file: &File, value: Span, is_json: bool) -> Span {
+    let range = file.range(value);
+    let line_end = file.line(file.line_of(range.end)).end.max(range.end);
+    let rest = file.bytes[range.end..line_end].trim_ascii_start();
+    let rest = rest.strip_prefix(b",").unwrap_or(rest).trim_ascii_start();
+    if !is_json && matches!(rest, [b'#' | b'/', ..]) {
+        file.span(range.start..line_end)
+    } else {
+        value
+    }
+}
+
+fn before_evaluation(tree: &Tree, flows: &SecretFlows, inputs: &Inputs) -> Vec<Span> {
+    let mut spans = flows.literals.clone();
+    for node in tree.nodes.iter() {
+        let broken = node.broken_children.iter().map(|(_, child)| child);
+        spans.extend(
+            broken
+                .chain([&node.module])
+                .flat_map(|module| &module.broken_secrets),
+        );
+    }
+
+    let mut names = Names {
+        secret: Vec::new(),
+        plain: Vec::new(),
+    };
+    for (id, variable) in tree.root().variables.with_ids() {
+        let is_secret = flows.touches(id) || is_secret_name(&variable.name);
+        if is_secret {
+            &mut names.secret
+        } else {
+            &mut names.plain
+        }
+        .push(&variable.name);
+    }
+    for (id, offers) in inputs.offers.with_ids() {
+        let parts = flows.of_variable(Tree::ROOT, id);
+        for (position, offer) in offers.iter().enumerate() {
+            let is_winner = position + 1 == offers.len() && inputs.is_final(offer);
+            match inputs.supplied[id].value().filter(|_| is_winner) {
+                Some(value) => {
+                    marked_parts(&value.clone().with_secret_parts(parts), offer, &mut spans)
+                }
+                // Without a value, the parts cannot be told apart.
+                None if !parts.is_empty() || is_secret_text(offer) => {
+                    spans.push(whole_value(offer))
+                }
+                None => {}
+            }
+        }
+    }
+    // An undeclared name may be a misspelt secret's, or that of another module's secret.
+    let is_harmless = |name: &str| {
+        let is_near = |names: &[&str]| words::nearest(name.trim(), names.iter().copied()).is_some();
+        names.plain.contains(&name)
+            || (is_near(&names.plain) && !is_near(&names.secret) && !is_secret_name(name))
+    };
+    const MOST_GUESSES: usize = 200;
+    for (position, offer) in inputs.undeclared.iter().enumerate() {
+        if position >= MOST_GUESSES || !is_harmless(&offer.name) || is_secret_text(offer) {
+            spans.push(whole_value(offer));
+        }
+    }
+    for read in &inputs.files {
+        // These are left only in a file that does not parse.
+        for set in read
+            .parsed
+            .body
+            .attributes
+            .iter()
+            .filter(|set| !names.plain.contains(&set.name.text.as_str()))
+        {
+            spans.push(with_remark(&read.file, set.value.span, read.is_json));
+        }
+        broken_values::secrets(read, &names, &mut spans);
+    }
+    spans
+}
+
+/// Text from a shell has no name beside it for an outline to go by.
+fn is_secret_text(offer: &Offer) -> bool {
+    offer.is_text()
+        && (is_secret_name(&offer.name) || looks_secret(&offer.file.text(offer.value_span())))
+}
+
+fn whole_value(offer: &Offer) -> Span {
+    with_remark(
+        &offer.file,
+        offer.value_span(),
+        !matches!(offer.content, Content::Native(_)),
+    )
+}
+
+fn marked_parts(value: &Value, offer: &Offer, spans: &mut Vec<Span>) {
+    let mut parts = Vec::new();
+    value.marked_spans(&mut parts);
+    // A computed part has no place of its own, and of a repeated key only the last value is left.
+    let is_plain_data =
+        |expr: &crate::syntax::Expr| matches!(expr.kind, crate::syntax::ExprKind::Literal(_));
+    let is_exact = match &offer.content {
+        Content::Native(expr) | Content::Json(expr) => is_plain_data(expr) || !value.has_secret(),
+        Content::Text | Content::Value(_) => true,
+    };
+    if value.mark > Mark::Plain || !is_exact {
+        return spans.push(whole_value(offer));
+    }
+    let is_native = matches!(offer.content, Content::Native(_));
+    spans.extend(parts.into_iter().map(|part| {
+        if is_native {
+            with_remark(&offer.file, part, false)
+        } else {
+            part
+        }
+    }));
+}

@@ -1,0 +1,105 @@
+//! Module calls: their instances, and their values.
+
+use super::instance::Called;
+use super::repetition::{self, Expansion};
+use super::state::Here;
+use super::{Instance, values};
+use crate::config::{Module, ModuleCall};
+use crate::ids::Id;
+use crate::value::{Entry, Value};
+use std::rc::Rc;
+
+/// `None` in a cycle.
+pub fn called<'s>(here: Here<'s, '_>, id: Id<ModuleCall>) -> Option<&'s Called> {
+    here.instance.calls[id].force(|| {
+        let call = &here.module().calls[id];
+        let expansion = repetition::expand(here, &call.repetition);
+        let Some(node) = here.node().children[id] else {
+            return Called {
+                expansion,
+                children: Vec::new(),
+            };
+        };
+        let cost = expansion.len() * cost_of_instance(&here.state.setup.tree.nodes[node].module);
+        if !here.state.context.spend(cost, call.header) {
+            return Called {
+                expansion: Expansion::Opaque,
+                children: Vec::new(),
+            };
+        }
+        let instantiate = |each| here.state.instantiate(node, Some(here.instance.id), each);
+        let children = expansion.instances().map(instantiate).collect();
+        Called {
+            expansion,
+            children,
+        }
+    })
+}
+
+/// In evaluation steps, so that the budget bounds the memory of instances too.
+fn cost_of_instance(module: &Module) -> usize {
+    let names = module.variables.len() + module.locals.len() + module.outputs.len();
+    3 * (1 + names + module.resources.len() + module.calls.len())
+}
+
+pub fn children<'s>(here: Here<'s, '_>, id: Id<ModuleCall>) -> &'s [Rc<Instance>] {
+    called(here, id).map_or(&[], |called| &called.children)
+}
+
+/// The engine evaluates the arguments of a module that is opaque here, too.
+pub fn evaluate_unfollowed(here: Here<'_, '_>, id: Id<ModuleCall>) {
+    let Some(called) = called(here, id).filter(|called| called.children.is_empty()) else {
+        return;
+    };
+    let call = &here.module().calls[id];
+    for each in called.expansion.instances() {
+        for argument in &call.arguments {
+            let site = here
+                .site()
+                .under(call.repetition.expr())
+                .under([&argument.value]);
+            let value = here.within(&site, &each, |evaluator| evaluator.value(&argument.value));
+            if here.state.setup.keeps_arguments {
+                here.state.events.borrow_mut().handed_over.push(value);
+            }
+        }
+    }
+}
+
+/// `module.name` as a whole.
+pub fn value(here: Here<'_, '_>, id: Id<ModuleCall>) -> Value {
+    let compute = || {
+        let Some(Called {
+            expansion,
+            children,
+        }) = called(here, id)
+        else {
+            return Value::OPAQUE;
+        };
+        // OpenTofu leaves instances without outputs out of a repeated module's value, and Terraform does not.
+        let has_no_outputs = children
+            .first()
+            .is_some_and(|child| here.with(child).module().outputs.len() == 0);
+        if has_no_outputs && matches!(expansion, Expansion::Count(..) | Expansion::ForEach(_)) {
+            return Value::OPAQUE;
+        }
+        expansion.value(|position| {
+            children
+                .get(position)
+                .map_or(Value::OPAQUE, |child| outputs(here.with(child)))
+        })
+    };
+    here.instance.call_values[id]
+        .force(compute)
+        .cloned()
+        .unwrap_or(Value::OPAQUE)
+}
+
+fn outputs(child: Here<'_, '_>) -> Value {
+    let declared = child.module().outputs.with_ids();
+    Value::object(
+        declared
+            .map(|(id, output)| Entry::new(output.name.clone(), values::output(child, id)))
+            .collect(),
+    )
+}

@@ -1,0 +1,221 @@
+//! What a plan would compute: every instance of every module, evaluated on demand and once.
+//!
+//! The result is data. [`Evaluation`] holds the values by instance, what failed, and what happened on the way.
+//! Nothing here words a message or judges a value: blame, lints, `vars` and `infer` are functions over it.
+
+mod addresses;
+mod arguments;
+mod calls;
+pub mod changes;
+mod conditions;
+mod failures;
+mod instance;
+mod repetition;
+mod scope;
+mod site;
+mod state;
+mod values;
+
+pub use arguments::{Argument, Arguments, NestedBlock, ResourceInstance};
+pub use failures::{BrokenRule, Failures, Mistake};
+pub use instance::{Instance, Memo};
+pub use repetition::Each;
+pub use site::Site;
+
+use crate::config::{Item, Module, Output, SecretFlows, Tree, Variable};
+use crate::diagnostic::Diagnostic;
+use crate::eval::{self, Context};
+use crate::flavor::Flavor;
+use crate::functions::{Files, Host};
+use crate::ids::{Id, Table};
+use crate::inputs::Inputs;
+use crate::source::{Sources, Span};
+use crate::syntax::Expr;
+use crate::value::{Mark, Value};
+use state::{Here, State};
+use std::path::Path;
+use std::rc::Rc;
+
+/// All that an evaluation is given.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub sources: &'a Sources,
+    pub tree: &'a Tree,
+    pub inputs: &'a Inputs,
+    pub secret_flows: &'a SecretFlows,
+    pub flavor: Flavor,
+    /// The root module's folder, from the working folder.
+    pub folder: &'a Path,
+    /// `None` if it is not known.
+    pub workspace: Option<&'a str>,
+    /// The module may be someone's child, or be planned on another machine.
+    pub is_partial: bool,
+    /// Whether to keep each resource's arguments, which takes memory that most runs can save.
+    pub keeps_arguments: bool,
+}
+
+/// How much to evaluate.
+#[derive(Clone, Copy)]
+pub enum Goal<'a> {
+    /// All that a plan evaluates, whether or not anything reads it.
+    Everything,
+    /// These root variables, and what they need.
+    Variables(&'a [Id<Variable>]),
+    /// An expression in the root module, and what it needs.
+    Expression(&'a Expr),
+}
+
+/// A value that a variable's type accepted.
+pub struct Crossing {
+    pub instance: Id<Instance>,
+    pub variable: Id<Variable>,
+    /// The argument that gave it, unless the variable is the root's.
+    pub argument: Span,
+    pub written: Value,
+    pub accepted: Value,
+}
+
+/// What happened, apart from values and failures.
+#[derive(Default)]
+pub struct Events<'a> {
+    pub expressions: eval::Events,
+    pub crossings: Vec<Crossing>,
+    /// Root outputs that hold something sensitive, and do not say so.
+    pub exposures: Vec<Id<Output>>,
+    /// The latent problems of the expressions that were reached.
+    pub latent_problems: Vec<&'a Diagnostic>,
+    /// Only with [`Setup::keeps_arguments`].
+    pub resources: Vec<ResourceInstance<'a>>,
+    /// What goes to providers' settings and to modules that are opaque. Only with [`Setup::keeps_arguments`].
+    pub handed_over: Vec<Value>,
+}
+
+pub struct Evaluation<'a> {
+    pub setup: Setup<'a>,
+    pub instances: Table<Instance, Rc<Instance>>,
+    pub failures: Failures<'a>,
+    pub events: Events<'a>,
+    /// The value of the expression, if that was the goal.
+    pub answer: Value,
+}
+
+/// `is_opaque` picks the root variables to take as opaque, whatever is supplied.
+pub fn evaluate<'a>(
+    setup: Setup<'a>,
+    goal: Goal<'a>,
+    is_opaque: impl Fn(Id<Variable>) -> bool,
+) -> Evaluation<'a> {
+    let context = Context::new(setup.sources, host_for(setup));
+    let opaque_variables = setup.tree.root().variables.ids().map(is_opaque).collect();
+    let state = State::new(setup, context, opaque_variables);
+    let root = state.instantiate(Tree::ROOT, None, Each::None);
+    let here = Here {
+        state: &state,
+        instance: &root,
+    };
+    let mut answer = Value::OPAQUE;
+    match goal {
+        Goal::Everything => visit(here),
+        Goal::Variables(variables) => {
+            for &variable in variables {
+                values::variable(here, variable);
+            }
+        }
+        Goal::Expression(expr) => answer = here.value_of(expr),
+    }
+    state.finish(answer)
+}
+
+fn host_for(setup: Setup<'_>) -> Host<'_> {
+    // A data source of these providers may write a file before an expression reads it.
+    let writes_files = |address: &str| {
+        ["data.archive_", "data.external.", "data.shell_"]
+            .iter()
+            .any(|kind| address.starts_with(kind))
+    };
+    let is_here = !setup.is_partial && !setup.tree.root().is_remote();
+    let may_be_written = setup
+        .tree
+        .modules()
+        .any(|module| module.resources.names().any(writes_files));
+    let files = Files {
+        sources: setup.sources,
+        folder: setup.folder.to_owned(),
+        is_here,
+        absence_is_final: is_here && !may_be_written,
+    };
+    let root_files = setup
+        .tree
+        .root()
+        .files
+        .iter()
+        .map(|file| file.whole())
+        .collect();
+    Host::new(setup.flavor, files, root_files)
+}
+
+/// Evaluates everything in an instance, and in those below it.
+fn visit(here: Here<'_, '_>) {
+    for item in here.module().items() {
+        match item {
+            Item::Variable(id) => drop(values::variable(here, id)),
+            Item::Local(id) => drop(values::local(here, id)),
+            Item::Call(id) => {
+                for child in calls::children(here, id) {
+                    visit(here.with(child));
+                }
+                calls::evaluate_unfollowed(here, id);
+            }
+            Item::Resource(id) => arguments::evaluate_resource(here, id),
+            Item::Output(id) => {
+                let value = values::output(here, id);
+                note_if_exposed(here, id, &value);
+            }
+            // A false assertion only makes the engine warn.
+            Item::Assertion(rule) => conditions::evaluate_alone(here, rule),
+            Item::Provider(body) => arguments::evaluate_provider(here, body),
+            Item::Unevaluated(_) => {}
+        }
+    }
+}
+
+/// The engine shows the root module's outputs, so it demands that a sensitive one be declared so.
+fn note_if_exposed(here: Here<'_, '_>, id: Id<Output>, value: &Value) {
+    let is_shown = here.instance.parent.is_none() && !here.state.setup.is_partial;
+    if is_shown
+        && here.module().outputs[id].mark == Mark::Plain
+        && value.deep_mark() == Mark::Sensitive
+    {
+        here.state.events.borrow_mut().exposures.push(id);
+    }
+}
+
+impl<'a> Evaluation<'a> {
+    pub fn root(&self) -> &Instance {
+        &self.instances[Instance::ROOT]
+    }
+
+    pub fn module(&self, instance: &Instance) -> &'a Module {
+        &self.setup.tree.nodes[instance.node].module
+    }
+
+    /// The final value of a root variable, even if it fails a validation.
+    pub fn root_variable(&self, id: Id<Variable>) -> Value {
+        self.root().variables[id]
+            .get()
+            .cloned()
+            .unwrap_or(Value::OPAQUE)
+    }
+
+    /// Each result that leaves the configuration, in a fixed order. It needs [`Setup::keeps_arguments`].
+    pub fn results(&self) -> Vec<Value> {
+        let mut results = self.events.handed_over.clone();
+        for resource in &self.events.resources {
+            resource
+                .arguments
+                .for_each(&mut |argument| results.push(argument.value.clone()));
+        }
+        results.extend(self.root().outputs.iter().filter_map(Memo::get).cloned());
+        results
+    }
+}

@@ -1,0 +1,61 @@
+//! Where something was being evaluated. A value's route is rebuilt from here, and only if it is reported.
+
+use super::Instance;
+use crate::config::Variable;
+use crate::ids::Id;
+use crate::syntax::Expr;
+
+#[derive(Clone)]
+pub struct Site<'a> {
+    pub instance: Id<Instance>,
+    /// The innermost expression. Most sites have no other, so it is kept apart to save an allocation.
+    expr: Option<&'a Expr>,
+    /// Those that feed it through `each`, `count` or an iterator, outermost first.
+    outer: Vec<&'a Expr>,
+    /// The variable that the value was about to enter, and its instance.
+    pub boundary: Option<(Id<Instance>, Id<Variable>)>,
+    /// A provider block, which the engine evaluates only if something uses it.
+    pub may_be_unused: bool,
+}
+
+impl<'a> Site<'a> {
+    pub fn new(instance: Id<Instance>) -> Self {
+        Site {
+            instance,
+            expr: None,
+            outer: Vec::new(),
+            boundary: None,
+            may_be_unused: false,
+        }
+    }
+
+    /// The site of expressions further in.
+    pub fn under(mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Self {
+        for expr in exprs {
+            self.outer.extend(self.expr.replace(expr));
+        }
+        self
+    }
+
+    pub(super) fn entering(self, instance: Id<Instance>, variable: Id<Variable>) -> Self {
+        Site {
+            boundary: Some((instance, variable)),
+            ..self
+        }
+    }
+
+    pub(super) fn in_provider(self) -> Self {
+        Site {
+            may_be_unused: true,
+            ..self
+        }
+    }
+
+    /// The innermost first.
+    pub fn expressions(&self) -> Vec<&'a Expr> {
+        self.expr
+            .into_iter()
+            .chain(self.outer.iter().copied())
+            .collect()
+    }
+}

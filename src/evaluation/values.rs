@@ -1,0 +1,210 @@
+//! The values of variables, locals and outputs. Each is opaque once it has failed, so one mistake gives one error.
+
+use super::state::Here;
+use super::{Crossing, Each, Site, conditions};
+use crate::config::{Local, Output, Variable};
+use crate::eval::{Actor, Failure};
+use crate::functions::Fault;
+use crate::ids::Id;
+use crate::inputs::Supplied;
+use crate::source::Span;
+use crate::value::{Constraint, Type, Value};
+
+pub fn variable(here: Here<'_, '_>, id: Id<Variable>) -> Value {
+    let Some(value) = here.instance.variables[id].force(|| before_validation(here, id)) else {
+        return Value::OPAQUE;
+    };
+    let rules = &here.module().variables[id].validations;
+    let validate =
+        || conditions::all_hold(here, &here.site(), rules, &Each::None, Some((id, value)));
+    // A validation reads its own variable, and so comes back here before there is a verdict.
+    match here.instance.verdicts[id].force(validate) {
+        Some(false) => Value::OPAQUE,
+        Some(true) | None => value.clone(),
+    }
+}
+
+/// What a variable is given, and from where.
+struct Given<'a> {
+    value: Value,
+    site: Site<'a>,
+    /// The argument of the call. The root has none.
+    argument: Span,
+}
+
+fn before_validation(here: Here<'_, '_>, id: Id<Variable>) -> Value {
+    let variable = &here.module().variables[id];
+    let secret_parts = here
+        .state
+        .setup
+        .secret_flows
+        .of_variable(here.instance.node, id);
+    let value = match (given(here, id, variable), &variable.default) {
+        _ if variable.is_opaque => Value::OPAQUE,
+        (Some(given), _) => {
+            let value = given
+                .value
+                .with_secret_parts(secret_parts)
+                .under_name(&variable.name);
+            admit(here, id, Given { value, ..given })
+        }
+        (None, Some((written, default))) => {
+            if here.instance.parent.is_none() {
+                note_crossing(here, id, Span::NONE, written, default);
+            }
+            default.clone()
+        }
+        (None, None) => Value::OPAQUE,
+    };
+    value.with_secret_parts(secret_parts).marked(variable.mark)
+}
+
+fn given<'a>(here: Here<'_, 'a>, id: Id<Variable>, variable: &Variable) -> Option<Given<'a>> {
+    let Here { state, instance } = here;
+    let Some((parent, call)) = instance.parent.zip(state.setup.tree.call_of(instance.node)) else {
+        let value = match &state.setup.inputs.supplied[id] {
+            _ if state.opaque_variables[id] => Value::OPAQUE,
+            Supplied::Value(value) => value.clone(),
+            Supplied::Unknown => Value::OPAQUE,
+            Supplied::Unset => return None,
+        };
+        return Some(Given {
+            value,
+            site: here.site(),
+            argument: Span::NONE,
+        });
+    };
+    let expr = &call.argument(&variable.name)?.value;
+    let parent = state.instance(parent);
+    let caller = here.with(&parent);
+    let site = caller.site().under(call.repetition.expr()).under([expr]);
+    let value = caller.within(&site, &instance.each, |evaluator| evaluator.value(expr));
+    Some(Given {
+        value,
+        site,
+        argument: expr.span,
+    })
+}
+
+/// Applies the variable's type and its `nullable`.
+fn admit<'a>(here: Here<'_, 'a>, id: Id<Variable>, given: Given<'a>) -> Value {
+    let variable = &here.module().variables[id];
+    let is_typed = variable.constraint.ty != Type::Any;
+    if is_typed
+        && !here
+            .state
+            .context
+            .spend(given.value.weight() / 2, variable.header)
+    {
+        return Value::OPAQUE;
+    }
+    let site = given.site.entering(here.instance.id, id);
+    let Some(accepted) = convert(
+        here,
+        &site,
+        &given.value,
+        &variable.constraint,
+        given.argument,
+    ) else {
+        return Value::OPAQUE;
+    };
+    if variable.nullable || !accepted.is_null() {
+        if is_typed || here.instance.parent.is_none() {
+            note_crossing(here, id, given.argument, &given.value, &accepted);
+        }
+        return accepted;
+    }
+    // With `nullable = false`, a null stands for the default.
+    if let Some((_, default)) = &variable.default {
+        return default.clone();
+    }
+    let actor = Actor::Word("nullable = false");
+    let failure = Failure::new(
+        actor,
+        variable.header,
+        given.argument,
+        accepted,
+        Fault::NotNull(Type::Any),
+    );
+    here.state.record(&site, [failure]);
+    Value::OPAQUE
+}
+
+/// Converts the value of the expression at `subject`, and records each part that does not fit.
+fn convert<'a>(
+    here: Here<'_, 'a>,
+    site: &Site<'a>,
+    value: &Value,
+    constraint: &Constraint,
+    subject: Span,
+) -> Option<Value> {
+    let mismatches = match constraint.accept(value) {
+        Ok(accepted) => return Some(accepted),
+        Err(mismatches) => mismatches.into_iter(),
+    };
+    here.state.record(
+        site,
+        mismatches.map(|mismatch| Failure::unfit(mismatch, constraint, subject)),
+    );
+    None
+}
+
+fn note_crossing(
+    here: Here<'_, '_>,
+    variable: Id<Variable>,
+    argument: Span,
+    written: &Value,
+    accepted: &Value,
+) {
+    here.state.events.borrow_mut().crossings.push(Crossing {
+        instance: here.instance.id,
+        variable,
+        argument,
+        written: written.clone(),
+        accepted: accepted.clone(),
+    });
+}
+
+pub fn local(here: Here<'_, '_>, id: Id<Local>) -> Value {
+    let compute = || {
+        let local = &here.module().locals[id];
+        let secret_parts = here
+            .state
+            .setup
+            .secret_flows
+            .of_local(here.instance.node, id);
+        here.value_of(&local.value)
+            .with_secret_parts(secret_parts)
+            .under_name(&local.name)
+    };
+    here.instance.locals[id]
+        .force(compute)
+        .cloned()
+        .unwrap_or(Value::OPAQUE)
+}
+
+pub fn output(here: Here<'_, '_>, id: Id<Output>) -> Value {
+    let compute = || {
+        let output = &here.module().outputs[id];
+        // A failed precondition is there to keep the value from being evaluated.
+        if !conditions::all_hold(here, &here.site(), &output.preconditions, &Each::None, None) {
+            return Value::OPAQUE;
+        }
+        let mut value = here.value_of(&output.value);
+        if let Some(constraint) = &output.constraint {
+            let site = here.site().under([&output.value]);
+            value = convert(here, &site, &value, constraint, output.value.span)
+                .unwrap_or(Value::OPAQUE);
+        }
+        if output.is_opaque {
+            Value::OPAQUE
+        } else {
+            value
+        }
+        .marked(output.mark)
+    };
+    here.instance.outputs[id]
+        .force(compute)
+        .cloned()
+        .unwrap_or(Value::OPAQUE)
+}

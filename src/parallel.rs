@@ -1,0 +1,108 @@
+//! Where work runs: on a deep stack, and on several threads.
+
+use std::io::IsTerminal;
+use std::panic;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+/// Room for the evaluation depth limit. Only the pages that are touched cost anything.
+const STACK: usize = 64 << 20;
+
+pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
+    stacker::grow(STACK, work)
+}
+
+/// How many threads are worth starting for this many items.
+pub fn threads_for(items: usize) -> usize {
+    // Asking for the number of cores reads several files.
+    if items > 1 {
+        std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .min(items)
+    } else {
+        1
+    }
+}
+
+/// Maps on all cores and keeps the order. Past one second, a terminal sees `verb` and a count.
+pub fn map<T: Sync, R: Send>(items: &[T], verb: &str, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    map_on(threads_for(items.len()), items, verb, work)
+}
+
+pub fn map_on<T: Sync, R: Send>(
+    threads: usize,
+    items: &[T],
+    verb: &str,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let done = AtomicUsize::new(0);
+    let take_all = || {
+        let mut results = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Relaxed);
+            let Some(item) = items.get(index) else {
+                return results;
+            };
+            results.push((index, work(item)));
+            done.fetch_add(1, Relaxed);
+        }
+    };
+    let mut results = std::thread::scope(|scope| {
+        let (running, finished) = mpsc::channel::<()>();
+        if std::io::stderr().is_terminal() {
+            let done = &done;
+            scope.spawn(move || {
+                show_progress(&finished, || {
+                    format!("{verb} {} of {}", done.load(Relaxed), items.len())
+                })
+            });
+        }
+        // If a thread cannot be started, the others do its share.
+        let spawn = |_| {
+            std::thread::Builder::new()
+                .stack_size(STACK)
+                .spawn_scoped(scope, take_all)
+                .ok()
+        };
+        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let mut results = take_all();
+        for helper in helpers {
+            results.extend(
+                helper
+                    .join()
+                    .unwrap_or_else(|panic| panic::resume_unwind(panic)),
+            );
+        }
+        drop(running);
+        results
+    });
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Keeps one line up to date until the channel closes, and then wipes it.
+fn show_progress(finished: &mpsc::Receiver<()>, line: impl Fn() -> String) {
+    const QUIET: Duration = Duration::from_secs(1);
+    let started = Instant::now();
+    while finished.recv_timeout(QUIET / 10) == Err(mpsc::RecvTimeoutError::Timeout) {
+        if started.elapsed() > QUIET {
+            eprint!("\rtfguard: {}", line());
+        }
+    }
+    if started.elapsed() > QUIET {
+        eprint!("\r{:60}\r", "");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn results_keep_their_order() {
+        let numbers: Vec<usize> = (0..100).collect();
+        assert_eq!(map(&numbers, "", |number| *number), numbers);
+    }
+}

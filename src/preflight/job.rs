@@ -1,0 +1,132 @@
+//! A job: one module, one set of inputs, and what is known of the run that they stand for.
+
+use crate::engine::{self, Choice, Invocation, Options};
+use crate::flavor::Flavor;
+use crate::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
+use crate::settings::Settings;
+use crate::source::Text;
+use crate::world::World;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Job {
+    pub request: Request,
+    pub knowledge: Knowledge,
+    pub settings: Arc<Settings>,
+    /// `None` if it is not known.
+    pub workspace: Option<String>,
+    /// Where `init` keeps its files. `None` to follow local modules only.
+    pub data_folder: Option<PathBuf>,
+    /// Why the command may stop short of some of the configuration, if it may.
+    pub partial_reach: Option<&'static str>,
+    /// `tofu` is about to run only because it comes first.
+    pub is_engine_unchosen: bool,
+    /// Whether to start the installed providers, and ask them.
+    pub asks_providers: bool,
+    /// The process ends right after this job, so freeing its memory would only take time.
+    pub ends_process: bool,
+}
+
+/// How much of the inputs is at hand.
+#[derive(Clone, Debug)]
+pub enum Knowledge {
+    /// All of them, apart from the named ones, which are opaque.
+    Complete { elsewhere: Vec<String> },
+    /// All but those that the engine will ask for.
+    Prompted,
+    /// More may come, and the module may be someone's child.
+    Partial {
+        set_by_other_files: foldhash::HashSet<Text>,
+        /// It is known to be a child, so its callers show which of its defaults stay in force.
+        is_library: bool,
+    },
+}
+
+impl Job {
+    /// A job that takes nothing from this machine: no environment, no workspace, no installed module.
+    pub fn portable(
+        world: &dyn World,
+        folder: &Path,
+        flags: &[Flag],
+        knowledge: Knowledge,
+        settings: Arc<Settings>,
+    ) -> Job {
+        let files = unexcluded_files(world, folder, &settings);
+        Job {
+            request: Request::new(folder, Environment::default(), files, flags),
+            knowledge,
+            settings,
+            workspace: None,
+            data_folder: None,
+            partial_reach: None,
+            is_engine_unchosen: false,
+            asks_providers: false,
+            ends_process: false,
+        }
+    }
+
+    /// The job of a planning command in `folder`, with all that the engine takes from its environment.
+    pub fn of_command(
+        world: &dyn World,
+        folder: &Path,
+        options: &Options,
+        files: AutomaticFiles,
+        knowledge: Knowledge,
+        settings: Arc<Settings>,
+    ) -> Job {
+        Job {
+            request: Request::new(folder, Environment::of(world), files, &options.flags),
+            knowledge,
+            settings,
+            workspace: Some(engine::workspace(world, folder)),
+            data_folder: Some(engine::data_folder(world, folder)),
+            partial_reach: options.partial_reach,
+            is_engine_unchosen: false,
+            asks_providers: false,
+            ends_process: false,
+        }
+    }
+
+    /// The job of `plan` with these flags, after any in `TF_CLI_ARGS`.
+    pub fn of_plan(
+        world: &dyn World,
+        folder: &Path,
+        flags: &[Flag],
+        files: AutomaticFiles,
+        knowledge: Knowledge,
+        settings: Arc<Settings>,
+    ) -> Job {
+        let plan = Invocation {
+            folder: folder.to_owned(),
+            command: Some("plan"),
+            rest: &[],
+        };
+        let mut options = plan.planning_options(world).unwrap_or_default();
+        options.flags.extend_from_slice(flags);
+        Job::of_command(world, folder, &options, files, knowledge, settings)
+    }
+
+    pub(super) fn dispose<T>(&self, finished: T) {
+        if self.ends_process {
+            std::mem::forget(finished);
+        }
+    }
+}
+
+/// A module's automatic files, less those that its settings exclude. Only `check` leaves those out: the engine
+/// reads them all.
+pub fn unexcluded_files(world: &dyn World, module: &Path, settings: &Settings) -> AutomaticFiles {
+    let mut excluded = if settings.has_exclusions() {
+        world.file_names(module)
+    } else {
+        Vec::new()
+    };
+    excluded.retain(|name| is_automatic(name) && settings.excludes(&module.join(name)));
+    AutomaticFiles { excluded }
+}
+
+/// Whose rules apply. `PATH` is not consulted, so that every machine gives the same answer.
+pub fn chosen_flavor(world: &dyn World, settings: &Settings) -> Option<Flavor> {
+    Choice::new(world, None, || settings.engine).flavor(None)
+}

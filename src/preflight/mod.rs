@@ -1,0 +1,325 @@
+//! One run: load a module and its inputs, evaluate, blame, lint, decide severities, and disclose.
+
+mod containment;
+mod job;
+mod providers;
+mod severity;
+
+pub use containment::contained;
+pub use job::{Job, Knowledge, chosen_flavor, unexcluded_files};
+
+use crate::blame::Blame;
+use crate::config::{Loader, SecretFlows, Tree, Variable};
+use crate::diagnostic::{Diagnostic, Doubt};
+use crate::disclosure::{Finding, Secrets};
+use crate::evaluation::{Evaluation, Goal, Setup, evaluate};
+use crate::flavor::Flavor;
+use crate::ids::Id;
+use crate::inputs::{self, Inputs, SourceKind, Supplied};
+use crate::lints::{self, Subject};
+use crate::settings::{self, Settings};
+use crate::source::{Sources, Span};
+use severity::Circumstances;
+use std::path::Path;
+use std::sync::Arc;
+
+/// Checks a job. With no flavor, only what both engines refuse is an error.
+pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Finding> {
+    let mut prepared = Prepared::new(loader, job, flavor.unwrap_or(Flavor::OpenTofu));
+    if !prepared.has_module() {
+        return Vec::new();
+    }
+    let mut providers = providers::Session::start(&prepared);
+    let sensitive_arguments = providers
+        .as_mut()
+        .map(|providers| providers.sensitive_arguments(&prepared));
+    if let Some(arguments) = sensitive_arguments.filter(|arguments| !arguments.is_empty()) {
+        prepared.retraced = Some(SecretFlows::trace(&prepared.tree, &arguments));
+    }
+
+    let mut outcome = prepared.check(providers.is_some());
+    if flavor.is_none()
+        && prepared.proves_failure(&outcome.diagnostics)
+        && terraform_may_accept(loader, job)
+    {
+        for diagnostic in &mut outcome.diagnostics {
+            diagnostic.doubt.get_or_insert(Doubt::OtherEngine);
+        }
+    }
+    if let Some(providers) = providers {
+        providers.ask(&prepared, &mut outcome);
+    }
+    let findings = prepared.disclose(&outcome);
+    job.dispose(outcome);
+    job.dispose(prepared);
+    findings
+}
+
+fn terraform_may_accept(loader: &Loader, job: &Job) -> bool {
+    let prepared = Prepared::new(loader, job, Flavor::Terraform);
+    prepared.has_module() && !prepared.proves_failure(&prepared.check(false).diagnostics)
+}
+
+/// Checks the syntax of a variable file that belongs to no module.
+pub fn check_lone_file(sources: &Sources, path: &Path, settings: &Settings) -> Vec<Finding> {
+    let (diagnostics, secrets): (Vec<Diagnostic>, _) =
+        match inputs::read_variable_file(path, Flavor::Terraform, sources) {
+            Ok(read) => {
+                let errors = read.parsed.error.iter().map(|error| error.diagnostic());
+                (
+                    errors.chain(settings::unknown_codes(&read.file)).collect(),
+                    Secrets::of_lone_file(sources, &read),
+                )
+            }
+            Err(error) => {
+                let problem = inputs::unreadable(&**sources.world(), Path::new(""), path, &error);
+                (
+                    problem.into_iter().collect(),
+                    Secrets::without_module(sources),
+                )
+            }
+        };
+    Circumstances::ordinary(settings, sources).disclose(&diagnostics, &secrets)
+}
+
+/// The findings for diagnostics that are about no module, such as tfguard's own troubles.
+pub fn general_findings(
+    diagnostics: &[Diagnostic],
+    settings: &Settings,
+    sources: &Sources,
+) -> Vec<Finding> {
+    Circumstances::ordinary(settings, sources)
+        .disclose(diagnostics, &Secrets::without_module(sources))
+}
+
+/// A job's configuration and values, read and ready to evaluate.
+pub struct Prepared<'a> {
+    pub job: &'a Job,
+    pub loader: &'a Loader,
+    pub flavor: Flavor,
+    pub tree: Arc<Tree>,
+    pub inputs: Inputs,
+    /// Takes the place of the tree's own, if some provider calls an argument sensitive.
+    retraced: Option<SecretFlows>,
+}
+
+/// An evaluation, and what was found in it.
+pub struct Outcome<'p> {
+    pub evaluation: Evaluation<'p>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl<'p> Outcome<'p> {
+    pub fn secrets(&self) -> Secrets<'p> {
+        Secrets::of(&self.evaluation)
+    }
+}
+
+impl<'a> Prepared<'a> {
+    pub fn new(loader: &'a Loader, job: &'a Job, flavor: Flavor) -> Self {
+        let tree = loader.tree(&job.request.folder, flavor, job.data_folder.as_deref());
+        let inputs = if tree.root().is_whole {
+            Inputs::collect(&job.request, &tree, flavor, &loader.sources)
+        } else {
+            Inputs::default()
+        };
+        Prepared {
+            job,
+            loader,
+            flavor,
+            tree,
+            inputs,
+            retraced: None,
+        }
+    }
+
+    /// In a folder with no configuration, it is for the engine to say so.
+    fn has_module(&self) -> bool {
+        !self.tree.root().files.is_empty() || !self.tree.problems.is_empty()
+    }
+
+    pub fn setup(&self) -> Setup<'_> {
+        Setup {
+            sources: &self.loader.sources,
+            tree: &self.tree,
+            inputs: &self.inputs,
+            secret_flows: self.retraced.as_ref().unwrap_or(&self.tree.secret_flows),
+            flavor: self.flavor,
+            folder: &self.job.request.folder,
+            workspace: self.job.workspace.as_deref(),
+            is_partial: matches!(self.job.knowledge, Knowledge::Partial { .. }),
+            keeps_arguments: false,
+        }
+    }
+
+    /// What is wrong before anything is evaluated.
+    pub fn load_problems(&self) -> Vec<Diagnostic> {
+        [&self.tree.problems[..], &self.inputs.problems].concat()
+    }
+
+    /// Evaluates everything, and judges it.
+    pub fn check(&self, keeps_arguments: bool) -> Outcome<'_> {
+        let setup = Setup {
+            keeps_arguments,
+            ..self.setup()
+        };
+        let evaluation = evaluate(setup, Goal::Everything, |id| self.is_set_elsewhere(id));
+        let mut outcome = self.judge(evaluation);
+
+        outcome.diagnostics.extend(self.missing_values());
+        let modules = self.tree.modules().flat_map(|module| &module.files);
+        let files = modules.chain(self.inputs.files.iter().map(|read| &read.file));
+        outcome
+            .diagnostics
+            .extend(files.flat_map(|file| settings::unknown_codes(file)));
+        outcome
+    }
+
+    /// Blames and lints an evaluation of this job.
+    pub fn judge<'p>(&'p self, evaluation: Evaluation<'p>) -> Outcome<'p> {
+        let mut diagnostics = self.load_problems();
+        let blame = Blame::new(&evaluation);
+        let certain = std::cell::LazyCell::new(|| self.certain_failures());
+        for mistake in &evaluation.failures.mistakes {
+            let told = blame.mistake(mistake);
+            let is_certain = certain
+                .as_ref()
+                .is_none_or(|certain| certain.culprits.contains(&mistake.culprit_span()));
+            diagnostics.push(if is_certain {
+                told
+            } else {
+                told.doubted(Doubt::OtherInputs)
+            });
+        }
+        for told in blame.others() {
+            let is_certain = certain
+                .as_ref()
+                .is_none_or(|certain| certain.reached.contains(&told.span()));
+            diagnostics.push(if is_certain {
+                told
+            } else {
+                told.doubted(Doubt::OtherInputs)
+            });
+        }
+
+        let has_terraform =
+            || crate::engine::search(self.loader.world(), "terraform".as_ref()).is_some();
+        let unchosen_engine = self
+            .job
+            .is_engine_unchosen
+            .then_some(&has_terraform as &dyn Fn() -> bool);
+        let is_asked_for = |code| self.job.settings.turns_on(code);
+        diagnostics.extend(lints::run(
+            &Subject::new(&evaluation, unchosen_engine),
+            is_asked_for,
+        ));
+        diagnostics.extend(evaluation.events.expressions.limit_warnings());
+        Outcome {
+            evaluation,
+            diagnostics,
+        }
+    }
+
+    /// Whether a root variable's value comes from somewhere that tfguard cannot see.
+    fn is_set_elsewhere(&self, id: Id<Variable>) -> bool {
+        let root = self.tree.root();
+        let is_unset = matches!(self.inputs.supplied[id], Supplied::Unset);
+        match &self.job.knowledge {
+            _ if root.is_remote() => is_unset,
+            Knowledge::Complete { elsewhere } => elsewhere
+                .iter()
+                .any(|name| *name == root.variables[id].name),
+            Knowledge::Partial { is_library, .. } => is_unset && *is_library,
+            Knowledge::Prompted => false,
+        }
+    }
+
+    fn missing_values(&self) -> Vec<Diagnostic> {
+        match &self.job.knowledge {
+            Knowledge::Complete { elsewhere } if !self.tree.root().is_remote() => {
+                let folder = &self.job.request.folder;
+                inputs::missing_values(
+                    &self.inputs,
+                    self.tree.root(),
+                    folder,
+                    elsewhere,
+                    &self.loader.sources,
+                )
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether more inputs, which a partial job does not have, may replace a root variable's value.
+    pub fn may_change(&self, id: Id<Variable>) -> bool {
+        let Knowledge::Partial {
+            set_by_other_files, ..
+        } = &self.job.knowledge
+        else {
+            return false;
+        };
+        self.inputs.offers[id].last().is_none_or(|winner| {
+            winner.kind == SourceKind::AutomaticFile && set_by_other_files.contains(&winner.name)
+        })
+    }
+
+    /// With partial inputs, an error stands only if it remains once defaults and placeholders are opaque. `None`
+    /// if the inputs are not partial.
+    fn certain_failures(&self) -> Option<Certain> {
+        if !self.setup().is_partial {
+            return None;
+        }
+        let evaluation = evaluate(self.setup(), Goal::Everything, |id| self.may_change(id));
+        let reached = evaluation
+            .events
+            .latent_problems
+            .iter()
+            .map(|problem| problem.span());
+        Some(Certain {
+            culprits: evaluation.failures.culprits(),
+            reached: reached.collect(),
+        })
+    }
+
+    fn circumstances(&self) -> Circumstances<'_> {
+        Circumstances {
+            is_remote: self.tree.root().is_remote(),
+            partial_reach: self.job.partial_reach,
+            ..Circumstances::ordinary(&self.job.settings, &self.loader.sources)
+        }
+    }
+
+    /// Whether any of the diagnostics is a proof that the engine refuses this job.
+    pub fn proves_failure(&self, diagnostics: &[Diagnostic]) -> bool {
+        let circumstances = self.circumstances();
+        diagnostics
+            .iter()
+            .any(|diagnostic| circumstances.is_proof(diagnostic))
+    }
+
+    pub fn disclose(&self, outcome: &Outcome<'_>) -> Vec<Finding> {
+        if outcome.diagnostics.is_empty() {
+            return Vec::new();
+        }
+        self.circumstances()
+            .disclose(&outcome.diagnostics, &outcome.secrets())
+    }
+
+    /// The findings for some diagnostics about this job, for a command that shows them beside its own output.
+    pub fn findings(&self, diagnostics: &[Diagnostic], secrets: &Secrets<'_>) -> Vec<Finding> {
+        let defaults = Settings::default();
+        Circumstances::ordinary(&defaults, &self.loader.sources).disclose(diagnostics, secrets)
+    }
+
+    /// The secrets of this job, as far as they are known without evaluating it.
+    pub fn secrets(&self) -> Secrets<'a> {
+        Secrets::of_inputs(&self.loader.sources, &self.tree, &self.inputs)
+    }
+}
+
+/// What still fails whatever further inputs are given.
+struct Certain {
+    culprits: foldhash::HashSet<Span>,
+    /// The latent problems that are still reached.
+    reached: foldhash::HashSet<Span>,
+}

@@ -1,0 +1,105 @@
+//! The one place that decides whether a diagnostic is an error, a warning, or not shown.
+
+use crate::diagnostic::{Code, Diagnostic, Doubt, Severity, Stage, plain};
+use crate::disclosure::{Finding, Secrets};
+use crate::settings::{self, Level, Settings};
+use crate::source::Sources;
+
+/// All that severity depends on, apart from the diagnostic.
+pub struct Circumstances<'a> {
+    /// The run happens on a server, which may supply or override any variable.
+    pub is_remote: bool,
+    /// Why the command may stop short of some of the configuration, if it may.
+    pub partial_reach: Option<&'static str>,
+    pub settings: &'a Settings,
+    pub sources: &'a Sources,
+}
+
+impl<'a> Circumstances<'a> {
+    pub fn ordinary(settings: &'a Settings, sources: &'a Sources) -> Self {
+        Circumstances {
+            is_remote: false,
+            partial_reach: None,
+            settings,
+            sources,
+        }
+    }
+
+    /// The severity, and a note for each reason why it is not the code's usual one. `None` to leave it out.
+    fn decide(&self, diagnostic: &Diagnostic) -> Option<(Severity, Vec<String>)> {
+        if self.is_proof(diagnostic) {
+            return Some((Severity::Error, Vec::new()));
+        }
+        let excuse = self.excuse(diagnostic).filter(|_| diagnostic.is_refusal());
+        let mut notes: Vec<String> = excuse.map(str::to_owned).into_iter().collect();
+        let file = self
+            .sources
+            .file(diagnostic.span())
+            .filter(|file| file.is_on_disk());
+        match self.settings.level(
+            diagnostic.code,
+            file.as_ref().map(|file| file.name.as_str()),
+        ) {
+            _ if settings::is_silenced(diagnostic, self.sources) => None,
+            Level::Off => None,
+            // If tfguard itself fails, the engine still runs.
+            Level::Error if diagnostic.code != Code::INTERNAL_ERROR => {
+                notes.push(format!(
+                    "`{}` makes this warning an error",
+                    settings::FILE_NAME
+                ));
+                Some((Severity::Error, notes))
+            }
+            Level::Error | Level::Warn => Some((Severity::Warning, notes)),
+        }
+    }
+
+    /// Whether the engine is sure to refuse. No setting turns such an error off.
+    pub fn is_proof(&self, diagnostic: &Diagnostic) -> bool {
+        diagnostic.is_refusal() && self.excuse(diagnostic).is_none()
+    }
+
+    /// Why the engine may accept this run after all.
+    fn excuse(&self, diagnostic: &Diagnostic) -> Option<&'static str> {
+        let is_in_plan = diagnostic.stage == Stage::Plan;
+        let is_about_values =
+            is_in_plan || [Code::NOT_A_CONSTANT, Code::REPEATED_KEY].contains(&diagnostic.code);
+        match diagnostic.doubt {
+            Some(doubt) => Some(reason_of(doubt)),
+            None if self.is_remote && is_about_values => {
+                Some("the remote workspace may supply another value, so this is only a warning")
+            }
+            None if is_in_plan => self.partial_reach,
+            None => None,
+        }
+    }
+
+    pub fn disclose(&self, diagnostics: &[Diagnostic], secrets: &Secrets<'_>) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        for diagnostic in diagnostics {
+            let Some((severity, notes)) = self.decide(diagnostic) else {
+                continue;
+            };
+            let noted = notes.iter().fold(diagnostic.clone(), |noted, note| {
+                noted.note(plain!("{note}"))
+            });
+            findings.push(secrets.disclose(&noted, severity));
+        }
+        findings
+    }
+}
+
+fn reason_of(doubt: Doubt) -> &'static str {
+    match doubt {
+        Doubt::OlderEngines => {
+            "current engines refuse this, but OpenTofu 1.9 and Terraform 1.9 leave the result unknown, so it is only a warning"
+        }
+        Doubt::OtherEngine => "OpenTofu refuses this, but Terraform may not",
+        Doubt::UnusedProvider => {
+            "the engine evaluates a provider block only if something uses it, so this is only a warning"
+        }
+        Doubt::OtherInputs => {
+            "this depends on a default or a placeholder that other inputs may replace, so it is only a warning"
+        }
+    }
+}

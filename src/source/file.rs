@@ -1,0 +1,139 @@
+//! One text, with its lines and columns.
+
+use super::Span;
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::OnceLock;
+use unicode_segmentation::UnicodeSegmentation;
+
+/// What a text is to the run. It decides how much of it a report may show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum FileKind {
+    /// Code: a `.tf` file, or an expression typed for `eval`.
+    Configuration,
+    /// A variable file.
+    Values,
+    /// The text of one `-var` or `TF_VAR_`.
+    Argument,
+    /// What `templatefile` or `templatestring` renders.
+    Template,
+    /// What `file()` reads.
+    Data,
+}
+
+/// A file, or text from a flag or the environment under a name such as `<-var x>`.
+#[derive(Debug)]
+pub struct File {
+    pub kind: FileKind,
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// Where its first byte lies in the address space of spans.
+    base: u32,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+/// Lines and columns count from one; a column is what a reader sees as one character.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Position {
+    pub line: usize,
+    pub column: usize,
+    pub byte: usize,
+}
+
+impl File {
+    pub(super) fn new(kind: FileKind, name: String, bytes: Vec<u8>, base: u32) -> File {
+        File {
+            kind,
+            name,
+            bytes,
+            base,
+            line_starts: OnceLock::new(),
+        }
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        !self.name.starts_with('<')
+    }
+
+    /// Whether `init` put it there, so that it is not the user's to edit.
+    pub fn is_installed(&self) -> bool {
+        self.name.starts_with(".terraform/") || self.name.contains("/.terraform/")
+    }
+
+    pub fn span(&self, range: Range<usize>) -> Span {
+        Span {
+            start: self.base + range.start as u32,
+            end: self.base + range.end as u32,
+        }
+    }
+
+    pub fn whole(&self) -> Span {
+        self.span(0..self.bytes.len())
+    }
+
+    pub fn range(&self, span: Span) -> Range<usize> {
+        let offset = |at: u32| (at.saturating_sub(self.base) as usize).min(self.bytes.len());
+        offset(span.start)..offset(span.end.max(span.start))
+    }
+
+    pub fn text(&self, span: Span) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes[self.range(span)])
+    }
+
+    pub fn mentions(&self, word: &str) -> bool {
+        memchr::memmem::find(&self.bytes, word.as_bytes()).is_some()
+    }
+
+    fn line_starts(&self) -> &[usize] {
+        self.line_starts.get_or_init(|| {
+            let has_byte_order_mark = self.bytes.starts_with("\u{feff}".as_bytes());
+            let first = if has_byte_order_mark { 3 } else { 0 };
+            let others = memchr::memchr_iter(b'\n', &self.bytes).map(|at| at + 1);
+            std::iter::once(first).chain(others).collect()
+        })
+    }
+
+    pub fn line_count(&self) -> usize {
+        self.line_starts().len()
+    }
+
+    pub fn line_of(&self, byte: usize) -> usize {
+        self.line_starts()
+            .partition_point(|&start| start <= byte)
+            .max(1)
+    }
+
+    /// The number of the line on which a span starts.
+    pub fn first_line_of(&self, span: Span) -> usize {
+        self.line_of(self.range(span).start)
+    }
+
+    /// The bytes of a line, without its ending.
+    pub fn line(&self, line: usize) -> Range<usize> {
+        let start = self.line_starts()[line - 1];
+        let end = self
+            .line_starts()
+            .get(line)
+            .map_or(self.bytes.len(), |next| next - 1);
+        start..end - usize::from(self.bytes[start..end].ends_with(b"\r"))
+    }
+
+    pub fn line_text(&self, line: usize) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes[self.line(line)])
+    }
+
+    pub fn position(&self, byte: usize) -> Position {
+        let line = self.line_of(byte);
+        let before = &self.bytes[self.line(line).start.min(byte)..byte];
+        let width = if before.is_ascii() {
+            before.len()
+        } else {
+            String::from_utf8_lossy(before).graphemes(true).count()
+        };
+        Position {
+            line,
+            column: width + 1,
+            byte,
+        }
+    }
+}

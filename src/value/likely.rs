@@ -1,0 +1,326 @@
+//! Secrets that nothing marks, known by their name or by their look.
+//!
+//! Most real credentials are in variables that nobody declared sensitive. A wrong guess costs a report one
+//! quoted value, and a missed one puts a key into a CI log, so these rules lean towards hiding.
+
+use super::{Entry, Kind, Mark, Value};
+
+/// Words that make a name a secret's, also at the end of a longer word, as in `dbpassword`.
+const SECRET_ENDINGS: [&str; 13] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "passcode",
+    "secret",
+    "token",
+    "credential",
+    "apikey",
+    "privatekey",
+    "accesskey",
+    "secretkey",
+    "connectionstring",
+    "kubeconfig",
+];
+
+/// Words that do so only when they stand alone.
+const SECRET_WORDS: [&str; 9] = [
+    "pass",
+    "pwd",
+    "pw",
+    "psk",
+    "pat",
+    "cred",
+    "bearer",
+    "authorization",
+    "pem",
+];
+
+/// `key` is a secret after these, and not in `kms_key` or `partition_key`.
+const BEFORE_KEY: [&str; 19] = [
+    "private",
+    "api",
+    "access",
+    "auth",
+    "signing",
+    "encryption",
+    "master",
+    "license",
+    "licence",
+    "shared",
+    "preshared",
+    "account",
+    "client",
+    "app",
+    "application",
+    "session",
+    "deploy",
+    "admin",
+    "tls",
+];
+
+/// A name that ends in one of these describes a secret, and does not hold it.
+const DESCRIPTIONS: [&str; 33] = [
+    "length",
+    "count",
+    "name",
+    "arn",
+    "enabled",
+    "policy",
+    "ttl",
+    "version",
+    "type",
+    "path",
+    "file",
+    "day",
+    "hour",
+    "minute",
+    "second",
+    "rotation",
+    "size",
+    "algorithm",
+    "bit",
+    "ref",
+    "lifetime",
+    "validity",
+    "duration",
+    "expiry",
+    "expiration",
+    "format",
+    "method",
+    "mode",
+    "endpoint",
+    "required",
+    "age",
+    "limit",
+    "description",
+];
+
+/// How the tokens of well-known services begin.
+const TOKEN_PREFIXES: [&str; 19] = [
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "ghu_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "xapp-",
+    "sk_live_",
+    "sk_test_",
+    "sk-ant-",
+    "sk-proj-",
+    "hvs.",
+    "eyJ",
+    "Bearer ",
+];
+
+/// The words of `db_password`, `dbPassword` or `DB-PASSWORD2`.
+fn words(name: &str) -> impl Iterator<Item = &[u8]> {
+    let runs = name.as_bytes().split(|byte| !byte.is_ascii_alphabetic());
+    runs.flat_map(|run| run.chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())))
+}
+
+fn singular(word: &[u8]) -> &[u8] {
+    match word {
+        [.., b's' | b'S', b's' | b'S'] => word,
+        [rest @ .., b's' | b'S'] => rest,
+        _ => word,
+    }
+}
+
+fn is_one_of(word: &[u8], list: &[&str]) -> bool {
+    list.iter()
+        .any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
+}
+
+fn ends_like_a_secret(word: &[u8]) -> bool {
+    SECRET_ENDINGS.iter().any(|ending| {
+        let start = word.len().checked_sub(ending.len());
+        start.is_some_and(|start| word[start..].eq_ignore_ascii_case(ending.as_bytes()))
+    })
+}
+
+/// Whether a variable, attribute or key of this name probably holds a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let mut is_secret = false;
+    let mut previous: &[u8] = b"";
+    for word in words(name).map(singular) {
+        is_secret |= ends_like_a_secret(word)
+            || is_one_of(word, &SECRET_WORDS)
+            || (is_one_of(word, &["key"]) && is_one_of(previous, &BEFORE_KEY))
+            || (is_one_of(word, &["string"]) && is_one_of(previous, &["connection", "conn"]));
+        previous = word;
+    }
+    is_secret && !is_one_of(previous, &DESCRIPTIONS)
+}
+
+/// Whether a text holds a PEM block, a known kind of token, a URL with a password, or `password=...`.
+pub fn looks_secret(text: &str) -> bool {
+    const SHORTEST_TOKEN: usize = 16;
+    if text.len() >= SHORTEST_TOKEN {
+        let is_token = TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix));
+        if is_token || text.contains("-----BEGIN") {
+            return true;
+        }
+    }
+    memchr::memchr2_iter(b':', b'=', text.as_bytes()).any(|at| {
+        let (before, after) = text.split_at(at);
+        has_password_in_url(after) || assigns_a_secret(before, after)
+    })
+}
+
+/// Whether `from_colon` is the `://user:password@host` of a URL.
+fn has_password_in_url(from_colon: &str) -> bool {
+    const LONGEST_LOGIN: usize = 300;
+    let Some(rest) = from_colon.strip_prefix("://") else {
+        return false;
+    };
+    let rest = &rest[..rest.floor_char_boundary(LONGEST_LOGIN)];
+    let login = rest
+        .split_whitespace()
+        .next()
+        .and_then(|url| url.split_once('@'));
+    let user_and_password = login.and_then(|(login, _)| login.split_once(':'));
+    user_and_password.is_some_and(|(user, password)| !user.contains('/') && !password.is_empty())
+}
+
+/// Whether a text, cut before a `=` or `:`, gives a value to a secret's name.
+fn assigns_a_secret(before: &str, from_sign: &str) -> bool {
+    const LONGEST_NAME: usize = 64;
+    // A bare colon also joins the parts of an ARN, as in `...:secret:name`.
+    let is_assignment =
+        from_sign.starts_with('=') || from_sign.starts_with(": ") || before.ends_with('"');
+    if !is_assignment || from_sign.len() < 2 {
+        return false;
+    }
+    let before = before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_NAME))..]
+        .trim_end_matches([' ', '"', '\'', '\\']);
+    let name = before
+        .rsplit(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')
+        .next();
+    name.is_some_and(|name| is_secret_name(name) || name == "sig")
+}
+
+/// Whether a key reads like the name of an attribute, and not like data.
+pub fn is_plain_key(key: &str) -> bool {
+    key.len() <= 40
+        && key
+            .bytes()
+            .all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+}
+
+impl Value {
+    /// The value as it is held under a name: with each likely secret in it marked.
+    pub fn with_likely_secrets(self, name: &str) -> Value {
+        mark(&self, is_secret_name(name)).unwrap_or(self)
+    }
+
+    /// The same for a value whose inside has been looked at, so that only the name is new.
+    pub fn under_name(self, name: &str) -> Value {
+        if is_secret_name(name) {
+            mark(&self, true).unwrap_or(self)
+        } else {
+            self
+        }
+    }
+}
+
+/// The marked value, or `None` if it has no likely secret, as most have not.
+fn mark(value: &Value, is_under_secret: bool) -> Option<Value> {
+    match &value.kind {
+        _ if value.mark > Mark::Plain => None,
+        Kind::String(text) if is_under_secret || looks_secret(text) => {
+            Some(value.clone().marked(Mark::Likely))
+        }
+        Kind::Number(_) if is_under_secret => Some(value.clone().marked(Mark::Likely)),
+        Kind::Sequence(_) => value.with_changed_children(|_, item| mark(item, is_under_secret)),
+        Kind::Mapping(mapping) => {
+            let mut keys = mapping.keys();
+            if is_under_secret && !keys.all(is_plain_key) {
+                // In `tokens = { "a81f..." = "ann" }`, the keys are the secrets.
+                return Some(value.clone().marked(Mark::Likely));
+            }
+            value.with_changed_children(|key, child| {
+                let key = key.unwrap_or_default();
+                let is_secret = is_under_secret
+                    || is_secret_name(key)
+                    || (key == "value" && mapping.entries.iter().any(names_a_secret));
+                mark(child, is_secret)
+            })
+        }
+        _ => None,
+    }
+}
+
+/// As the first entry does in `{ name = "DB_PASSWORD", value = "..." }`.
+fn names_a_secret(entry: &Entry) -> bool {
+    matches!(entry.key.as_str(), "name" | "key") && entry.value.as_str().is_some_and(is_secret_name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_that_hold_a_secret_differ_from_names_that_describe_one() {
+        let secrets = [
+            "password",
+            "db_passwords",
+            "adminPassword",
+            "DB-PASS",
+            "dbpassword2",
+            "api_key",
+            "private_key_pem",
+            "credentials",
+            "client_secret",
+            "secret_id",
+            "github_token",
+            "connection_string",
+            "password_old",
+        ];
+        for name in secrets {
+            assert!(is_secret_name(name), "{name}");
+        }
+        let others = [
+            "password_length",
+            "secret_names",
+            "kms_key",
+            "key",
+            "passthrough",
+            "token_ttl",
+            "bypass",
+            "tokenizer",
+        ];
+        for name in others {
+            assert!(!is_secret_name(name), "{name}");
+        }
+    }
+
+    #[test]
+    fn text_is_secret_by_its_look() {
+        let secrets = [
+            "postgres://app:pw@db/x",
+            "redis://:pw@cache",
+            "-----BEGIN RSA PRIVATE KEY-----",
+            "Server=a;Password=b;",
+            r#"{"private_key":"x"}"#,
+            "token: abc",
+        ];
+        for text in secrets {
+            assert!(looks_secret(text), "{text}");
+        }
+        let others = [
+            "https://example.test:8080/a",
+            "ssh://git@example.test/a",
+            "arn:aws:secretsmanager:r:1:secret:db",
+            "a=b",
+        ];
+        for text in others {
+            assert!(!looks_secret(text), "{text}");
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Nearest-name search, and small pieces of English.
+
+use std::fmt::Display;
+
+/// How many items of a list a sentence names.
+pub const LISTED: usize = 8;
+
+/// The candidate that `name` is most likely a slip for. Case and separators do not count.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let wanted = letters(name);
+    let length = wanted.chars().count();
+    let allowed = match length {
+        0..=2 => 0,
+        3..=7 => 1,
+        8..=64 => 2,
+        _ => 0,
+    };
+    // One edit adds or removes at most two of the letters in use, which rules most names out at little cost.
+    let in_use = |text: &str| {
+        text.bytes()
+            .filter(u8::is_ascii_alphanumeric)
+            .fold(0u128, |set, byte| set | 1 << byte.to_ascii_lowercase())
+    };
+    let own = in_use(&wanted);
+    let could_be_near =
+        |candidate: &str| (in_use(candidate) ^ own).count_ones() as usize <= 2 * allowed;
+    candidates
+        .into_iter()
+        .filter(|candidate| *candidate != name)
+        .filter(|candidate| !candidate.is_ascii() || could_be_near(candidate))
+        .map(|candidate| (letters(candidate), candidate))
+        .filter(|(other, _)| other.chars().count().abs_diff(length) <= allowed)
+        .filter(|(other, _)| allowed > 0 || *other == wanted)
+        .map(|(other, candidate)| {
+            (
+                if other == wanted {
+                    0
+                } else {
+                    strsim::osa_distance(&wanted, &other)
+                },
+                candidate,
+            )
+        })
+        .filter(|(distance, _)| *distance <= allowed)
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, candidate)| candidate)
+}
+
+fn letters(name: &str) -> String {
+    use unicode_normalization::UnicodeNormalization;
+    if name.is_ascii() {
+        return name
+            .chars()
+            .filter(|c| !matches!(c, '_' | '-'))
+            .map(|c| c.to_ascii_lowercase())
+            .collect();
+    }
+    name.nfc()
+        .filter(|c| !matches!(c, '_' | '-'))
+        .flat_map(char::to_lowercase)
+        .collect()
+}
+
+pub fn did_you_mean<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> Option<String> {
+    nearest(name, candidates).map(|near| format!("did you mean `{near}`?"))
+}
+
+/// The nearest candidate or, failing that, the candidates themselves.
+pub fn choices<'a>(
+    name: &str,
+    noun: &str,
+    candidates: impl Iterator<Item = &'a str> + Clone,
+) -> Option<String> {
+    did_you_mean(name, candidates.clone()).or_else(|| match candidates.clone().count() {
+        0 => None,
+        1 => Some(format!("the only {noun} is {}", list(candidates))),
+        _ => Some(format!("the {noun}s are {}", list(candidates))),
+    })
+}
+
+pub fn unknown<'a>(
+    noun: &str,
+    name: &str,
+    candidates: impl Iterator<Item = &'a str> + Clone,
+) -> String {
+    let hint = choices(name, noun, candidates).map(|hint| format!("; {hint}"));
+    format!("there is no {noun} `{name}`{}", hint.unwrap_or_default())
+}
+
+/// "`a`, `b` and `c`", with a count in place of a long tail.
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = items.into_iter();
+    let mut parts: Vec<String> = items
+        .by_ref()
+        .take(LISTED)
+        .map(|item| format!("`{item}`"))
+        .collect();
+    let rest = items.count();
+    if rest > 0 {
+        parts.push(format!("{rest} more"));
+    }
+    match parts.split_last() {
+        Some((last, [])) => last.clone(),
+        Some((last, others)) => format!("{} and {last}", others.join(", ")),
+        None => String::new(),
+    }
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The text, cut to `limit` characters.
+pub fn shorten(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nearest_forgives_slips_but_not_other_words() {
+        let names = ["port", "deletion_protection", "id"];
+        assert_eq!(nearest("prot", names), Some("port"));
+        assert_eq!(
+            nearest("deletionProtection", names),
+            Some("deletion_protection")
+        );
+        assert_eq!(nearest("ID", names), Some("id"));
+        assert_eq!(nearest("ip", names), None);
+        assert_eq!(nearest("host", names), None);
+    }
+
+    #[test]
+    fn long_lists_end_in_a_count() {
+        assert_eq!(list(1..=3), "`1`, `2` and `3`");
+        assert!(list(1..=20).ends_with("`8` and 12 more"));
+    }
+}
