@@ -63,8 +63,14 @@ mod repository;
 
 mod retype;
 
+mod fix;
+
+mod why;
+
 // The edges.
 mod report;
+
+mod lsp;
 
 mod cli;
 

@@ -5,12 +5,14 @@ mod check;
 mod eval;
 mod explain;
 mod infer;
+mod lsp;
 mod output;
 
 mod schema;
 mod session;
 mod shell;
 mod vars;
+mod why;
 mod wrapper;
 
 use crate::engine::{Invocation, program_name, take_variable_flags};
@@ -59,10 +61,15 @@ enum Command {
     /// Evaluate an expression over var.* and local.*
     #[command(after_help = VARIABLE_FLAGS)]
     Eval(eval::Arguments),
+    /// Show the inputs that decide a value, or each error in the engine's output
+    #[command(after_help = VARIABLE_FLAGS)]
+    Why(why::Arguments),
     /// Propose a type for each `any` or untyped variable
     Infer(infer::Arguments),
     /// Print a JSON Schema of the module's variables
     Schema,
+    /// Run a language server on standard input and output
+    Lsp(lsp::Arguments),
     /// Explain a diagnostic code
     Explain(explain::Arguments),
     /// Print the script that makes `tofu` and `terraform` run through tfguard
@@ -112,7 +119,11 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
     if !flags.is_empty()
         && !matches!(
             command,
-            Command::Check(_) | Command::Vars(_) | Command::Eval(_) | Command::Infer(_)
+            Command::Check(_)
+                | Command::Vars(_)
+                | Command::Eval(_)
+                | Command::Infer(_)
+                | Command::Why(_)
         )
     {
         bail!("this command takes no `-var` or `-var-file`");
@@ -130,6 +141,8 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
         Command::Vars(arguments) => vars::run(&arguments, &place),
         Command::Eval(arguments) => eval::run(&arguments, &place),
         Command::Infer(arguments) => infer::run(&arguments, &place),
+        Command::Why(arguments) => why::run(&arguments, &place),
+        Command::Lsp(arguments) => lsp::run(&arguments, &place),
         Command::Schema => schema::run(&place),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Shell(arguments) => shell::run(&arguments, Cli::command()),

@@ -3,10 +3,12 @@
 //! It has no severity yet and no text: `preflight::severity` decides the one, and `disclosure` makes the other.
 
 mod code;
+mod fix;
 mod message;
 pub mod quote;
 
 pub use code::Code;
+pub use fix::{Fix, Safety};
 pub use message::{Datum, Message, Part};
 pub(crate) use message::{plain, say};
 
@@ -91,6 +93,7 @@ pub struct Diagnostic {
     pub related: Vec<Label>,
     pub notes: Vec<Message>,
     pub helps: Vec<Message>,
+    pub fixes: Vec<Fix>,
 }
 
 impl Diagnostic {
@@ -105,6 +108,7 @@ impl Diagnostic {
             related: Vec::new(),
             notes: Vec::new(),
             helps: Vec::new(),
+            fixes: Vec::new(),
         }
     }
 
@@ -163,6 +167,11 @@ impl Diagnostic {
 
     pub fn help_if(mut self, help: Option<impl Into<Message>>) -> Self {
         self.helps.extend(help.map(Into::into));
+        self
+    }
+
+    pub fn fix_if(mut self, fix: Option<Fix>) -> Self {
+        self.fixes.extend(fix);
         self
     }
 

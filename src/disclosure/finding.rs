@@ -2,7 +2,7 @@
 
 use super::Secrets;
 use super::text::View;
-use crate::diagnostic::{Code, Diagnostic, Label, Message, Severity};
+use crate::diagnostic::{Code, Diagnostic, Fix, Label, Message, Safety, Severity};
 use crate::source::{File, Position, Span, Text};
 use crate::words;
 use std::ops::Range;
@@ -20,8 +20,18 @@ pub struct Finding {
     pub related: Vec<Step>,
     pub notes: Vec<String>,
     pub helps: Vec<String>,
+    pub fixes: Vec<Mend>,
     /// Keeps any other folder from making one.
     _disclosed: (),
+}
+
+/// A fix, as text and positions.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mend {
+    pub title: String,
+    pub safety: Safety,
+    /// Each replaces the text at a place in a file.
+    pub edits: Vec<(Location, String)>,
 }
 
 /// A place in a finding, and its line.
@@ -90,9 +100,32 @@ impl Secrets<'_> {
             related: diagnostic.related.iter().filter_map(step).collect(),
             notes: lines(&diagnostic.notes),
             helps: lines(&diagnostic.helps),
+            fixes: diagnostic
+                .fixes
+                .iter()
+                .filter_map(|fix| mend(view, fix))
+                .collect(),
             _disclosed: (),
         }
     }
+}
+
+/// `None` if the fix would quote a secret, or edit what is not the user's file.
+fn mend(view: View<'_>, fix: &Fix) -> Option<Mend> {
+    let edit = |(span, text): &(Span, Message)| {
+        let file = view
+            .secrets
+            .sources
+            .file(*span)
+            .filter(|file| file.is_on_disk() && !file.is_installed())?;
+        view.shows_all(text)
+            .then(|| (Location::of(&file, *span), view.text(text)))
+    };
+    Some(Mend {
+        title: view.text(&fix.title),
+        safety: fix.safety,
+        edits: fix.edits.iter().map(edit).collect::<Option<_>>()?,
+    })
 }
 
 impl Finding {

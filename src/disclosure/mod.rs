@@ -12,5 +12,5 @@ mod spans;
 mod text;
 
 pub use excerpt::{is_unprintable, printable};
-pub use finding::{Finding, Location, Step};
+pub use finding::{Finding, Location, Mend, Step};
 pub use secrets::Secrets;

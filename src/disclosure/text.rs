@@ -34,6 +34,18 @@ impl View<'_> {
         text
     }
 
+    /// Whether nothing of the message is hidden.
+    pub fn shows_all(self, message: &Message) -> bool {
+        message.parts().iter().all(|part| match part {
+            Part::Words(_) => true,
+            Part::Source(span) => !self.secrets.touch(*span),
+            Part::Quotation(quotation) => {
+                quotation.data.iter().all(|datum| self.allows(datum))
+                    && self.shows_all(&quotation.shown)
+            }
+        })
+    }
+
     fn write(self, message: &Message, text: &mut String) {
         for part in message.parts() {
             match part {

@@ -1,0 +1,1 @@
+//! The work of `tfguard why`: the inputs that decide a value.
