@@ -92,6 +92,15 @@ impl<K, V> FromIterator<V> for Table<K, V> {
     }
 }
 
+impl<K, V> IntoIterator for Table<K, V> {
+    type Item = V;
+    type IntoIter = std::vec::IntoIter<V>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.into_iter()
+    }
+}
+
 impl<K, V> Index<Id<K>> for Table<K, V> {
     type Output = V;
 

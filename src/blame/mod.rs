@@ -65,10 +65,15 @@ impl<'e, 'a> Blame<'e, 'a> {
 
     /// The whole message for an operation that failed at a site.
     pub fn failure(&self, failure: &Failure, site: &Site<'_>) -> Diagnostic {
+        self.refused_by(self.actor(failure, site), failure, site)
+    }
+
+    /// The same, where what refuses the value has a name that the failure does not know.
+    pub fn refused_by(&self, actor: Message, failure: &Failure, site: &Site<'_>) -> Diagnostic {
         let place = Place::of(self.evaluation, failure.culprit.origin);
         let parties = Parties {
             subject: self.subject(failure, site, place.as_ref()),
-            actor: self.actor(failure, site),
+            actor,
         };
         let near = failure.calls.last().copied().unwrap_or(failure.subject);
         let mut steps = route(self.evaluation, failure.culprit.origin, site, near);
@@ -86,6 +91,12 @@ impl<'e, 'a> Blame<'e, 'a> {
     /// The name of the input that a value was written in or computed from, such as "`var.a.b`".
     pub fn name_of(&self, origin: Origin) -> Option<Message> {
         Place::of(self.evaluation, origin).map(|place| place.title())
+    }
+
+    /// The culprit of a failure, as the subject of a sentence.
+    pub fn subject_of(&self, failure: &Failure, site: &Site<'_>) -> Message {
+        let place = Place::of(self.evaluation, failure.culprit.origin);
+        self.subject(failure, site, place.as_ref())
     }
 
     fn subject(&self, failure: &Failure, site: &Site<'_>, place: Option<&Place<'_>>) -> Message {

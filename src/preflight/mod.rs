@@ -29,7 +29,7 @@ pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Find
     if !prepared.has_module() {
         return Vec::new();
     }
-    let mut providers = providers::Session::start(&prepared);
+    let mut providers = providers::Session::start(&prepared, flavor);
     let sensitive_arguments = providers
         .as_mut()
         .map(|providers| providers.sensitive_arguments(&prepared));

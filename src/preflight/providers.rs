@@ -6,7 +6,7 @@ pub struct Session;
 
 impl Session {
     /// `None` if there is no provider to ask.
-    pub fn start(_prepared: &Prepared<'_>) -> Option<Session> {
+    pub fn start(_prepared: &Prepared<'_>, _: Option<crate::flavor::Flavor>) -> Option<Session> {
         None
     }
 
