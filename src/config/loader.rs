@@ -1,6 +1,6 @@
 //! Reads each module and builds each tree once, however many calls, jobs and threads ask for it.
 
-use super::{Module, Tree};
+use super::{Module, Tree, Unfollowed};
 use crate::flavor::Flavor;
 use crate::source::Sources;
 use crate::world::World;
@@ -26,7 +26,7 @@ impl<K: Eq + Hash, V> Cache<K, V> {
 pub struct Loader {
     pub sources: Sources,
     modules: Cache<(PathBuf, Flavor), Arc<Module>>,
-    trees: Cache<(PathBuf, Flavor, Option<PathBuf>), Arc<Tree>>,
+    trees: Cache<(PathBuf, Flavor, Option<PathBuf>, Unfollowed), Arc<Tree>>,
     real_paths: Cache<std::ffi::OsString, Option<PathBuf>>,
 }
 
@@ -60,11 +60,20 @@ impl Loader {
     }
 
     /// Without a data folder, only local modules are followed.
-    pub fn tree(&self, folder: &Path, flavor: Flavor, data_folder: Option<&Path>) -> Arc<Tree> {
-        let cell = self
-            .trees
-            .cell((folder.to_owned(), flavor, data_folder.map(Path::to_owned)));
-        cell.get_or_init(|| Arc::new(Tree::load(self, folder, flavor, data_folder)))
+    pub fn tree(
+        &self,
+        folder: &Path,
+        flavor: Flavor,
+        data_folder: Option<&Path>,
+        unfollowed: &Unfollowed,
+    ) -> Arc<Tree> {
+        let cell = self.trees.cell((
+            folder.to_owned(),
+            flavor,
+            data_folder.map(Path::to_owned),
+            unfollowed.clone(),
+        ));
+        cell.get_or_init(|| Arc::new(Tree::load(self, folder, flavor, data_folder, unfollowed)))
             .clone()
     }
 

@@ -37,6 +37,24 @@ impl Manifest {
     }
 }
 
+/// Whether a call names one version of its module: a release's number, or a tag or commit of a repository.
+pub fn is_pinned(source: &str, constraint: Option<&str>) -> bool {
+    let is_release = |version: &str| {
+        let number = version.split(['-', '+']).next().unwrap_or_default();
+        !version.contains(',') && numbers(number).is_some_and(|parts| parts.len() == 3)
+    };
+    if let Some(constraint) = constraint {
+        return is_release(constraint.trim_start_matches(['=', ' ']));
+    }
+    let query = source.split_once('?').unwrap_or_default().1;
+    let mut parameters = query.split('&');
+    let reference = parameters.find_map(|parameter| parameter.strip_prefix("ref="));
+    reference.is_some_and(|name| {
+        let is_commit = name.len() >= 7 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+        is_commit || is_release(name.rsplit('/').next().unwrap_or_default())
+    })
+}
+
 /// Undoes what `init` adds to an address: the default registry, and the long form of a git address.
 fn canonical(source: &str) -> String {
     let prefixes = [
@@ -104,6 +122,23 @@ mod tests {
         for (constraint, fits) in cases {
             assert_eq!(satisfies("2.3.0", constraint), Some(fits), "{constraint}");
         }
+    }
+
+    #[test]
+    fn only_one_release_or_commit_is_a_pin() {
+        for (constraint, pins) in [("1.2.0", true), ("= 1.2.0-rc1", true), ("~> 1.2.0", false)] {
+            assert_eq!(is_pinned("a/b/c", Some(constraint)), pins, "{constraint}");
+        }
+        for (query, pins) in [
+            ("ref=v1.2.0", true),
+            ("depth=1&ref=0d9ac33", true),
+            ("ref=main", false),
+            ("ref=v1", false),
+        ] {
+            let source = format!("git::https://example.test/a.git?{query}");
+            assert_eq!(is_pinned(&source, None), pins, "{query}");
+        }
+        assert!(!is_pinned("a/b/c", None));
     }
 
     #[test]

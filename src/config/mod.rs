@@ -27,6 +27,6 @@ pub use module::Module;
 pub use named::Named;
 pub use references::undeclared;
 pub use secret_flows::SecretFlows;
-pub use tree::{Node, Tree};
+pub use tree::{Node, Tree, Unfollowed};
 pub use variable::Variable;
 pub use walk::{Item, Purpose, Slot};

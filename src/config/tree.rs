@@ -1,6 +1,6 @@
 //! The tree of module calls below a root module.
 
-use super::manifest::Manifest;
+use super::manifest::{self, Manifest};
 use super::{Loader, Module, ModuleCall, SecretFlows, arguments};
 use crate::diagnostic::Diagnostic;
 use crate::flavor::Flavor;
@@ -26,6 +26,15 @@ pub struct Node {
     key: String,
 }
 
+/// The calls that stay opaque although their modules are on disk.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub struct Unfollowed {
+    /// Those that do not pin exactly what is installed, so that another machine may install something else.
+    pub unpinned: bool,
+    /// Those that a test overrides, by their keys.
+    pub overridden: Vec<String>,
+}
+
 #[derive(Default)]
 pub struct Tree {
     pub nodes: Table<Node>,
@@ -41,12 +50,14 @@ impl Tree {
         folder: &Path,
         flavor: Flavor,
         data_folder: Option<&Path>,
+        unfollowed: &Unfollowed,
     ) -> Tree {
         let mut builder = Builder {
             tree: Tree::default(),
             loader,
             flavor,
             data_folder,
+            unfollowed,
             manifest: OnceCell::new(),
             seen_modules: Default::default(),
             seen_calls: Default::default(),
@@ -100,6 +111,7 @@ struct Builder<'a> {
     loader: &'a Loader,
     flavor: Flavor,
     data_folder: Option<&'a Path>,
+    unfollowed: &'a Unfollowed,
     manifest: OnceCell<Manifest>,
     /// The modules whose problems have been listed.
     seen_modules: foldhash::HashSet<PathBuf>,
@@ -149,6 +161,9 @@ impl Builder<'_> {
             "" => call.name.to_string(),
             above => format!("{above}.{}", call.name),
         };
+        if self.unfollowed.overridden.contains(&key) {
+            return None;
+        }
         let real_folder = self.locate(parent, call, &key)?;
         if let Some(limit) = self.limit_for(parent, &real_folder) {
             if self.reached.insert(limit) {
@@ -202,6 +217,9 @@ impl Builder<'_> {
                 Some(version) => Some(version.as_text()?.as_str()),
                 None => None,
             };
+            if self.unfollowed.unpinned && !manifest::is_pinned(source, constraint) {
+                return None;
+            }
             let data_folder = self.data_folder?;
             let manifest = self
                 .manifest

@@ -52,6 +52,8 @@ pub enum Doubt {
     UnusedProvider,
     /// It depends on a default or a placeholder, and more inputs may come.
     OtherInputs,
+    /// The run itself is a guess, for this reason.
+    GuessedRun(&'static str),
 }
 
 #[derive(Clone, Debug)]

@@ -79,6 +79,7 @@ impl<'a> Context<'a> {
             folder: Default::default(),
             is_here: false,
             absence_is_final: false,
+            is_checkout: false,
         };
         Context::new(sources, Host::new(Flavor::OpenTofu, files, Vec::new()))
     }

@@ -42,6 +42,9 @@ pub struct Files<'a> {
     pub is_here: bool,
     /// Whether a file that is absent now will still be absent when the engine reads it.
     pub absence_is_final: bool,
+    /// Whether the files are those of a repository, to which a pipeline may add. A `fileset` that finds some is
+    /// then taken to have found them all.
+    pub is_checkout: bool,
 }
 
 impl Files<'_> {
@@ -68,6 +71,10 @@ impl Files<'_> {
         )
     }
 
+    fn is_gone_for_good(&self, absent: &Path) -> bool {
+        self.absence_is_final || (self.is_checkout && self.world().was_removed(absent))
+    }
+
     fn absolute(&self, path: &str) -> Value {
         let folder = self
             .world()
@@ -89,7 +96,7 @@ impl Files<'_> {
         };
         match read(&path) {
             Ok(content) => Ok(Some(content)),
-            Err(ReadError::Missing) if self.absence_is_final => {
+            Err(ReadError::Missing) if self.is_gone_for_good(&path) => {
                 Err(needs(name, "the path of a file that exists"))
             }
             Err(ReadError::Directory) if self.absence_is_final => {
@@ -185,7 +192,8 @@ fn fileset(a: &Args<'_>) -> Outcome {
         .literal_separator(true)
         .empty_alternates(true)
         .build();
-    let Some(glob) = glob.ok().filter(|_| is_plain && files.absence_is_final) else {
+    let can_list = files.absence_is_final || files.is_checkout;
+    let Some(glob) = glob.ok().filter(|_| is_plain && can_list) else {
         return Ok(Value::OPAQUE);
     };
     let glob = glob.compile_matcher();
@@ -219,9 +227,11 @@ fn fileset(a: &Args<'_>) -> Outcome {
         }
     });
     let is_whole = seen <= MOST_ENTRIES && (unread.is_empty() || !files.world().is_folder(&start));
-    Ok(if is_whole {
-        Value::set(Type::String, names)
-    } else {
-        Value::OPAQUE
-    })
+    Ok(
+        if is_whole && (files.absence_is_final || !names.is_empty()) {
+            Value::set(Type::String, names)
+        } else {
+            Value::OPAQUE
+        },
+    )
 }

@@ -22,7 +22,7 @@ use crate::diagnostic::Diagnostic;
 use crate::eval::Context;
 use crate::flavor::Flavor;
 use crate::ids::Table;
-use crate::source::{Sources, Span};
+use crate::source::{Sources, Span, Text};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -69,6 +69,8 @@ pub struct Inputs {
     /// For each root variable, what the winning source gives it.
     pub supplied: Table<Variable, Supplied>,
     pub undeclared: Vec<Offer>,
+    /// The names that other modules declare, which get some of the same sources.
+    pub declared_elsewhere: Vec<Arc<foldhash::HashSet<Text>>>,
     /// Each variable file that was read, less the assignments that became offers.
     pub files: Vec<VariableFile>,
     pub problems: Vec<Diagnostic>,
@@ -164,6 +166,17 @@ impl Collector<'_> {
     /// The current source cannot be read, and may set any variable.
     pub fn may_set_anything(&mut self) {
         self.inputs.unread = Some(self.precedence);
+    }
+
+    /// A value for one of these names is no mistake, even if this module has no use for it.
+    pub fn declared_elsewhere(&mut self, names: Arc<foldhash::HashSet<Text>>) {
+        self.inputs.declared_elsewhere.push(names);
+    }
+
+    /// The offer that wins a variable so far, unless a source that could not be read outranks it.
+    pub fn winner(&self, name: &str) -> Option<&Offer> {
+        let offer = self.inputs.offers[self.tree.root().variables.id(name)?].last()?;
+        self.inputs.is_final(offer).then_some(offer)
     }
 
     pub fn report(&mut self, problem: Diagnostic) {

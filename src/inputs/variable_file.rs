@@ -35,12 +35,15 @@ pub fn as_argument(world: &dyn World, file: &Path, folder: &Path) -> PathBuf {
 pub struct AutomaticFiles {
     /// Those that must not be read, such as encrypted ones.
     pub excluded: Vec<String>,
+    /// The names to choose from, where many runs share one listing of the folder.
+    pub listed: Option<Vec<String>>,
 }
 
 impl ValueSource for AutomaticFiles {
     fn offer(&self, collector: &mut Collector<'_>) {
         let world = collector.sources.world();
-        let mut names = world.file_names(collector.folder);
+        let listed = self.listed.clone();
+        let mut names = listed.unwrap_or_else(|| world.file_names(collector.folder));
         // The engine skips a `terraform.tfvars` that is a dangling link, but not a `*.auto.tfvars`.
         let exists = |name: &str| world.kind(&collector.folder.join(name)).is_ok();
         names.retain(|name| is_automatic(name) && (name.contains(".auto.") || exists(name)));

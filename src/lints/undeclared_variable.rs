@@ -54,6 +54,11 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     {
         let mut strangers = Vec::new();
         for (position, offer) in offers.iter().enumerate() {
+            let mut elsewhere = inputs.declared_elsewhere.iter();
+            if offer.kind != SourceKind::Flag && elsewhere.any(|names| names.contains(&offer.name))
+            {
+                continue;
+            }
             // The engine looks only at the winning source of each name.
             let wins = std::ptr::eq(winners[offer.name.as_str()], offer) && inputs.is_final(offer);
             let meant = if position < MOST_GUESSES {

@@ -1,5 +1,8 @@
 //! A job: one module, one set of inputs, and what is known of the run that they stand for.
 
+use super::Prepared;
+use crate::config::Unfollowed;
+use crate::diagnostic::Diagnostic;
 use crate::engine::{self, Choice, Invocation, Options};
 use crate::flavor::Flavor;
 use crate::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
@@ -18,6 +21,8 @@ pub struct Job {
     pub workspace: Option<String>,
     /// Where `init` keeps its files. `None` to follow local modules only.
     pub data_folder: Option<PathBuf>,
+    pub unfollowed: Unfollowed,
+    pub reviser: Option<Arc<dyn Reviser>>,
     /// Why the command may stop short of some of the configuration, if it may.
     pub partial_reach: Option<&'static str>,
     /// `tofu` is about to run only because it comes first.
@@ -26,6 +31,11 @@ pub struct Job {
     pub asks_providers: bool,
     /// The process ends right after this job, so freeing its memory would only take time.
     pub ends_process: bool,
+}
+
+/// What a job's maker knows of the run beyond its inputs, such as that a test expects a failure.
+pub trait Reviser: Send + Sync {
+    fn revise(&self, prepared: &Prepared<'_>, diagnostics: &mut Vec<Diagnostic>);
 }
 
 /// How much of the inputs is at hand.
@@ -37,7 +47,7 @@ pub enum Knowledge {
     Prompted,
     /// More may come, and the module may be someone's child.
     Partial {
-        set_by_other_files: foldhash::HashSet<Text>,
+        set_by_other_files: Arc<foldhash::HashSet<Text>>,
         /// It is known to be a child, so its callers show which of its defaults stay in force.
         is_library: bool,
     },
@@ -59,6 +69,8 @@ impl Job {
             settings,
             workspace: None,
             data_folder: None,
+            unfollowed: Unfollowed::default(),
+            reviser: None,
             partial_reach: None,
             is_engine_unchosen: false,
             asks_providers: false,
@@ -81,6 +93,8 @@ impl Job {
             settings,
             workspace: Some(engine::workspace(world, folder)),
             data_folder: Some(engine::data_folder(world, folder)),
+            unfollowed: Unfollowed::default(),
+            reviser: None,
             partial_reach: options.partial_reach,
             is_engine_unchosen: false,
             asks_providers: false,
@@ -123,7 +137,10 @@ pub fn unexcluded_files(world: &dyn World, module: &Path, settings: &Settings) -
         Vec::new()
     };
     excluded.retain(|name| is_automatic(name) && settings.excludes(&module.join(name)));
-    AutomaticFiles { excluded }
+    AutomaticFiles {
+        excluded,
+        ..AutomaticFiles::default()
+    }
 }
 
 /// Whose rules apply. `PATH` is not consulted, so that every machine gives the same answer.

@@ -6,7 +6,7 @@ mod providers;
 mod severity;
 
 pub use containment::contained;
-pub use job::{Job, Knowledge, chosen_flavor, unexcluded_files};
+pub use job::{Job, Knowledge, Reviser, chosen_flavor, unexcluded_files};
 
 use crate::blame::Blame;
 use crate::config::{Loader, SecretFlows, Tree, Variable};
@@ -117,7 +117,12 @@ impl<'p> Outcome<'p> {
 
 impl<'a> Prepared<'a> {
     pub fn new(loader: &'a Loader, job: &'a Job, flavor: Flavor) -> Self {
-        let tree = loader.tree(&job.request.folder, flavor, job.data_folder.as_deref());
+        let tree = loader.tree(
+            &job.request.folder,
+            flavor,
+            job.data_folder.as_deref(),
+            &job.unfollowed,
+        );
         let inputs = if tree.root().is_whole {
             Inputs::collect(&job.request, &tree, flavor, &loader.sources)
         } else {
@@ -172,6 +177,9 @@ impl<'a> Prepared<'a> {
         outcome
             .diagnostics
             .extend(files.flat_map(|file| settings::unknown_codes(file)));
+        if let Some(reviser) = &self.job.reviser {
+            reviser.revise(self, &mut outcome.diagnostics);
+        }
         outcome
     }
 

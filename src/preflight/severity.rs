@@ -94,6 +94,7 @@ fn reason_of(doubt: Doubt) -> &'static str {
         Doubt::OlderEngines => {
             "current engines refuse this, but OpenTofu 1.9 and Terraform 1.9 leave the result unknown, so it is only a warning"
         }
+        Doubt::GuessedRun(reason) => reason,
         Doubt::OtherEngine => "OpenTofu refuses this, but Terraform may not",
         Doubt::UnusedProvider => {
             "the engine evaluates a provider block only if something uses it, so this is only a warning"

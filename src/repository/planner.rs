@@ -40,9 +40,11 @@ pub fn partial_job(
 ) -> Job {
     let others = all_files.iter().filter(|other| !other.is_automatic());
     let knowledge = Knowledge::Partial {
-        set_by_other_files: others
-            .flat_map(|other| other.names.iter().cloned())
-            .collect(),
+        set_by_other_files: Arc::new(
+            others
+                .flat_map(|other| other.names.iter().cloned())
+                .collect(),
+        ),
         is_library: is_called && all_files.is_empty(),
     };
     Job::portable(world, module, flags, knowledge, settings)

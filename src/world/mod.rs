@@ -79,6 +79,16 @@ pub trait World: Send + Sync {
     fn variable(&self, name: &str) -> Option<OsString>;
 
     fn variables(&self) -> Vec<(OsString, OsString)>;
+
+    /// The name for reports of a file that really lies elsewhere, or nowhere.
+    fn shown_as(&self, _path: &Path) -> Option<String> {
+        None
+    }
+
+    /// Whether the change that is being checked deletes this file, so that nothing is going to create it.
+    fn was_removed(&self, _path: &Path) -> bool {
+        false
+    }
 }
 
 impl dyn World + '_ {
@@ -134,7 +144,9 @@ impl dyn World + '_ {
 
     /// The path as a report names it.
     pub fn name_of(&self, path: &Path) -> String {
-        if path.is_absolute() {
+        if let Some(name) = self.shown_as(path) {
+            name
+        } else if path.is_absolute() {
             paths::display(&self.relative(path))
         } else {
             paths::display(path)
