@@ -79,18 +79,7 @@ impl Secrets<'_> {
             let texts = messages.iter().map(|message| view.text(message));
             texts.filter(|text| !text.is_empty()).collect()
         };
-        let step = |label: &Label| {
-            let file = self.sources.file(label.span)?;
-            let (line, underline) = view.line(&file, label.span);
-            let location = Location::of(&file, label.span);
-            Some(Step {
-                location,
-                message: view.text(&label.message),
-                is_minor: label.is_minor,
-                line,
-                underline,
-            })
-        };
+        let step = |label: &Label| step(view, label);
         Finding {
             severity,
             code: diagnostic.code,
@@ -108,6 +97,27 @@ impl Secrets<'_> {
             _disclosed: (),
         }
     }
+
+    /// A place that belongs to no diagnostic, with its line.
+    pub fn step(&self, label: &Label) -> Option<Step> {
+        let view = View {
+            secrets: self,
+            at_fault: &[label.span],
+        };
+        step(view, label)
+    }
+}
+
+fn step(view: View<'_>, label: &Label) -> Option<Step> {
+    let file = view.secrets.sources.file(label.span)?;
+    let (line, underline) = view.line(&file, label.span);
+    Some(Step {
+        location: Location::of(&file, label.span),
+        message: view.text(&label.message),
+        is_minor: label.is_minor,
+        line,
+        underline,
+    })
 }
 
 /// `None` if the fix would quote a secret, or edit what is not the user's file.

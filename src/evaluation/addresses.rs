@@ -7,7 +7,7 @@ use crate::value::print;
 
 impl Each {
     /// `[0]`, `["a"]` or nothing.
-    fn subscript(&self) -> Message {
+    pub fn subscript(&self) -> Message {
         match self {
             Each::None => Message::default(),
             Each::Index(key) | Each::Entry(key, _) => {
@@ -40,7 +40,8 @@ impl Evaluation<'_> {
         self.inside(resource.instance, own)
     }
 
-    fn inside(&self, instance: Id<Instance>, own: Message) -> Message {
+    /// An address in a module instance, from the root.
+    pub fn inside(&self, instance: Id<Instance>, own: Message) -> Message {
         match self.address_of(instance) {
             Some(outer) => say!("{}.{}", outer, own),
             None => own,

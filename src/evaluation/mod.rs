@@ -19,7 +19,7 @@ mod values;
 pub use arguments::{Argument, Arguments, NestedBlock, ResourceInstance};
 pub use failures::{BrokenRule, Failures, Mistake};
 pub use instance::{Instance, Memo};
-pub use repetition::Each;
+pub use repetition::{Each, Expansion};
 pub use site::Site;
 
 use crate::config::{Item, Module, Output, SecretFlows, Tree, Variable};
@@ -198,6 +198,11 @@ impl<'a> Evaluation<'a> {
 
     pub fn module(&self, instance: &Instance) -> &'a Module {
         &self.setup.tree.nodes[instance.node].module
+    }
+
+    /// For evaluating parts of expressions once more, with a budget of its own.
+    pub fn new_context(&self) -> Context<'a> {
+        Context::new(self.setup.sources, host_for(self.setup))
     }
 
     /// The final value of a root variable, even if it fails a validation.
