@@ -23,6 +23,9 @@ pub struct Arguments {
     /// Take the inputs as complete, as `plan -input=false` does; -var and -var-file imply this
     #[arg(long)]
     complete: bool,
+    /// Also start the providers that `init` installed, and have them validate each resource
+    #[arg(long)]
+    providers: bool,
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
@@ -67,7 +70,13 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         planner.plan_partial(&named)?
     };
 
-    let tasks = planner.tasks;
+    let mut tasks = planner.tasks;
+    for task in &mut tasks {
+        if let Task::Module(job) = task {
+            job.asks_providers = arguments.providers;
+            job.names_unasked_providers = true;
+        }
+    }
     let mut findings = repository::check(&loader, &tasks, parallel::threads_for(tasks.len()));
     let not_checked = |problem| {
         Diagnostic::warning(

@@ -29,6 +29,8 @@ pub struct Job {
     pub is_engine_unchosen: bool,
     /// Whether to start the installed providers, and ask them.
     pub asks_providers: bool,
+    /// Whether to name those that could not be asked, as `check` does, with no engine behind it.
+    pub names_unasked_providers: bool,
     /// The process ends right after this job, so freeing its memory would only take time.
     pub ends_process: bool,
 }
@@ -74,6 +76,7 @@ impl Job {
             partial_reach: None,
             is_engine_unchosen: false,
             asks_providers: false,
+            names_unasked_providers: false,
             ends_process: false,
         }
     }
@@ -98,6 +101,7 @@ impl Job {
             partial_reach: options.partial_reach,
             is_engine_unchosen: false,
             asks_providers: false,
+            names_unasked_providers: false,
             ends_process: false,
         }
     }

@@ -54,6 +54,8 @@ pub struct Settings {
     start: PathBuf,
     pub engine: Option<Flavor>,
     pub mode: Option<Mode>,
+    /// `providers = false`. The file cannot turn them on, so that a clone cannot choose what runs.
+    pub forbids_providers: bool,
     exclude: GlobSet,
     /// Later ones win.
     levels: Vec<Levels>,

@@ -137,13 +137,21 @@ impl Settings {
         let top = Section::new(
             &table,
             &[
-                "version", "engine", "mode", "exclude", "warnings", "override", "target",
+                "version",
+                "engine",
+                "mode",
+                "providers",
+                "exclude",
+                "warnings",
+                "override",
+                "target",
             ],
         )?;
         self.mode = top
             .text("mode")?
             .map(|mode| choice("mode", mode))
             .transpose()?;
+        self.forbids_providers = top.get("providers", "`false`", Value::as_bool)? == Some(false);
         self.exclude = top.globs("exclude")?;
         self.levels.push(Levels {
             files: None,
