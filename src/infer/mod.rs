@@ -7,6 +7,7 @@ mod flow;
 mod functions;
 mod modules;
 mod proposal;
+mod reads;
 
 pub use proposal::Proposal;
 
