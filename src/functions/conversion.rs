@@ -1,25 +1,28 @@
 //! Explicit conversion, and sensitivity.
 
-use super::{Args, Cost, Function, Outcome, Param::*, Reach, function};
+use super::{Args, Cost, Flavor, Function, Marks, Outcome, Param::*, Quirk, Reach, function};
 use crate::value::{Mark, Type, Value};
 
 pub const ALL: &[Function] = &[
     function("ephemeralasnull", &[Nullable], |a| {
         Ok(unless_secret(a, a[0].clone()))
     })
-    .moves(),
-    function("issensitive", &[Nullable], issensitive).reach(Reach::Mark),
+    .moves()
+    .marks(Marks::Tested)
+    .quirk(Quirk::NewIn(&Flavor::ALL)),
+    function("issensitive", &[Nullable], issensitive)
+        .reach(Reach::Outline)
+        .marks(Marks::Tested)
+        .quirk(Quirk::NewIn(&[Flavor::Terraform])),
     function("nonsensitive", &[Nullable], |a| {
         Ok(Value {
-            mark: if a[0].mark == Mark::Likely {
-                Mark::Likely
-            } else {
-                Mark::Plain
-            },
+            mark: a[0].mark.only_secret(),
             ..a[0].clone()
         })
     })
-    .reach(Reach::Mark),
+    .reach(Reach::Outline)
+    .marks(Marks::Removed)
+    .quirk(Quirk::MayNeedMark),
     function("sensitive", &[Nullable], |a| {
         Ok(a[0].clone().marked(Mark::Sensitive))
     })

@@ -1,7 +1,7 @@
 //! Calling a function. Arity, nulls, opaque values, marks and origins are handled here once.
 
 use super::arguments::origin_of;
-use super::{Args, BadArgument, Cost, Fault, Function, Host, NullQuirk, Param, Reach};
+use super::{Args, BadArgument, Cost, Fault, Flavor, Function, Host, Marks, Param, Quirk, Reach};
 use crate::value::{Kind, Mark, Origin, Type, Value, convert};
 
 impl Function {
@@ -19,21 +19,37 @@ impl Function {
 
     /// Whether it depends on the engine's version if this call succeeds.
     pub fn depends_on_version(&self, values: &[Value]) -> bool {
-        match self.null_quirk {
-            Some(NullQuirk::MayBeRefused) => values.iter().skip(1).any(Value::is_null),
-            Some(NullQuirk::MayBeUnknown) => values
+        match self.quirk {
+            Some(Quirk::NullMayBeRefused) => values.iter().skip(1).any(Value::is_null),
+            Some(Quirk::NullMayBeUnknown) => values
                 .iter()
                 .skip(1)
                 .any(|v| matches!(v.kind, Kind::Null(Type::Any))),
-            None => false,
+            _ => false,
         }
+    }
+
+    /// Whether the oldest supported version of an engine may refuse this call, which the current one takes.
+    pub fn may_be_too_new(&self, values: &[Value], flavor: Flavor) -> bool {
+        match self.quirk {
+            Some(Quirk::MayNeedMark) => {
+                flavor == Flavor::Terraform && values.iter().any(|v| v.mark != Mark::Sensitive)
+            }
+            Some(Quirk::NewIn(flavors)) => flavors.contains(&flavor),
+            _ => false,
+        }
+    }
+
+    /// Whether the result tells that the argument lacks a mark, which is harder to prove than that it has one.
+    pub fn relies_on_no_mark(&self, values: &[Value]) -> bool {
+        self.marks == Marks::Tested && values.iter().any(|value| value.mark != Mark::Sensitive)
     }
 
     pub fn call(&self, values: &mut [Value], host: &Host<'_>) -> Result<Value, Vec<BadArgument>> {
         let outcome = self.prepare(values, host).and_then(|runs| match runs {
             true => (self.run)(&Args { values, host }).map_err(|refusal| {
-                let is_disputed = self.null_quirk == Some(NullQuirk::MayBeUnknown)
-                    && self.depends_on_version(values);
+                let is_disputed =
+                    self.quirk == Some(Quirk::NullMayBeUnknown) && self.depends_on_version(values);
                 vec![BadArgument {
                     is_disputed,
                     ..refusal
@@ -44,9 +60,9 @@ impl Function {
         match outcome {
             Ok(result) if result.is_opaque() => Ok(Value::OPAQUE),
             Ok(result) if result.origin == Origin::NONE => {
-                Ok(self.marked(result.at(origin_of(values)), values))
+                Ok(self.marked(result.at(origin_of(values)), values, host))
             }
-            Ok(result) => Ok(self.marked(result, values)),
+            Ok(result) => Ok(self.marked(result, values, host)),
             Err(mut refusals) => {
                 for refusal in &mut refusals {
                     refusal.secrecy = secrecy_of(values);
@@ -128,22 +144,34 @@ impl Function {
                         && !(value.has_opaque()
                             && value.ty_of_elements().is_some_and(Type::has_any))
                 }
-                Reach::Outline | Reach::Mark => value.is_known(),
+                Reach::Outline => value.is_known(),
             }))
     }
 
-    fn marked(&self, result: Value, values: &[Value]) -> Value {
+    fn marked(&self, mut result: Value, values: &[Value], host: &Host<'_>) -> Value {
+        let is_gathered = matches!(self.marks, Marks::Gathered | Marks::GatheredOnPart);
+        if is_gathered && result.deep_mark() == Mark::Sensitive {
+            host.unbilled.set(host.unbilled.get() + result.weight());
+            result = result.stripped();
+        }
         let marks = values
             .iter()
             .enumerate()
-            .map(|(index, value)| match self.reach {
-                Reach::Picks if index >= self.params.len() => Mark::Plain,
-                _ if value.is_null() => value.mark.only_secret(),
-                Reach::Mark => value.mark.only_secret(),
-                Reach::Contents => value.deep_mark(),
-                Reach::Moves | Reach::Picks | Reach::Outline => value.mark,
-            });
+            .map(|(index, value)| self.mark_from(index, value));
         result.marked(marks.max().unwrap_or(Mark::Plain))
+    }
+
+    /// The mark that one argument puts on the result as a whole.
+    fn mark_from(&self, index: usize, value: &Value) -> Mark {
+        match self.marks {
+            _ if self.reach == Reach::Picks && index >= self.params.len() => Mark::Plain,
+            // Some functions pass over a null before they look at its mark.
+            _ if value.is_null() => value.mark.only_secret(),
+            Marks::Gathered => value.deep_mark(),
+            Marks::GatheredOnPart if value.has_secret() => value.deep_mark(),
+            Marks::GatheredOnPart | Marks::Kept => value.mark,
+            Marks::Removed | Marks::Tested => value.mark.only_secret(),
+        }
     }
 }
 

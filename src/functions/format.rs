@@ -1,7 +1,7 @@
 //! `format` and `formatlist`.
 
 use super::strings::{character_count, characters};
-use super::{Args, BadArgument, Function, NullQuirk, Outcome, Param, function};
+use super::{Args, BadArgument, Function, Outcome, Param, Quirk, function};
 use crate::value::{Kind, Number, Type, Value, json};
 use dashu_int::ops::UnsignedAbs;
 
@@ -10,10 +10,10 @@ pub const ALL: &[Function] = &[
         format(a, &a.values[1..].iter().collect::<Vec<_>>())
     })
     .variadic(Param::Nullable)
-    .on_null(NullQuirk::MayBeUnknown),
+    .quirk(Quirk::NullMayBeUnknown),
     function("formatlist", &[Param::String], formatlist)
         .variadic(Param::Nullable)
-        .on_null(NullQuirk::MayBeUnknown),
+        .quirk(Quirk::NullMayBeUnknown),
 ];
 
 struct Verb<'a> {

@@ -30,7 +30,7 @@ pub use signature::{Function, Param};
 
 use crate::flavor::Flavor;
 use arguments::Args;
-use signature::{Cost, NullQuirk, Reach, function};
+use signature::{Cost, Marks, Quirk, Reach, function};
 use std::sync::LazyLock;
 
 type Outcome = Result<crate::value::Value, BadArgument>;

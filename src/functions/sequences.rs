@@ -1,7 +1,7 @@
 //! Functions over lists and tuples.
 
 use super::{
-    Args, BadArgument, Cost, Function, NullQuirk, Outcome, Param::*, collections, function,
+    Args, BadArgument, Cost, Function, Marks, Outcome, Param::*, Quirk, collections, function,
 };
 use crate::value::{Form, Kind, Mark, Type, Value};
 use foldhash::HashSet;
@@ -12,10 +12,11 @@ pub const ALL: &[Function] = &[
         .costs(Cost::ResultSize),
     function("coalescelist", &[Nullable], coalescelist)
         .variadic(Nullable)
-        .moves(),
+        .moves()
+        .marks(Marks::GatheredOnPart),
     function("compact", &[Strings], compact),
     function("concat", &[Any], concat).variadic(Any).moves(),
-    function("contains", &[Any, Nullable], contains).on_null(NullQuirk::MayBeRefused),
+    function("contains", &[Any, Nullable], contains).quirk(Quirk::NullMayBeRefused),
     function("distinct", &[List], distinct),
     function("element", &[Any, Number], element)
         .moves()
@@ -23,7 +24,9 @@ pub const ALL: &[Function] = &[
     function("flatten", &[Any], flatten).moves(),
     function("index", &[Any, Any], index),
     function("matchkeys", &[List, List, List], matchkeys),
-    function("one", &[Any], one).moves(),
+    function("one", &[Any], one)
+        .moves()
+        .marks(Marks::GatheredOnPart),
     function("reverse", &[Any], |a| {
         Ok(like(&a[0], a.items(0)?.iter().rev().cloned().collect()))
     })

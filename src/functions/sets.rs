@@ -1,12 +1,14 @@
 //! Functions over sets.
 
-use super::{Args, BadArgument, Function, Outcome, Param::*, function};
+use super::{Args, BadArgument, Function, Marks, Outcome, Param::*, function};
 use crate::value::{Form, Type, Value, unify};
 use foldhash::HashSet;
 
 pub const ALL: &[Function] = &[
     function("setintersection", &[Set], |a| filtered(a, true)).variadic(Set),
-    function("setproduct", &[Any, Any], product).variadic(Any),
+    function("setproduct", &[Any, Any], product)
+        .variadic(Any)
+        .marks(Marks::Kept),
     function("setsubtract", &[Set, Set], |a| filtered(a, false)),
     function("setunion", &[Set], union).variadic(Set),
 ];

@@ -45,16 +45,30 @@ impl Param {
 /// How much of its arguments a function looks at.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
-    /// Everything: an opaque or secret part anywhere decides the whole result.
+    /// Everything: an opaque part anywhere decides the whole result.
     Contents,
-    /// It only moves elements, which keep their own marks and may be opaque.
+    /// It only moves elements, which may be opaque.
     Moves,
     /// It picks an element once its parameters are wholly known, or else gives its further argument untouched.
     Picks,
-    /// Only the outermost keys or length.
+    /// Only the outermost keys, length or mark.
     Outline,
-    /// Only the outermost mark, which the result does not inherit.
-    Mark,
+}
+
+/// What becomes of the marks of a function's arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Marks {
+    /// The engine strips the arguments at every depth, and marks the result as a whole. This is what it does
+    /// for any function that does not ask to see marks.
+    Gathered,
+    /// The same, for a function whose result is one of its parts, untouched. A likely secret stays on its part.
+    GatheredOnPart,
+    /// Elements keep their own, and the result gets those on the arguments themselves.
+    Kept,
+    /// The outermost one is removed, so the result is hidden but not sensitive.
+    Removed,
+    /// The same, and the result depends on whether there is one.
+    Tested,
 }
 
 /// What the work of a call grows with.
@@ -66,13 +80,17 @@ pub(super) enum Cost {
     AllSizes,
 }
 
-/// How supported versions of an engine differ on a null argument.
+/// How supported versions of an engine differ on a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum NullQuirk {
+pub(super) enum Quirk {
     /// Some give an unknown result, with no error, if a further argument is a null of no type.
-    MayBeUnknown,
+    NullMayBeUnknown,
     /// Some refuse a null that others take.
-    MayBeRefused,
+    NullMayBeRefused,
+    /// Terraform 1.5 refuses an argument that is not sensitive.
+    MayNeedMark,
+    /// The oldest versions of these engines lack the function.
+    NewIn(&'static [Flavor]),
 }
 
 pub struct Function {
@@ -81,7 +99,8 @@ pub struct Function {
     pub(super) variadic: Option<Param>,
     pub(super) reach: Reach,
     pub(super) cost: Cost,
-    pub(super) null_quirk: Option<NullQuirk>,
+    pub(super) marks: Marks,
+    pub(super) quirk: Option<Quirk>,
     only: Option<Flavor>,
     pub(super) run: fn(&Args<'_>) -> Outcome,
 }
@@ -91,14 +110,14 @@ pub(super) const fn function(
     params: &'static [Param],
     run: fn(&Args<'_>) -> Outcome,
 ) -> Function {
-    let (reach, cost) = (Reach::Contents, Cost::AllSizes);
     Function {
         name,
         params,
         variadic: None,
-        reach,
-        cost,
-        null_quirk: None,
+        reach: Reach::Contents,
+        cost: Cost::AllSizes,
+        marks: Marks::Gathered,
+        quirk: None,
         only: None,
         run,
     }
@@ -112,10 +131,12 @@ impl Function {
         }
     }
 
+    /// A function that looks at less than everything leaves the marks inside alone, unless it says otherwise.
     pub(super) const fn reach(self, reach: Reach) -> Function {
         Function {
             reach,
             cost: Cost::ResultLength,
+            marks: Marks::Kept,
             ..self
         }
     }
@@ -128,9 +149,13 @@ impl Function {
         Function { cost, ..self }
     }
 
-    pub(super) const fn on_null(self, quirk: NullQuirk) -> Function {
+    pub(super) const fn marks(self, marks: Marks) -> Function {
+        Function { marks, ..self }
+    }
+
+    pub(super) const fn quirk(self, quirk: Quirk) -> Function {
         Function {
-            null_quirk: Some(quirk),
+            quirk: Some(quirk),
             ..self
         }
     }

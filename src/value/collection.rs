@@ -172,7 +172,8 @@ impl Value {
     }
 
     /// Sorts and drops repeats. An opaque item may repeat another, so it makes the whole set opaque.
-    pub fn set(element: Type, items: Vec<Value>) -> Value {
+    /// The marks of the items, at any depth, move to the set itself.
+    pub fn set(element: Type, mut items: Vec<Value>) -> Value {
         if items.iter().any(Value::has_opaque) {
             return Value::OPAQUE;
         }
@@ -181,6 +182,9 @@ impl Value {
             .map(Value::deep_mark)
             .max()
             .unwrap_or(Mark::Plain);
+        if mark == Mark::Sensitive {
+            items = items.into_iter().map(Value::stripped).collect();
+        }
         Value::sequence(Form::Set, element, order::as_set(items)).marked(mark)
     }
 
@@ -240,6 +244,26 @@ impl Value {
             _ => return None,
         };
         Some(self.replaced(changed))
+    }
+
+    /// The value once the engine has taken the marks off it, at every depth. What was hidden stays hidden.
+    pub fn stripped(self) -> Value {
+        self.stripped_where(&|_| true).unwrap_or(self)
+    }
+
+    /// The same for the parts that pass a test, or `None` if no sensitive part does.
+    pub(super) fn stripped_where(&self, test: &impl Fn(&Value) -> bool) -> Option<Value> {
+        if self.deep_mark() < Mark::Sensitive {
+            return None;
+        }
+        let changed = self.with_changed_children(|_, child| child.stripped_where(test));
+        if self.mark < Mark::Sensitive || !test(self) {
+            return changed;
+        }
+        Some(Value {
+            mark: Mark::Secret,
+            ..changed.unwrap_or_else(|| self.clone())
+        })
     }
 
     /// A key that is equal for values of one type exactly when they are equal.

@@ -52,7 +52,16 @@ pub(super) fn convert_declared(
         mismatches: Vec::new(),
         constraint: constraint.filter(|constraint| constraint.has_defaults()),
     };
-    converter.value(value, to).ok_or(converter.mismatches)
+    // The engines make each null inside a collection anew as they convert it, and most leave its mark behind.
+    let may_rebuild = value.is_collection() && *to != Type::Any;
+    let rebuilt = if may_rebuild {
+        value.stripped_where(&Value::is_null)
+    } else {
+        None
+    };
+    converter
+        .value(rebuilt.as_ref().unwrap_or(value), to)
+        .ok_or(converter.mismatches)
 }
 
 struct Converter<'c> {
