@@ -2,7 +2,8 @@
 
 use super::output;
 use crate::diagnostic::Code;
-use crate::lints;
+use crate::{lints, words};
+use anyhow::anyhow;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
@@ -18,7 +19,7 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     let page = |code: Code| format!("## {code}\n\n{}\n", code.page());
     let codes = lints::all_codes().into_iter();
     let text = match &arguments.code {
-        Some(name) => page(lints::code_named(name).map_err(anyhow::Error::msg)?),
+        Some(name) => page(code_named(name)?),
         None if arguments.all => format!(
             "# Diagnostic codes\n\n{}",
             codes.map(page).collect::<Vec<_>>().join("\n")
@@ -29,4 +30,27 @@ pub fn run(arguments: &Arguments) -> anyhow::Result<ExitCode> {
     };
     output::print(&text)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// People remember a word of a code sooner than all of it, so the error names the codes that have that word.
+fn code_named(name: &str) -> anyhow::Result<Code> {
+    lints::code_named(name).map_err(|unknown| {
+        let lowercase = name.to_lowercase();
+        let has_every_word = |code: &Code| {
+            lowercase.split(['-', '_', ' ']).all(|word| {
+                let mut own = code.name().split('-');
+                words::nearest(word, own.clone()).is_some() || own.any(|own| own.starts_with(word))
+            })
+        };
+        let mut near = lints::all_codes();
+        near.retain(has_every_word);
+        match &near[..] {
+            [] => anyhow!(unknown),
+            [only] => anyhow!("there is no code `{name}`; did you mean `{only}`?"),
+            _ => anyhow!(
+                "there is no code `{name}`; the nearest are {}",
+                words::list(&near)
+            ),
+        }
+    })
 }

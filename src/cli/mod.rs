@@ -1,13 +1,11 @@
 //! The command line: the wrapper, and tfguard's own commands.
 
 mod check;
-
 mod eval;
 mod explain;
 mod infer;
 mod lsp;
 mod output;
-
 mod schema;
 mod session;
 mod shell;
@@ -18,8 +16,11 @@ mod wrapper;
 use crate::engine::{Invocation, program_name, take_variable_flags};
 use crate::flavor::Flavor;
 use crate::inputs::Flag;
-use crate::parallel;
+use crate::preflight::{contained, general_findings};
+use crate::settings::Settings;
+use crate::source::Sources;
 use crate::world::{Disk, World};
+use crate::{parallel, words};
 use anyhow::bail;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::ffi::OsString;
@@ -97,13 +98,47 @@ pub fn main() -> ExitCode {
         Command::has_subcommand(command)
             || (arguments.len() == 1 && matches!(command, "--help" | "--version"))
     });
-    if link.is_some() || !is_own {
-        return wrapper::run(&world, link, &invocation, &arguments);
+    if link.is_none() && is_own {
+        return finish(&world, || {
+            parallel::with_deep_stack(|| own_command(world.clone(), &invocation))
+        });
     }
-    parallel::with_deep_stack(|| own_command(world, &invocation)).unwrap_or_else(|error| {
-        output::complain(&format!("{error:#}"));
-        ExitCode::from(WRONG_CALL)
-    })
+    if let (None, Some(command)) = (link, invocation.command) {
+        suggest_own_command(command);
+    }
+    wrapper::run(&world, link, &invocation, &arguments)
+}
+
+/// The engine still gets the command, since a newer one may know it.
+fn suggest_own_command(command: &str) {
+    // The engines' usual commands are near none of tfguard's, and need not wait for the search.
+    if matches!(command, "plan" | "apply" | "init") {
+        return;
+    }
+    let own = Cli::command();
+    let names = own.get_subcommands().map(clap::Command::get_name);
+    if let Some(near) = words::nearest(command, names) {
+        output::complain(&format!(
+            "`{command}` goes to the engine; did you mean `tfguard {near}`?"
+        ));
+    }
+}
+
+/// Runs one of tfguard's commands, and tells of its error or its panic.
+fn finish(world: &Arc<dyn World>, command: impl FnOnce() -> anyhow::Result<ExitCode>) -> ExitCode {
+    match contained(command) {
+        Ok(Ok(status)) => return status,
+        Ok(Err(error)) => match error.downcast::<clap::Error>() {
+            Ok(usage) if usage.use_stderr() => output::eprint(&usage.render().ansi().to_string()),
+            Ok(help) => help.exit(),
+            Err(error) => output::complain(&format!("{error:#}")),
+        },
+        Err(bug) => {
+            let sources = Sources::new(world.clone());
+            output::show(general_findings(&[*bug], &Settings::default(), &sources));
+        }
+    }
+    ExitCode::from(WRONG_CALL)
 }
 
 fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Result<ExitCode> {
@@ -115,7 +150,7 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
         output::turn_colour_off();
     }
     let head = ["tfguard", invocation.command.unwrap_or_default()].map(OsString::from);
-    let command = Cli::parse_from(head.into_iter().chain(rest)).command;
+    let command = Cli::try_parse_from(head.into_iter().chain(rest))?.command;
     if !flags.is_empty()
         && !matches!(
             command,
@@ -146,5 +181,18 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
         Command::Schema => schema::run(&place),
         Command::Explain(arguments) => explain::run(&arguments),
         Command::Shell(arguments) => shell::run(&arguments, Cli::command()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::world::Overlay;
+
+    #[test]
+    fn a_panic_in_a_command_ends_it_with_status_2() {
+        let world: Arc<dyn World> = Arc::new(Overlay::empty());
+        assert_eq!(finish(&world, || panic!()), ExitCode::from(2));
+        assert_eq!(finish(&world, || Ok(ExitCode::FAILURE)), ExitCode::FAILURE);
     }
 }

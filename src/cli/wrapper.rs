@@ -3,17 +3,19 @@
 use super::output;
 use crate::config::Loader;
 use crate::diagnostic::{Code, Diagnostic, plain};
-use crate::engine::{self, Choice, Invocation, Options, program_name};
+use crate::engine::{self, Choice, Invocation, Options, ShimEnvironment, Trail, program_name};
 use crate::flavor::Flavor;
-use crate::inputs::AutomaticFiles;
+use crate::inputs::{AutomaticFiles, Flag};
 use crate::parallel;
 use crate::preflight::{Job, Knowledge, contained, general_findings, preflight};
 use crate::report::{Format, Report, engine_lines};
 use crate::settings::{Mode, Settings};
+use crate::source::Sources;
 use crate::world::World;
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -32,43 +34,52 @@ pub fn run(
     let settings = OnceCell::new();
     let read_settings = || Settings::for_folder(&**world, &invocation.folder);
     let choice = Choice::new(&**world, link, || {
-        match settings.get_or_init(read_settings) {
+        let engine = contained(|| match settings.get_or_init(read_settings) {
             Ok(settings) => settings.engine,
             Err(broken) => broken.engine,
-        }
+        });
+        engine.unwrap_or(None)
     });
-    let found = choice.find(&**world);
+    let trail = Trail::read(&**world, arguments);
+    let found = choice.find(&**world, trail.shims());
 
-    if let Some(options) = invocation.planning_options(&**world) {
-        let flavor = choice.flavor(found.as_deref());
-        let program = found
-            .as_deref()
-            .map(|path| path.as_os_str())
-            .or(choice.wanted.as_deref());
-        let guard = Guard {
-            world,
-            invocation,
-            options,
-            flavor,
-            program: program.map_or("tofu", program_name),
-            is_engine_unchosen: choice.wanted.is_none() && flavor == Some(Flavor::OpenTofu),
+    let blocks = || {
+        let Some(options) = invocation.planning_options(&**world) else {
+            return false;
         };
         let settings = settings.into_inner().unwrap_or_else(read_settings);
-        if guard.blocks(settings.map_err(|broken| broken.message)) {
-            return ExitCode::FAILURE;
-        }
+        Guard::new(world, invocation, options, &choice, found.as_deref())
+            .blocks(settings.map_err(|broken| broken.message))
+    };
+    let is_checked = !trail.shims().is_empty();
+    if !is_checked && contained(blocks).unwrap_or_else(|bug| step_back(world, *bug)) {
+        return ExitCode::FAILURE;
     }
     let Some(engine) = found else {
-        output::complain(&no_engine(&choice));
+        output::complain(&no_engine(&choice, trail.shims()));
         return ExitCode::from(NO_ENGINE);
     };
-    engine::become_engine(&engine, arguments).unwrap_or_else(|error| {
+    engine::become_engine(&**world, &engine, arguments, &trail).unwrap_or_else(|error| {
         output::complain(&format!("`{}` cannot be run: {error}", engine.display()));
         ExitCode::from(CANNOT_RUN)
     })
 }
 
-fn no_engine(choice: &Choice) -> String {
+/// Tells of a panic, which never blocks.
+fn step_back(world: &Arc<dyn World>, bug: Diagnostic) -> bool {
+    let format = output::default_format(&**world).unwrap_or(Format::Human);
+    let findings = general_findings(&[bug], &Settings::default(), &Sources::new(world.clone()));
+    output::eprint(&Report::new(findings).render(format, &**world));
+    false
+}
+
+fn no_engine(choice: &Choice, dead_ends: &[PathBuf]) -> String {
+    if let Some(shim) = dead_ends.last() {
+        return format!(
+            "`{}` only leads back to tfguard, and PATH has no other engine of that name; choose a version in your version manager",
+            shim.display()
+        );
+    }
     let problem = match &choice.wanted {
         Some(wanted) => format!("the engine `{}` was not found", wanted.display()),
         None => "neither `tofu` nor `terraform` is on PATH".to_owned(),
@@ -85,6 +96,7 @@ struct Guard<'a> {
     flavor: Option<Flavor>,
     program: &'a str,
     is_engine_unchosen: bool,
+    is_behind_shim: bool,
 }
 
 /// A setting that cannot be used never stops the engine: its default applies, and a warning says so.
@@ -98,7 +110,27 @@ fn or_default<T>(setting: Result<T, String>, default: T, unusable: &mut Vec<Diag
     })
 }
 
-impl Guard<'_> {
+impl<'a> Guard<'a> {
+    fn new(
+        world: &'a Arc<dyn World>,
+        invocation: &'a Invocation<'a>,
+        options: Options,
+        choice: &'a Choice,
+        found: Option<&'a Path>,
+    ) -> Self {
+        let flavor = choice.flavor(found);
+        let program = found.map(Path::as_os_str).or(choice.wanted.as_deref());
+        Guard {
+            world,
+            invocation,
+            options,
+            flavor,
+            program: program.map_or("tofu", program_name),
+            is_engine_unchosen: choice.wanted.is_none() && flavor == Some(Flavor::OpenTofu),
+            is_behind_shim: found.is_some_and(|path| engine::is_shim(&**world, path)),
+        }
+    }
+
     /// Reports what there is to report, and tells whether the engine must not run.
     fn blocks(&self, settings: Result<Settings, String>) -> bool {
         let world = &**self.world;
@@ -119,21 +151,21 @@ impl Guard<'_> {
         }
         // The process is about to end, or to become the engine.
         let loader = ManuallyDrop::new(Loader::new(self.world.clone()));
-        let general = |diagnostics: &[Diagnostic]| {
-            general_findings(diagnostics, &Settings::default(), &loader.sources)
-        };
-        let outcome = contained(|| {
-            let mut findings =
-                parallel::with_deep_stack(|| preflight(&loader, &self.job(settings), self.flavor));
-            findings.extend(general(&unusable));
-            self.report(&Report::new(findings), mode, format)
-        });
-        outcome.unwrap_or_else(|bug| self.report(&Report::new(general(&[*bug])), mode, format))
+        let mut findings =
+            parallel::with_deep_stack(|| preflight(&loader, &self.job(settings), self.flavor));
+        findings.extend(general_findings(
+            &unusable,
+            &Settings::default(),
+            &loader.sources,
+        ));
+        self.report(&Report::new(findings), mode, format)
     }
 
     fn job(&self, settings: Arc<Settings>) -> Job {
         let world = &**self.world;
-        let knowledge = if engine::is_input_possible(world, &self.options) {
+        let may_get_more = engine::is_input_possible(world, &self.options)
+            || self.options.partial_reach == Some(engine::UNKNOWN_FLAG);
+        let knowledge = if may_get_more {
             Knowledge::Prompted
         } else {
             Knowledge::Complete {
@@ -141,7 +173,7 @@ impl Guard<'_> {
             }
         };
         let folder = &self.invocation.folder;
-        Job {
+        let mut job = Job {
             is_engine_unchosen: self.is_engine_unchosen,
             ends_process: true,
             ..Job::of_command(
@@ -152,7 +184,43 @@ impl Guard<'_> {
                 knowledge,
                 settings,
             )
+        };
+        if self.is_behind_shim {
+            // It outranks the environment, which comes first. It may set `TF_WORKSPACE` too.
+            job.request.sources.insert(1, Arc::new(ShimEnvironment));
+            job.workspace = None;
         }
+        job
+    }
+
+    /// For warnings that the engine's plan is about to push off the screen, just before it asks for approval.
+    fn reminder(&self, report: &Report) -> String {
+        let mut words = vec!["tfguard".to_owned()];
+        if !self.invocation.folder.as_os_str().is_empty() {
+            let chdir = format!("-chdir={}", self.invocation.folder.display());
+            words.push(engine::quote(&chdir));
+        }
+        words.push("check --complete".to_owned());
+        let mut others = "";
+        for flag in &self.options.flags {
+            match flag {
+                Flag::File(path) => {
+                    words.push(engine::quote(&format!("-var-file={}", path.display())));
+                }
+                // Its text may be a secret.
+                Flag::Var(_) => others = " with the same `-var` flags",
+            }
+        }
+        let them = if report.findings.len() == 1 {
+            "it"
+        } else {
+            "them"
+        };
+        format!(
+            "{} above; to see {them} again, run `{}`{others}",
+            report.tally(),
+            words.join(" ")
+        )
     }
 
     fn report(&self, report: &Report, mode: Mode, format: Format) -> bool {
@@ -173,6 +241,11 @@ impl Guard<'_> {
                 "runs anyway, as the mode is `warn`"
             };
             text += &output::remark(&format!("{}; {command} {outcome}", report.tally()));
+        }
+        let is_interactive =
+            self.options.asks_approval && engine::is_input_possible(&**self.world, &self.options);
+        if is_interactive && !blocks && !format.is_document() {
+            text += &output::remark(&self.reminder(report));
         }
         // In one write, since Terragrunt prefixes each.
         output::eprint(&text);

@@ -22,14 +22,18 @@ const TAKES_VALUE: [&str; 10] = [
 const SWITCHES: [&str; 9] = [
     "lock",
     "refresh",
-    "auto-approve",
     "detailed-exitcode",
     "compact-warnings",
     "concise",
     "consolidate-warnings",
     "consolidate-errors",
     "show-sensitive",
+    "suppress-forget-errors",
 ];
+
+/// The reach of a command with a flag that a newer engine has added. It may change anything, even what is loaded.
+pub const UNKNOWN_FLAG: &str =
+    "the command has a flag that tfguard does not know, so this is only a warning";
 
 /// A command line, split at its command.
 pub struct Invocation<'a> {
@@ -47,6 +51,8 @@ pub struct Options {
     pub input_off: bool,
     pub json: bool,
     pub no_color: bool,
+    /// The engine shows its plan, and then waits for a `yes`.
+    pub asks_approval: bool,
     /// Why the command may stop short of some of the configuration.
     pub partial_reach: Option<&'static str>,
 }
@@ -156,20 +162,29 @@ impl Options {
         if arguments.iter().any(asks_for_text) {
             return None;
         }
-        let (mut options, mut arguments) = (Options::default(), arguments.into_iter());
-        let (mut destroys, mut only_refreshes) = (command == "destroy", false);
+        let applies = matches!(command, "apply" | "destroy");
+        let mut options = Options {
+            asks_approval: applies,
+            ..Options::default()
+        };
+        let mut arguments = arguments.into_iter().peekable();
+        let mut destroys = command == "destroy";
+        let mut only_refreshes = false;
+        let mut has_unknown_flag = false;
         while let Some(argument) = arguments.next() {
             if argument == "--" && arguments.len() == 0 {
                 break;
             }
             let (name, joined) = split_flag(&argument)?;
             let is_on = !joined.as_ref().is_some_and(|value| is_false(value));
+            let is_bare = joined.is_none();
             let value = || joined.or_else(|| arguments.next());
             match name {
                 "var" | "var-file" => options.flags.push(variable_flag(name, value()?)),
                 "input" => options.input_off = !is_on,
                 "json" => options.json = is_on,
                 "no-color" => options.no_color = true,
+                "auto-approve" => options.asks_approval = applies && !is_on,
                 "destroy" => destroys = is_on || command == "destroy",
                 "refresh-only" => only_refreshes = is_on,
                 "target" | "target-file" | "exclude" | "exclude-file" => {
@@ -180,9 +195,12 @@ impl Options {
                 _ if TAKES_VALUE.contains(&name) => drop(value()?),
                 _ if SWITCHES.contains(&name) => {}
                 _ => {
-                    options.partial_reach = Some(
-                        "the command has a flag that tfguard does not know, so this is only a warning",
-                    )
+                    has_unknown_flag = true;
+                    // A word after it is its value, unless that may be the saved plan which ends an `apply`.
+                    let may_be_plan = command == "apply" && arguments.len() == 1;
+                    if is_bare && !may_be_plan {
+                        arguments.next_if(|next| !next.as_encoded_bytes().starts_with(b"-"));
+                    }
                 }
             }
         }
@@ -190,6 +208,9 @@ impl Options {
             options.partial_reach = Some(
                 "whether this command reaches it depends on the state, so it is only a warning",
             );
+        }
+        if has_unknown_flag {
+            options.partial_reach = Some(UNKNOWN_FLAG);
         }
         Some(options)
     }

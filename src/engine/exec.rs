@@ -1,5 +1,7 @@
 //! Hands the process over to the engine.
 
+use super::{Trail, is_shim};
+use crate::world::World;
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
@@ -39,10 +41,26 @@ mod sigpipe {
 }
 
 /// Returns only if the engine cannot be started.
-#[cfg(unix)]
-pub fn become_engine(engine: &Path, arguments: &[OsString]) -> io::Result<ExitCode> {
-    use std::os::unix::process::CommandExt;
+pub fn become_engine(
+    world: &dyn World,
+    engine: &Path,
+    arguments: &[OsString],
+    trail: &Trail,
+) -> io::Result<ExitCode> {
     let mut command = Command::new(engine);
+    command.args(arguments);
+    // Any other engine gets the environment just as the user had it.
+    if is_shim(world, engine) {
+        command.envs(trail.extended(engine).map(|value| (Trail::VARIABLE, value)));
+    } else if !trail.shims().is_empty() {
+        command.env_remove(Trail::VARIABLE);
+    }
+    hand_over(command)
+}
+
+#[cfg(unix)]
+fn hand_over(mut command: Command) -> io::Result<ExitCode> {
+    use std::os::unix::process::CommandExt;
     // SAFETY: the closure makes one async-signal-safe call.
     unsafe {
         command.pre_exec(|| {
@@ -50,13 +68,13 @@ pub fn become_engine(engine: &Path, arguments: &[OsString]) -> io::Result<ExitCo
             Ok(())
         })
     };
-    Err(command.args(arguments).exec())
+    Err(command.exec())
 }
 
 /// The console sends Ctrl-C to the engine as well, so tfguard only has to outlive it.
 #[cfg(not(unix))]
-pub fn become_engine(engine: &Path, arguments: &[OsString]) -> io::Result<ExitCode> {
+fn hand_over(mut command: Command) -> io::Result<ExitCode> {
     let _ = ctrlc::set_handler(|| {});
-    let status = Command::new(engine).args(arguments).status()?;
+    let status = command.status()?;
     std::process::exit(status.code().unwrap_or(1))
 }

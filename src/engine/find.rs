@@ -1,35 +1,15 @@
 //! Which engine to run, and where it is. It is never tfguard itself.
 
+use super::program::{is_script_that_runs, is_tfguard, program_name};
 use crate::flavor::Flavor;
-use crate::world::{Disk, World, paths};
+use crate::world::World;
 use std::ffi::{OsStr, OsString};
-
 use std::path::{Path, PathBuf};
-
-/// An ELF note, which the linker puts at the start of the file. By it, any build of tfguard knows any other.
-#[cfg_attr(target_os = "linux", unsafe(link_section = ".note.tfguard"))]
-#[used]
-static SIGNATURE: Note = Note {
-    sizes_and_type: [16, 0, 1],
-    name: *b"tfguard wrapper\0",
-};
-
-#[repr(C)]
-struct Note {
-    sizes_and_type: [u32; 3],
-    name: [u8; 16],
-}
 
 /// The engine that the user asked for.
 pub struct Choice {
     /// A name or a path. `None` if nothing says which.
     pub wanted: Option<OsString>,
-}
-
-/// A program's file name, without `.exe`.
-pub fn program_name(path: &OsStr) -> &str {
-    let name = paths::name_of(Path::new(path));
-    name.strip_suffix(".exe").unwrap_or(name)
 }
 
 fn flavor_of(path: &OsStr) -> Option<Flavor> {
@@ -56,21 +36,18 @@ impl Choice {
         }
     }
 
-    pub fn find(&self, world: &dyn World) -> Option<PathBuf> {
+    /// `dead_ends` are the shims that have led back to tfguard.
+    pub fn find(&self, world: &dyn World, dead_ends: &[PathBuf]) -> Option<PathBuf> {
+        let first = |program: &OsStr| engines(world, program).find(|at| !dead_ends.contains(at));
         let Some(wanted) = &self.wanted else {
             return Flavor::ALL
                 .into_iter()
-                .find_map(|flavor| search(world, flavor.program().as_ref()));
+                .find_map(|flavor| first(flavor.program().as_ref()));
         };
         // A path that leads back to tfguard, as a link does, stands for the engine of that name.
-        search(world, wanted).or_else(|| {
-            search(
-                world,
-                flavor_of(wanted)
-                    .filter(|_| is_tfguard(wanted.as_ref()))?
-                    .program()
-                    .as_ref(),
-            )
+        first(wanted).or_else(|| {
+            let leads_back = !dead_ends.is_empty() || is_tfguard(wanted.as_ref());
+            first(flavor_of(wanted).filter(|_| leads_back)?.program().as_ref())
         })
     }
 
@@ -80,38 +57,28 @@ impl Choice {
     }
 }
 
-/// The first program of this name on `PATH` that is not tfguard.
-pub fn search(world: &dyn World, program: &OsStr) -> Option<PathBuf> {
-    let mut candidates = which::which_in_all(
-        program,
-        world.variable("PATH"),
-        world.working_folder().to_owned(),
-    )
-    .ok()?;
-    candidates.find(|candidate| !is_tfguard(candidate))
+/// Whether a program with one engine's name is a link to the other engine, or a script that runs it.
+pub fn leads_to_other_engine(world: &dyn World, path: &Path) -> bool {
+    let real = world.real_path(path).unwrap_or_default();
+    let own = flavor_of(path.as_os_str());
+    let mut others = Flavor::ALL.into_iter().filter(|other| Some(*other) != own);
+    others.any(|other| {
+        program_name(real.as_os_str()).contains(other.program())
+            || is_script_that_runs(path, other.program())
+    })
 }
 
-/// Whether a program is a link to tfguard, a copy of it, or a script that runs it.
-fn is_tfguard(path: &Path) -> bool {
-    let Some(candidate) = Disk::head_of(path) else {
-        return false;
-    };
-    let is_script = candidate.0.starts_with(b"#!")
-        || path
-            .extension()
-            .is_some_and(|extension| extension == "cmd" || extension == "bat");
-    if is_script {
-        let runs_it = |line: &str| {
-            line.split([' ', '\t', '"', '\'', '(', ')', '}', ';'])
-                .any(|word| program_name(word.as_ref()) == "tfguard")
-        };
-        return String::from_utf8_lossy(&candidate.0)
-            .lines()
-            .any(|line| !line.trim_start().starts_with('#') && runs_it(line));
-    }
-    if cfg!(target_os = "linux") {
-        return memchr::memmem::find(&candidate.0, &std::hint::black_box(&SIGNATURE).name)
-            .is_some();
-    }
-    Disk::own_program().and_then(|own| Disk::head_of(&own)) == Some(candidate)
+/// The first program of this name on `PATH` that is not tfguard.
+pub fn search(world: &dyn World, program: &OsStr) -> Option<PathBuf> {
+    engines(world, program).next()
+}
+
+fn engines(world: &dyn World, program: &OsStr) -> impl Iterator<Item = PathBuf> + use<> {
+    let candidates = which::which_in_all(
+        program.to_owned(),
+        world.variable("PATH"),
+        world.working_folder().to_owned(),
+    );
+    let candidates = candidates.into_iter().flatten();
+    candidates.filter(|candidate| !is_tfguard(candidate))
 }

@@ -4,9 +4,14 @@ mod arguments;
 mod environment;
 mod exec;
 mod find;
+mod program;
 mod shell_words;
+mod shim;
 
-pub use arguments::{Invocation, Options, take_variable_flags};
+pub use arguments::{Invocation, Options, UNKNOWN_FLAG, take_variable_flags};
 pub use environment::{data_folder, is_input_possible, workspace};
 pub use exec::become_engine;
-pub use find::{Choice, program_name, search};
+pub use find::{Choice, leads_to_other_engine, search};
+pub use program::program_name;
+pub use shell_words::quote;
+pub use shim::{ShimEnvironment, Trail, is_shim};

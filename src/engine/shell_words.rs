@@ -1,4 +1,4 @@
-//! Splits `TF_CLI_ARGS` as the engines do, which is not quite as a shell does.
+//! Splits `TF_CLI_ARGS` as the engines do, which is not quite as a shell does, and quotes a word for either.
 
 /// `None` where the engine refuses the text, or reads it by rules that are not reproduced here.
 pub fn split(text: &str) -> Option<Vec<String>> {
@@ -24,6 +24,16 @@ pub fn split(text: &str) -> Option<Vec<String>> {
     }
     words.extend(word);
     quote.is_none().then_some(words)
+}
+
+/// The word as it must be typed.
+pub fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "-_=./".contains(c);
+    if word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }
 
 #[cfg(test)]
