@@ -89,6 +89,12 @@ fn no_engine(choice: &Choice, dead_ends: &[PathBuf]) -> String {
     )
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
 struct Guard<'a> {
     world: &'a Arc<dyn World>,
     invocation: &'a Invocation<'a>,
@@ -135,6 +141,8 @@ impl<'a> Guard<'a> {
     fn blocks(&self, settings: Result<Settings, String>) -> bool {
         let world = &**self.world;
         let mut unusable = Vec::new();
+        // A settings file that cannot be read may be the one that turns providers off.
+        let allows_providers = settings.as_ref().is_ok_and(|own| !own.forbids_providers);
         let settings = Arc::new(or_default(settings, Settings::default(), &mut unusable));
         let mode = or_default(
             output::from_environment(world, "TFGUARD_MODE", "mode"),
@@ -143,6 +151,13 @@ impl<'a> Guard<'a> {
         );
         let mode = mode.or(settings.mode).unwrap_or(Mode::Block);
         let format = or_default(output::default_format(world), Format::Human, &mut unusable);
+        let switch = output::from_environment(world, "TFGUARD_PROVIDERS", "value");
+        let switch = switch.unwrap_or_else(|problem| {
+            let told = Diagnostic::warning(Code::NOT_CHECKED, plain!("{problem}"));
+            unusable.push(told.note("no provider is asked"));
+            Some(Switch::Off)
+        });
+        let asks_providers = allows_providers && switch != Some(Switch::Off);
         if mode == Mode::Off {
             return false;
         }
@@ -151,8 +166,9 @@ impl<'a> Guard<'a> {
         }
         // The process is about to end, or to become the engine.
         let loader = ManuallyDrop::new(Loader::new(self.world.clone()));
-        let mut findings =
-            parallel::with_deep_stack(|| preflight(&loader, &self.job(settings), self.flavor));
+        let mut findings = parallel::with_deep_stack(|| {
+            preflight(&loader, &self.job(settings, asks_providers), self.flavor)
+        });
         findings.extend(general_findings(
             &unusable,
             &Settings::default(),
@@ -161,7 +177,7 @@ impl<'a> Guard<'a> {
         self.report(&Report::new(findings), mode, format)
     }
 
-    fn job(&self, settings: Arc<Settings>) -> Job {
+    fn job(&self, settings: Arc<Settings>, asks_providers: bool) -> Job {
         let world = &**self.world;
         let may_get_more = engine::is_input_possible(world, &self.options)
             || self.options.partial_reach == Some(engine::UNKNOWN_FLAG);
@@ -175,6 +191,7 @@ impl<'a> Guard<'a> {
         let folder = &self.invocation.folder;
         let mut job = Job {
             is_engine_unchosen: self.is_engine_unchosen,
+            asks_providers,
             ends_process: true,
             ..Job::of_command(
                 world,
