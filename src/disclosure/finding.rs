@@ -21,6 +21,8 @@ pub struct Finding {
     pub notes: Vec<String>,
     pub helps: Vec<String>,
     pub fixes: Vec<Mend>,
+    /// A file of the root module, for a format that must point at some file.
+    pub module_file: Option<String>,
     /// Keeps any other folder from making one.
     _disclosed: (),
 }
@@ -94,6 +96,7 @@ impl Secrets<'_> {
                 .iter()
                 .filter_map(|fix| mend(view, fix))
                 .collect(),
+            module_file: None,
             _disclosed: (),
         }
     }

@@ -29,14 +29,7 @@ pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Find
     if !prepared.has_module() {
         return Vec::new();
     }
-    let mut providers = providers::Session::start(&prepared, flavor);
-    let sensitive_arguments = providers
-        .as_mut()
-        .map(|providers| providers.sensitive_arguments(&prepared));
-    if let Some(arguments) = sensitive_arguments.filter(|arguments| !arguments.is_empty()) {
-        prepared.retraced = Some(SecretFlows::trace(&prepared.tree, &arguments));
-    }
-
+    let providers = prepared.start_providers(flavor);
     let mut outcome = prepared.check(providers.is_some());
     if flavor.is_none()
         && prepared.proves_failure(&outcome.diagnostics)
@@ -136,6 +129,22 @@ impl<'a> Prepared<'a> {
             inputs,
             retraced: None,
         }
+    }
+
+    /// For showing a job's data without checking it. If the job asks providers, what they call sensitive is secret.
+    pub fn with_providers_secrets(loader: &'a Loader, job: &'a Job, flavor: Flavor) -> Self {
+        let mut prepared = Prepared::new(loader, job, flavor);
+        prepared.start_providers(None);
+        prepared
+    }
+
+    fn start_providers(&mut self, flavor: Option<Flavor>) -> Option<providers::Session> {
+        let mut providers = providers::Session::start(self, flavor)?;
+        let arguments = providers.sensitive_arguments(self);
+        if !arguments.is_empty() {
+            self.retraced = Some(SecretFlows::trace(&self.tree, &arguments));
+        }
+        Some(providers)
     }
 
     /// In a folder with no configuration, it is for the engine to say so.
@@ -309,8 +318,14 @@ impl<'a> Prepared<'a> {
         if outcome.diagnostics.is_empty() {
             return Vec::new();
         }
-        self.circumstances()
-            .disclose(&outcome.diagnostics, &outcome.secrets())
+        let mut findings = self
+            .circumstances()
+            .disclose(&outcome.diagnostics, &outcome.secrets());
+        let first_file = self.tree.root().files.first();
+        for finding in &mut findings {
+            finding.module_file = first_file.map(|file| file.name.clone());
+        }
+        findings
     }
 
     /// The findings for some diagnostics about this job, for a command that shows them beside its own output.

@@ -109,7 +109,7 @@ impl Report {
             Format::Json => json::render(self),
             Format::Github => github::render(self, &Repository::find(world)),
             Format::Gitlab => gitlab::render(self, &Repository::find(world)),
-            Format::Sarif => sarif::render(self, &Repository::find(world)),
+            Format::Sarif => sarif::render(self, world),
         }
     }
 
