@@ -14,7 +14,7 @@ pub fn render(report: &Report) -> String {
     let (missing, others): (Vec<&Finding>, Vec<&Finding>) = report
         .findings
         .iter()
-        .partition(|finding| finding.code == Code::MISSING_VALUE);
+        .partition(|finding| finding.code == Code::MISSING_VALUE && finding.subject.is_some());
     // Lines are cut to a window before they get here.
     let renderer = Renderer::styled().term_width(usize::MAX / 2);
     let all_missing = Finding::missing_values_as_one(&missing);
