@@ -65,8 +65,14 @@ impl Job {
         settings: Arc<Settings>,
     ) -> Job {
         let files = unexcluded_files(world, folder, &settings);
+        let request = Request::new(folder, Environment::default(), files, flags);
+        Job::of_request(request, knowledge, settings)
+    }
+
+    /// A job with these sources of values, and nothing else.
+    pub fn of_request(request: Request, knowledge: Knowledge, settings: Arc<Settings>) -> Job {
         Job {
-            request: Request::new(folder, Environment::default(), files, flags),
+            request,
             knowledge,
             settings,
             workspace: None,

@@ -1,9 +1,8 @@
 //! `check` gives the same bytes however its jobs are spread over threads.
 
 use crate::config::Loader;
-use crate::flavor::Flavor;
 use crate::fuzzing::every_format;
-use crate::repository::{self, Planner};
+use crate::repository::{self, Choice};
 use crate::world::{Overlay, World};
 use fastrand::Rng;
 use std::sync::Arc;
@@ -36,14 +35,8 @@ fn repository(rng: &mut Rng) -> Overlay {
 
 fn report(world: Arc<dyn World>, threads: usize) -> String {
     let loader = Loader::new(world);
-    let mut planner = Planner {
-        loader: &loader,
-        settings: Default::default(),
-        flavor: Flavor::OpenTofu,
-        tasks: Vec::new(),
-    };
-    planner.plan_partial(&[Default::default()]).unwrap();
-    every_format(repository::check(&loader, &planner.tasks, threads))
+    let plan = repository::plan(&loader, &Choice::Paths(vec![Default::default()])).unwrap();
+    every_format(repository::check(&loader, &plan.tasks, threads).findings)
 }
 
 #[test]

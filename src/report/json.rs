@@ -1,8 +1,11 @@
 //! The JSON report. Its fields are part of the interface: they may be added to, and never changed.
 
 use super::{Report, json_text};
-use crate::disclosure::{Finding, Location};
+use crate::diagnostic::Safety;
+use crate::disclosure::{Finding, Location, Mend};
+use crate::repository::{Task, Unchecked};
 use crate::source::Position;
+use crate::world::paths;
 use serde::Serialize;
 use serde_json::json;
 
@@ -13,6 +16,51 @@ struct Document<'a> {
     error_count: usize,
     warning_count: usize,
     diagnostics: Vec<Entry<'a>>,
+    /// Only `check` has this.
+    #[serde(flatten)]
+    coverage: Option<&'a Coverage>,
+}
+
+/// What `check` looked at, and what it did not.
+#[derive(Serialize)]
+pub struct Coverage {
+    pub checked: Vec<CheckedRun>,
+    pub unchecked: Vec<Unchecked>,
+}
+
+#[derive(Serialize)]
+pub struct CheckedRun {
+    pub module: String,
+    pub inputs: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<String>,
+    #[serde(skip)]
+    pub reason: String,
+}
+
+impl Coverage {
+    pub fn new(tasks: &[Task], unchecked: impl IntoIterator<Item = Unchecked>) -> Coverage {
+        let run = |task: &Task| {
+            Some(CheckedRun {
+                module: paths::display(task.module.as_ref()?),
+                inputs: task
+                    .inputs
+                    .iter()
+                    .map(|path| paths::display(path))
+                    .collect(),
+                run: task.test_run.clone(),
+                reason: task.reason.clone(),
+            })
+        };
+        Coverage {
+            checked: tasks.iter().filter_map(run).collect(),
+            unchecked: unchecked.into_iter().collect(),
+        }
+    }
+
+    pub fn json_report(&self, report: &Report) -> String {
+        document(report, Some(self))
+    }
 }
 
 #[derive(Serialize)]
@@ -25,6 +73,20 @@ struct Entry<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     range: Option<Range>,
     related: Vec<Related<'a>>,
+    fixes: Vec<Fix<'a>>,
+}
+
+#[derive(Serialize)]
+struct Fix<'a> {
+    title: &'a str,
+    safe: bool,
+    edits: Vec<Edit<'a>>,
+}
+
+#[derive(Serialize)]
+struct Edit<'a> {
+    range: Range,
+    text: &'a str,
 }
 
 #[derive(Serialize)]
@@ -71,16 +133,38 @@ fn entry(finding: &Finding) -> Entry<'_> {
         help: finding.helps.join("\n"),
         range: finding.location().map(Range::of),
         related: related.collect(),
+        fixes: finding.fixes.iter().filter_map(fix).collect(),
     }
 }
 
+/// A placeholder is for a person to fill in, so no program is offered one.
+fn fix(mend: &Mend) -> Option<Fix<'_>> {
+    if mend.safety == Safety::Placeholder {
+        return None;
+    }
+    let edits = mend.edits.iter().map(|(at, text)| Edit {
+        range: Range::of(at),
+        text,
+    });
+    Some(Fix {
+        title: &mend.title,
+        safe: mend.safety == Safety::Safe,
+        edits: edits.collect(),
+    })
+}
+
 pub fn render(report: &Report) -> String {
+    document(report, None)
+}
+
+fn document(report: &Report, coverage: Option<&Coverage>) -> String {
     let document = Document {
         format_version: "1.0",
         valid: report.errors() == 0,
         error_count: report.errors(),
         warning_count: report.warnings(),
         diagnostics: report.findings.iter().map(entry).collect(),
+        coverage,
     };
     json_text(&document, true)
 }

@@ -6,7 +6,7 @@ mod human;
 mod json;
 mod sarif;
 
-pub use json::engine_lines;
+pub use json::{Coverage, engine_lines};
 
 use crate::diagnostic::Code;
 use crate::disclosure::{Finding, Location, is_unprintable, printable};

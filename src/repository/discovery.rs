@@ -1,130 +1,160 @@
-//! Finds the modules and variable files in a tree, and which modules call which.
+//! Finds the files of a tree that matter to `check`.
 
+use super::git::Git;
 use super::gitignore::Ignored;
-use crate::config::{Loader, is_configuration};
-use crate::flavor::Flavor;
+use crate::config::is_configuration;
 use crate::inputs::is_variable_file;
-use crate::parallel;
-use crate::settings::SettingsCache;
-use crate::world::paths::{self, folder_of, name_of};
+use crate::terragrunt::{JSON_UNIT_FILE, UNIT_FILE};
+use crate::world::paths::{folder_of, name_of};
 use crate::world::{EntryKind, Links, Visit, World};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
-/// Paths are from the folder in which tfguard was started.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    Configuration,
+    Variables,
+    Unit,
+    Test,
+}
+
+impl FileKind {
+    pub fn of(path: &Path) -> Option<FileKind> {
+        let name = name_of(path);
+        let native_name = name.strip_suffix(".json").unwrap_or(name);
+        if is_litter(name) {
+            None
+        } else if is_configuration(name) {
+            Some(FileKind::Configuration)
+        } else if is_variable_file(name) {
+            Some(FileKind::Variables)
+        } else if name == UNIT_FILE || name == JSON_UNIT_FILE {
+            Some(FileKind::Unit)
+        } else {
+            let stem = native_name.strip_suffix(".hcl").unwrap_or(native_name);
+            let is_test = stem.ends_with(".tftest") || stem.ends_with(".tofutest");
+            (is_test && stem != name && !name.starts_with('.')).then_some(FileKind::Test)
+        }
+    }
+}
+
+/// The lock of an editor, or what macOS adds to an archive.
+pub fn is_litter(name: &str) -> bool {
+    name.starts_with(".#") || name.starts_with("._")
+}
+
+/// All paths are absolute.
 #[derive(Default)]
 pub struct Found {
-    pub modules: BTreeSet<PathBuf>,
+    configuration: BTreeSet<PathBuf>,
+    /// The configuration files that are links.
+    pub links: BTreeSet<PathBuf>,
     pub variable_files: BTreeSet<PathBuf>,
-    /// Folders that could not be read.
-    pub problems: Vec<String>,
+    pub units: BTreeSet<PathBuf>,
+    pub tests: BTreeSet<PathBuf>,
+    pub unread_folders: Vec<(PathBuf, io::Error)>,
+    /// The folders that were walked.
+    walked: foldhash::HashSet<PathBuf>,
+    /// Those in which only a module was looked for.
+    probed: foldhash::HashSet<PathBuf>,
 }
 
 impl Found {
-    /// Adds what is below a folder. Links to folders, hidden folders and what git ignores are left out.
-    pub fn walk(
-        &mut self,
-        world: &dyn World,
-        top: &Path,
-        settings: &mut SettingsCache,
-    ) -> anyhow::Result<()> {
+    /// Adds what is below a folder, apart from hidden folders, links to folders and what git ignores.
+    pub fn walk(&mut self, top: &Path, world: &dyn World) {
+        if !self.walked.insert(top.to_owned()) {
+            return;
+        }
         let mut ignored = Ignored::new(world);
-        let mut files = Vec::new();
+        let mut has_ignored = false;
         let unread = world.walk(top, Links::Keep, |entry| {
-            let name = name_of(entry.path);
-            if entry.kind == EntryKind::Folder {
-                let is_left_out = name.starts_with('.') || ignored.has(entry.path, true);
-                return if is_left_out {
-                    Visit::Skip
-                } else {
-                    Visit::Enter
-                };
+            let is_folder = entry.kind == EntryKind::Folder;
+            let matters = if is_folder {
+                !is_hidden(entry.path)
+            } else {
+                FileKind::of(entry.path).is_some()
+            };
+            if !matters {
+                return Visit::Skip;
             }
-            if (is_variable_file(name) || is_configuration(name)) && !ignored.has(entry.path, false)
-            {
-                files.push(entry.path.to_owned());
+            if ignored.has(entry.path, is_folder) {
+                has_ignored = true;
+            } else if !is_folder {
+                self.add(entry.path.to_owned(), entry.kind == EntryKind::Link);
+            } else if self.walked.insert(entry.path.to_owned()) {
+                return Visit::Enter;
             }
             Visit::Skip
         });
-        self.problems.extend(
-            unread
-                .iter()
-                .map(|(path, error)| format!("{}: {error}", paths::display(path))),
-        );
-        files
-            .iter()
-            .try_for_each(|file| self.add_file(world, file, settings))
+        self.unread_folders.extend(unread);
+        if has_ignored {
+            self.add_tracked(top, world);
+        }
     }
 
-    pub fn add_file(
-        &mut self,
-        world: &dyn World,
-        file: &Path,
-        settings: &mut SettingsCache,
-    ) -> anyhow::Result<()> {
-        let (is_values, is_code) = (
-            is_variable_file(name_of(file)),
-            is_configuration(name_of(file)),
-        );
-        if is_values || is_code {
-            let file = paths::clean(file);
-            if !settings.of(world, folder_of(&file))?.excludes(&file) {
-                self.modules
-                    .extend(is_code.then(|| folder_of(&file).to_owned()));
-                self.variable_files.extend(is_values.then_some(file));
+    /// Forgets the files that fail a test.
+    pub fn retain(&mut self, mut is_kept: impl FnMut(&Path) -> bool) {
+        self.configuration.retain(|file| is_kept(file));
+        self.variable_files.retain(|file| is_kept(file));
+        self.units.retain(|file| is_kept(file));
+        self.tests.retain(|file| is_kept(file));
+        self.unread_folders.retain(|(folder, _)| is_kept(folder));
+    }
+
+    pub fn modules(&self) -> BTreeSet<PathBuf> {
+        let files = self.configuration.iter();
+        files.map(|file| folder_of(file).to_owned()).collect()
+    }
+
+    /// Adds what git tracks below `top` in spite of an ignore rule. Without git, the rules stand.
+    fn add_tracked(&mut self, top: &Path, world: &dyn World) {
+        let Some(git) = Git::around(world) else {
+            return;
+        };
+        for file in git.tracked_though_ignored().unwrap_or_default() {
+            let mut folders = folder_of(&file).ancestors();
+            if folders.find(|folder| *folder == top || is_hidden(folder)) == Some(top) {
+                self.add_file(&file, world);
             }
         }
-        Ok(())
     }
-}
 
-/// For each module that one of these calls by a local path, its callers.
-pub fn callers<'a>(
-    modules: &'a BTreeSet<PathBuf>,
-    loader: &Loader,
-    flavor: Flavor,
-) -> BTreeMap<PathBuf, Vec<&'a PathBuf>> {
-    let modules: Vec<&PathBuf> = modules.iter().collect();
-    let callees = parallel::map(&modules, "reading module", |folder| {
-        let module = loader.module(folder, flavor);
-        let sources = module
-            .calls
-            .iter()
-            .filter_map(|call| call.source.as_ref())
-            .filter(|source| source.starts_with('.'));
-        sources
-            .map(|source| loader.world().relative(&folder.join(source.as_str())))
-            .collect::<BTreeSet<_>>()
-    });
-    let mut callers: BTreeMap<PathBuf, Vec<&PathBuf>> = BTreeMap::new();
-    for (caller, callees) in modules.into_iter().zip(callees) {
-        callees
-            .into_iter()
-            .for_each(|callee| callers.entry(callee).or_default().push(caller));
-    }
-    callers
-}
-
-/// The modules that nothing calls, and that are or lead to one of `changed`.
-pub fn roots_above(
-    changed: &BTreeSet<PathBuf>,
-    callers: &BTreeMap<PathBuf, Vec<&PathBuf>>,
-) -> BTreeSet<PathBuf> {
-    let (mut pending, mut reached, mut roots) = (
-        changed.iter().collect::<Vec<_>>(),
-        BTreeSet::new(),
-        BTreeSet::new(),
-    );
-    while let Some(module) = pending.pop() {
-        match callers.get(module) {
-            Some(callers) => pending.extend(
-                callers
-                    .iter()
-                    .copied()
-                    .filter(|caller| reached.insert(*caller)),
-            ),
-            None => drop(roots.insert(module.clone())),
+    pub fn add_file(&mut self, file: &Path, world: &dyn World) {
+        if FileKind::of(file).is_some() && world.has_entry(file) {
+            self.add(file.to_owned(), world.is_link(file));
         }
     }
-    roots
+
+    /// Adds the module in a folder that no walk has passed, and tells whether there is one.
+    pub fn add_module(&mut self, folder: &Path, world: &dyn World) -> bool {
+        if self.walked.contains(folder) || !self.probed.insert(folder.to_owned()) {
+            return false;
+        }
+        let mut names = world.file_names(folder);
+        names.retain(|name| is_configuration(name));
+        for name in &names {
+            self.add_file(&folder.join(name), world);
+        }
+        !names.is_empty()
+    }
+
+    fn add(&mut self, file: PathBuf, is_link: bool) {
+        match FileKind::of(&file) {
+            Some(FileKind::Configuration) => {
+                if is_link {
+                    self.links.insert(file.clone());
+                }
+                self.configuration.insert(file);
+            }
+            Some(FileKind::Variables) => _ = self.variable_files.insert(file),
+            Some(FileKind::Unit) => _ = self.units.insert(file),
+            Some(FileKind::Test) => _ = self.tests.insert(file),
+            None => {}
+        }
+    }
+}
+
+fn is_hidden(folder: &Path) -> bool {
+    name_of(folder).starts_with('.')
 }

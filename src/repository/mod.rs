@@ -1,39 +1,35 @@
-//! Which runs a repository implies, and making them all: the work of `tfguard check`.
+//! Which runs a repository implies, and making them: the work of `tfguard check`.
+//!
+//! A [`survey`] of the whole repository finds every run. A [`Choice`] picks some, each becomes a [`Task`], and
+//! [`check`] performs those.
 
+mod baseline;
+mod changes;
+mod choice;
+mod complete;
 mod discovery;
+mod environments;
+mod git;
 mod gitignore;
+mod modules;
+mod naming;
 mod pairing;
-mod planner;
+mod results;
+mod revision;
+mod run;
+mod staged;
+mod survey;
+mod task;
+mod test_files;
+mod unchecked;
+mod units;
+mod variable_files;
+mod variable_runs;
+mod watched;
 
-pub use discovery::Found;
-pub use pairing::{Pairing, pair};
-pub use planner::{Planner, Task, partial_job};
-
-use crate::config::Loader;
-use crate::disclosure::Finding;
-use crate::parallel;
-use crate::preflight::{self, chosen_flavor, contained, general_findings};
-use std::path::Path;
-
-/// Performs the tasks on that many threads. The findings keep the order of the tasks.
-pub fn check(loader: &Loader, tasks: &[Task], threads: usize) -> Vec<Finding> {
-    parallel::map_on(threads, tasks, "checking", |task| perform(task, loader)).concat()
-}
-
-fn perform(task: &Task, loader: &Loader) -> Vec<Finding> {
-    let settings = task.settings();
-    let work = || match task {
-        Task::Module(job) => {
-            preflight::preflight(loader, job, chosen_flavor(loader.world(), settings))
-        }
-        Task::LoneFile(file, _) => preflight::check_lone_file(&loader.sources, file, settings),
-    };
-    let mut findings =
-        contained(work).unwrap_or_else(|bug| general_findings(&[*bug], settings, &loader.sources));
-    findings.retain(|finding| {
-        finding
-            .location()
-            .is_none_or(|at| !settings.excludes(Path::new(&at.name)))
-    });
-    findings
-}
+pub use baseline::Baseline;
+pub use changes::Changes;
+pub use choice::{Choice, Plan, plan, variable_file_sets};
+pub use results::{Checked, check, unchecked_calls};
+pub use task::Task;
+pub use unchecked::Unchecked;

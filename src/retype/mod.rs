@@ -12,9 +12,8 @@ use crate::flavor::Flavor;
 use crate::ids::Id;
 use crate::infer::Usage;
 use crate::inputs::{Flag, Inputs};
-use crate::preflight::{Job, Prepared};
-use crate::repository::{Found, pair, partial_job};
-use crate::settings::SettingsCache;
+use crate::preflight::{Job, Knowledge, Prepared};
+use crate::repository::variable_file_sets;
 use crate::value::{Type, Value};
 use crate::world::paths;
 use crate::{parallel, words};
@@ -38,12 +37,16 @@ pub fn known_inputs(
     loader: &Loader,
     own: &Job,
     flags: &[Flag],
-    flavor: Flavor,
+    _flavor: Flavor,
 ) -> anyhow::Result<Vec<KnownInput>> {
     let world = loader.world();
     let folder = world.relative(&own.request.folder);
     let input = |name: String, flags: &[Flag]| {
-        let job = partial_job(world, &folder, flags, &[], false, own.settings.clone());
+        let knowledge = Knowledge::Partial {
+            set_by_other_files: Default::default(),
+            is_library: false,
+        };
+        let job = Job::portable(world, &folder, flags, knowledge, own.settings.clone());
         KnownInput {
             name,
             job: Job {
@@ -55,13 +58,14 @@ pub fn known_inputs(
     const AT_HAND: &str = "the inputs at hand";
     let mut inputs = vec![input(AT_HAND.to_owned(), &[])];
 
-    let mut found = Found::default();
-    found.walk(world, &folder, &mut SettingsCache::default())?;
-    for pairing in pair(&found.variable_files, loader, flavor) {
-        if pairing.module.as_ref() == Some(&folder) && !pairing.is_automatic() {
-            let file = crate::inputs::as_argument(world, &pairing.file, &folder);
-            inputs.push(input(paths::display(&file), &[Flag::File(file)]));
-        }
+    for files in variable_file_sets(loader, &folder) {
+        let files = files
+            .iter()
+            .map(|file| crate::inputs::as_argument(world, file, &folder));
+        let files: Vec<_> = files.collect();
+        let names: Vec<String> = files.iter().map(|file| paths::display(file)).collect();
+        let flags: Vec<Flag> = files.into_iter().map(Flag::File).collect();
+        inputs.push(input(names.join(" + "), &flags));
     }
     if !flags.is_empty() {
         inputs.push(input(AT_HAND.to_owned(), flags));

@@ -3,10 +3,12 @@
 mod cache;
 mod ignore_comments;
 mod read;
+mod targets;
 
 pub use cache::SettingsCache;
 pub use ignore_comments::{is_silenced, unknown_codes};
 pub use read::choice;
+pub use targets::{Target, TargetPattern};
 
 use crate::diagnostic::Code;
 use crate::flavor::Flavor;
@@ -38,18 +40,10 @@ struct Levels {
     levels: Vec<(Code, Level)>,
 }
 
-/// A module with complete inputs. Paths are from the folder in which tfguard was started.
-pub struct Target {
-    pub module: PathBuf,
-    pub var_files: Vec<PathBuf>,
-    pub workspace: Option<String>,
-    pub elsewhere: Vec<String>,
-}
-
 #[derive(Default)]
 pub struct Settings {
     /// The absolute folder of the file, where its globs start.
-    folder: PathBuf,
+    pub folder: PathBuf,
     /// The absolute folder in which tfguard was started.
     start: PathBuf,
     pub engine: Option<Flavor>,
@@ -59,7 +53,7 @@ pub struct Settings {
     exclude: GlobSet,
     /// Later ones win.
     levels: Vec<Levels>,
-    pub targets: Vec<Target>,
+    pub targets: Vec<TargetPattern>,
 }
 
 /// A settings file that cannot be used.

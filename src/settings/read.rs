@@ -1,9 +1,8 @@
 //! Reads the text of `.tfguard.toml`.
 
-use super::{Level, Levels, Settings, Target};
+use super::{Level, Levels, Settings, TargetPattern};
 use crate::diagnostic::Code;
 use crate::flavor::Flavor;
-use crate::world::paths;
 use crate::{lints, words};
 use clap::ValueEnum;
 use globset::{GlobBuilder, GlobSet};
@@ -164,18 +163,12 @@ impl Settings {
             });
         }
         for section in top.sections("target", &["module", "var_files", "workspace", "elsewhere"])? {
-            let from_start = |path: &str| paths::relative(&self.folder.join(path), &self.start);
-            self.targets.push(Target {
-                module: from_start(
-                    section
-                        .text("module")?
-                        .ok_or("a `[[target]]` needs `module`")?,
-                ),
-                var_files: section
-                    .texts("var_files")?
-                    .into_iter()
-                    .map(from_start)
-                    .collect(),
+            let module = section.text("module")?;
+            let var_files = section.texts("var_files")?.into_iter();
+            self.targets.push(TargetPattern {
+                folder: self.folder.clone(),
+                module: module.ok_or("a `[[target]]` needs `module`")?.to_owned(),
+                var_files: var_files.map(str::to_owned).collect(),
                 workspace: section.text("workspace")?.map(str::to_owned),
                 elsewhere: section
                     .texts("elsewhere")?

@@ -115,6 +115,14 @@ impl Disk {
         false
     }
 
+    /// Gives a file this content, and creates it if need be.
+    pub fn write(path: &Path, bytes: &[u8]) -> io::Result<()> {
+        match fs::read(path) {
+            Ok(old) => Disk::replace(path, &old, bytes),
+            Err(_) => fs::write(path, bytes),
+        }
+    }
+
     /// Replaces a file in one step, through any link to it, keeping its permissions. It refuses if the
     /// file no longer holds `old`.
     pub fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {

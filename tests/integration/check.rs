@@ -113,6 +113,8 @@ fn partial_inputs_make_defaults_and_placeholders_only_warnings() {
     project.write("terraform.tfvars", "stage = \"CHANGE-ME\"\n");
     project.run("check").exits(1);
     project.write("prod.tfvars", "stage = \"prod\"\n");
+    project.run("check --strict").exits(0);
+    project.write("dev.tfvars", "");
     project.run("check").exits(0).says("warning[missing-key]");
     project.write("test.tfvars", "stage = \"test\"\n");
     project.run("check").exits(1).says("test.tfvars:1:9");

@@ -1,0 +1,110 @@
+//! What the words in a path say about a variable file or a module.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+/// Words for a kind of folder or file, which tell nothing about one in particular.
+const GENERIC: &str = "component components conf config configs configuration configurations \
+    deploy deployment deployments env environment environments envs iac infra infrastructure input inputs \
+    json live main module modules opentofu parameters params root settings src stack stacks terraform \
+    tf tfvars tofu values var variables vars workspace workspaces auto";
+
+const SHARED: &str = "all base common defaults global globals shared";
+
+/// Each environment, with its other names.
+const ENVIRONMENTS: [&str; 9] = [
+    "prod prd production",
+    "dev devel develop development",
+    "staging stage stg",
+    "test testing tst",
+    "sandbox sbox sbx",
+    "qa",
+    "uat",
+    "integration int",
+    "preprod preproduction",
+];
+
+/// Names for a run's kind or size. Files with such names are alternatives too.
+const VARIANTS: &str = "ci default demo local nonprod nonproduction perf preview review \
+    small medium large minimal full complete simple basic valid invalid";
+
+const EXAMPLES: &str = "example examples sample samples template templates tmpl skeleton";
+
+const TESTS: &str = "tests fixture fixtures testdata";
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed == word)
+}
+
+pub fn is_generic(word: &str) -> bool {
+    is_among(word, GENERIC)
+}
+
+pub fn is_shared(word: &str) -> bool {
+    is_among(word, SHARED)
+}
+
+pub fn is_example(word: &str) -> bool {
+    is_among(word, EXAMPLES)
+}
+
+pub fn is_for_tests(word: &str) -> bool {
+    is_among(word, TESTS)
+}
+
+/// The usual name of the environment that a word such as `prd` or `dev2` stands for.
+pub fn environment(word: &str) -> Option<&'static str> {
+    let word = word.trim_end_matches(|c: char| c.is_ascii_digit());
+    let names = ENVIRONMENTS.iter().find(|names| is_among(word, names))?;
+    names.split(' ').next()
+}
+
+/// `prod` for `prd`, and any other word as it is.
+pub fn usual_spelling(word: String) -> String {
+    match environment(&word) {
+        Some(usual) if !word.ends_with(|c: char| c.is_ascii_digit()) => usual.to_owned(),
+        _ => word,
+    }
+}
+
+/// The environments that a path names. In `load-test` or `api-integration`, the word names none.
+pub fn environments(names: &[Vec<String>]) -> BTreeSet<&'static str> {
+    let mut found = BTreeSet::new();
+    for name in names {
+        let is_alone = name.iter().filter(|word| !is_generic(word)).count() == 1;
+        let named = name.iter().filter_map(|word| environment(word));
+        found.extend(named.filter(|usual| is_alone || !matches!(*usual, "test" | "integration")));
+    }
+    found
+}
+
+/// Whether a file with this word in its name is one of several to choose from.
+pub fn is_alternative(word: &str) -> bool {
+    environment(word).is_some() || is_among(word, VARIANTS)
+}
+
+/// The words of one file's or folder's name, in lower case, without a leading number such as `01-`.
+pub fn words(name: &str) -> Vec<String> {
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    let name = name.strip_suffix(".tfvars").unwrap_or(name);
+    let words = name.split(|c: char| !c.is_alphanumeric());
+    let mut words: Vec<String> = words
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+        .collect();
+    if words.len() > 1 && words[0].bytes().all(|byte| byte.is_ascii_digit()) {
+        words.remove(0);
+    }
+    words
+}
+
+/// The words of each name on a path.
+pub fn names(path: &Path) -> Vec<Vec<String>> {
+    let names = path.iter();
+    names.map(|name| words(&name.to_string_lossy())).collect()
+}
+
+/// How many leading names two paths have in common.
+pub fn shared_depth(a: &Path, b: &Path) -> usize {
+    a.iter().zip(b).take_while(|(a, b)| a == b).count()
+}

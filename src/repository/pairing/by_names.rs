@@ -1,0 +1,99 @@
+//! The last resort: modules that nothing in a file's path points at, and that declare what it sets.
+
+use super::paths::{likeness, may_pair};
+use super::{Evidence, Fit, Matcher, Pairing, sample, with_highest_key};
+use crate::repository::modules::ModuleId;
+use crate::repository::naming;
+use crate::repository::variable_files::VariableFile;
+use crate::source::Text;
+use crate::world::paths::folder_of;
+use std::collections::BTreeSet;
+
+impl Matcher<'_> {
+    /// Of several modules, those whose paths have most in common with the file's.
+    pub(super) fn most_alike(
+        &self,
+        file: &VariableFile,
+        modules: impl Iterator<Item = ModuleId>,
+    ) -> Vec<ModuleId> {
+        let modules: Vec<ModuleId> = modules.collect();
+        let key = |id: ModuleId| likeness(file, &self.modules[id]);
+        let best = with_highest_key(modules.iter().map(|&id| (key(id), id)));
+        // A module whose path names no environment is for all of them.
+        let is_for_all =
+            |id: &ModuleId| naming::environments(&self.modules[*id].path_words).is_empty();
+        if best.iter().all(|id| !is_for_all(id)) {
+            let for_all = modules.into_iter().filter(is_for_all);
+            return best.into_iter().chain(for_all).collect();
+        }
+        best
+    }
+
+    /// The nearest root modules that between them declare what the file sets.
+    pub(super) fn by_names(&self, file: &VariableFile) -> Option<Pairing> {
+        let mut counts: foldhash::HashMap<ModuleId, usize> = Default::default();
+        for name in sample(file) {
+            for &id in self.by_variable.get(name.as_str()).into_iter().flatten() {
+                *counts.entry(id).or_default() += 1;
+            }
+        }
+        let mut candidates: Vec<(ModuleId, usize)> = counts.into_iter().collect();
+        candidates.sort_unstable();
+        for folder in folder_of(&file.path).ancestors() {
+            let near = candidates.iter().map(|&(id, _)| id).filter(|&id| {
+                let module = &self.modules[id];
+                module.folder.starts_with(folder) && may_pair(file, module)
+            });
+            let near = self.most_alike(file, near);
+            let mut roots = (self.modules.below(folder))
+                .filter(|&id| !self.modules[id].is_fragment && !self.modules.is_called(id));
+            let is_only_root = roots.nth(1).is_none();
+            if let Some(pairing) = self.cover(file, &near, is_only_root) {
+                return Some(pairing);
+            }
+            // What lies in one module is not for its neighbours.
+            let own = self.modules.at(folder);
+            if own.is_some_and(|id| !self.modules[id].is_fragment) {
+                break;
+            }
+        }
+        None
+    }
+
+    fn cover(&self, file: &VariableFile, near: &[ModuleId], is_only_root: bool) -> Option<Pairing> {
+        let names = sample(file);
+        let declared_by = |id: ModuleId| {
+            let variables = &self.modules[id].config.variables;
+            let declared = names.iter().filter(|name| variables.has(name));
+            declared.collect::<BTreeSet<&Text>>()
+        };
+        let mut declarers: Vec<_> = near.iter().map(|&id| (id, declared_by(id))).collect();
+        declarers.sort_by_key(|(_, declared)| std::cmp::Reverse(declared.len()));
+        let most = declarers.first()?.1.len();
+        let is_shared = file.is_named_as_shared();
+        let mut covered = BTreeSet::new();
+        let mut modules = Vec::new();
+        for (id, declared) in declarers {
+            if is_shared || declared.len() == most || !declared.is_subset(&covered) {
+                modules.push(id);
+                covered.extend(declared);
+            }
+        }
+        let is_enough = if file.configures_a_backend() {
+            most == names.len()
+        } else if is_shared || (is_only_root && file.is_named_as_inputs()) {
+            covered.len() * 2 >= names.len()
+        } else {
+            let has_slips_only = || Fit::of(file, &self.modules[modules[0]]).is_whole();
+            names.len() > 1 && (covered.len() * 4 >= names.len() * 3 || has_slips_only())
+        };
+        is_enough.then_some(Pairing {
+            modules,
+            evidence: if is_shared {
+                Evidence::NamedAsShared
+            } else {
+                Evidence::Declared
+            },
+        })
+    }
+}

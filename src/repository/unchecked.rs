@@ -1,0 +1,98 @@
+//! What `check` could not check, why, and what would mend that.
+
+use crate::config::{ModuleCall, Tree, Unfollowed};
+use crate::source::Sources;
+use crate::words;
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The names are part of the interface, in the JSON report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UncheckedKind {
+    VariableFile,
+    #[serde(rename = "terragrunt-unit")]
+    Unit,
+    TestFile,
+    ModuleCall,
+    Folder,
+    Limit,
+    Provider,
+    InternalError,
+}
+
+impl UncheckedKind {
+    fn noun(self) -> &'static str {
+        match self {
+            UncheckedKind::VariableFile => "variable file",
+            UncheckedKind::Unit => "Terragrunt unit",
+            UncheckedKind::TestFile => "test file",
+            UncheckedKind::ModuleCall => "module call",
+            UncheckedKind::Folder => "folder",
+            UncheckedKind::Limit => "oversized part",
+            UncheckedKind::Provider => "provider",
+            UncheckedKind::InternalError => "failed run",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Unchecked {
+    pub kind: UncheckedKind,
+    /// From the working folder.
+    pub filename: String,
+    pub reason: String,
+}
+
+impl Unchecked {
+    /// A count of each kind, such as "2 variable files".
+    pub fn counts(all: &[Unchecked]) -> Vec<String> {
+        let mut counts: BTreeMap<UncheckedKind, usize> = BTreeMap::new();
+        for unchecked in all {
+            *counts.entry(unchecked.kind).or_default() += 1;
+        }
+        let counts = counts.into_iter();
+        counts
+            .map(|(kind, count)| words::count(count, kind.noun()))
+            .collect()
+    }
+
+    /// The calls in a tree whose modules are not on disk.
+    pub(super) fn calls(tree: &Tree, unfollowed: &Unfollowed, sources: &Sources) -> Vec<Unchecked> {
+        let mut calls = Vec::new();
+        if !unfollowed.overridden.is_empty() {
+            // The module's other runs list its calls.
+            return calls;
+        }
+        for node in tree.nodes.iter() {
+            for (id, call) in node.module.calls.with_ids() {
+                let mut broken = node.broken_children.iter();
+                let is_reported = broken.any(|(broken, child)| *broken == id && !child.is_whole);
+                if node.children[id].is_none()
+                    && !is_reported
+                    && let Some(file) = sources.file(call.header)
+                {
+                    calls.push(Unchecked {
+                        kind: UncheckedKind::ModuleCall,
+                        filename: file.name.clone(),
+                        reason: format!("`module.{}` {}", call.name, why_unfollowed(call)),
+                    });
+                }
+            }
+        }
+        calls
+    }
+}
+
+/// A source can hold a token, so none is quoted.
+fn why_unfollowed(call: &ModuleCall) -> &'static str {
+    match call.source.as_deref() {
+        None => "has a source that is not plain text",
+        Some(source) if source.starts_with('.') => {
+            "names a folder that holds no module, or calls itself; correct its `source`"
+        }
+        Some(_) => {
+            "is not installed at a pinned version; pin its `version` or `ref`, and run `tofu get` or `terraform get`"
+        }
+    }
+}
