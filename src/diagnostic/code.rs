@@ -45,6 +45,7 @@ codes! {
     UNKNOWN_MODULE_ARGUMENT "unknown-module-argument"
     MISSING_MODULE_ARGUMENT "missing-module-argument"
     SENSITIVE_OUTPUT "sensitive-output"
+    PROVIDER_REFUSED "provider-refused"
     NOT_CHECKED "not-checked"
     INTERNAL_ERROR "internal-error"
 }

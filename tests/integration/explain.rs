@@ -21,22 +21,43 @@ fn each_example_provokes_its_code_and_its_fix_is_clean() {
     let codes: Vec<&str> = listing
         .lines()
         .map(|line| line.split(' ').next().unwrap())
-        .filter(|code| *code != "internal-error")
+        .filter(|code| !["internal-error", "provider-refused"].contains(code))
         .collect();
     assert!(codes.len() > 30);
     for code in codes {
-        let project = Project::new(&[]);
-        let page = project.run(&format!("explain {code}")).exits(0).stdout;
-        let (wrong, fix) = page.split_once("\nFix: ").unwrap();
-        let command = set_up(&project, wrong).unwrap_or("plan".to_owned());
-        project.run(&command).says(&format!("[{code}]"));
-        let mended: Run = project.run(&set_up(&project, fix).unwrap_or(command));
-        assert!(
-            mended.reached_engine() && mended.stderr.is_empty(),
-            "{code}: {}",
-            mended.stderr
-        );
+        try_page(code, |_| {});
     }
+}
+
+#[test]
+#[ignore = "needs tofu, and PROVIDERS from .ci/install-providers"]
+fn the_example_of_a_providers_refusal_provokes_it_and_its_fix_is_clean() {
+    try_page("provider-refused", |project| {
+        let mirror = std::env::var("PROVIDERS").unwrap();
+        Run::of(
+            project
+                .real("tofu")
+                .arg("init")
+                .env("TF_CLI_CONFIG_FILE", mirror),
+        )
+        .exits(0);
+    });
+}
+
+/// `prepare` runs once the files of the wrong example are there.
+fn try_page(code: &str, prepare: impl Fn(&Project)) {
+    let project = Project::new(&[]);
+    let page = project.run(&format!("explain {code}")).exits(0).stdout;
+    let (wrong, fix) = page.split_once("\nFix: ").unwrap();
+    let command = set_up(&project, wrong).unwrap_or("plan".to_owned());
+    prepare(&project);
+    project.run(&command).says(&format!("[{code}]"));
+    let mended: Run = project.run(&set_up(&project, fix).unwrap_or(command));
+    assert!(
+        mended.reached_engine() && mended.stderr.is_empty(),
+        "{code}: {}",
+        mended.stderr
+    );
 }
 
 #[test]

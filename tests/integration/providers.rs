@@ -1,1 +1,8 @@
-//! The real providers, and stand-ins that misbehave.
+//! Stand-ins for a provider, some of which misbehave. The conformance cases run the real ones.
+
+mod arguments;
+mod cache;
+mod choice;
+mod safety;
+mod server;
+mod stand_in;

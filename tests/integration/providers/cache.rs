@@ -1,0 +1,136 @@
+//! What the cache saves, and that nothing done to it changes a verdict.
+
+use super::server::{Conduct, error};
+use super::stand_in::{BAD, GOOD, PAINTED, Toy};
+use std::fs;
+
+fn schema_calls(toy: &Toy) -> usize {
+    toy.methods()
+        .iter()
+        .filter(|name| name.ends_with("Schema"))
+        .count()
+}
+
+#[test]
+fn an_unchanged_plan_starts_nothing_and_an_edit_asks_only_about_what_changed() {
+    let toy = Toy::new(&format!(
+        "{PAINTED}resource \"toy_box\" \"other\" {{ size = 1 }}\n"
+    ));
+    toy.passes_quietly(GOOD);
+    toy.passes_quietly(GOOD);
+    assert_eq!((toy.starts(), toy.sent().len()), (1, 2));
+    toy.passes_quietly("plan -var colour=blue");
+    assert_eq!(
+        (toy.starts(), toy.sent().len(), schema_calls(&toy)),
+        (2, 3, 1)
+    );
+}
+
+#[test]
+fn a_refusal_is_never_remembered() {
+    let toy = Toy::new(PAINTED);
+    toy.blocks(BAD);
+    toy.server().conduct = Conduct::Judges(|_| Vec::new());
+    toy.passes_quietly(BAD);
+}
+
+#[test]
+fn whether_an_argument_is_required_is_asked_each_time() {
+    let toy = Toy::new(PAINTED).that(Conduct::Judges(|_| vec![error("size", "size is required")]));
+    toy.blocks(GOOD).says("`size`");
+    toy.server().conduct = Conduct::Judges(|_| Vec::new());
+    toy.passes_quietly(GOOD);
+}
+
+#[test]
+fn a_schema_from_before_a_switch_was_set_proves_nothing() {
+    let toy = Toy::new("resource \"toy_box\" \"b\" { size = \"large\" }\n");
+    toy.run("plan").exits(1).says("wrong-type");
+    toy.run("TOY_OTHER=true plan").exits(1).says("wrong-type");
+    toy.server().size_type = r#""string""#;
+    toy.passes_quietly("TOY_NEXT_VERSION=true plan");
+}
+
+#[test]
+fn an_old_provider_is_asked_for_its_schemas_before_anything_else() {
+    let toy = Toy::new(PAINTED);
+    toy.server().needs_schema_call = true;
+    toy.passes_quietly(GOOD);
+    toy.passes_quietly(GOOD);
+    toy.blocks(BAD);
+    assert_eq!((toy.starts(), schema_calls(&toy)), (2, 2));
+}
+
+#[test]
+fn the_cache_holds_no_value() {
+    let toy = Toy::new("variable \"shade\" {}\nresource \"toy_box\" \"b\" { shade = var.shade }\n");
+    toy.passes_quietly("SOME_SETTING=otter plan -var shade=otter");
+    let files = toy.cache_files();
+    assert!(
+        files
+            .iter()
+            .any(|file| file.extension().unwrap() == "passed")
+    );
+    for file in files {
+        assert!(!String::from_utf8_lossy(&fs::read(file).unwrap()).contains("otter"));
+    }
+}
+
+#[test]
+fn a_damaged_cache_changes_no_verdict_and_mends_itself() {
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        Vec::clear,
+        |bytes| bytes.truncate(bytes.len() / 2),
+        |bytes| bytes.truncate(bytes.len() - 1),
+        |bytes| bytes.iter_mut().step_by(7).for_each(|byte| *byte ^= 1),
+    ];
+    let toy = Toy::new(PAINTED);
+    toy.passes_quietly(GOOD);
+    for damage in damages {
+        for file in toy.cache_files() {
+            let mut bytes = fs::read(&file).unwrap();
+            damage(&mut bytes);
+            fs::write(file, bytes).unwrap();
+        }
+        toy.blocks(BAD);
+        toy.passes_quietly(GOOD);
+        let starts = toy.starts();
+        toy.passes_quietly(GOOD);
+        assert_eq!(toy.starts(), starts);
+    }
+}
+
+#[test]
+fn runs_side_by_side_keep_what_each_learnt() {
+    let toy = Toy::new("variable \"size\" {}\nresource \"toy_box\" \"b\" { size = var.size }\n");
+    let all_at_once = || {
+        std::thread::scope(|scope| {
+            for size in 0..8 {
+                let toy = &toy;
+                scope.spawn(move || toy.passes_quietly(&format!("plan -var size={size}")));
+            }
+        })
+    };
+    all_at_once();
+    all_at_once();
+    assert_eq!(toy.starts(), 8);
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_only_costs_time() {
+    let toy = Toy::new(PAINTED);
+    // Permissions would not stop the superuser.
+    toy.project
+        .write("cache", "a file where the folder should be");
+    toy.blocks(BAD);
+    toy.passes_quietly(GOOD);
+    toy.passes_quietly(GOOD);
+    assert_eq!(toy.starts(), 3);
+}
+
+#[test]
+fn a_relative_cache_folder_is_not_used() {
+    let toy = Toy::new(PAINTED);
+    toy.passes_quietly(&format!("XDG_CACHE_HOME=inside {GOOD}"));
+    assert!(toy.starts() == 1 && !toy.project.path("inside").exists());
+}
