@@ -46,6 +46,38 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// The nearest candidate or, failing that, the only one with the same words in another order, or with one word
+/// more or fewer.
+pub fn likely_meant<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str, IntoIter: Clone>,
+) -> Option<&'a str> {
+    let candidates = candidates.into_iter();
+    nearest(name, candidates.clone()).or_else(|| {
+        let mut related =
+            candidates.filter(|candidate| *candidate != name && shares_words(name, candidate));
+        related.next().filter(|_| related.next().is_none())
+    })
+}
+
+fn shares_words(a: &str, b: &str) -> bool {
+    let words_of = |name: &str| {
+        let mut words: Vec<String> = name
+            .split(['_', '-'])
+            .map(|word| word.trim_end_matches('s').to_lowercase())
+            .collect();
+        words.sort();
+        words
+    };
+    let (mut fewer, mut more) = (words_of(a), words_of(b));
+    if fewer.len() > more.len() {
+        std::mem::swap(&mut fewer, &mut more);
+    }
+    // A short word such as `id` or `name` is part of too many others.
+    let is_telling = fewer.len() > 1 || fewer[0].len() > 4;
+    is_telling && more.len() - fewer.len() <= 1 && fewer.iter().all(|word| more.contains(word))
+}
+
 fn letters(name: &str) -> String {
     use unicode_normalization::UnicodeNormalization;
     if name.is_ascii() {

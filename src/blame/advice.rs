@@ -2,12 +2,12 @@
 
 use super::Blame;
 use super::place::Place;
-use crate::config::Tree;
+
 use crate::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
 use crate::eval::{Actor, Failure};
-use crate::functions::Fault;
+
 use crate::infer::Usage;
-use crate::value::{PathStep, Problem, Role, Type, Value, print};
+use crate::value::{PathStep, Role, Type, Value, print};
 
 pub fn add(
     blame: &Blame<'_, '_>,
@@ -16,45 +16,23 @@ pub fn add(
     place: &Place<'_>,
 ) -> Diagnostic {
     told = told.help_if(neighbours(place, failure));
-    if let Some(help) = discarded_on_the_way(failure, place) {
-        told.helps = vec![help];
-    }
+
     let codes = [
         Code::WRONG_ARGUMENT,
         Code::WRONG_OPERAND,
         Code::MISSING_KEY,
         Code::INVALID_INSTANCES,
     ];
-    if failure.actor != Actor::Type && place.node == Tree::ROOT && codes.contains(&told.code) {
+    if failure.actor != Actor::Type && codes.contains(&told.code) {
         told = told.help_if(type_that_would_stop_it(blame, place));
     }
     told
 }
 
-/// The value was written with the attribute, but the variable's own type discarded it.
-fn discarded_on_the_way(failure: &Failure, place: &Place<'_>) -> Option<Message> {
-    let is_written = |name: &str| place.value.get(name).is_some();
-    let name = match &failure.fault {
-        Fault::Mismatch(mismatch) if let Problem::Lacks(names) = &mismatch.problem => {
-            plain!("`{}`", names.iter().find(|name| is_written(name))?)
-        }
-        Fault::MissingKey { key, .. } if key.as_str().is_some_and(is_written) => {
-            quote::key(key, "the key")
-        }
-        _ => return None,
-    };
-    let variable = plain!("`var.{}`", place.variable.name);
-    Some(say!(
-        "{} is set, but the type of {} discards it; declare it there",
-        name,
-        variable
-    ))
-}
-
 fn type_that_would_stop_it(blame: &Blame<'_, '_>, place: &Place<'_>) -> Option<Message> {
     const LONGEST: usize = 160;
     let setup = blame.evaluation.setup;
-    let variable = place.variable;
+    let variable = place.root_variable()?;
     if variable.constraint.ty != Type::Any {
         return None;
     }
@@ -78,7 +56,9 @@ fn type_that_would_stop_it(blame: &Blame<'_, '_>, place: &Place<'_>) -> Option<M
     data.extend(proposal.defaults().into_iter().map(Datum::Value));
     Some(Message::quotation(
         data,
-        plain!("`type = {line}` would stop this at the boundary"),
+        plain!(
+            "`type = {line}` would stop this at the boundary; `tfguard infer` tests a type on all your inputs"
+        ),
         "",
     ))
 }

@@ -1,21 +1,27 @@
 //! Turns what failed into diagnostics: names the value at fault, finds the place to edit, and adds the route.
 
 mod advice;
-mod exposure;
+mod causes;
+mod fixed_shapes;
+mod marks;
 mod place;
 mod route;
 mod rules;
 
+pub use place::Place;
 pub use route::route;
 
-use crate::diagnostic::{Diagnostic, Doubt, Label, Message, plain, quote, say};
+use crate::config::Output;
+use crate::diagnostic::{Diagnostic, Label, Message, plain, quote, say};
 use crate::eval::{Actor, Failure, Parties};
 use crate::evaluation::{Evaluation, Mistake, Site};
 use crate::functions::Fault;
+use crate::ids::Id;
 use crate::infer::Usage;
 use crate::source::Span;
+use crate::value::Problem;
 use crate::value::{Origin, Role, Value};
-use place::Place;
+use fixed_shapes::FixedShapes;
 use std::cell::OnceCell;
 
 /// Blames the failures of one evaluation.
@@ -23,6 +29,8 @@ pub struct Blame<'e, 'a> {
     evaluation: &'e Evaluation<'a>,
     /// Worked out only if a message wants to offer a type.
     usage: OnceCell<Usage>,
+    /// Worked out only if an attribute is missing.
+    shapes: OnceCell<FixedShapes<'e>>,
 }
 
 impl<'e, 'a> Blame<'e, 'a> {
@@ -30,32 +38,22 @@ impl<'e, 'a> Blame<'e, 'a> {
         Blame {
             evaluation,
             usage: OnceCell::new(),
+            shapes: OnceCell::new(),
         }
     }
 
-    /// What the engine refuses, apart from the mistakes in values.
-    pub fn others(&self) -> impl Iterator<Item = Diagnostic> {
-        let events = &self.evaluation.events;
-        let exposures = events
-            .exposures
-            .iter()
-            .map(|&output| exposure::tell(self.evaluation, output));
-        events
-            .latent_problems
-            .iter()
-            .map(|&problem| problem.clone())
-            .chain(exposures)
+    /// The message for a root output that would show something sensitive.
+    pub fn exposure(&self, output: Id<Output>) -> Diagnostic {
+        marks::exposed_output(self.evaluation, output)
     }
 
     pub fn mistake(&self, mistake: &Mistake<'_>) -> Diagnostic {
         let Mistake { failure, site, .. } = mistake;
-        let mut told = match &mistake.rule {
+        let told = match &mistake.rule {
             Some(rule) => rules::tell(self.evaluation, failure, site, rule),
             None => self.failure(failure, site),
         };
-        if site.may_be_unused {
-            told = told.doubted(Doubt::UnusedProvider);
-        }
+
         let also = mistake
             .also_at
             .iter()
@@ -76,21 +74,24 @@ impl<'e, 'a> Blame<'e, 'a> {
             actor,
         };
         let near = failure.calls.last().copied().unwrap_or(failure.subject);
-        let mut steps = route(self.evaluation, failure.culprit.origin, site, near);
-        steps.retain(|step| step.span != failure.at || site.boundary.is_none());
-        let told = failure
-            .tell(&parties, self.evaluation.setup.sources)
-            .with_labels(steps);
-        let told = failure.with_ending(told);
-        match place {
-            Some(place) => advice::add(self, told, failure, &place),
-            None => told,
+        let mut route = route::trace(self.evaluation, failure.culprit.origin, site, near);
+        route
+            .steps
+            .retain(|step| step.span != failure.at || site.boundary.is_none());
+        let mut told = failure.tell(&parties, self.evaluation.setup.sources);
+        if let Some(place) = &place {
+            told = advice::add(self, told, failure, place);
         }
-    }
+        let told = failure.with_ending(causes::add(self.evaluation, told, failure, site, route));
 
-    /// The name of the input that a value was written in or computed from, such as "`var.a.b`".
-    pub fn name_of(&self, origin: Origin) -> Option<Message> {
-        Place::of(self.evaluation, origin).map(|place| place.title())
+        let lacks_attribute = match &failure.fault {
+            Fault::Mismatch(mismatch) => matches!(mismatch.problem, Problem::Lacks(_)),
+            fault => matches!(fault, Fault::MissingKey { .. }),
+        };
+        let shapes = || self.shapes.get_or_init(|| FixedShapes::of(self.evaluation));
+        let moved =
+            lacks_attribute.then(|| shapes().blame_the_code(self.evaluation, &told, failure));
+        moved.flatten().unwrap_or(told)
     }
 
     /// The culprit of a failure, as the subject of a sentence.

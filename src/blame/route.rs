@@ -5,11 +5,17 @@ use crate::diagnostic::{Label, plain};
 use crate::evaluation::{Evaluation, Instance, Memo, Site};
 use crate::ids::Id;
 use crate::source::Span;
-use crate::syntax::{Expr, ExprKind};
+use crate::syntax::{Expr, ExprKind, Step};
 use crate::value::{Origin, Type, Value};
 
 /// No more references than this are followed for one route.
 const MOST_STEPS: usize = 500;
+
+pub struct Route<'e> {
+    pub steps: Vec<Label>,
+    /// The variable whose default the value is, if a module call leaves it out, and the instance that it makes.
+    pub left_at_default: Option<(Id<Instance>, &'e Variable)>,
+}
 
 /// The steps from where a value was written to just before a site. References within `near` are tried first.
 pub fn route(
@@ -18,28 +24,47 @@ pub fn route(
     site: &Site<'_>,
     near: Span,
 ) -> Vec<Label> {
+    trace(evaluation, origin, site, near).steps
+}
+
+pub(super) fn trace<'a>(
+    evaluation: &Evaluation<'a>,
+    origin: Origin,
+    site: &Site<'_>,
+    near: Span,
+) -> Route<'a> {
+    let decodings = evaluation.events.expressions.decodings.iter();
+    let mut decodings = decodings.filter(|decoding| decoding.file.whole().contains(origin.span));
     let mut tracer = Tracer {
         evaluation,
         target: origin.span,
+        decoded_at: decodings.next().map(|decoding| decoding.call),
         visited: Default::default(),
+        left_at_default: None,
     };
     let start = &evaluation.instances[site.instance];
-    let mut route = tracer
+    let mut steps = tracer
         .through(start, &site.expressions(), near)
         .unwrap_or_default();
     if let Some((instance, variable)) = site.boundary {
         let instance = &evaluation.instances[instance];
         let variable = &evaluation.module(instance).variables[variable];
-        route.extend(tracer.passing(instance, variable));
-        route.push(Label::minor(variable.header, "declared here"));
+        steps.extend(tracer.passing(instance, variable));
+        steps.push(Label::minor(variable.header, "declared here"));
     }
-    route
+    Route {
+        steps,
+        left_at_default: tracer.left_at_default,
+    }
 }
 
 struct Tracer<'e, 'a> {
     evaluation: &'e Evaluation<'a>,
     /// Where the value was written.
     target: Span,
+    /// The call that brings it in, if it is written in a data file.
+    decoded_at: Option<Span>,
+    left_at_default: Option<(Id<Instance>, &'a Variable)>,
     /// The references that have been followed.
     visited: foldhash::HashSet<(Id<Instance>, Span)>,
 }
@@ -63,6 +88,12 @@ impl Tracer<'_, '_> {
     fn through(&mut self, instance: &Instance, exprs: &[&Expr], near: Span) -> Option<Vec<Label>> {
         if exprs.iter().any(|expr| expr.span.contains(self.target)) {
             return Some(Vec::new());
+        }
+        if let Some(call) = self
+            .decoded_at
+            .filter(|call| exprs.iter().any(|expr| expr.span.contains(*call)))
+        {
+            return Some(vec![Label::minor(call, "read here")]);
         }
         let mut references = Vec::new();
         for expr in exprs {
@@ -96,7 +127,7 @@ impl Tracer<'_, '_> {
         match root.as_str() {
             "var" => self.variable(instance, module.variables.id(name)?),
             "local" => self.local(instance, module.locals.id(name)?),
-            "module" => self.call(instance, module.calls.id(name)?),
+            "module" => self.call(instance, module.calls.id(name)?, &steps[1..]),
             _ => {
                 let resource = module.resources.get(&resource_address(root, steps)?.0)?;
                 let expr = resource.repetition.expr()?;
@@ -142,6 +173,8 @@ impl Tracer<'_, '_> {
             exprs.extend(call.repetition.expr());
             route = self.through(&self.evaluation.instances[parent], &exprs, Span::NONE)?;
             route.extend(self.passing(instance, variable));
+        } else if caller.is_some_and(|(call, _)| call.argument(&variable.name).is_none()) {
+            self.left_at_default = Some((instance.id, variable));
         } else if variable.constraint.ty == Type::Any {
             let remark = if variable.has_type() {
                 "`any` lets it through unchecked"
@@ -154,10 +187,23 @@ impl Tracer<'_, '_> {
         Some(route)
     }
 
-    fn call(&mut self, instance: &Instance, id: Id<ModuleCall>) -> Option<Vec<Label>> {
+    fn call(
+        &mut self,
+        instance: &Instance,
+        id: Id<ModuleCall>,
+        steps: &[Step],
+    ) -> Option<Vec<Label>> {
         let call = &self.evaluation.module(instance).calls[id];
         for child in &instance.calls[id].get()?.children {
-            for (id, output) in self.evaluation.module(child).outputs.with_ids() {
+            let outputs = &self.evaluation.module(child).outputs;
+            let read = steps
+                .iter()
+                .take(2)
+                .find_map(|step| outputs.id(step.name()?));
+            for (id, output) in outputs
+                .with_ids()
+                .filter(|(id, _)| read.is_none_or(|read| read == *id))
+            {
                 let step = || {
                     Label::new(
                         output.value.span,

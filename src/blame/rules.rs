@@ -1,7 +1,7 @@
 //! The message for a validation or a condition that is false. It leads with the author's own words.
 
 use super::place::Place;
-use super::route;
+use super::{causes, route};
 use crate::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
 use crate::eval::Failure;
 use crate::evaluation::{BrokenRule, Evaluation, Site};
@@ -49,9 +49,9 @@ pub fn tell(
     };
     told.notes.extend(lines.map(|line| quoted(line, "")));
     let why_not = "its `error_message` is not shown, because it holds a secret";
-    told.note(authors_words(&rule.message, Message::default(), why_not))
-        .with_labels(route(evaluation, origin, site, failure.subject))
-        .with(failure.at, "this is false")
+    told = told.note(authors_words(&rule.message, Message::default(), why_not));
+    let route = route::trace(evaluation, origin, site, failure.subject);
+    causes::add(evaluation, told, failure, site, route).with(failure.at, "this is false")
 }
 
 const NO_MESSAGE: &str = "the condition is false";
@@ -69,7 +69,7 @@ fn authors_words(message: &Value, shown: Message, hidden: &'static str) -> Messa
 }
 
 fn about(place: &Place<'_>) -> Message {
-    let name = say!("`{}`", place.name());
+    let name = place.name();
     if place.absent.is_some() {
         return say!("{} is not set", name);
     }

@@ -107,8 +107,9 @@ fn evaluate(text: Vec<u8>, prepared: &Prepared<'_>) -> Result<Value, Vec<Finding
         }));
     }
 
-    let evaluation = evaluation::evaluate(prepared.setup(), Goal::Expression(&expr), |_| false);
-    let value = evaluation.answer.clone();
+    let evaluation =
+        evaluation::evaluate(prepared.setup(), Goal::Expression(&[], &expr), |_| false);
+    let value = evaluation.answer.clone().unwrap_or(Value::OPAQUE);
     if value.is_wholly_known() {
         return Ok(value);
     }

@@ -1,10 +1,14 @@
 //! Compares the arguments of a module call with the variables of its module.
 
 use super::{Module, ModuleCall, Variable};
-use crate::diagnostic::{Code, Diagnostic, Label, Message, plain};
+use crate::diagnostic::{Code, Diagnostic, Fix, Label, Message, Safety, plain};
+use crate::source::Sources;
 use crate::words;
 
-pub fn problems(call: &ModuleCall, child: &Module) -> Vec<Diagnostic> {
+/// Meta-arguments that only newer engines know, so that a module may also have a variable of that name.
+const NEWER_META_ARGUMENTS: [&str; 1] = ["ignore_nested_deprecations"];
+
+pub fn problems(call: &ModuleCall, child: &Module, sources: &Sources) -> Vec<Diagnostic> {
     let mut problems = Vec::new();
     // A variable whose name is misspelt is not reported as missing too.
     let mut misspelt = Vec::new();
@@ -13,14 +17,29 @@ pub fn problems(call: &ModuleCall, child: &Module) -> Vec<Diagnostic> {
         .names()
         .filter(|variable| call.argument(variable).is_none());
     for name in call.arguments.iter().map(|argument| &argument.name) {
-        if child.variables.has(&name.text) {
+        if child.variables.has(&name.text) || NEWER_META_ARGUMENTS.contains(&name.text.as_str()) {
             continue;
         }
-        misspelt.extend(words::nearest(&name.text, unset.clone()));
+        let meant = words::likely_meant(&name.text, unset.clone());
+        misspelt.extend(meant);
         let summary = plain!("`module.{}` has no variable `{}`", call.name, name.text);
-        let help = words::choices(&name.text, "unset variable", unset.clone());
+        let help = meant
+            .map(|meant| format!("did you mean `{meant}`?"))
+            .or_else(|| words::choices(&name.text, "unset variable", unset.clone()));
+        // A name that only shares words with this one may want another kind of value.
+        let safety = if words::nearest(&name.text, meant).is_some() {
+            Safety::Safe
+        } else {
+            Safety::Unsafe
+        };
+        let fix = Fix::rename(safety, sources, name.span, &name.text, unset.clone());
         let unknown = Diagnostic::load_error(Code::UNKNOWN_MODULE_ARGUMENT, summary);
-        problems.push(unknown.at(name.span, "").help_if(help.map(Message::plain)));
+        problems.push(
+            unknown
+                .at(name.span, "")
+                .help_if(help.map(Message::plain))
+                .fix_if(fix),
+        );
     }
     let is_missing = |variable: &&Variable| {
         variable.is_required()
@@ -29,7 +48,7 @@ pub fn problems(call: &ModuleCall, child: &Module) -> Vec<Diagnostic> {
             && !misspelt.contains(&variable.name.as_str())
     };
     let missing: Vec<&Variable> = child.variables.iter().filter(is_missing).collect();
-    if !missing.is_empty() {
+    if !missing.is_empty() && !call.has_unknown_block {
         problems.push(missing_arguments(call, &missing));
     }
     problems

@@ -63,11 +63,30 @@ pub enum Repetition {
 
 impl Repetition {
     fn read(body: &mut Body, lifecycle: &mut Body, span: Span) -> Repetition {
+        const KNOWN: [&str; 9] = [
+            "enabled",
+            "create_before_destroy",
+            "prevent_destroy",
+            "ignore_changes",
+            "replace_triggered_by",
+            "destroy",
+            "action_trigger",
+            "precondition",
+            "postcondition",
+        ];
+        let mut settings = lifecycle
+            .attributes
+            .iter()
+            .map(|setting| &setting.name)
+            .chain(lifecycle.blocks.iter().map(|block| &block.kind));
+        let has_unknown_setting = settings.any(|name| !KNOWN.contains(&name.text.as_str()));
         match (
             body.take("count"),
             body.take("for_each"),
             lifecycle.take("enabled"),
         ) {
+            // A newer engine's setting may decide the instances, as `enabled` came to.
+            _ if has_unknown_setting => Repetition::Count(Expr::new(ExprKind::Unreadable, span)),
             (None, None, None) => Repetition::Single,
             (Some(count), None, None) => Repetition::Count(count),
             (None, Some(for_each), None) => Repetition::ForEach(for_each),
@@ -153,6 +172,8 @@ pub struct ModuleCall {
     pub version: Option<Expr>,
     pub repetition: Repetition,
     pub arguments: Vec<Assignment>,
+    /// A newer engine may take arguments from it.
+    pub has_unknown_block: bool,
     pub providers: Option<Expr>,
     pub depends_on: Option<Expr>,
 }
@@ -170,6 +191,7 @@ impl ModuleCall {
         let depends_on = body.take("depends_on");
         unescape(&mut body);
         ModuleCall {
+            has_unknown_block: !body.blocks.is_empty(),
             name: block.labels[0].text.clone(),
             header,
             computed_source: written_source.filter(|_| source.is_none()),
@@ -264,6 +286,26 @@ impl Resource {
             depends_on,
             lifecycle,
             deferred,
+        }
+    }
+}
+
+pub struct Import {
+    pub repetition: Repetition,
+    /// `id` or `identity`.
+    pub identifiers: Vec<Assignment>,
+}
+
+impl Import {
+    /// Takes from the block what a plan evaluates. `to` is an address, and no value.
+    pub(super) fn take_from(body: &mut Body) -> Import {
+        let is_identifier =
+            |argument: &mut Assignment| matches!(argument.name.text.as_str(), "id" | "identity");
+        Import {
+            repetition: body
+                .take("for_each")
+                .map_or(Repetition::Single, Repetition::ForEach),
+            identifiers: body.attributes.extract_if(.., is_identifier).collect(),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::syntax::json::assignments;
 use crate::syntax::{
-    Assignment, Block, Body, Expr, ExprKind, Name, parse_expression, parse_template,
+    Assignment, Block, Body, Call, Expr, ExprKind, Name, parse_expression, parse_template,
 };
 
 /// How many labels a block has that may stand in a block of the kind `parent`.
@@ -18,6 +18,7 @@ fn labels_of(parent: &str, name: &str) -> Option<usize> {
         | ("dynamic", "content") => 0,
         ("output" | "lifecycle", "precondition" | "postcondition") | ("module", "lifecycle") => 0,
         ("resource" | "data" | "ephemeral", "lifecycle" | "connection") => 0,
+        ("resource" | "data" | "ephemeral" | "provider" | "module", "_") => 0,
         ("resource" | "data" | "ephemeral" | "provider" | "content", "dynamic")
         | ("resource", "provisioner") => 1,
         _ => return None,
@@ -84,7 +85,15 @@ fn argument(block: &str, name: &str, value: Expr) -> Expr {
             parsed.unwrap_or(Expr::new(ExprKind::Unreadable, value.span))
         }
         ("variable", ..) | ("output", "description", _) => value,
-        ("locals" | "output" | "module", ..) => interpolated(value, false),
+        ("import", "to" | "provider", _) => value,
+        // The engines take a message that fails as a template for plain text, with a warning.
+        ("validation", "error_message", _) => or_opaque(interpolated(value, false)),
+        (
+            "locals" | "output" | "module" | "import" | "_" | "validation" | "precondition"
+            | "postcondition" | "assert",
+            ..,
+        )
+        | (_, "for_each" | "count", _) => interpolated(value, false),
         _ => interpolated(value, true),
     }
 }
@@ -121,4 +130,19 @@ fn interpolated(expr: Expr, may_be_block: bool) -> Expr {
         },
     };
     Expr::new(kind, expr.span)
+}
+
+/// `try(expr, OPAQUE)`
+fn or_opaque(expr: Expr) -> Expr {
+    let span = expr.span;
+    let name = Name {
+        text: "try".into(),
+        span,
+    };
+    let call = Call {
+        name,
+        arguments: vec![expr, Expr::new(ExprKind::Unreadable, span)],
+        expands: false,
+    };
+    Expr::new(ExprKind::Call(Box::new(call)), span)
 }

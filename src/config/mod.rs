@@ -15,9 +15,10 @@ mod secret_flows;
 mod tree;
 mod variable;
 mod walk;
+mod writers;
 
 pub use blocks::{
-    Condition, Dynamic, Local, ModuleCall, Output, Repetition, Resource, ResourceMode,
+    Condition, Dynamic, Import, Local, ModuleCall, Output, Repetition, Resource, ResourceMode,
     resource_address,
 };
 pub use files::{is_configuration, is_module};
@@ -30,3 +31,4 @@ pub use secret_flows::SecretFlows;
 pub use tree::{Node, Tree, Unfollowed};
 pub use variable::Variable;
 pub use walk::{Item, Purpose, Slot};
+pub use writers::Writes;

@@ -1,14 +1,15 @@
 //! One module: the declarations in the files of a folder, after overrides.
 
+use super::overrides::EarlierType;
 use super::{
-    Condition, Local, ModuleCall, Named, Output, Resource, ResourceMode, Variable, broken, files,
-    overrides, references,
+    Condition, Import, Local, ModuleCall, Named, Output, Resource, ResourceMode, Variable, broken,
+    files, overrides, references,
 };
 use crate::diagnostic::{Code, Diagnostic};
 use crate::eval::Context;
 use crate::flavor::Flavor;
-use crate::source::{File, Sources, Span, Text};
-use crate::syntax::{Block, Body};
+use crate::source::{File, Sources, Span};
+use crate::syntax::{Block, Body, Expr, ExprKind};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,8 +24,9 @@ pub struct Module {
     pub resources: Named<Resource>,
     /// The assertions of `check` blocks.
     pub assertions: Vec<Condition>,
+    pub imports: Vec<Import>,
     pub providers: Vec<Block>,
-    /// The bodies of the `terraform` blocks.
+    /// The bodies of the `terraform` and `language` blocks.
     pub settings: Vec<Body>,
     /// Other blocks that are not evaluated here, though they may use variables.
     pub unevaluated: Vec<Body>,
@@ -55,15 +57,15 @@ impl Module {
         }
         let context = Context::for_constants(sources);
         let mut blocks = read.blocks;
-        let retyped = overrides::apply(&mut blocks, read.overrides, &mut module.problems);
+        let earlier_types = overrides::apply(&mut blocks, read.overrides, &mut module.problems);
         for block in blocks {
-            let problem = module.declare(block, &retyped, &context);
+            let problem = module.declare(block, &earlier_types, &context);
             module.problems.extend(problem);
         }
         module
             .problems
             .extend(context.take_events().limit_warnings());
-        references::check(&mut module);
+        references::check(&mut module, sources);
         module
     }
 
@@ -77,6 +79,24 @@ impl Module {
         })
     }
 
+    /// Whether it asks for rules of the language other than those that tfguard knows.
+    pub fn has_other_language(&self) -> bool {
+        let is_set = |settings: &Body, name: &str| match settings.get(name).map(|expr| &expr.kind) {
+            None => false,
+            Some(ExprKind::Tuple(experiments)) => !experiments.is_empty(),
+            Some(_) => !matches!(
+                settings.get(name).and_then(Expr::as_keyword),
+                Some("TF2021" | "tofu2024")
+            ),
+        };
+        let mut settings = self.settings.iter();
+        settings.any(|settings| {
+            ["experiments", "language", "edition"]
+                .iter()
+                .any(|name| is_set(settings, name))
+        })
+    }
+
     /// Judges by the words alone, so it also holds for files that do not parse.
     pub fn may_hold_secrets(&self) -> bool {
         broken::may_hold_secrets(&self.files)
@@ -85,15 +105,19 @@ impl Module {
     fn declare(
         &mut self,
         mut block: Block,
-        retyped: &[Text],
+        earlier_types: &[EarlierType],
         context: &Context<'_>,
     ) -> Option<Diagnostic> {
         let header = block.header();
         let kind = block.kind.text.clone();
         match (kind.as_str(), block.labels.len()) {
             ("variable", 1) => {
-                let is_retyped = retyped.contains(&block.labels[0].text);
-                let variable = Variable::read(block, is_retyped, context, &mut self.problems);
+                let name = &block.labels[0].text;
+                let earlier_types: Vec<_> = earlier_types
+                    .iter()
+                    .filter(|earlier| earlier.variable == *name)
+                    .collect();
+                let variable = Variable::read(block, &earlier_types, context, &mut self.problems);
                 return self.declare_variable(variable);
             }
             ("variable", _) => {
@@ -148,6 +172,11 @@ impl Module {
                 ));
                 self.unevaluated.push(block.body);
             }
+            ("import", 0) => {
+                self.imports.push(Import::take_from(&mut block.body));
+                self.unevaluated.push(block.body);
+            }
+            ("language", _) => self.settings.push(block.body),
             ("provider", 1) => self.providers.push(block),
             ("terraform", _) => self.settings.push(block.body),
             _ => self.unevaluated.push(block.body),

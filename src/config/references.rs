@@ -3,17 +3,19 @@
 //! The engines refuse them even where they are never evaluated, except in the content of a `dynamic` block,
 //! which they look at only once it has an element.
 
-use super::Module;
-use crate::diagnostic::{Code, Diagnostic, Message, Stage, plain};
-use crate::syntax::Expr;
+use super::{Module, Purpose};
+use crate::diagnostic::{Code, Diagnostic, Fix, Message, Safety, Stage, plain};
+use crate::source::Sources;
+use crate::syntax::{Expr, ExprKind};
 use crate::words;
 
-pub fn check(module: &mut Module) {
+pub fn check(module: &mut Module, sources: &Sources) {
     let mut problems = Vec::new();
     let mut latent = Vec::new();
     let mut reported = foldhash::HashSet::default();
     module.for_each_slot(|slot| {
-        if !slot.is_planned() {
+        // A provisioner runs only while applying, but its names are resolved before any plan.
+        if !slot.is_planned() && !matches!(slot.purpose, Purpose::Deferred) {
             return;
         }
         let mut bound = slot
@@ -25,6 +27,7 @@ pub fn check(module: &mut Module) {
             let Some(problem) = undeclared(module, reference) else {
                 return;
             };
+            let problem = problem.fix_if(respelling(module, reference, sources));
             if !slot.dynamics.is_empty() {
                 latent.push(Diagnostic {
                     stage: Stage::Plan,
@@ -84,4 +87,18 @@ fn unknown_name(module: &Module, reference: &Expr) -> Option<(String, Option<Str
         _ => return None,
     };
     Some((format!("{root}.{name}"), help))
+}
+
+fn respelling(module: &Module, reference: &Expr, sources: &Sources) -> Option<Fix> {
+    let ExprKind::Reference(root, steps) = &reference.kind else {
+        return None;
+    };
+    let step = steps.first()?;
+    let declared: Vec<&str> = match root.as_str() {
+        "var" => module.variables.names().collect(),
+        "local" => module.locals.names().collect(),
+        "module" => module.calls.names().collect(),
+        _ => return None,
+    };
+    Fix::rename(Safety::Safe, sources, step.span, step.name()?, declared)
 }

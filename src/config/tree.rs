@@ -22,6 +22,8 @@ pub struct Node {
     pub children: Table<ModuleCall, Option<Id<Node>>>,
     /// The calls of modules that are on disk and do not parse.
     pub broken_children: Vec<(Id<ModuleCall>, Arc<Module>)>,
+    /// How many calls lead here.
+    pub depth: usize,
     /// The names of the calls that lead here, joined by dots, as `modules.json` has them.
     key: String,
 }
@@ -135,6 +137,7 @@ impl Builder<'_> {
             caller,
             children: Table::default(),
             broken_children: Vec::new(),
+            depth: caller.map_or(0, |(parent, _)| self.tree.nodes[parent].depth + 1),
             key,
         });
         let children = module
@@ -186,7 +189,7 @@ impl Builder<'_> {
         if self.seen_calls.insert((real_folder.clone(), call.header)) {
             self.tree
                 .problems
-                .extend(arguments::problems(call, &module));
+                .extend(arguments::problems(call, &module, &self.loader.sources));
         }
         Some(self.add(module, real_folder, Some((parent, id)), key))
     }
@@ -196,11 +199,20 @@ impl Builder<'_> {
         let nodes = &self.tree.nodes;
         let mut ancestors =
             std::iter::successors(Some(parent), |&node| Some(nodes[node].caller?.0));
-        let is_too_deep = ancestors.clone().count() >= Limit::ModuleDepth.max();
+        let is_too_deep = nodes[parent].depth + 1 >= Limit::ModuleDepth.max();
         if is_too_deep || ancestors.any(|node| nodes[node].real_folder == real_folder) {
             return Some(Limit::ModuleDepth);
         }
         (nodes.len() > Limit::ModuleCalls.max()).then_some(Limit::ModuleCalls)
+    }
+
+    /// A remote run makes its own `init`, so what is installed here says nothing about it.
+    fn manifest(&self) -> Option<&Manifest> {
+        let data_folder = self.data_folder.filter(|_| !self.tree.root().is_remote())?;
+        Some(
+            self.manifest
+                .get_or_init(|| Manifest::read(self.loader.world(), data_folder)),
+        )
     }
 
     fn locate(&self, parent: Id<Node>, call: &ModuleCall, key: &str) -> Option<PathBuf> {
@@ -209,9 +221,16 @@ impl Builder<'_> {
             .iter()
             .any(|prefix| source.starts_with(prefix));
         let folder = if is_local {
-            self.tree.nodes[parent]
-                .real_folder
-                .join(source.replace("\\", "/").as_str())
+            // The engine reads a module where `init` found it, though a link may have moved since. `init` cleans the
+            // path by its text before it follows any link.
+            let source = source.replace("\\", "/");
+            let found = self
+                .manifest()
+                .and_then(|manifest| manifest.folder(key, &source, None));
+            match found {
+                Some(found) => self.tree.nodes[Tree::ROOT].real_folder.join(found),
+                None => paths::clean(&self.tree.nodes[parent].real_folder.join(source.as_str())),
+            }
         } else {
             let constraint = match &call.version {
                 Some(version) => Some(version.as_text()?.as_str()),
@@ -220,11 +239,7 @@ impl Builder<'_> {
             if self.unfollowed.unpinned && !manifest::is_pinned(source, constraint) {
                 return None;
             }
-            let data_folder = self.data_folder?;
-            let manifest = self
-                .manifest
-                .get_or_init(|| Manifest::read(self.loader.world(), data_folder));
-            let installed = manifest.folder(key, source, constraint)?;
+            let installed = self.manifest()?.folder(key, source, constraint)?;
             self.tree.nodes[Tree::ROOT].real_folder.join(installed)
         };
         self.loader.real_path(&folder)

@@ -1,6 +1,7 @@
 //! A `variable` block, and the mistakes in one.
 
 use super::Condition;
+use super::overrides::EarlierType;
 use crate::diagnostic::{Code, Diagnostic, Message, plain, say};
 use crate::eval::{Context, Evaluator, Failure, read_type};
 use crate::source::{Span, Text};
@@ -48,6 +49,10 @@ pub struct Variable {
     pub validations: Vec<Condition>,
     /// The declaration is wrong, or has something whose effect on the value is not known here.
     pub is_opaque: bool,
+    /// An override changed its type, and versions differ on which defaults of optional attributes then apply.
+    pub is_opaque_if_given: bool,
+    /// Its `sensitive` argument, or else its header.
+    pub marked_at: Span,
     /// Where the default and the defaults of optional attributes are written.
     pub default_spans: Vec<Span>,
 }
@@ -74,6 +79,26 @@ pub fn declared_mark(body: &Body, context: &Context<'_>) -> Mark {
     }
 }
 
+/// A bare `list` or `map` is allowed only here, from the days of quoted types.
+fn variable_type(
+    ty: &Expr,
+    context: &Context<'_>,
+    problems: &mut Vec<Diagnostic>,
+) -> Option<Constraint> {
+    let of_any = |kind| {
+        Some(Constraint::collection(
+            kind,
+            Constraint::leaf(Type::Any, ty.span),
+            ty.span,
+        ))
+    };
+    match ty.as_keyword() {
+        Some("list") => of_any(Type::list),
+        Some("map") => of_any(Type::map),
+        _ => read_type(ty, context, problems),
+    }
+}
+
 fn default_spans(body: &Body) -> Vec<Span> {
     let mut spans: Vec<Span> = body
         .get("default")
@@ -95,7 +120,7 @@ fn default_spans(body: &Body) -> Vec<Span> {
 impl Variable {
     pub(super) fn read(
         block: Block,
-        is_retyped: bool,
+        earlier_types: &[&EarlierType],
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> Variable {
@@ -125,24 +150,29 @@ impl Variable {
         );
         problems.extend(setting_problems(&body, context));
 
-        let constraint = body.get("type").map(|ty| match ty.as_keyword() {
-            Some("list") => Some(Constraint::collection(
-                Type::list,
-                Constraint::leaf(Type::Any, ty.span),
-                ty.span,
-            )),
-            Some("map") => Some(Constraint::collection(
-                Type::map,
-                Constraint::leaf(Type::Any, ty.span),
-                ty.span,
-            )),
-            _ => read_type(ty, context, problems),
-        });
+        let constraint = body
+            .get("type")
+            .map(|ty| variable_type(ty, context, problems));
+        let earlier: Vec<(Option<Constraint>, bool)> = earlier_types
+            .iter()
+            .filter_map(|earlier| {
+                Some((
+                    variable_type(earlier.ty.as_ref()?, context, problems),
+                    earlier.shaped_default,
+                ))
+            })
+            .collect();
         let mut variable = Variable {
             description: body
                 .get("description")
                 .and_then(|text| constant(text, &Type::String, context)?.as_text().cloned()),
             block: block.span,
+            marked_at: body
+                .assignment("sensitive")
+                .map_or(header, |set| set.name.span.to(set.value.span)),
+            is_opaque_if_given: earlier
+                .iter()
+                .any(|(earlier, _)| earlier.as_ref().is_none_or(Constraint::has_defaults)),
             type_argument: body
                 .assignment("type")
                 .map(|ty| ty.name.span.to(ty.value.span)),
@@ -160,7 +190,7 @@ impl Variable {
         };
         variable.default = body
             .get("default")
-            .map(|default| variable.read_default(default, context, problems));
+            .map(|default| variable.read_default(default, &earlier, context, problems));
         problems.extend(
             variable
                 .validations
@@ -169,24 +199,33 @@ impl Variable {
         );
         // Versions differ on which defaults of optional attributes survive an override.
         variable.is_opaque |= problems.len() > before
-            || (is_retyped
+            || (!earlier_types.is_empty()
                 && variable.constraint.ty.members().next().is_some()
                 && (variable.constraint.has_defaults() || variable.constraint.ty.has_any()));
         variable
     }
 
+    /// `earlier` are the types that overrides replaced, each with whether the default went through it.
     fn read_default(
         &self,
         expr: &Expr,
+        earlier: &[(Option<Constraint>, bool)],
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> (Value, Value) {
         let subject = plain!("the default of `var.{}`", self.name);
         let mut evaluator = Evaluator::constant(context, Rank::Default);
         let written = evaluator.value(expr).with_likely_secrets(&self.name);
+        let mut shaped = written.clone();
+        for (earlier, _) in earlier.iter().filter(|(_, shaped_default)| *shaped_default) {
+            shaped = earlier
+                .as_ref()
+                .and_then(|earlier| earlier.accept(&shaped).ok())
+                .unwrap_or(Value::OPAQUE);
+        }
         let accepted = self
             .constraint
-            .accept(&written)
+            .accept(&shaped)
             .unwrap_or_else(|mismatches| {
                 let unfit = mismatches
                     .into_iter()

@@ -4,7 +4,7 @@
 //! reaches goes through [`Module::for_each_slot`], which unfolds the same items.
 
 use super::{
-    Condition, Dynamic, Local, Module, ModuleCall, Output, Repetition, Resource, Variable,
+    Condition, Dynamic, Import, Local, Module, ModuleCall, Output, Repetition, Resource, Variable,
 };
 use crate::ids::Id;
 use crate::syntax::{Body, Expr, Name};
@@ -18,6 +18,7 @@ pub enum Item<'m> {
     Output(Id<Output>),
     Assertion(&'m Condition),
     Provider(&'m Body),
+    Import(&'m Import),
     Unevaluated(&'m Body),
 }
 
@@ -68,6 +69,7 @@ impl Module {
             .chain(self.calls.ids().map(Item::Call))
             .chain(self.resources.ids().map(Item::Resource))
             .chain(self.outputs.ids().map(Item::Output))
+            .chain(self.imports.iter().map(Item::Import))
             .chain(self.assertions.iter().map(Item::Assertion))
             .chain(
                 self.providers
@@ -103,6 +105,12 @@ impl Module {
             Item::Output(id) => {
                 walk.conditions(&self.outputs[id].preconditions);
                 walk.slot(&self.outputs[id].value, Purpose::Value);
+            }
+            Item::Import(import) => {
+                walk.repeat(&import.repetition);
+                for argument in &import.identifiers {
+                    walk.slot(&argument.value, Purpose::Argument(&argument.name));
+                }
             }
             Item::Assertion(assertion) => walk.conditions(std::slice::from_ref(assertion)),
             Item::Provider(body) | Item::Unevaluated(body) => walk.body(body, Purpose::Argument),

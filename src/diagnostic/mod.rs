@@ -52,6 +52,10 @@ pub enum Doubt {
     UnusedProvider,
     /// It depends on a default or a placeholder, and more inputs may come.
     OtherInputs,
+    /// It depends on a file that a command may rewrite during the plan.
+    RewrittenFile,
+    /// It is in an output, and `TF_WARN_OUTPUT_ERRORS` is set.
+    ToleratedOutput,
     /// The run itself is a guess, for this reason.
     GuessedRun(&'static str),
 }

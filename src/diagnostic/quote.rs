@@ -104,3 +104,21 @@ pub fn steps(value: &Value, constraint: Option<&Constraint>, path: &[PathStep]) 
     );
     Message::quotation(vec![Datum::Shape(key)], shown, "[...]")
 }
+
+/// The same steps with no name before them, as in `a.b[0]`.
+pub fn bare_path(value: &Value, path: &[PathStep]) -> Message {
+    match path {
+        [PathStep::Attribute(name) | PathStep::Key(name), rest @ ..]
+            if let Some(entry) = value.as_mapping().and_then(|mapping| mapping.entry(name)) =>
+        {
+            let inner = steps(&entry.value.clone().marked(value.mark), None, rest);
+            let shown = say!(
+                "{}{}",
+                Message::plain(print::key(&words::shorten(name, 80))),
+                inner
+            );
+            Message::quotation(vec![Datum::Shape(value.key_of(entry))], shown, "[...]")
+        }
+        _ => steps(value, None, path),
+    }
+}

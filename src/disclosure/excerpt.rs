@@ -4,6 +4,7 @@
 use super::Secrets;
 use super::outline::Leaf;
 use super::text::{View, is_structured};
+use crate::inputs::encrypted_by;
 use crate::source::{File, FileKind, Span};
 use crate::value::print::HIDDEN;
 use std::ops::Range;
@@ -123,11 +124,13 @@ impl View<'_> {
         let secrets = self.secrets.within(file, span);
         let mut masks: Vec<Mask> = secrets.iter().map(|secret| mask(*secret, HIDDEN)).collect();
         if file.kind == FileKind::Data {
-            masks.extend(
-                self.unneeded_data(file, span)
-                    .into_iter()
-                    .map(|span| mask(span, LEFT_OUT)),
-            );
+            let decodings = self
+                .secrets
+                .decodings
+                .get(&file.whole())
+                .map_or(&[][..], Vec::as_slice);
+            let unneeded = super::data::unneeded(file, decodings, span, self.at_fault);
+            masks.extend(unneeded.into_iter().map(|span| mask(span, LEFT_OUT)));
             return Excerpt::new(file, range, masks);
         }
         let is_needed = self.needed_leaves(file);
@@ -173,9 +176,15 @@ impl View<'_> {
         })
     }
 
-    /// Nothing is known of the inside of a data file, so none of it is shown.
-    fn unneeded_data(self, _file: &File, span: Span) -> Vec<Span> {
-        vec![span]
+    /// Whether a line of the file can be shown at all: not if it is encrypted, or is data that was not decoded.
+    pub(super) fn can_quote(self, file: &File, span: Span) -> bool {
+        match file.kind {
+            FileKind::Data => {
+                self.secrets.decodings.contains_key(&file.whole()) && !span.is_empty()
+            }
+            FileKind::Values => span.start != file.whole().start || encrypted_by(file).is_none(),
+            _ => true,
+        }
     }
 
     /// The line on which a span starts, ready for a terminal, and the bytes of that text which the span takes.

@@ -43,6 +43,8 @@ pub struct Step {
     pub message: String,
     /// Listed for programs, and left out for people.
     pub is_minor: bool,
+    /// If not, only its place may be shown, and `line` is empty.
+    pub is_quoted: bool,
     /// The line on which it starts, masked, and ready for a terminal.
     pub line: String,
     /// The bytes of `line` to underline.
@@ -113,11 +115,17 @@ impl Secrets<'_> {
 
 fn step(view: View<'_>, label: &Label) -> Option<Step> {
     let file = view.secrets.sources.file(label.span)?;
-    let (line, underline) = view.line(&file, label.span);
+    let is_quoted = view.can_quote(&file, label.span);
+    let (line, underline) = if is_quoted {
+        view.line(&file, label.span)
+    } else {
+        Default::default()
+    };
     Some(Step {
         location: Location::of(&file, label.span),
         message: view.text(&label.message),
         is_minor: label.is_minor,
+        is_quoted,
         line,
         underline,
     })

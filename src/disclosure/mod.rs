@@ -4,6 +4,7 @@
 //! line into an excerpt, and only they can make a [`Finding`], which is all that the formats accept.
 
 mod broken_values;
+mod data;
 mod excerpt;
 mod finding;
 mod outline;

@@ -18,8 +18,11 @@ pub struct Leaf {
 
 /// In the order of the text.
 pub fn leaves(file: &File) -> Vec<Leaf> {
-    if matches!(file.kind, FileKind::Template | FileKind::Data) {
-        return secrets_in_prose(file);
+    match file.kind {
+        // Its leaves are those of its decoded value.
+        FileKind::Data => return Vec::new(),
+        FileKind::Template => return secrets_in_prose(file),
+        _ => {}
     }
     let is_json = file.kind == FileKind::Values && file.bytes.trim_ascii_start().starts_with(b"{");
     let mut outliner = Outliner {
@@ -165,10 +168,19 @@ impl Outliner<'_> {
         let follows_name = self.file.bytes[..start]
             .last()
             .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b']');
-        let is_index = self.is_code && bracket == b'[' && follows_name;
+        // An index only chooses a secret, and a path only leads to one.
+        let is_path = bracket == b'('
+            && [&b"file"[..], b"fileexists", b"filebase64"]
+                .iter()
+                .any(|name| {
+                    self.file.bytes[..start]
+                        .strip_suffix(*name)
+                        .is_some_and(|before| !before.ends_with(b"template"))
+                });
+        let only_leads_there = self.is_code && ((bracket == b'[' && follows_name) || is_path);
         let outer = self.level();
         outer.has_value = true;
-        let is_secret = (outer.is_secret || outer.name_is_secret) && !is_index;
+        let is_secret = (outer.is_secret || outer.name_is_secret) && !only_leads_there;
         self.levels.push(Level {
             is_secret,
             is_list: bracket != b'{',

@@ -4,6 +4,7 @@ use super::broken_values::{self, Names};
 use super::outline::{self, Leaf};
 use super::spans::Spans;
 use crate::config::{SecretFlows, Tree};
+use crate::eval::Decoding;
 use crate::evaluation::Evaluation;
 use crate::inputs::{Content, Inputs, Offer, VariableFile};
 use crate::source::{File, FileKind, Sources, Span};
@@ -22,6 +23,8 @@ pub struct Secrets<'a> {
     concealed: Spans,
     /// The texts from flags and from the environment.
     pub(super) arguments: Vec<Arc<File>>,
+    /// For each data file, what was decoded from it.
+    pub(super) decodings: foldhash::HashMap<Span, Vec<Decoding>>,
     /// Worked out only for the files that a report shows.
     outlines: RefCell<foldhash::HashMap<Span, Rc<Vec<Leaf>>>>,
 }
@@ -32,6 +35,7 @@ impl<'a> Secrets<'a> {
             sources,
             concealed: Spans::new(concealed),
             arguments,
+            decodings: Default::default(),
             outlines: RefCell::default(),
         }
     }
@@ -85,11 +89,31 @@ impl<'a> Secrets<'a> {
             written_secrets(&mistake.failure.culprit, &mut spans);
         }
         for instance in evaluation.instances.iter() {
-            for value in instance.variables.iter().filter_map(|value| value.get()) {
+            let memos = instance.variables.iter().chain(instance.locals.iter());
+            for value in memos.filter_map(|value| value.get()) {
                 written_secrets(value, &mut spans);
             }
         }
-        Secrets::new(setup.sources, spans, argument_texts(setup.inputs))
+        // The text of a file as a whole is always a likely secret, which says nothing about its leaves.
+        let is_whole_data_file = |span: &Span| {
+            setup
+                .sources
+                .file(*span)
+                .is_some_and(|file| file.kind == FileKind::Data && file.whole() == *span)
+        };
+        spans.retain(|span| !is_whole_data_file(span));
+        let mut decodings: foldhash::HashMap<Span, Vec<Decoding>> = Default::default();
+        for decoding in &evaluation.events.expressions.decodings {
+            written_secrets(&decoding.value, &mut spans);
+            decodings
+                .entry(decoding.file.whole())
+                .or_default()
+                .push(decoding.clone());
+        }
+        Secrets {
+            decodings,
+            ..Secrets::new(setup.sources, spans, argument_texts(setup.inputs))
+        }
     }
 
     /// The leaves of a file that overlap a span.
@@ -145,13 +169,13 @@ impl<'a> Secrets<'a> {
 
 /// Adds where each marked leaf of a value was written, if the text there is that leaf.
 fn written_secrets(value: &Value, spans: &mut Vec<Span>) {
-    if value.is_collection() && value.mark == Mark::Plain {
+    if value.mark == Mark::Plain {
         if value.deep_mark() > Mark::Plain {
             value
                 .children()
                 .for_each(|child| written_secrets(child, spans));
         }
-    } else if value.mark > Mark::Plain && value.origin.role == Role::Written && !value.is_null() {
+    } else if value.origin.role == Role::Written && !value.is_null() {
         spans.push(value.origin.span);
     }
 }

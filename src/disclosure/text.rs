@@ -100,6 +100,10 @@ impl View<'_> {
                     .take(MOST_CHILDREN)
                     .all(|child| self.allows_value(child));
         }
+        // The origin of an absent attribute is the object around it.
+        if value.origin.role == Role::Absent {
+            return true;
+        }
         let span = value.origin.span;
         let text = value.as_str().unwrap_or_default();
         if self.secrets.touch(span) || looks_secret(text) {

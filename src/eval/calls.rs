@@ -1,13 +1,31 @@
 //! Function calls, and the functions that take expressions in place of values.
 
+use super::memo::Memo;
 use super::{Actor, Evaluator, Failure, Names, read_type};
-use crate::flavor::Flavor;
-use crate::functions::{self, BadArgument, Fault};
+use crate::flavor::{Feature, Flavor};
+use crate::functions::{self, BadArgument, Fault, Function};
 use crate::source::Span;
 use crate::syntax::{Call, Expr};
-use crate::value::{Kind, Type, Value};
+use crate::value::{Kind, Number, Origin, Type, Value};
 
 type Expanded = (Value, Span);
+
+/// An element takes about this many times the memory that a step stands for.
+const STEPS_PER_ELEMENT: usize = 3;
+
+/// What a call needs that the older engines lack.
+fn newer_feature(function: &'static str, values: &[Value]) -> Option<Feature> {
+    let is_negative = |index: &Value| {
+        index
+            .as_number()
+            .and_then(Number::as_i64)
+            .is_some_and(|index| index < 0)
+    };
+    match values {
+        [_, index] if function == "element" && is_negative(index) => Some(Feature::NegativeElement),
+        _ => Feature::of_function(function),
+    }
+}
 
 impl Evaluator<'_> {
     pub(super) fn call(&mut self, call: &Call, at: Span) -> Value {
@@ -29,8 +47,8 @@ impl Evaluator<'_> {
             .unwrap_or(&call.name.text);
         match (name, &call.arguments[..]) {
             ("try" | "can" | "convert", _) if call.expands => return Value::OPAQUE,
-            ("try", [_, ..]) => return self.first_success(&call.arguments),
-            ("can", [argument]) => return self.succeeds(argument),
+            ("try", [_, ..]) => return self.first_success(&call.arguments, at),
+            ("can", [argument]) => return self.succeeds(argument, at),
             ("convert", [value, ty]) if flavor == Flavor::Terraform => {
                 return self.convert_to(call, value, ty, at);
             }
@@ -49,42 +67,115 @@ impl Evaluator<'_> {
             };
         }
         let function = functions::find(name).filter(|function| function.exists_in(flavor));
-        let special = ["templatefile", "templatestring"]
+        let renderer = ["templatefile", "templatestring"]
             .into_iter()
-            .find(|special| *special == name);
-        // An engine may evaluate the arguments of a function that is unknown here in a way of its own.
-        let Some(actor) = function.map(|function| function.name).or(special) else {
-            return Value::OPAQUE;
+            .find(|renderer| *renderer == name);
+        let Some(known) = function.map(|function| function.name).or(renderer) else {
+            return self.unknown_function(call, at);
         };
-        let (mut values, expanded) = match self.arguments(call, Actor::Function(actor), at) {
+        let (values, expanded) = match self.arguments(call, Actor::Function(known), at) {
             Ok(values) => values,
             Err(unknown) => return unknown,
         };
-        let Some(function) = function else {
-            return special.map_or(Value::OPAQUE, |special| {
-                self.render(special, call, &values, at)
-            });
-        };
+        if newer_feature(known, &values).is_some_and(|feature| !self.context.has(feature, at)) {
+            let culprit = values.last().cloned().unwrap_or(Value::OPAQUE);
+            return self.needs(Actor::Function(known), at, at, &culprit, "a newer engine");
+        }
+        if let ([text], [subject]) = (&values[..], &call.arguments[..])
+            && let Some(decoded) = self.decode(known, text, subject.span, at)
+        {
+            return decoded;
+        }
+        match function {
+            Some(function) => self.apply(function, call, values, expanded, at),
+            None => self.render(known, call, &values, at),
+        }
+    }
+
+    /// The engine evaluates the arguments of a provider's function as usual. It may evaluate those of a built-in
+    /// one that is unknown here in a way of its own, as it does for `try`.
+    fn unknown_function(&mut self, call: &Call, at: Span) -> Value {
+        if !call.name.text.starts_with("provider::") {
+            self.glance_at(&call.arguments);
+            return Value::OPAQUE;
+        }
+        self.arguments(call, Actor::Word("..."), at)
+            .err()
+            .unwrap_or(Value::OPAQUE)
+    }
+
+    fn apply(
+        &mut self,
+        function: &Function,
+        call: &Call,
+        mut values: Vec<Value>,
+        expanded: Option<Expanded>,
+        at: Span,
+    ) -> Value {
         // Whether `try` or `can` succeeds on such a call is not known.
         self.opaque_reads += usize::from(function.depends_on_version(&values));
+        self.note_uses(function.name, &values, at);
+        if let Some(result) = self.context.memo.borrow().recall(at, &values) {
+            return result;
+        }
+        // The call converts its arguments in place.
+        let is_large = values.iter().any(|value| Memo::is_worth(value.weight()));
+        let given = (is_large || function.name.starts_with("file")).then(|| values.clone());
+
         let outcome = function.call(&mut values, &self.context.host);
-        let cost = function.steps(&values, outcome.as_ref().unwrap_or(&Value::OPAQUE))
-            + self.context.host.unbilled.take();
-        match outcome {
-            _ if !self.context.spend(cost, at) => Value::OPAQUE,
-            Ok(result) => result,
-            Err(refusals) => {
-                match expanded.filter(|_| matches!(*refusals[0].fault, Fault::Arity { .. })) {
-                    Some((list, span)) => self.needs(
-                        Actor::Function(actor),
-                        at,
-                        span,
-                        &list,
-                        "one element for each of its arguments",
-                    ),
-                    None => self.refuse_arguments(Actor::Function(actor), call, at, refusals),
+        let result = outcome.as_ref().unwrap_or(&Value::OPAQUE);
+        // What builds a collection costs more, so that the budget bounds memory too.
+        let weight = if result.is_collection() {
+            STEPS_PER_ELEMENT
+        } else {
+            1
+        };
+        let cost = function.steps(&values, result) * weight + self.context.host.unbilled.take();
+        if !self.context.spend(cost, at) {
+            return Value::OPAQUE;
+        }
+        let actor = Actor::Function(function.name);
+        match (outcome, expanded) {
+            (Ok(mut result), _) => {
+                // Which keys it has is decided by the mappings, whatever inputs lie deeper in them.
+                if function.name == "merge" && result.is_known() {
+                    result.origin = Origin::combined(values.iter().map(|value| value.origin));
+                }
+                if let Some(given) = given.filter(|_| Memo::is_worth(cost)) {
+                    self.context.memo.borrow_mut().remember(at, given, &result);
+                }
+                result
+            }
+            (Err(refusals), Some((list, span)))
+                if matches!(*refusals[0].fault, Fault::Arity { .. }) =>
+            {
+                self.needs(
+                    actor,
+                    at,
+                    span,
+                    &list,
+                    "one element for each of its arguments",
+                )
+            }
+            (Err(refusals), _) => self.refuse_arguments(actor, call, at, refusals),
+        }
+    }
+
+    /// Records which keys a call reads, looks for in vain, or counts.
+    fn note_uses(&self, function: &str, values: &[Value], at: Span) {
+        match (function, values) {
+            ("lookup", [map, key, ..]) if let Some(name) = key.as_str() => {
+                let mut events = self.context.events.borrow_mut();
+                match map.as_mapping().and_then(|mapping| mapping.entry(name)) {
+                    Some(entry) => events.read(entry),
+                    None => events.missed(map, key, at, || None),
                 }
             }
+            ("merge", [.., defaults, over]) => {
+                self.context.events.borrow_mut().merged(defaults, over)
+            }
+            ("keys" | "values", [map]) => self.watch(|watch| watch.use_keys(map)),
+            _ => {}
         }
     }
 
@@ -180,9 +271,28 @@ impl Evaluator<'_> {
         })
     }
 
-    fn first_success(&mut self, arguments: &[Expr]) -> Value {
-        let (before, mut last_start) = (self.failures.len(), self.failures.len());
-        for argument in arguments {
+    /// Forgets the failures from `start` on, which the `try` or `can` at `at` has caught.
+    fn discard_failures(&mut self, start: usize, at: Span, result: &Value) {
+        for failure in &self.failures[start..] {
+            if let Fault::Undecodable {
+                cause, line: None, ..
+            } = &failure.fault
+            {
+                // An empty file, and falling back on the file's own text, are what such a `try` is for.
+                let is_own_text = result.as_text().is_some()
+                    && result.origin.span.contains(failure.culprit.origin.span);
+                if !cause.is_empty && !is_own_text {
+                    self.context.events.borrow_mut().swallow(at, failure);
+                }
+            }
+        }
+        self.failures.truncate(start);
+    }
+
+    fn first_success(&mut self, arguments: &[Expr], at: Span) -> Value {
+        let before = self.failures.len();
+        let mut last_start = before;
+        for (position, argument) in arguments.iter().enumerate() {
             last_start = self.failures.len();
             let mut result = match self.attempt(argument) {
                 Some(Err(())) => continue,
@@ -197,7 +307,8 @@ impl Evaluator<'_> {
             {
                 result.origin = result.origin.or(failure.culprit.origin.derived());
             }
-            self.failures.truncate(before);
+            self.discard_failures(before, at, &result);
+            self.glance_at(&arguments[position + 1..]);
             return result;
         }
         let (earlier, last) = self.failures[before..].split_at(last_start - before);
@@ -214,7 +325,7 @@ impl Evaluator<'_> {
         Value::failed(Type::Any)
     }
 
-    fn succeeds(&mut self, argument: &Expr) -> Value {
+    fn succeeds(&mut self, argument: &Expr, at: Span) -> Value {
         let before = self.failures.len();
         let result = match self.attempt(argument) {
             Some(Ok(value)) => Value::from(true)
@@ -223,7 +334,7 @@ impl Evaluator<'_> {
             Some(Err(())) => Value::from(false).at(self.failures[before].culprit.origin.derived()),
             None => Value::OPAQUE,
         };
-        self.failures.truncate(before);
+        self.discard_failures(before, at, &result);
         result
     }
 

@@ -1,48 +1,29 @@
 //! What all evaluations of one pre-flight share: the budget of work, and a record of what happened.
 
-use crate::diagnostic::Diagnostic;
-use crate::flavor::Flavor;
-use crate::functions::{Files, Host};
-use crate::source::{File, Limit, Sources, Span};
+use super::data::DecodingKey;
+use super::memo::Memo;
+use super::{Events, Watch};
+use crate::flavor::{Feature, Flavor};
+use crate::functions::{Fault, Files, Host};
+use crate::source::{File, Limit, Sources, Span, Text};
 use crate::syntax::{Expr, SyntaxError};
 use crate::value::Value;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// An `==` or `!=` whose sides differ only in type.
-pub struct Comparison {
-    pub at: Span,
-    pub supplied: Value,
-    pub other: Value,
-}
-
-/// A template that a call rendered.
-pub struct Rendering {
-    pub call: Span,
-    pub template: Arc<File>,
-    /// The path that was given to `templatefile`, or the text that was given to `templatestring`.
-    pub source: Value,
-}
-
-/// What happened inside expressions, apart from failures.
-#[derive(Default)]
-pub struct Events {
-    pub comparisons: Vec<Comparison>,
-    pub renderings: Vec<Rendering>,
-    /// Each limit that was reached, with the first place.
-    limits: Vec<(Limit, Span)>,
-}
-
-impl Events {
-    /// A warning for each limit that was reached.
-    pub fn limit_warnings(&self) -> impl Iterator<Item = Diagnostic> {
-        let limits = self.limits.iter();
-        limits.map(|&(limit, span)| Diagnostic::past_limit("this part", limit, span))
-    }
-}
-
 pub(super) type Template = Rc<Result<Expr, Box<SyntaxError>>>;
+
+/// How a text came out of a template file.
+#[derive(Clone)]
+pub(super) struct Rendered {
+    pub file: Arc<File>,
+    pub template: Template,
+    pub given: Value,
+}
+
+/// A decoded value, or the place in the file that is refused, and why.
+pub(super) type DecodingOutcome = Result<Value, Box<(Value, Fault)>>;
 
 pub struct Context<'a> {
     pub sources: &'a Sources,
@@ -53,7 +34,12 @@ pub struct Context<'a> {
     /// Each template is parsed once. The key is its file's span.
     pub(super) templates: RefCell<foldhash::HashMap<Span, Template>>,
     /// The texts that `templatestring` was given.
-    pub(super) template_texts: RefCell<foldhash::HashMap<crate::source::Text, Arc<File>>>,
+    pub(super) template_texts: RefCell<foldhash::HashMap<Text, Arc<File>>>,
+    /// By the text that each gave, in case it is decoded later.
+    pub(super) rendered_texts: RefCell<foldhash::HashMap<Text, Rendered>>,
+    pub(super) decoded: RefCell<foldhash::HashMap<DecodingKey, DecodingOutcome>>,
+    pub(super) memo: RefCell<Memo>,
+    pub watched: Option<RefCell<Watch>>,
     /// The calls and templates that `events` has a rendering for.
     pub(super) rendered: RefCell<foldhash::HashSet<(Span, Span)>>,
 }
@@ -69,6 +55,10 @@ impl<'a> Context<'a> {
             templates: RefCell::default(),
             template_texts: RefCell::default(),
             rendered: RefCell::default(),
+            rendered_texts: RefCell::default(),
+            decoded: RefCell::default(),
+            memo: RefCell::default(),
+            watched: None,
         }
     }
 
@@ -80,6 +70,7 @@ impl<'a> Context<'a> {
             is_here: false,
             absence_is_final: false,
             is_checkout: false,
+            is_distrusted: false,
         };
         Context::new(sources, Host::new(Flavor::OpenTofu, files, Vec::new()))
     }
@@ -88,11 +79,25 @@ impl<'a> Context<'a> {
         self.events.take()
     }
 
-    pub fn reached(&self, limit: Limit, span: Span) {
-        let limits = &mut self.events.borrow_mut().limits;
-        if limits.iter().all(|(known, _)| *known != limit) {
-            limits.push((limit, span));
+    pub fn is_watching(&self) -> bool {
+        self.watched.is_some()
+    }
+
+    /// Tells the watch something, if there is one.
+    pub fn watch(&self, work: impl FnOnce(&mut Watch)) {
+        if let Some(watch) = &self.watched {
+            work(&mut watch.borrow_mut());
         }
+    }
+
+    pub fn reached(&self, limit: Limit, span: Span) {
+        self.events.borrow_mut().reached(limit, span);
+    }
+
+    /// Notes that a feature is used here, and tells whether the engine has it.
+    pub(super) fn has(&self, feature: Feature, at: Span) -> bool {
+        self.events.borrow_mut().used(feature, at);
+        !self.host.lacks.contains(&feature)
     }
 
     /// Takes steps from the budget, and tells whether there were enough.

@@ -36,6 +36,10 @@ impl Collected {
 impl Evaluator<'_> {
     pub(super) fn each(&mut self, each: &For, at: Span) -> Value {
         let collection = self.eval(&each.collection);
+        self.watch(|watch| watch.use_keys(&collection));
+        if collection.child_count() == 0 && self.context.is_watching() {
+            self.glance_inside(each);
+        }
         match collection.kind {
             Kind::Sequence(_) | Kind::Mapping(_) => {}
             Kind::Opaque | Kind::Failed(_) => return worse(None, Some(collection), Type::Any),
@@ -121,17 +125,22 @@ impl Evaluator<'_> {
                 filter.span,
                 filter.span,
             );
-            collected.known(verdict)?.as_bool().filter(|&keep| keep)?;
+            if collected
+                .known(verdict)
+                .and_then(|verdict| verdict.as_bool())
+                != Some(true)
+            {
+                self.glance_at(each.key.iter().chain([&each.value]));
+                return None;
+            }
         }
         if let Some(key_expr) = &each.key {
             let key = self.eval(key_expr);
-            let key = collected.known(self.primitive(
-                key,
-                &Type::String,
-                Actor::Key,
-                key_expr.span,
-                key_expr.span,
-            ))?;
+            let key = self.primitive(key, &Type::String, Actor::Key, key_expr.span, key_expr.span);
+            let Some(key) = collected.known(key) else {
+                self.glance_at([&each.value]);
+                return None;
+            };
             collected.keys.push((key.as_text()?.clone(), key.origin));
         }
         collected.items.push(self.eval(&each.value));

@@ -5,28 +5,41 @@
 
 mod calls;
 mod context;
+mod data;
+mod events;
 mod failure;
 mod loops;
+mod memo;
 mod operators;
+mod sharpen;
 mod templates;
 mod traversal;
 mod type_expr;
+mod watch;
 mod wording;
 
-pub use context::{Comparison, Context, Events};
+pub use context::Context;
+pub use events::{Comparison, Decoding, Events, Miss};
 pub use failure::{Actor, Failure};
+pub use memo::is_same;
 pub use type_expr::read_type;
+pub use watch::Watch;
 pub use wording::Parties;
 
 use crate::functions::Fault;
 use crate::source::{Limit, Span, Text};
 use crate::syntax::{Expr, ExprKind, Step};
-use crate::value::{Entry, Kind, Mark, Origin, Rank, Type, Value, convert};
+use crate::value::{Entry, Kind, Mark, Origin, Rank, Selector, Type, Value, convert};
 
 /// Gives meaning to the names that no `for` has bound.
 pub trait Scope {
     /// The value that a reference starts with, and how many of its steps were used to find it.
     fn resolve(&self, root: &str, steps: &[Step]) -> (Value, usize);
+
+    /// The parts of a call's result that go into something sensitive.
+    fn secret_parts(&self, _call: Span) -> &[Selector] {
+        &[]
+    }
 
     /// Whether this scope defines the function itself, in place of any built-in one.
     fn defines(&self, _function: &str) -> bool {
@@ -108,7 +121,11 @@ impl<'a> Evaluator<'a> {
         }
         let mut value = Value::OPAQUE;
         if self.context.enter(expr.span) {
-            value = self.compound(expr);
+            value = if self.context.is_watching() {
+                self.watched(expr)
+            } else {
+                self.compound(expr)
+            };
             self.context.leave();
         }
         if value.weight() > Limit::ValueSize.max() {
@@ -219,7 +236,12 @@ impl<'a> Evaluator<'a> {
             (Kind::Opaque | Kind::Failed(_), _) => return Some(value),
             (Kind::Null(_), _) => self.fail(actor, at, subject, &value, Fault::NotNull(ty.clone())),
             _ => match convert(&value, ty) {
-                Ok(converted) => return Some(converted),
+                Ok(converted) => {
+                    if *ty == Type::String && actor == Actor::Template {
+                        self.context.events.borrow_mut().turned_into_text(&value);
+                    }
+                    return Some(converted);
+                }
                 Err(mut wrong) => self.fail(
                     actor,
                     at,

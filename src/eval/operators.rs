@@ -1,6 +1,7 @@
 //! Operators and conditionals.
 
 use super::{Actor, Comparison, Evaluator, worse};
+use crate::flavor::Feature;
 use crate::functions::Fault;
 use crate::source::{Limit, Span};
 use crate::syntax::{Expr, Operator};
@@ -188,6 +189,12 @@ impl Evaluator<'_> {
         // Here the engines take a null for false.
         let decides = |side: &Value| side.is_known() && (side.as_bool() == Some(true)) == decisive;
         let marks = first.mark.max(second.mark);
+        let has_failure_or_null = end > start || first.is_null() || second.is_null();
+        if has_failure_or_null && !self.context.has(Feature::ShortCircuit, at) {
+            self.primitive(first, &Type::Bool, actor, at, left.span);
+            self.primitive(second, &Type::Bool, actor, at, right.span);
+            return Value::failed(Type::Bool);
+        }
         if decides(&first) {
             self.failures.truncate(middle);
             return computed(decisive, &first, &first).marked(marks);

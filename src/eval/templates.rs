@@ -1,6 +1,7 @@
 //! String templates, and the functions that render one.
 
-use super::context::{Rendering, Template};
+use super::context::{Rendered, Template};
+use super::events::Rendering;
 use super::{Actor, Evaluator, Names, worse};
 use crate::functions::{BadArgument, Fault};
 use crate::source::{File, FileKind, Limit, Span};
@@ -113,7 +114,7 @@ impl Evaluator<'_> {
         {
             let rendering = Rendering {
                 call: at,
-                template: file,
+                template: file.clone(),
                 source: source.clone(),
             };
             self.context.events.borrow_mut().renderings.push(rendering);
@@ -146,6 +147,17 @@ impl Evaluator<'_> {
         }
         if self.failures.len() > before {
             return Value::failed(Type::Any);
+        }
+        if let Some(text) = result.as_text().filter(|_| file.is_on_disk()) {
+            let rendered = Rendered {
+                file,
+                template,
+                given: given.clone(),
+            };
+            self.context
+                .rendered_texts
+                .borrow_mut()
+                .insert(text.clone(), rendered);
         }
         let origin = Origin::combined([result.origin, source.origin]);
         result

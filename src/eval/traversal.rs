@@ -1,6 +1,6 @@
 //! References, attributes, indexes and splats.
 
-use super::{Actor, Evaluator, Names};
+use super::{Actor, Evaluator, Events, Failure, Names};
 use crate::functions::Fault;
 use crate::source::{Span, Text};
 use crate::syntax::{Expr, Step, StepKind};
@@ -14,7 +14,9 @@ impl Evaluator<'_> {
         };
         let bound = self.bindings.iter().rev().find(|(name, _)| name == root);
         let (value, used) = match (bound, self.names) {
-            (Some((_, value)), _) => follow_attributes(value, steps),
+            (Some((_, value)), _) => {
+                follow_attributes(value, steps, &mut self.context.events.borrow_mut())
+            }
             (None, Names::Scope(scope)) => scope.resolve(root, steps),
             (None, Names::Given(given)) => match given.get(root) {
                 Some(value) => (value.clone().marked(given.mark.only_secret()), 0),
@@ -55,8 +57,9 @@ impl Evaluator<'_> {
         mut subject: Span,
         steps: &[Step],
     ) -> Value {
-        for step in steps {
+        for (position, step) in steps.iter().enumerate() {
             let at = subject.to(step.span);
+            let failures = self.failures.len();
             // Older engines give up on `try` when a name is partly unknown before its first computed step.
             self.opaque_reads += usize::from(value.has_opaque() && !super::is_static(step));
             value = match &step.kind {
@@ -64,6 +67,23 @@ impl Evaluator<'_> {
                 StepKind::Index(key) => self.index(&value, key, subject, at),
                 StepKind::Splat(each) => self.splat(&value, each, subject, at),
             };
+            if let [
+                ..,
+                Failure {
+                    fault:
+                        Fault::MissingKey {
+                            collection, key, ..
+                        },
+                    ..
+                },
+            ] = &self.failures[failures..]
+            {
+                let then = || steps[position + 1..].last()?.name().cloned();
+                self.context
+                    .events
+                    .borrow_mut()
+                    .missed(collection, key, at, then);
+            }
             subject = at;
         }
         value
@@ -72,7 +92,10 @@ impl Evaluator<'_> {
     fn attribute(&mut self, value: &Value, name: &Text, subject: Span, step: Span) -> Value {
         match &value.kind {
             Kind::Mapping(mapping) => match mapping.entry(name) {
-                Some(entry) => entry.value.clone().marked(value.mark),
+                Some(entry) => {
+                    self.context.events.borrow_mut().read(entry);
+                    entry.value.clone().marked(value.mark)
+                }
                 None => {
                     let key = Value::from(Kind::String(name.clone())).at(self.origin(step));
                     self.missing_key(value, subject, &key, step, subject.to(step))
@@ -105,7 +128,10 @@ impl Evaluator<'_> {
                     "a string or a number",
                 );
             }
-            _ if value.is_opaque() || key.is_opaque() => return Value::OPAQUE,
+            _ if value.is_opaque() || key.is_opaque() => {
+                self.watch(|watch| watch.use_all(value));
+                return Value::OPAQUE;
+            }
             Kind::Failed(ty) => {
                 return Value::failed(member_type(ty, key.as_text()).unwrap_or(Type::Any));
             }
@@ -147,7 +173,12 @@ impl Evaluator<'_> {
             return Value::failed(Type::Any);
         };
         let found = match &key.kind {
-            Kind::String(name) => value.get(name),
+            Kind::String(name) => {
+                let entry = value.as_mapping().and_then(|mapping| mapping.entry(name));
+                entry
+                    .inspect(|entry| self.context.events.borrow_mut().read(entry))
+                    .map(|entry| &entry.value)
+            }
             Kind::Number(number) => number
                 .as_i64()
                 .and_then(|index| value.items().get(usize::try_from(index).ok()?)),
@@ -229,12 +260,16 @@ impl Evaluator<'_> {
 }
 
 /// Takes the leading attributes that exist, and copies only what they lead to.
-fn follow_attributes(mut value: &Value, steps: &[Step]) -> (Value, usize) {
-    let (mut mark, mut used) = (value.mark, 0);
+fn follow_attributes(mut value: &Value, steps: &[Step], events: &mut Events) -> (Value, usize) {
+    let mut mark = value.mark;
+    let mut used = 0;
     while let Some(StepKind::Attribute(name)) = steps.get(used).map(|step| &step.kind)
-        && let Some(inner) = value.get(name)
+        && let Some(entry) = value.as_mapping().and_then(|mapping| mapping.entry(name))
     {
-        (value, mark, used) = (inner, mark.max(inner.mark), used + 1);
+        events.read(entry);
+        value = &entry.value;
+        mark = mark.max(value.mark);
+        used += 1;
     }
     (value.clone().marked(mark), used)
 }

@@ -69,6 +69,17 @@ impl TypeReader<'_> {
             (Some(name @ ("list" | "set" | "map" | "tuple" | "object")), _) => {
                 return self.misused(name, expr.span);
             }
+            // A namespace leads to a type that is defined somewhere else.
+            (_, ExprKind::Call(call)) if call.name.text.contains("::") => return None,
+            (_, ExprKind::Reference(root, steps))
+                if !steps.is_empty()
+                    && !matches!(
+                        root.as_str(),
+                        "var" | "local" | "list" | "set" | "map" | "string" | "number"
+                    ) =>
+            {
+                return None;
+            }
             (Some(name), _) => return self.unknown_name(name, expr.span),
             (_, ExprKind::Call(call)) => return self.constructor(call, expr.span),
             (_, ExprKind::Unreadable | ExprKind::Past(_) | ExprKind::Group(_)) => return None,

@@ -3,11 +3,11 @@
 use super::instance::Expanded;
 use super::state::Here;
 use super::{Each, Instance, Site, conditions, repetition};
-use crate::config::{Dynamic, Resource, ResourceMode};
+use crate::config::{Dynamic, Import, Resource, ResourceMode};
 use crate::eval::{Actor, Evaluator};
 use crate::ids::Id;
 use crate::syntax::{Block, Body, Expr, Name};
-use crate::value::{Entry, Value};
+use crate::value::{Entry, Type, Value};
 
 pub struct ResourceInstance<'a> {
     pub instance: Id<Instance>,
@@ -95,7 +95,7 @@ pub fn evaluate_resource(here: Here<'_, '_>, id: Id<Resource>) {
 }
 
 pub fn evaluate_provider<'a>(here: Here<'_, 'a>, settings: &'a Body) {
-    let site = here.site().in_provider();
+    let site = here.site().inside(super::Block::Provider);
     let arguments = here.within(&site, &Each::None, |evaluator| {
         body(here, evaluator, settings, &site)
     });
@@ -170,6 +170,9 @@ fn nested_block<'a>(
     }
     record(here, evaluator, expr, site);
 
+    here.state
+        .context
+        .watch(|watch| watch.use_keys(&collection));
     let site = site.clone().under([expr]);
     let mut bodies = None;
     if collection.is_collection()
@@ -214,5 +217,44 @@ fn record<'a>(here: Here<'_, 'a>, evaluator: &mut Evaluator<'_>, expr: &'a Expr,
     if !evaluator.failures.is_empty() {
         here.state
             .record(&site.clone().under([expr]), evaluator.failures.drain(..));
+    }
+}
+
+/// A plan evaluates what identifies each object to import, even one that is in the state already.
+pub fn evaluate_import<'a>(here: Here<'_, 'a>, import: &'a Import) {
+    // Only the root module may import, and the engine says so.
+    if here.instance.parent.is_some() {
+        return;
+    }
+    let site = here.site().under(import.repetition.expr());
+    let instances: Vec<Each> = match import.repetition.expr() {
+        // Unlike a resource's, this `for_each` takes a list too.
+        Some(collection) => here
+            .value_of(collection)
+            .pairs()
+            .map(|(key, value)| Each::Entry(key, value))
+            .collect(),
+        None => vec![Each::None],
+    };
+    for each in &instances {
+        for argument in &import.identifiers {
+            let expr = &argument.value;
+            let value = here.within(&site.clone().under([expr]), each, |evaluator| {
+                let value = evaluator.value(expr);
+                if argument.name.text == "id" {
+                    evaluator.primitive(
+                        value.clone(),
+                        &Type::String,
+                        Actor::Word("import"),
+                        expr.span,
+                        expr.span,
+                    );
+                }
+                value
+            });
+            if here.state.setup.keeps_arguments {
+                here.state.events.borrow_mut().handed_over.push(value);
+            }
+        }
     }
 }

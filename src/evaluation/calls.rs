@@ -3,7 +3,7 @@
 use super::instance::Called;
 use super::repetition::{self, Expansion};
 use super::state::Here;
-use super::{Instance, values};
+use super::{Each, Instance, values};
 use crate::config::{Module, ModuleCall};
 use crate::ids::Id;
 use crate::value::{Entry, Value};
@@ -80,7 +80,17 @@ pub fn value(here: Here<'_, '_>, id: Id<ModuleCall>) -> Value {
         let has_no_outputs = children
             .first()
             .is_some_and(|child| here.with(child).module().outputs.len() == 0);
-        if has_no_outputs && matches!(expansion, Expansion::Count(..) | Expansion::ForEach(_)) {
+        // Terraform makes a list or a map of instances whose outputs have types.
+        let has_typed_output = children.first().is_some_and(|child| {
+            here.with(child)
+                .module()
+                .outputs
+                .iter()
+                .any(|output| output.constraint.is_some())
+        });
+        if (has_no_outputs || has_typed_output)
+            && matches!(expansion, Expansion::Count(..) | Expansion::ForEach(_))
+        {
             return Value::OPAQUE;
         }
         expansion.value(|position| {
@@ -101,5 +111,27 @@ fn outputs(child: Here<'_, '_>) -> Value {
         declared
             .map(|(id, output)| Entry::new(output.name.clone(), values::output(child, id)))
             .collect(),
+    )
+}
+
+/// One `module.name` or `module.name[key]` in an address.
+pub struct CallStep {
+    pub call: Id<ModuleCall>,
+    pub key: Option<Value>,
+}
+
+/// The instance that a path of calls leads to.
+pub fn descend<'s>(here: Here<'s, '_>, path: &[CallStep]) -> Option<&'s Instance> {
+    let Some((step, rest)) = path.split_first() else {
+        return Some(here.instance);
+    };
+    let has_key = |child: &&Rc<Instance>| match (&child.each, &step.key) {
+        (Each::Index(own) | Each::Entry(own, _), Some(key)) => own.equals(key),
+        (Each::None, None) => true,
+        _ => false,
+    };
+    descend(
+        here.with(children(here, step.call).iter().find(has_key)?),
+        rest,
     )
 }

@@ -1,12 +1,12 @@
 //! Collects what fails: each mistake once, and of many alike only the first few.
 
-use super::Site;
-use crate::config::Variable;
+use super::{Block, Site};
+use crate::config::{Node, Variable};
 use crate::eval::Failure;
 use crate::functions::Fault;
 use crate::ids::Id;
 use crate::source::{Span, Text};
-use crate::value::{Origin, Role, Value};
+use crate::value::{Origin, Rank, Role, Value};
 use foldhash::{HashMap, HashSet};
 
 /// How many mistakes at one operation are kept. The rest are counted.
@@ -38,6 +38,8 @@ struct Identity {
     /// The operation, where one value can break several in ways that each deserve a message.
     operation: Span,
     missing_key: Option<Text>,
+    /// Each call that leaves a default in force has made a mistake of its own.
+    caller: Option<Id<Node>>,
 }
 
 impl Identity {
@@ -46,8 +48,10 @@ impl Identity {
         if culprit.span == Span::NONE {
             culprit.span = failure.subject;
         }
-        let stands_alone =
-            is_rule || site.may_be_unused || failure.is_disputed || is_own_fault(failure);
+        let stands_alone = is_rule
+            || site.block == Block::Provider
+            || failure.is_disputed
+            || is_own_fault(failure);
         let missing_key = match &failure.fault {
             Fault::MissingKey { key, .. } if failure.culprit.is_collection() => {
                 key.as_text().cloned()
@@ -62,6 +66,7 @@ impl Identity {
             },
             operation: if stands_alone { failure.at } else { Span::NONE },
             missing_key,
+            caller: (culprit.rank == Rank::Default).then_some(site.node),
         }
     }
 }

@@ -10,6 +10,7 @@ pub mod changes;
 mod conditions;
 mod failures;
 mod instance;
+mod reach;
 mod repetition;
 mod scope;
 mod site;
@@ -17,15 +18,17 @@ mod state;
 mod values;
 
 pub use arguments::{Argument, Arguments, NestedBlock, ResourceInstance};
+pub use calls::CallStep;
 pub use failures::{BrokenRule, Failures, Mistake};
 pub use instance::{Instance, Memo};
+pub use reach::unused_keys;
 pub use repetition::{Each, Expansion};
-pub use site::Site;
+pub use site::{Block, Site};
 
-use crate::config::{Item, Module, Output, SecretFlows, Tree, Variable};
+use crate::config::{Item, Module, Output, SecretFlows, Tree, Variable, Writes};
 use crate::diagnostic::Diagnostic;
 use crate::eval::{self, Context};
-use crate::flavor::Flavor;
+use crate::flavor::{Feature, Flavor};
 use crate::functions::{Files, Host};
 use crate::ids::{Id, Table};
 use crate::inputs::Inputs;
@@ -50,6 +53,10 @@ pub struct Setup<'a> {
     pub workspace: Option<&'a str>,
     /// The module may be someone's child, or be planned on another machine.
     pub is_partial: bool,
+    /// What to evaluate without, as an older engine would.
+    pub lacks: &'a [Feature],
+    /// Whether to take every file as opaque.
+    pub distrusts_files: bool,
     /// Whether to keep each resource's arguments, which takes memory that most runs can save.
     pub keeps_arguments: bool,
 }
@@ -61,8 +68,8 @@ pub enum Goal<'a> {
     Everything,
     /// These root variables, and what they need.
     Variables(&'a [Id<Variable>]),
-    /// An expression in the root module, and what it needs.
-    Expression(&'a Expr),
+    /// An expression in the instance that these calls lead to, and what it needs.
+    Expression(&'a [CallStep], &'a Expr),
 }
 
 /// A value that a variable's type accepted.
@@ -80,6 +87,8 @@ pub struct Crossing {
 pub struct Events<'a> {
     pub expressions: eval::Events,
     pub crossings: Vec<Crossing>,
+    /// The steps that read the name of the selected workspace.
+    pub workspace_reads: foldhash::HashSet<Span>,
     /// Root outputs that hold something sensitive, and do not say so.
     pub exposures: Vec<Id<Output>>,
     /// The latent problems of the expressions that were reached.
@@ -92,11 +101,13 @@ pub struct Events<'a> {
 
 pub struct Evaluation<'a> {
     pub setup: Setup<'a>,
+    /// The root variables that were taken as opaque.
+    pub opaque_variables: Table<Variable, bool>,
     pub instances: Table<Instance, Rc<Instance>>,
     pub failures: Failures<'a>,
     pub events: Events<'a>,
-    /// The value of the expression, if that was the goal.
-    pub answer: Value,
+    /// The value of the expression, if that was the goal and its instance exists.
+    pub answer: Option<Value>,
 }
 
 /// `is_opaque` picks the root variables to take as opaque, whatever is supplied.
@@ -113,7 +124,7 @@ pub fn evaluate<'a>(
         state: &state,
         instance: &root,
     };
-    let mut answer = Value::OPAQUE;
+    let mut answer = None;
     match goal {
         Goal::Everything => visit(here),
         Goal::Variables(variables) => {
@@ -121,38 +132,34 @@ pub fn evaluate<'a>(
                 values::variable(here, variable);
             }
         }
-        Goal::Expression(expr) => answer = here.value_of(expr),
+        Goal::Expression(path, expr) => {
+            answer = calls::descend(here, path).map(|instance| here.with(instance).value_of(expr));
+        }
     }
     state.finish(answer)
 }
 
 fn host_for(setup: Setup<'_>) -> Host<'_> {
-    // A data source of these providers may write a file before an expression reads it.
-    let writes_files = |address: &str| {
-        ["data.archive_", "data.external.", "data.shell_"]
-            .iter()
-            .any(|kind| address.starts_with(kind))
-    };
     let is_here = !setup.is_partial && !setup.tree.root().is_remote();
-    let may_be_written = setup
-        .tree
-        .modules()
-        .any(|module| module.resources.names().any(writes_files));
+    let may_be_written = setup.tree.writes() > Writes::Nothing;
     let files = Files {
         sources: setup.sources,
         folder: setup.folder.to_owned(),
         is_here,
         absence_is_final: is_here && !may_be_written,
         is_checkout: setup.is_partial && !may_be_written,
+        is_distrusted: setup.distrusts_files,
     };
-    let root_files = setup
-        .tree
-        .root()
-        .files
-        .iter()
-        .map(|file| file.whole())
-        .collect();
-    Host::new(setup.flavor, files, root_files)
+    let nodes = setup.tree.nodes.iter();
+    let depths = nodes.flat_map(|node| {
+        node.module
+            .files
+            .iter()
+            .map(|file| (file.whole(), node.depth))
+    });
+    let mut host = Host::new(setup.flavor, files, depths.collect());
+    host.lacks = setup.lacks;
+    host
 }
 
 /// Evaluates everything in an instance, and in those below it.
@@ -175,6 +182,7 @@ fn visit(here: Here<'_, '_>) {
             // A false assertion only makes the engine warn.
             Item::Assertion(rule) => conditions::evaluate_alone(here, rule),
             Item::Provider(body) => arguments::evaluate_provider(here, body),
+            Item::Import(import) => arguments::evaluate_import(here, import),
             Item::Unevaluated(_) => {}
         }
     }

@@ -79,6 +79,7 @@ pub(super) fn expand<'a>(here: Here<'_, 'a>, repetition: &'a Repetition) -> Expa
     };
     let expansion = here.within(&here.site().under([expr]), &Each::None, |evaluator| {
         let value = Some(evaluator.value(expr)).filter(Value::is_known)?;
+        here.state.context.watch(|watch| watch.use_keys(&value));
         match repetition {
             Repetition::Count(_) => count(evaluator, value, expr.span),
             Repetition::ForEach(_) => for_each(evaluator, value, expr.span),

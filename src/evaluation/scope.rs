@@ -6,8 +6,9 @@ use super::{arguments, calls, values};
 use crate::config::{ModuleCall, resource_address};
 use crate::eval::Scope;
 use crate::ids::Id;
+use crate::source::Span;
 use crate::syntax::Step;
-use crate::value::Value;
+use crate::value::{Origin, Rank, Selector, Value};
 use crate::world::paths;
 
 pub struct Frame<'s, 'a> {
@@ -18,6 +19,10 @@ pub struct Frame<'s, 'a> {
 impl Scope for Frame<'_, '_> {
     fn resolve(&self, root: &str, steps: &[Step]) -> (Value, usize) {
         self.find(root, steps).unwrap_or((Value::OPAQUE, 0))
+    }
+
+    fn secret_parts(&self, call: Span) -> &[Selector] {
+        self.here.state.setup.secret_flows.of_call(call)
     }
 }
 
@@ -36,7 +41,14 @@ impl Frame<'_, '_> {
             ("path", ..) => self.path(name)?,
             // A remote workspace has a name of its own.
             ("terraform" | "tofu", "workspace", _) if !here.state.setup.tree.root().is_remote() => {
-                Value::string(here.state.setup.workspace?)
+                // No file sets it, so any other value that takes part is blamed first.
+                let origin = Origin::new(steps[0].span, Rank::Nowhere).derived();
+                here.state
+                    .events
+                    .borrow_mut()
+                    .workspace_reads
+                    .insert(origin.span);
+                Value::string(here.state.setup.workspace?).at(origin)
             }
             _ => {
                 let (address, used) = resource_address(root, steps)?;

@@ -1,31 +1,42 @@
 //! Where something was being evaluated. A value's route is rebuilt from here, and only if it is reported.
 
 use super::Instance;
-use crate::config::Variable;
+use crate::config::{Node, Variable};
 use crate::ids::Id;
 use crate::syntax::Expr;
 
 #[derive(Clone)]
 pub struct Site<'a> {
     pub instance: Id<Instance>,
+    pub node: Id<Node>,
     /// The innermost expression. Most sites have no other, so it is kept apart to save an allocation.
     expr: Option<&'a Expr>,
     /// Those that feed it through `each`, `count` or an iterator, outermost first.
     outer: Vec<&'a Expr>,
     /// The variable that the value was about to enter, and its instance.
     pub boundary: Option<(Id<Instance>, Id<Variable>)>,
-    /// A provider block, which the engine evaluates only if something uses it.
-    pub may_be_unused: bool,
+    pub block: Block,
+}
+
+/// The kinds of block in which a failure may not stop the engine.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Block {
+    /// The engine evaluates one only if something uses it.
+    Provider,
+    /// `TF_WARN_OUTPUT_ERRORS` makes its errors warnings.
+    Output,
+    Other,
 }
 
 impl<'a> Site<'a> {
-    pub fn new(instance: Id<Instance>) -> Self {
+    pub fn new(instance: &Instance) -> Self {
         Site {
-            instance,
+            instance: instance.id,
+            node: instance.node,
             expr: None,
             outer: Vec::new(),
             boundary: None,
-            may_be_unused: false,
+            block: Block::Other,
         }
     }
 
@@ -44,11 +55,8 @@ impl<'a> Site<'a> {
         }
     }
 
-    pub(super) fn in_provider(self) -> Self {
-        Site {
-            may_be_unused: true,
-            ..self
-        }
+    pub(super) fn inside(self, block: Block) -> Self {
+        Site { block, ..self }
     }
 
     /// The innermost first.

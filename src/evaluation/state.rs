@@ -5,6 +5,7 @@ use super::{Each, Evaluation, Events, Failures, Instance, Setup, Site};
 use crate::config::{Module, Node, Variable};
 use crate::eval::{Context, Evaluator, Failure};
 use crate::ids::{Id, Table};
+use crate::source::Span;
 use crate::syntax::Expr;
 use crate::value::Value;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -20,6 +21,8 @@ pub struct State<'a> {
     pub instance_count: Cell<usize>,
     pub failures: RefCell<Failures<'a>>,
     pub events: RefCell<Events<'a>>,
+    /// For each variable by its header, the last collection that it was given and what its type made of it.
+    pub last_crossings: RefCell<foldhash::HashMap<Span, (Value, Value)>>,
     /// `path.module` of each node.
     pub module_paths: Table<Node, OnceCell<Value>>,
 }
@@ -38,6 +41,7 @@ impl<'a> State<'a> {
             instance_count: Cell::new(0),
             failures: RefCell::default(),
             events: RefCell::default(),
+            last_crossings: RefCell::default(),
             module_paths: setup.tree.nodes.map(|_| OnceCell::new()),
         }
     }
@@ -67,13 +71,15 @@ impl<'a> State<'a> {
 
     pub fn record(&self, site: &Site<'a>, failures: impl IntoIterator<Item = Failure>) {
         for failure in failures {
+            let failure = failure.sharpened(&self.context.host);
             self.failures.borrow_mut().add(site, failure, None);
         }
     }
 
-    pub fn finish(self, answer: Value) -> Evaluation<'a> {
+    pub fn finish(self, answer: Option<Value>) -> Evaluation<'a> {
         Evaluation {
             setup: self.setup,
+            opaque_variables: self.opaque_variables,
             instances: self.instances.into_inner(),
             failures: self.failures.into_inner(),
             events: Events {
@@ -106,7 +112,7 @@ impl<'s, 'a> Here<'s, 'a> {
     }
 
     pub fn site(self) -> Site<'a> {
-        Site::new(self.instance.id)
+        Site::new(self.instance)
     }
 
     /// Runs `work` with an evaluator for this instance, and records what fails in it.

@@ -1,14 +1,20 @@
 //! The values of variables, locals and outputs. Each is opaque once it has failed, so one mistake gives one error.
 
 use super::state::Here;
-use super::{Crossing, Each, Site, conditions};
+use super::{Block, Crossing, Each, Site, conditions};
 use crate::config::{Local, Output, Variable};
-use crate::eval::{Actor, Failure};
+use crate::eval::{Actor, Failure, is_same};
 use crate::functions::Fault;
 use crate::ids::Id;
 use crate::inputs::Supplied;
 use crate::source::Span;
 use crate::value::{Constraint, Type, Value};
+
+/// The weight from which a conversion is worth remembering.
+const LARGE: usize = 100;
+
+/// A conversion copies its value, so the budget must pay for that memory.
+const STEPS_PER_ELEMENT: usize = 3;
 
 pub fn variable(here: Here<'_, '_>, id: Id<Variable>) -> Value {
     let Some(value) = here.instance.variables[id].force(|| before_validation(here, id)) else {
@@ -40,6 +46,12 @@ fn before_validation(here: Here<'_, '_>, id: Id<Variable>) -> Value {
         .secret_flows
         .of_variable(here.instance.node, id);
     let value = match (given(here, id, variable), &variable.default) {
+        (Some(given), _) if variable.is_opaque || variable.is_opaque_if_given => {
+            here.state
+                .context
+                .watch(|watch| watch.use_all(&given.value));
+            Value::OPAQUE
+        }
         _ if variable.is_opaque => Value::OPAQUE,
         (Some(given), _) => {
             let value = given
@@ -90,11 +102,19 @@ fn given<'a>(here: Here<'_, 'a>, id: Id<Variable>, variable: &Variable) -> Optio
 fn admit<'a>(here: Here<'_, 'a>, id: Id<Variable>, given: Given<'a>) -> Value {
     let variable = &here.module().variables[id];
     let is_typed = variable.constraint.ty != Type::Any;
+    // Every instance of a module is often given the same large value.
+    let is_large = is_typed && given.value.weight() > LARGE;
+    if is_large
+        && let Some((written, accepted)) = here.state.last_crossings.borrow().get(&variable.header)
+        && is_same(written, &given.value)
+    {
+        return accepted.clone();
+    }
     if is_typed
         && !here
             .state
             .context
-            .spend(given.value.weight() / 2, variable.header)
+            .spend(STEPS_PER_ELEMENT * given.value.weight(), variable.header)
     {
         return Value::OPAQUE;
     }
@@ -108,6 +128,12 @@ fn admit<'a>(here: Here<'_, 'a>, id: Id<Variable>, given: Given<'a>) -> Value {
     ) else {
         return Value::OPAQUE;
     };
+    if is_large {
+        here.state
+            .last_crossings
+            .borrow_mut()
+            .insert(variable.header, (given.value.clone(), accepted.clone()));
+    }
     if variable.nullable || !accepted.is_null() {
         if is_typed || here.instance.parent.is_none() {
             note_crossing(here, id, given.argument, &given.value, &accepted);
@@ -187,12 +213,15 @@ pub fn output(here: Here<'_, '_>, id: Id<Output>) -> Value {
     let compute = || {
         let output = &here.module().outputs[id];
         // A failed precondition is there to keep the value from being evaluated.
-        if !conditions::all_hold(here, &here.site(), &output.preconditions, &Each::None, None) {
+        let site = here.site().inside(Block::Output);
+        if !conditions::all_hold(here, &site, &output.preconditions, &Each::None, None) {
             return Value::OPAQUE;
         }
-        let mut value = here.value_of(&output.value);
+        let site = site.under([&output.value]);
+        let mut value = here.within(&site, &Each::None, |evaluator| {
+            evaluator.value(&output.value)
+        });
         if let Some(constraint) = &output.constraint {
-            let site = here.site().under([&output.value]);
             value = convert(here, &site, &value, constraint, output.value.span)
                 .unwrap_or(Value::OPAQUE);
         }

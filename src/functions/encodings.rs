@@ -1,11 +1,9 @@
-//! Functions that encode and decode text: base64, character sets, URLs, JSON and CSV.
+//! Functions that encode and decode text: base64, character sets, URLs and data formats.
 
-use super::{
-    Args, BadArgument, Flavor, Function, Outcome, Param, function, yaml_decode, yaml_encode,
-};
+use super::data::Format;
+use super::{Args, BadArgument, Flavor, Function, Outcome, Param, function, yaml_encode};
 use crate::source::Limit;
-use crate::syntax::{Expr, ExprKind, Refusal, json};
-use crate::value::{self, Attribute, Entry, Origin, Type, Value, normalize};
+use crate::value::{self, Value};
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 use std::io::Read;
@@ -21,14 +19,14 @@ pub const ALL: &[Function] = &[
         Ok(Value::string(BASE64.encode(a.str(0))))
     }),
     function("base64gunzip", ONE, base64gunzip).only(Flavor::OpenTofu),
-    function("csvdecode", ONE, csvdecode),
-    function("jsondecode", ONE, jsondecode),
+    function("csvdecode", ONE, |a| Format::Csv.call(a)),
+    function("jsondecode", ONE, |a| Format::Json.call(a)),
     function("jsonencode", &[Param::Nullable], jsonencode),
     function("textdecodebase64", TWO, textdecodebase64),
     function("textencodebase64", TWO, textencodebase64),
     function("urldecode", ONE, urldecode).only(Flavor::OpenTofu),
     function("urlencode", ONE, urlencode),
-    function("yamldecode", ONE, yaml_decode::yamldecode),
+    function("yamldecode", ONE, |a| Format::Yaml.call(a)),
     function("yamlencode", &[Param::Nullable], |a| {
         Ok(yaml_encode::yamlencode(&a[0]))
     }),
@@ -183,109 +181,4 @@ fn jsonencode(a: &Args<'_>) -> Outcome {
     value::json::encode(&a[0])
         .map(Value::string)
         .ok_or_else(|| a.needs(0, "finite numbers"))
-}
-
-fn jsondecode(a: &Args<'_>) -> Outcome {
-    fn value(expr: Expr, origin: Origin) -> Value {
-        let entry = |(key, item): (Expr, Expr)| {
-            Entry::new(
-                key.as_text().cloned().unwrap_or_default(),
-                value(item, origin),
-            )
-        };
-        let value = match expr.kind {
-            ExprKind::Literal(kind) => kind.into(),
-            ExprKind::Tuple(items) => {
-                Value::tuple(items.into_iter().map(|item| value(item, origin)).collect())
-            }
-            ExprKind::Object(items) => Value::object(items.into_iter().map(entry).collect()),
-            _ => Value::OPAQUE,
-        };
-        value.at(origin)
-    }
-    let bytes = a.str(0).as_bytes();
-    let error = match json::parse(bytes, 0) {
-        Ok(root) => return Ok(value(root, a.origin())),
-        Err(error) => error,
-    };
-    let (before, rest) = bytes.split_at(bytes.len().min(error.span.start as usize));
-    match error.refusal {
-        // The engines ignore a stray closing bracket after the value.
-        Refusal::Proven { .. }
-            if matches!(rest, [b']' | b'}', ..]) && json::parse(before, 0).is_ok() =>
-        {
-            Ok(Value::OPAQUE)
-        }
-        Refusal::Proven { .. } => Err(a
-            .needs(0, "valid JSON, and this breaks on its line {}")
-            .with(before.split(|&byte| byte == b'\n').count())),
-        Refusal::TooDeep => Err(BadArgument::limit(Limit::Nesting)),
-        Refusal::Unsure => Ok(Value::OPAQUE),
-    }
-}
-
-/// The `csv` crate reads a stray quote as text, and the engines refuse it.
-fn quotes_whole_fields(text: &str) -> bool {
-    let last = text.matches('"').count();
-    let mut outside = text.split('"').enumerate().step_by(2);
-    last.is_multiple_of(2)
-        && outside.all(|(at, piece)| {
-            piece.is_empty()
-                || ((at == 0 || piece.starts_with([',', '\n']))
-                    && (at == last || piece.ends_with([',', '\n'])))
-        })
-}
-
-fn csvdecode(a: &Args<'_>) -> Outcome {
-    let text = a
-        .str(0)
-        .strip_suffix('\r')
-        .unwrap_or(a.str(0))
-        .replace("\r\n", "\n");
-    if !quotes_whole_fields(&text) {
-        return Err(a.needs(
-            0,
-            "CSV in which double quotes enclose whole fields, and are doubled inside one",
-        ));
-    }
-    // Go keeps a byte order mark as part of the first name, and the reader here would drop it.
-    let (mark, text) = text
-        .strip_prefix('\u{feff}')
-        .map_or(("", &text[..]), |rest| ("\u{feff}", rest));
-    let mut builder = csv::ReaderBuilder::new();
-    let reader = builder
-        .has_headers(false)
-        .terminator(csv::Terminator::Any(b'\n'))
-        .from_reader(text.as_bytes());
-    let rows = reader.into_records().collect::<Result<Vec<_>, _>>();
-    let rows =
-        rows.map_err(|_| a.needs(0, "CSV with as many fields on each line as in the header"))?;
-    let (header, rows) = rows
-        .split_first()
-        .ok_or_else(|| a.needs(0, "CSV that starts with a header line"))?;
-    let named = header
-        .iter()
-        .enumerate()
-        .map(|(at, name)| normalize(format!("{}{name}", if at == 0 { mark } else { "" })));
-    let (names, origin): (Vec<_>, _) = (named.collect(), a.origin());
-    let element = Type::object(
-        names
-            .iter()
-            .map(|name| Attribute::required(name.clone(), Type::String)),
-    );
-    if element
-        .attributes()
-        .windows(2)
-        .any(|pair| pair[0].name == pair[1].name)
-    {
-        return Err(a.needs(0, "CSV whose columns have different names"));
-    }
-    let object = |row: &csv::StringRecord| {
-        let cells = names
-            .iter()
-            .zip(row)
-            .map(|(name, cell)| Entry::new(name.clone(), Value::string(cell).at(origin)));
-        Value::object(cells.collect()).at(origin)
-    };
-    Ok(Value::list(element, rows.iter().map(object).collect()))
 }

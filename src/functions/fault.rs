@@ -1,7 +1,10 @@
 //! What an operation found wrong. These hold values and no text, so a failure that `try` discards costs little.
 
+use super::Disguise;
+use super::data::{Cause, Format};
 use crate::source::{Limit, Span, Text};
 use crate::syntax::SyntaxError;
+use crate::value::clash::Member;
 use crate::value::{Mark, Mismatch, Type, Value};
 
 #[derive(Clone, Debug)]
@@ -24,6 +27,23 @@ pub enum Fault {
     /// The arms of a conditional share no type.
     Arms {
         other: Value,
+    },
+    /// Two members of the arms of a conditional share no type. The culprit is the one with `key`.
+    Clash {
+        key: Option<Value>,
+        other: Member,
+    },
+    /// The culprit is a key that looks like the wanted one.
+    DisguisedKey {
+        wanted: Value,
+        disguise: Disguise,
+        lacks_attribute: bool,
+    },
+    /// A text is not in its format. Without a `line`, the culprit is the place in a file.
+    Undecodable {
+        format: Format,
+        cause: Cause,
+        line: Option<usize>,
     },
     Arity {
         wanted: usize,

@@ -1,9 +1,9 @@
 //! Functions that read the disk, or work on paths.
 
 use super::encodings::BASE64;
-use super::{Args, BadArgument, Fault, Function, Outcome, Param, function};
+use super::{Args, BadArgument, Cost, Fault, Function, Outcome, Param, function};
 use crate::source::{File, FileKind, Limit, Sources};
-use crate::value::{Mark, Type, Value};
+use crate::value::{Mark, Origin, Rank, Type, Value};
 use crate::world::{EntryKind, Links, ReadError, Visit, World, paths};
 use base64::Engine;
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ pub const ALL: &[Function] = &[
             split_last(a.str(0)).0,
         ))))
     }),
-    function("file", ONE, file),
+    function("file", ONE, file).costs(Cost::Nothing),
     function("filebase64", ONE, |a| {
         with_bytes(a, |bytes| Value::string(BASE64.encode(bytes)))
     }),
@@ -45,6 +45,8 @@ pub struct Files<'a> {
     /// Whether the files are those of a repository, to which a pipeline may add. A `fileset` that finds some is
     /// then taken to have found them all.
     pub is_checkout: bool,
+    /// Whether to take every file as opaque.
+    pub is_distrusted: bool,
 }
 
 impl Files<'_> {
@@ -65,6 +67,9 @@ impl Files<'_> {
     }
 
     fn locate(&self, path: &str) -> Option<PathBuf> {
+        if self.is_distrusted {
+            return None;
+        }
         Some(
             self.folder
                 .join(paths::clean(Path::new(&self.expand(path)?))),
@@ -118,9 +123,17 @@ impl Files<'_> {
             Ok(self.sources.add(kind, "<file>".to_owned(), bytes))
         })?;
         match file {
-            Some(file) if std::str::from_utf8(&file.bytes).is_err() => {
-                Err(needs(name, "a file that holds UTF-8 text"))
-            }
+            Some(file) if !file.is_utf8() => Err(needs(
+                name,
+                match file.bytes[..] {
+                    [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                        "a file that holds UTF-8 text, and this one is saved as UTF-16"
+                    }
+                    _ => {
+                        "a file that holds UTF-8 text, and this one is binary, or saved in a code page such as Windows-1252"
+                    }
+                },
+            )),
             file => Ok(file),
         }
     }
@@ -134,8 +147,24 @@ fn file(a: &Args<'_>) -> Outcome {
     let Some(file) = a.host.files.open(FileKind::Data, &a[0])? else {
         return Ok(Value::OPAQUE);
     };
-    // Keys and certificates are read this way, so no report quotes a file's text.
-    Ok(Value::string(&*file.text(file.whole())).marked(Mark::Likely))
+    let text = || {
+        a.host.unbilled.set(file.bytes.len() / 16);
+        let rank = if file.is_installed() {
+            Rank::Configuration
+        } else {
+            Rank::Supplied
+        };
+        // Keys and certificates are read this way, so no report quotes a file's text.
+        Value::string(&*file.text(file.whole()))
+            .at(Origin::new(file.whole(), rank))
+            .marked(Mark::Likely)
+    };
+    Ok(a.host
+        .texts
+        .borrow_mut()
+        .entry(file.whole())
+        .or_insert_with(text)
+        .clone())
 }
 
 pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> Outcome {

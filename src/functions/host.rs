@@ -1,38 +1,60 @@
-//! What a function may see beyond its arguments: the engine, the files and the root module.
+//! What a function may see beyond its arguments: the engine, the files, and how far down each module lies.
 
 use super::{Files, patterns};
-use crate::flavor::Flavor;
+use crate::flavor::{Feature, Flavor};
 use crate::source::Span;
 use crate::value::{Origin, Rank, Value};
 use std::cell::Cell;
+use std::cmp::Reverse;
 
 pub struct Host<'a> {
-    /// The root module's own files.
-    root_files: Vec<Span>,
+    /// Each configuration file in the order of the spans, with the number of calls that lead to its module.
+    depths: Vec<(Span, usize)>,
     pub flavor: Flavor,
+    /// What to evaluate without, as an older engine would.
+    pub lacks: &'a [Feature],
     pub files: Files<'a>,
     /// Work, in evaluation steps, that the size of a call's arguments does not show.
     pub unbilled: Cell<usize>,
     pub(super) patterns: patterns::Cache,
+    /// The text of each file that `file()` has read, by the file's span.
+    pub(super) texts: std::cell::RefCell<foldhash::HashMap<Span, Value>>,
 }
 
 impl<'a> Host<'a> {
-    pub fn new(flavor: Flavor, files: Files<'a>, root_files: Vec<Span>) -> Self {
+    pub fn new(flavor: Flavor, files: Files<'a>, mut depths: Vec<(Span, usize)>) -> Self {
+        depths.sort_unstable();
+        depths.dedup_by_key(|(file, _)| *file);
         Host {
-            root_files,
+            depths,
             flavor,
+            lacks: &[],
             files,
             unbilled: Cell::new(0),
             patterns: patterns::Cache::default(),
+            texts: Default::default(),
         }
+    }
+
+    /// How readily the user would edit a place: an input first, and then a caller before the module that it calls.
+    pub fn readiness(&self, Origin { span, rank, .. }: Origin) -> impl Ord + use<> {
+        let files_before = &self.depths[..self
+            .depths
+            .partition_point(|(file, _)| file.start <= span.start)];
+        let depth = files_before
+            .last()
+            .filter(|(file, _)| file.contains(span))
+            .map_or(usize::MAX, |(_, depth)| *depth);
+        let is_supplied = rank == Rank::Supplied;
+        (
+            is_supplied,
+            Reverse(if is_supplied { 0 } else { depth }),
+            rank,
+        )
     }
 
     /// Whether a missing key is the key's fault: it is, unless the user would sooner edit the collection.
     pub fn blames_key(&self, key: &Value, collection: &Value) -> bool {
-        let readiness = |Origin { span, rank, .. }: Origin| {
-            let is_in_root = self.root_files.iter().any(|file| file.contains(span));
-            (rank == Rank::Supplied, is_in_root, rank)
-        };
-        readiness(key.origin) >= readiness(collection.origin)
+        self.readiness(key.origin) >= self.readiness(collection.origin)
     }
 }

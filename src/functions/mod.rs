@@ -4,7 +4,9 @@ mod arguments;
 mod cidr;
 mod collections;
 mod conversion;
+pub mod data;
 mod digests;
+mod disguise;
 mod dispatch;
 mod encodings;
 mod fault;
@@ -20,9 +22,10 @@ mod signature;
 mod strings;
 mod time;
 mod unrepeatable;
-mod yaml_decode;
+
 mod yaml_encode;
 
+pub use disguise::Disguise;
 pub use fault::{BadArgument, Fault};
 pub use files::Files;
 pub use host::Host;

@@ -1,8 +1,10 @@
 //! Required variables that nothing sets, and the variable files nearby that would.
 
-use super::{Inputs, SourceKind, Supplied, as_argument, is_variable_file, read_variable_file};
+use super::{
+    Inputs, Offer, SourceKind, Supplied, as_argument, is_variable_file, read_variable_file,
+};
 use crate::config::{Module, Variable};
-use crate::diagnostic::{Code, Diagnostic, Message, plain};
+use crate::diagnostic::{Code, Diagnostic, Fix, Message, Safety, plain};
 use crate::flavor::Flavor;
 use crate::source::Sources;
 use crate::words;
@@ -28,47 +30,90 @@ pub fn missing_values(
             missing.push(variable);
         }
     }
-    let Some(first) = missing.first() else {
-        return Vec::new();
-    };
-    let help = file_help(&missing, inputs, folder, sources).unwrap_or_else(|| {
-        plain!(
-            "set it with `-var {0}=...`, `TF_VAR_{0}` or a variable file; `tfguard vars --template` prints one",
-            first.name
-        )
+    let mut errors = Vec::new();
+    missing.retain(|variable| {
+        let misspelt = misspelling(variable, inputs, sources);
+        let is_absent = misspelt.is_none();
+        errors.extend(misspelt);
+        is_absent
     });
-    let error = |variable: &Variable| {
-        let summary = plain!("`var.{}` is required, and nothing sets it", variable.name);
-        let error = Diagnostic::load_error(Code::MISSING_VALUE, summary)
-            .at(variable.header, "has no default")
-            .help_if(misspelling(variable, inputs))
-            .help(&help);
-        Diagnostic {
-            subject: Some(eco_format!("var.{}", variable.name)),
-            ..error
-        }
-    };
-    missing.into_iter().map(error).collect()
+    if let Some(first) = missing.first() {
+        let help = file_help(&missing, inputs, folder, sources)
+            .unwrap_or_else(|| general_help(first, inputs));
+        errors.extend(missing.iter().map(|variable| {
+            let summary = plain!("`var.{}` is required, and nothing sets it", variable.name);
+            let error = Diagnostic::load_error(Code::MISSING_VALUE, summary)
+                .at(variable.header, "has no default")
+                .help(&help);
+            Diagnostic {
+                subject: Some(eco_format!("var.{}", variable.name)),
+                ..error
+            }
+        }));
+    }
+    errors
 }
 
-fn misspelling(variable: &Variable, inputs: &Inputs) -> Option<Message> {
+/// The error at a name that was meant to be the variable's.
+fn misspelling(variable: &Variable, inputs: &Inputs, sources: &Sources) -> Option<Diagnostic> {
+    let name = &variable.name;
     let slip = words::nearest(
-        &variable.name,
+        name,
         inputs.undeclared.iter().map(|offer| offer.name.as_str()),
     )?;
-    let offer = inputs.undeclared.iter().find(|offer| offer.name == slip)?;
+    let offer = inputs.undeclared.iter().rfind(|offer| offer.name == slip)?;
+    let error = Diagnostic::load_error(
+        Code::MISSING_VALUE,
+        plain!("`var.{name}` is required, and nothing sets it"),
+    );
     Some(match offer.kind {
-        SourceKind::Environment => {
-            plain!(
-                "`TF_VAR_{slip}` is set, but the name must be exactly `TF_VAR_{}`",
-                variable.name
-            )
+        SourceKind::Environment if offer.is_text() => {
+            error.at(variable.header, "has no default").help(plain!(
+                "`TF_VAR_{slip}` is set, but the name must be exactly `TF_VAR_{name}`"
+            ))
         }
-        _ => plain!(
-            "{} sets `{slip}`, which is not quite `{}`",
-            offer.file.name,
-            variable.name
-        ),
+        // That flag has an error of its own.
+        SourceKind::Flag => error
+            .at(variable.header, "has no default")
+            .help(plain!("`-var` sets `{slip}`, which is not quite `{name}`")),
+        _ => error
+            .at(offer.name_span, plain!("this is not quite `{name}`"))
+            .with(variable.header, "has no default")
+            .help(plain!("did you mean `{name}`?"))
+            .fix_if(Fix::rename(
+                Safety::Safe,
+                sources,
+                offer.name_span,
+                slip,
+                [name.as_str()],
+            )),
+    })
+}
+
+/// The files that the command line names, which show the environment that the run is for.
+fn named_files(inputs: &Inputs) -> impl Iterator<Item = &Offer> {
+    let offers = inputs.offers.iter().flatten().chain(&inputs.undeclared);
+    offers.filter(|offer| offer.kind == SourceKind::NamedFile)
+}
+
+fn general_help(first: &Variable, inputs: &Inputs) -> Message {
+    let file = named_files(inputs)
+        .max_by_key(|offer| offer.precedence)
+        .map_or("a variable file", |offer| &offer.file.name);
+    plain!(
+        "set it with `-var {0}=...`, `TF_VAR_{0}` or {file}; `tfguard vars --template` prints what to add",
+        first.name
+    )
+}
+
+/// Whether a file's name says that it goes with others, and is no environment of its own.
+fn is_for_all_environments(path: &Path) -> bool {
+    let mut name_words = paths::name_of(path).split(['.', '-', '_']);
+    name_words.any(|word| {
+        matches!(
+            word,
+            "common" | "global" | "globals" | "shared" | "base" | "all" | "defaults"
+        )
     })
 }
 
@@ -112,7 +157,12 @@ fn file_help(
             .files
             .iter()
             .any(|read| read.file.name == world.name_of(&path));
-        if !is_loaded && let Ok(read) = read_variable_file(&path, Flavor::Terraform, &scratch) {
+        // A run that has its environment's file must not be sent to another's.
+        let may_join = named_files(inputs).next().is_none() || is_for_all_environments(&path);
+        if !is_loaded
+            && may_join
+            && let Ok(read) = read_variable_file(&path, Flavor::Terraform, &scratch)
+        {
             let sets = missing
                 .iter()
                 .filter(|variable| read.parsed.body.get(&variable.name).is_some());
@@ -133,14 +183,18 @@ fn file_help(
         all if all == most => "them".to_owned(),
         _ => format!("{most} of them"),
     };
-    let verb = if candidates.len() == 1 {
-        "sets"
-    } else {
-        "each set"
-    };
+
     let names = words::list(candidates.iter().map(|(_, name)| name));
-    Some(plain!(
-        "{names} {verb} {what}, but must be named: add `-var-file={}`",
-        candidates[0].1
-    ))
+    Some(match &candidates[..] {
+        // The last file wins, so one for all environments must come first.
+        [(_, only)] if named_files(inputs).next().is_some() => {
+            plain!("{names} sets {what}: add `-var-file={only}` before the other files")
+        }
+        [(_, only)] => plain!(
+            "{names} sets {what}, but must be named: if it is for this environment, add `-var-file={only}`"
+        ),
+        _ => plain!(
+            "{names} each set {what}; name the one for this environment with `-var-file=FILE`"
+        ),
+    })
 }

@@ -3,18 +3,20 @@
 //! Each [`ValueSource`] makes offers. The last offer for a variable wins, and only that one is evaluated.
 
 mod command_line;
+mod encrypted;
 mod missing;
 mod offer;
 mod repeated_keys;
 mod variable_file;
 
 pub use command_line::{Environment, Flag};
+pub use encrypted::{encrypted_by, explain_encryption};
 pub use missing::missing_values;
 pub use offer::{Content, Offer, SourceKind, Supplied};
 pub use repeated_keys::{RepeatedKey, repeated_keys};
 pub use variable_file::{
     AutomaticFiles, VariableFile, as_argument, is_automatic, is_variable_file, read_variable_file,
-    unreadable,
+    syntax_error, unreadable,
 };
 
 use crate::config::{Tree, Variable};

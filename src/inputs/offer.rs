@@ -2,7 +2,7 @@
 
 use super::{Precedence, repeated_keys};
 use crate::config::Variable;
-use crate::diagnostic::{Code, Diagnostic, plain, say};
+use crate::diagnostic::{Code, Diagnostic, Safety, plain, say};
 use crate::eval::{Context, Evaluator};
 use crate::source::{File, Span, Text};
 use crate::syntax::{Expr, parse_expression};
@@ -147,7 +147,9 @@ impl Offer {
                     &subject,
                     repeat.name()
                 );
-                problems.push(repeat.point_at(Diagnostic::load_error(Code::REPEATED_KEY, summary)));
+                // Neither value has been in force, so which to keep is a guess.
+                let refused = Diagnostic::load_error(Code::REPEATED_KEY, summary);
+                problems.push(repeat.point_at(refused, Safety::Unsafe, context.sources));
                 value = Value::OPAQUE;
             }
         }

@@ -1,7 +1,7 @@
 //! Finds the keys that one object in a supplied value has twice.
 
-use crate::diagnostic::{Diagnostic, Message, quote};
-use crate::source::{Span, Text};
+use crate::diagnostic::{Diagnostic, Fix, Message, Safety, quote};
+use crate::source::{Sources, Span, Text};
 use crate::syntax::{Expr, ExprKind};
 use crate::value::{Kind, Origin, Rank, Value, print};
 
@@ -9,6 +9,8 @@ pub struct RepeatedKey {
     pub key: Text,
     pub first: Span,
     pub again: Span,
+    /// The first key with its value.
+    pub first_entry: Span,
 }
 
 impl RepeatedKey {
@@ -22,11 +24,22 @@ impl RepeatedKey {
         )
     }
 
-    pub fn point_at(&self, diagnostic: Diagnostic) -> Diagnostic {
+    pub fn point_at(
+        &self,
+        diagnostic: Diagnostic,
+        safety: Safety,
+        sources: &Sources,
+    ) -> Diagnostic {
         diagnostic
             .at(self.again, "set again here")
             .with(self.first, "first set here")
             .help("rename or delete one of the two")
+            .fix_if(Fix::remove_entry(
+                safety,
+                "delete the first of the two",
+                sources,
+                self.first_entry,
+            ))
     }
 }
 
@@ -56,5 +69,9 @@ fn first_repeat(items: &[(Expr, Expr)]) -> Option<RepeatedKey> {
         key: pair[1].0.clone(),
         first: pair[0].1,
         again: pair[1].1,
+        first_entry: items
+            .iter()
+            .find(|(key, _)| key.span == pair[0].1)
+            .map(|(key, value)| key.span.to(value.span))?,
     })
 }

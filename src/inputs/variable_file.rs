@@ -102,6 +102,18 @@ pub fn read_variable_file(
     })
 }
 
+pub fn syntax_error(read: &VariableFile) -> Option<Diagnostic> {
+    let error = read.parsed.error.as_ref()?.diagnostic();
+    let Some(program) = super::encrypted_by(&read.file) else {
+        return Some(error);
+    };
+    let summary = plain!(
+        "the variable file `{}` is encrypted with {program}",
+        read.file.name
+    );
+    Some(Diagnostic::load_error(Code::SYNTAX_ERROR, summary).at(read.file.span(0..0), ""))
+}
+
 /// Offers each assignment of a file, whose path starts at the root module's folder.
 pub fn offer_file(collector: &mut Collector<'_>, kind: SourceKind, path: &Path) {
     let mut read = match read_variable_file(
@@ -116,8 +128,8 @@ pub fn offer_file(collector: &mut Collector<'_>, kind: SourceKind, path: &Path) 
             return collector.may_set_anything();
         }
     };
-    if let Some(error) = &read.parsed.error {
-        collector.report(error.diagnostic());
+    if let Some(error) = syntax_error(&read) {
+        collector.report(error);
         collector.may_set_anything();
     } else {
         for block in &read.parsed.body.blocks {

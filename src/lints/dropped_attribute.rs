@@ -1,9 +1,10 @@
 //! `dropped-attribute`: an attribute that a variable's type does not declare, and so discards.
 
 use super::{LINTS, Lint, Subject, Warnings};
-use crate::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
+use crate::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, plain, quote, say};
 use crate::evaluation::changes::{Change, Changed};
-use crate::source::File;
+use crate::evaluation::unused_keys;
+use crate::source::{FileKind, Sources};
 use crate::value::{Constraint, Entry, Role, Value};
 use crate::words;
 
@@ -36,7 +37,18 @@ service = { port = 9090 }
 ```
 "#;
 
+struct Dropped<'c> {
+    changed: &'c Changed<'c>,
+    entry: &'c Entry,
+    result: &'c Value,
+    constraint: &'c Constraint,
+    /// The declared names that the value leaves unset.
+    unset: Vec<&'c str>,
+}
+
 fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
+    let mut all = Vec::new();
+    let mut passing_through = foldhash::HashSet::default();
     for changed in &subject.changes {
         let Change::Dropped {
             entry,
@@ -47,97 +59,101 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         else {
             continue;
         };
+        let key = entry.origin.span;
+        let Some(file) = subject
+            .sources()
+            .file(key)
+            .filter(|_| entry.origin.role == Role::Written)
+        else {
+            continue;
+        };
         let declared = constraint.fields().iter().map(|field| field.name.as_str());
-        let near = words::nearest(
-            &entry.key,
-            declared.filter(|name| written.get(name).is_none()),
-        );
-        // An object that merely passes through may hold more than one module needs.
-        let is_unmeant = changed.call.is_none()
-            || changed.crossing.argument.contains(entry.origin.span)
-            || (near.is_some() && !is_named_elsewhere(subject, entry));
-        if is_unmeant && entry.origin.role == Role::Written {
-            warnings.add_to_group(changed.variable.header, entry.origin.span, || {
-                warning(changed, entry, near, result, constraint)
+        let unset: Vec<&str> = declared
+            .filter(|name| written.get(name).is_none())
+            .collect();
+
+        // An object that passes through may hold more than one module needs, and other programs read data files.
+        let is_written_for_it = changed.call.is_none() || changed.crossing.argument.contains(key);
+        let is_input = matches!(file.kind, FileKind::Values | FileKind::Argument);
+        if !is_written_for_it {
+            if !is_input && words::nearest(&entry.key, unset.iter().copied()).is_none() {
+                continue;
+            }
+            passing_through.insert(key);
+        }
+        all.push(Dropped {
+            changed,
+            entry,
+            result,
+            constraint,
+            unset,
+        });
+    }
+    let unused = unused_keys(subject.evaluation, passing_through.clone());
+    for dropped in all {
+        let key = dropped.entry.origin.span;
+        if unused.contains(&key) || !passing_through.contains(&key) {
+            warnings.add_to_group(dropped.changed.variable.header, key, || {
+                dropped.warning(subject.sources())
             });
         }
     }
 }
 
-fn warning(
-    changed: &Changed<'_>,
-    entry: &Entry,
-    near: Option<&str>,
-    result: &Value,
-    constraint: &Constraint,
-) -> Diagnostic {
-    let key = changed.inherit(&entry.key_value());
-    let consequence = near.and_then(|near| {
-        let value = changed.inherit(result.get(near)?);
-        Some(say!(
-            ", so `{}` stays {}",
-            plain!("{near}"),
-            quote::brief(&value)
-        ))
-    });
-    let summary = say!(
-        "{} in {} is discarded{}",
-        quote::key(&key, "an attribute"),
-        changed.name(0),
-        consequence.unwrap_or_default()
-    );
-    Diagnostic::warning(CODE, summary)
-        .at(entry.origin.span, "not in the type")
-        .with(constraint.span, "this type does not declare it")
-        .help(help(&key, near, constraint))
-}
-
-fn help(key: &Value, near: Option<&str>, constraint: &Constraint) -> Message {
-    let name = key.as_str().unwrap_or_default();
-    let fields = constraint.fields();
-    if let Some(near) = near {
-        return plain!("did you mean `{near}`?");
+impl Dropped<'_> {
+    fn warning(&self, sources: &Sources) -> Diagnostic {
+        let Dropped { changed, entry, .. } = self;
+        let key = changed.inherit(&entry.key_value());
+        let meant = words::likely_meant(&entry.key, self.unset.iter().copied());
+        let consequence = meant.and_then(|meant| {
+            let value = changed.inherit(self.result.get(meant)?);
+            Some(say!(
+                ", so `{}` stays {}",
+                plain!("{meant}"),
+                quote::brief(&value)
+            ))
+        });
+        let quoted = quote::key(&key, "an attribute");
+        let summary = say!(
+            "{} in {} is discarded{}",
+            quoted,
+            changed.name(0),
+            consequence.unwrap_or_default()
+        );
+        Diagnostic::warning(CODE, summary)
+            .at(entry.origin.span, "not in the type")
+            .with(self.constraint.span, "this type does not declare it")
+            .help(meant.map_or_else(
+                || self.other_help(&key),
+                |meant| plain!("did you mean `{meant}`?"),
+            ))
+            .fix_if(Fix::rename(
+                Safety::Unsafe,
+                sources,
+                entry.origin.span,
+                &entry.key,
+                self.unset.iter().copied(),
+            ))
     }
-    let remove = match fields {
-        [] => "remove it, or add it to the type".into(),
-        _ => plain!(
-            "remove it, or add it to the type, which has {}",
-            words::list(fields.iter().map(|field| &field.name))
-        ),
-    };
-    let Some(nested) = fields
-        .iter()
-        .find(|field| field.constraint.field(name).is_some())
-    else {
-        return remove;
-    };
-    let nest = plain!(
-        "it belongs inside `{0}`: `{0} = {{ {name} = ... }}`",
-        nested.name
-    );
-    Message::quotation(vec![Datum::Shape(key.clone())], nest, remove)
-}
 
-/// Whether some module spells this name too, outside a `#` comment, and so probably reads it.
-fn is_named_elsewhere(subject: &Subject<'_>, entry: &Entry) -> bool {
-    let mut files = subject.tree().modules().flat_map(|module| &module.files);
-    files.any(|file| {
-        memchr::memmem::find_iter(&file.bytes, entry.key.as_bytes())
-            .any(|at| is_other_mention(file, at, entry))
-    })
-}
-
-fn is_other_mention(file: &File, at: usize, entry: &Entry) -> bool {
-    let is_word =
-        |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-    let end = at + entry.key.len();
-    let mut before_on_line = file.bytes[..at]
-        .iter()
-        .rev()
-        .take(200)
-        .take_while(|byte| **byte != b'\n');
-    !is_word(file.bytes[..at].last())
-        && !is_word(file.bytes.get(end))
-        && !entry.origin.span.contains(file.span(at..end))
-        && !before_on_line.any(|byte| *byte == b'#')
+    fn other_help(&self, key: &Value) -> Message {
+        let name = &self.entry.key;
+        let fields = self.constraint.fields();
+        if fields.is_empty() {
+            return "`object({})` has no attributes, so it discards everything; for any keys, declare a `map(...)` or `any`".into();
+        }
+        let names = words::list(fields.iter().map(|field| &field.name));
+        let remove = plain!("remove it, or add it to the type, which has {names}");
+        let Some(nested) = fields
+            .iter()
+            .find(|field| field.constraint.field(name).is_some())
+        else {
+            return remove;
+        };
+        let nest = plain!(
+            "it belongs inside `{0}`: `{0} = {{ {name} = ... }}`",
+            nested.name
+        );
+        Message::quotation(vec![Datum::Shape(key.clone())], nest, remove)
+    }
 }

@@ -1,8 +1,9 @@
-//! `duplicate-key`: an object with a key twice, of which native syntax takes the last without a word.
+//! `duplicate-key`: an object with a key twice, of which native syntax, YAML and `jsondecode` take the last without a word.
 
 use super::{LINTS, Lint, Subject, Warnings};
-use crate::diagnostic::{Code, Diagnostic, plain, say};
-use crate::inputs::{Content, repeated_keys};
+use crate::diagnostic::{Code, Diagnostic, Safety, plain, say};
+use crate::inputs::{Content, RepeatedKey, repeated_keys};
+use crate::source::FileKind;
 
 #[linkme::distributed_slice(LINTS)]
 static LINT: Lint = Lint::new(CODE, check);
@@ -55,7 +56,42 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
                     name,
                     repeat.name()
                 );
-                repeat.point_at(Diagnostic::warning(CODE, summary))
+                repeat.point_at(
+                    Diagnostic::warning(CODE, summary),
+                    Safety::Safe,
+                    subject.sources(),
+                )
+            });
+        }
+    }
+    for decoding in &subject.evaluation.events.expressions.decodings {
+        for (first, again) in &decoding.repeats {
+            let repeat = RepeatedKey {
+                key: again.key.clone(),
+                first: first.origin.span,
+                again: again.origin.span,
+                first_entry: first.origin.span.to(first.value.origin.span),
+            };
+            warnings.add_to_group(decoding.file.whole(), repeat.again, || {
+                let name = plain!("`{}`", decoding.file.name);
+                let summary = say!(
+                    "{} has {} twice, so the first value is discarded",
+                    name,
+                    repeat.name()
+                );
+                let mut warning = repeat.point_at(
+                    Diagnostic::warning(CODE, summary),
+                    Safety::Safe,
+                    subject.sources(),
+                );
+                // A template writes it, or the value is an alias of something that stands elsewhere.
+                if decoding.file.kind != FileKind::Data
+                    || !(repeat.first.end..=repeat.again.start)
+                        .contains(&first.value.origin.span.start)
+                {
+                    warning.fixes.clear();
+                }
+                warning
             });
         }
     }

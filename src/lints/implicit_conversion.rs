@@ -1,9 +1,10 @@
 //! `implicit-conversion`: a value in a variable file that is converted to another primitive type.
 
-use super::lossy_conversion::lost_spelling;
+use super::lossy_conversion::Loss;
 use super::{LINTS, Lint, Subject, Warnings};
 use crate::diagnostic::{Code, Diagnostic, quote, say};
 use crate::evaluation::changes::Change;
+use crate::source::FileKind;
 use crate::value::print;
 
 #[linkme::distributed_slice(LINTS)]
@@ -48,13 +49,12 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         let Change::Converted { from, to } = changed.change else {
             continue;
         };
-        // A shell can give nothing but text.
+        // A shell and a CSV file can give nothing but text.
         let is_in_file = subject
             .sources()
             .file(from.origin.span)
-            .is_some_and(|file| file.is_on_disk());
-        let has_own_warning = from.as_number().is_some()
-            && lost_spelling(subject.sources(), from, to.as_str().unwrap_or_default()).is_some();
+            .is_some_and(|file| file.kind == FileKind::Values);
+        let has_own_warning = to.as_text().is_some() && Loss::of(subject.sources(), from).is_some();
         if !from.origin.is_supplied_as_written() || !is_in_file || has_own_warning {
             continue;
         }

@@ -1,10 +1,12 @@
-//! `lossy-conversion`: a number that becomes a string, and is spelt differently afterwards.
+//! `lossy-conversion`: a number or a YAML bool that becomes a string, and is spelt differently afterwards.
 
 use super::{LINTS, Lint, Subject, Warnings};
-use crate::diagnostic::{Code, Diagnostic, Message, quote, say};
-use crate::evaluation::changes::{Change, Changed};
-use crate::source::Sources;
-use crate::value::{Number, Role, Value};
+use crate::blame::Place;
+use crate::diagnostic::{Code, Diagnostic, Fix, Message, Safety, quote, say};
+use crate::evaluation::changes::Change;
+use crate::functions::data::Format;
+use crate::source::{FileKind, Sources, Span, Text};
+use crate::value::{Number, Role, Type, Value, convert};
 use crate::words;
 
 #[linkme::distributed_slice(LINTS)]
@@ -37,49 +39,155 @@ cluster_version = "1.30"
 "#;
 
 fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
+    let sources = subject.sources();
     for changed in &subject.changes {
-        let (number, text, name) = match changed.change {
-            Change::Converted { from, to } if from.as_number().is_some() => {
-                (from.clone(), to.as_str().unwrap_or_default(), 0)
-            }
-            Change::NumericKey { entry } => (entry.key_value(), entry.key.as_str(), 1),
+        let (written, up) = match changed.change {
+            Change::Converted { from, to } if to.as_text().is_some() => (from.clone(), 0),
+            Change::NumericKey { entry } => (entry.key_value(), 1),
             _ => continue,
         };
-        if let Some(spelling) = lost_spelling(subject.sources(), &number, text) {
-            warnings.add_to_group(changed.variable.header, number.origin.span, || {
-                warning(changed, changed.name(name), &number, &spelling, text)
+        if let Some(loss) = Loss::of(sources, &changed.inherit(&written)) {
+            let name = || name_in_data_file(subject, &written).unwrap_or_else(|| changed.name(up));
+            warnings.add_to_group(changed.variable.header, written.origin.span, || {
+                loss.warning(name())
             });
         }
     }
+
+    // With no type in the way, it is a template or a provider that makes the text.
+    let events = &subject.evaluation.events.expressions;
+    let mut warn = |written: &Value| {
+        let Some(loss) = Loss::of(sources, written) else {
+            return;
+        };
+        let file = sources
+            .file(written.origin.span)
+            .map(|file| file.whole())
+            .unwrap_or_default();
+        let name = || {
+            Place::of(subject.evaluation, written.origin)
+                .map_or("a value".into(), |place| place.name())
+        };
+        warnings.add_to_group(file, written.origin.span, || loss.warning(name()));
+    };
+    // `"${x.enabled}"` is meant to give `true`, whether that was spelt `yes` or `on`.
+    let is_meant_as_bool =
+        |value: &Value| value.as_bool().is_some() && sources.text(value.origin.span) != "NO";
+    events
+        .stringified
+        .iter()
+        .filter(|value| !is_meant_as_bool(value))
+        .for_each(&mut warn);
+    for decoding in events
+        .decodings
+        .iter()
+        .filter(|decoding| decoding.format == Format::Yaml)
+    {
+        visit_read_numbers(&decoding.value, false, &events.reads, &mut |number| {
+            if is_identifier_with_zeros(&sources.text(number.origin.span)) {
+                warn(number);
+            }
+        });
+    }
 }
 
-/// How a number was written, if that is not how it reads as `text`.
-pub(super) fn lost_spelling(sources: &Sources, number: &Value, text: &str) -> Option<String> {
-    let spelling = sources.text(number.origin.span);
-    let is_lost =
-        number.origin.role == Role::Written && spelling != text && Number::parse(&spelling).is_ok();
-    is_lost.then_some(spelling)
+fn name_in_data_file(subject: &Subject<'_>, written: &Value) -> Option<Message> {
+    let is_data = subject.sources().file(written.origin.span)?.kind != FileKind::Values;
+    is_data
+        .then(|| Place::of(subject.evaluation, written.origin))?
+        .map(|place| place.name())
 }
 
-fn warning(
-    changed: &Changed<'_>,
-    name: Message,
-    number: &Value,
-    spelling: &str,
-    text: &str,
-) -> Diagnostic {
-    let number = changed.inherit(number);
-    let what = format!(
-        "the number `{spelling}`, which becomes the string `\"{}\"`",
-        words::shorten(text, 60)
-    );
-    let what = quote::about(
-        &number,
-        what,
-        "a number that becomes a string which is spelt differently",
-    );
-    let quoted = quote::about(&number, format!(": `\"{spelling}\"`"), "");
-    Diagnostic::warning(CODE, say!("{} has {}", name, what))
-        .at(number.origin.span, "this is a number")
-        .help(say!("put it in double quotes{}", quoted))
+/// Visits the numbers that lie directly under a key which is read, or in a list there.
+fn visit_read_numbers(
+    value: &Value,
+    is_read: bool,
+    reads: &foldhash::HashSet<Span>,
+    visit: &mut impl FnMut(&Value),
+) {
+    if is_read && value.as_number().is_some() {
+        visit(value);
+    }
+    for item in value.items() {
+        visit_read_numbers(item, is_read, reads, visit);
+    }
+    for entry in value.entries() {
+        visit_read_numbers(
+            &entry.value,
+            reads.contains(&entry.origin.span),
+            reads,
+            visit,
+        );
+    }
+}
+
+/// An account or a postcode, and no hour such as `08`.
+fn is_identifier_with_zeros(spelling: &str) -> bool {
+    spelling.len() > 4
+        && spelling.starts_with('0')
+        && spelling.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// A number or a YAML bool that does not read as it was written once it is text.
+pub(super) struct Loss {
+    written: Value,
+    spelling: String,
+    text: Text,
+    kind: &'static str,
+}
+
+impl Loss {
+    pub(super) fn of(sources: &Sources, written: &Value) -> Option<Loss> {
+        let text = convert(written, &Type::String).ok()?.as_text()?.clone();
+        let spelling = sources.text(written.origin.span);
+        let kind = match written.as_bool() {
+            // Only YAML has other words for one.
+            Some(_) if spelling.bytes().all(|byte| byte.is_ascii_alphabetic()) => "bool",
+            None if Number::parse(&spelling).is_ok()
+                || spelling.starts_with("0x")
+                || spelling.starts_with("0o") =>
+            {
+                "number"
+            }
+            _ => return None,
+        };
+        let is_lost = written.origin.role == Role::Written && !spelling.eq_ignore_ascii_case(&text);
+        is_lost.then(|| Loss {
+            written: written.clone(),
+            spelling,
+            text,
+            kind,
+        })
+    }
+
+    fn warning(&self, name: Message) -> Diagnostic {
+        let Loss {
+            written,
+            spelling,
+            kind,
+            ..
+        } = self;
+        let what = format!(
+            "the {kind} `{spelling}`, which becomes the string `\"{}\"`",
+            words::shorten(&self.text, 60)
+        );
+        let what = quote::about(
+            written,
+            what,
+            say!(
+                "a {} that becomes a string which is spelt differently",
+                *kind
+            ),
+        );
+        let quoted = quote::about(written, format!(": `\"{spelling}\"`"), "");
+        Diagnostic::warning(CODE, say!("{} has {}", name, what))
+            .at(written.origin.span, say!("this is a {}", *kind))
+            .help(say!("if it is text, put it in double quotes{}", quoted))
+            .fix_if(Some(Fix::enclose(
+                Safety::Unsafe,
+                "put it in double quotes",
+                written.origin.span,
+                ["\"", "\""],
+            )))
+    }
 }

@@ -12,8 +12,13 @@ mod ignored_environment;
 mod implicit_conversion;
 mod literal_quotes;
 mod lossy_conversion;
+mod needs_newer_engine;
+mod replaced_map;
+mod swallowed_error;
 mod undeclared_variable;
 mod unparsed_value;
+mod unread_attribute;
+mod workspace_mismatch;
 
 mod subject;
 

@@ -1,6 +1,7 @@
 //! One run: load a module and its inputs, evaluate, blame, lint, decide severities, and disclose.
 
 mod containment;
+mod doubts;
 mod job;
 mod providers;
 mod severity;
@@ -8,9 +9,8 @@ mod severity;
 pub use containment::contained;
 pub use job::{Job, Knowledge, Reviser, chosen_flavor, unexcluded_files};
 
-use crate::blame::Blame;
 use crate::config::{Loader, SecretFlows, Tree, Variable};
-use crate::diagnostic::{Diagnostic, Doubt};
+use crate::diagnostic::{Code, Diagnostic, Doubt};
 use crate::disclosure::{Finding, Secrets};
 use crate::evaluation::{Evaluation, Goal, Setup, evaluate};
 use crate::flavor::Flavor;
@@ -18,7 +18,7 @@ use crate::ids::Id;
 use crate::inputs::{self, Inputs, SourceKind, Supplied};
 use crate::lints::{self, Subject};
 use crate::settings::{self, Settings};
-use crate::source::{Sources, Span};
+use crate::source::Sources;
 use severity::Circumstances;
 use std::path::Path;
 use std::sync::Arc;
@@ -48,6 +48,27 @@ pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Find
     findings
 }
 
+/// An error for something missing points at the name that was meant to be it. A warning there says no more.
+fn drop_warnings_of_known_slips(diagnostics: &mut Vec<Diagnostic>) {
+    let codes = [
+        Code::MISSING_VALUE,
+        Code::MISSING_KEY,
+        Code::MISSING_ATTRIBUTE,
+    ];
+    let errors = diagnostics
+        .iter()
+        .filter(|error| codes.contains(&error.code));
+    let told: foldhash::HashSet<_> = errors
+        .flat_map(Diagnostic::labels)
+        .map(|label| label.span)
+        .collect();
+    diagnostics.retain(|diagnostic| {
+        diagnostic.is_refusal()
+            || codes.contains(&diagnostic.code)
+            || !told.contains(&diagnostic.span())
+    });
+}
+
 fn terraform_may_accept(loader: &Loader, job: &Job) -> bool {
     let prepared = Prepared::new(loader, job, Flavor::Terraform);
     prepared.has_module() && !prepared.proves_failure(&prepared.check(false).diagnostics)
@@ -58,7 +79,7 @@ pub fn check_lone_file(sources: &Sources, path: &Path, settings: &Settings) -> V
     let (diagnostics, secrets): (Vec<Diagnostic>, _) =
         match inputs::read_variable_file(path, Flavor::Terraform, sources) {
             Ok(read) => {
-                let errors = read.parsed.error.iter().map(|error| error.diagnostic());
+                let errors = inputs::syntax_error(&read).into_iter();
                 (
                     errors.chain(settings::unknown_codes(&read.file)).collect(),
                     Secrets::of_lone_file(sources, &read),
@@ -162,6 +183,8 @@ impl<'a> Prepared<'a> {
             folder: &self.job.request.folder,
             workspace: self.job.workspace.as_deref(),
             is_partial: matches!(self.job.knowledge, Knowledge::Partial { .. }),
+            lacks: &[],
+            distrusts_files: false,
             keeps_arguments: false,
         }
     }
@@ -181,6 +204,7 @@ impl<'a> Prepared<'a> {
         let mut outcome = self.judge(evaluation);
 
         outcome.diagnostics.extend(self.missing_values());
+        drop_warnings_of_known_slips(&mut outcome.diagnostics);
         let modules = self.tree.modules().flat_map(|module| &module.files);
         let files = modules.chain(self.inputs.files.iter().map(|read| &read.file));
         outcome
@@ -195,29 +219,7 @@ impl<'a> Prepared<'a> {
     /// Blames and lints an evaluation of this job.
     pub fn judge<'p>(&'p self, evaluation: Evaluation<'p>) -> Outcome<'p> {
         let mut diagnostics = self.load_problems();
-        let blame = Blame::new(&evaluation);
-        let certain = std::cell::LazyCell::new(|| self.certain_failures());
-        for mistake in &evaluation.failures.mistakes {
-            let told = blame.mistake(mistake);
-            let is_certain = certain
-                .as_ref()
-                .is_none_or(|certain| certain.culprits.contains(&mistake.culprit_span()));
-            diagnostics.push(if is_certain {
-                told
-            } else {
-                told.doubted(Doubt::OtherInputs)
-            });
-        }
-        for told in blame.others() {
-            let is_certain = certain
-                .as_ref()
-                .is_none_or(|certain| certain.reached.contains(&told.span()));
-            diagnostics.push(if is_certain {
-                told
-            } else {
-                told.doubted(Doubt::OtherInputs)
-            });
-        }
+        diagnostics.extend(doubts::blame_with_doubts(self, &evaluation));
 
         let has_terraform =
             || crate::engine::search(self.loader.world(), "terraform".as_ref()).is_some();
@@ -231,6 +233,7 @@ impl<'a> Prepared<'a> {
             is_asked_for,
         ));
         diagnostics.extend(evaluation.events.expressions.limit_warnings());
+        inputs::explain_encryption(&mut diagnostics, &self.loader.sources);
         Outcome {
             evaluation,
             diagnostics,
@@ -280,27 +283,13 @@ impl<'a> Prepared<'a> {
         })
     }
 
-    /// With partial inputs, an error stands only if it remains once defaults and placeholders are opaque. `None`
-    /// if the inputs are not partial.
-    fn certain_failures(&self) -> Option<Certain> {
-        if !self.setup().is_partial {
-            return None;
-        }
-        let evaluation = evaluate(self.setup(), Goal::Everything, |id| self.may_change(id));
-        let reached = evaluation
-            .events
-            .latent_problems
-            .iter()
-            .map(|problem| problem.span());
-        Some(Certain {
-            culprits: evaluation.failures.culprits(),
-            reached: reached.collect(),
-        })
-    }
-
     fn circumstances(&self) -> Circumstances<'_> {
         Circumstances {
             is_remote: self.tree.root().is_remote(),
+            has_other_language: self
+                .tree
+                .modules()
+                .any(|module| module.has_other_language()),
             partial_reach: self.job.partial_reach,
             ..Circumstances::ordinary(&self.job.settings, &self.loader.sources)
         }
@@ -338,11 +327,4 @@ impl<'a> Prepared<'a> {
     pub fn secrets(&self) -> Secrets<'a> {
         Secrets::of_inputs(&self.loader.sources, &self.tree, &self.inputs)
     }
-}
-
-/// What still fails whatever further inputs are given.
-struct Certain {
-    culprits: foldhash::HashSet<Span>,
-    /// The latent problems that are still reached.
-    reached: foldhash::HashSet<Span>,
 }

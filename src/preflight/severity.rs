@@ -9,6 +9,8 @@ use crate::source::Sources;
 pub struct Circumstances<'a> {
     /// The run happens on a server, which may supply or override any variable.
     pub is_remote: bool,
+    /// Some module asks for an experiment, or for a later edition of the language.
+    pub has_other_language: bool,
     /// Why the command may stop short of some of the configuration, if it may.
     pub partial_reach: Option<&'static str>,
     pub settings: &'a Settings,
@@ -19,6 +21,7 @@ impl<'a> Circumstances<'a> {
     pub fn ordinary(settings: &'a Settings, sources: &'a Sources) -> Self {
         Circumstances {
             is_remote: false,
+            has_other_language: false,
             partial_reach: None,
             settings,
             sources,
@@ -66,6 +69,9 @@ impl<'a> Circumstances<'a> {
             is_in_plan || [Code::NOT_A_CONSTANT, Code::REPEATED_KEY].contains(&diagnostic.code);
         match diagnostic.doubt {
             Some(doubt) => Some(reason_of(doubt)),
+            None if self.has_other_language => Some(
+                "a module turns on language features that tfguard does not know, so this is only a warning",
+            ),
             None if self.is_remote && is_about_values => {
                 Some("the remote workspace may supply another value, so this is only a warning")
             }
@@ -95,6 +101,10 @@ fn reason_of(doubt: Doubt) -> &'static str {
             "current engines refuse this, but OpenTofu 1.9 and Terraform 1.9 leave the result unknown, so it is only a warning"
         }
         Doubt::GuessedRun(reason) => reason,
+        Doubt::RewrittenFile => {
+            "a data source runs a command, which may change a file before it is read, so this is only a warning"
+        }
+        Doubt::ToleratedOutput => "`TF_WARN_OUTPUT_ERRORS` is set, so this is only a warning",
         Doubt::OtherEngine => "OpenTofu refuses this, but Terraform may not",
         Doubt::UnusedProvider => {
             "the engine evaluates a provider block only if something uses it, so this is only a warning"

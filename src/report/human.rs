@@ -91,9 +91,14 @@ fn route(finding: &Finding) -> Vec<Element<'_>> {
             continue;
         }
 
-        if middle.contains(&index) {
+        if middle.contains(&index) || !step.is_quoted {
             elements.push(
-                Origin::path(format!("{}  {}", place(step), printable(&step.message))).into(),
+                Origin::path(
+                    format!("{}  {}", place(step), printable(&step.message))
+                        .trim_end()
+                        .to_owned(),
+                )
+                .into(),
             );
             continue;
         }

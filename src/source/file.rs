@@ -30,6 +30,7 @@ pub struct File {
     /// Where its first byte lies in the address space of spans.
     base: u32,
     line_starts: OnceLock<Vec<usize>>,
+    is_utf8: OnceLock<bool>,
 }
 
 /// Lines and columns count from one; a column is what a reader sees as one character.
@@ -48,6 +49,7 @@ impl File {
             bytes,
             base,
             line_starts: OnceLock::new(),
+            is_utf8: OnceLock::new(),
         }
     }
 
@@ -78,6 +80,12 @@ impl File {
 
     pub fn text(&self, span: Span) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes[self.range(span)])
+    }
+
+    pub fn is_utf8(&self) -> bool {
+        *self
+            .is_utf8
+            .get_or_init(|| std::str::from_utf8(&self.bytes).is_ok())
     }
 
     pub fn mentions(&self, word: &str) -> bool {

@@ -18,6 +18,10 @@ impl Span {
         }
     }
 
+    pub fn is_empty(self) -> bool {
+        self.start >= self.end
+    }
+
     pub fn contains(self, other: Span) -> bool {
         self.start <= other.start && other.end <= self.end
     }

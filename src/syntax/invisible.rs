@@ -4,6 +4,7 @@ use super::SyntaxError;
 use super::scanner::{Lexeme, Token, first_char, scan};
 use crate::source::Span;
 
+const NOT_ALLOWED: &str = " is not allowed here";
 const DELETE: &str = "delete it; if your editor does not show it, retype the text around it";
 const TYPE_SPACE: &str = "it was probably pasted from a web page; delete it and type a space";
 const TYPE_LINE_BREAK: &str = "delete it, and type an ordinary line break if you need one";
@@ -77,6 +78,11 @@ fn wording(character: char) -> Option<(&'static str, &'static str)> {
             | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}'
             => "an invisible formatting character", DELETE;
     }
+}
+
+/// Such as "a zero-width space (U+200B)".
+pub fn name(character: char) -> Option<&'static str> {
+    wording(character).and_then(|(summary, _)| summary.strip_suffix(NOT_ALLOWED))
 }
 
 pub fn is_invisible(character: char) -> bool {

@@ -20,5 +20,6 @@ mod unexpected;
 
 pub use body::{Parsed, parse_body, parse_values};
 pub use error::{Refusal, SyntaxError};
+pub use invisible::name as invisible_name;
 pub use reader::{parse_expression, parse_template};
 pub use tree::*;

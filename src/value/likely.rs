@@ -96,7 +96,8 @@ const DESCRIPTIONS: [&str; 33] = [
 ];
 
 /// How the tokens of well-known services begin.
-const TOKEN_PREFIXES: [&str; 19] = [
+const TOKEN_PREFIXES: [&str; 20] = [
+    "ENC[",
     "AKIA",
     "ASIA",
     "AIza",
@@ -155,7 +156,10 @@ pub fn is_secret_name(name: &str) -> bool {
             || (is_one_of(word, &["string"]) && is_one_of(previous, &["connection", "conn"]));
         previous = word;
     }
-    is_secret && !is_one_of(previous, &DESCRIPTIONS)
+    // Vault calls a credential `secret_id`.
+    let is_identifier =
+        is_one_of(previous, &["id"]) && !words(name).any(|word| is_one_of(word, &["secret"]));
+    is_secret && !is_identifier && !is_one_of(previous, &DESCRIPTIONS)
 }
 
 /// Whether a text holds a PEM block, a known kind of token, a URL with a password, or `password=...`.

@@ -1,5 +1,6 @@
 //! Types and values as the engines have them, plus where each value was written.
 
+pub mod clash;
 mod collection;
 mod constraint;
 mod convert;

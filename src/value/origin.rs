@@ -68,7 +68,7 @@ impl Origin {
     pub fn or(self, other: Origin) -> Origin {
         let narrower =
             other.rank == self.rank && self.span != other.span && self.span.contains(other.span);
-        if other.rank > self.rank || narrower {
+        if other.rank > self.rank || narrower || self.span == Span::NONE {
             other
         } else {
             self

@@ -17,7 +17,15 @@ pub fn quoted(text: &str) -> String {
             '\r' => out.push_str("\\r"),
             '\t' => out.push_str("\\t"),
             '$' | '%' if characters.peek() == Some(&'{') => out.extend([c, c]),
-            _ if c.is_control() => drop(write!(out, "\\u{:04x}", c as u32)),
+            // What cannot be seen is spelt out. Joiners stay, since some scripts need them.
+            _ if c.is_control()
+                || matches!(
+                    c,
+                    '\u{a0}' | '\u{ad}' | '\u{200b}' | '\u{202f}' | '\u{2060}' | '\u{feff}'
+                ) =>
+            {
+                let _ = write!(out, "\\u{:04x}", c as u32);
+            }
             _ => out.push(c),
         }
     }

@@ -1,9 +1,10 @@
 //! Words for a value that does not convert to a type, and for values that share none.
 
 use super::Wording;
-use crate::diagnostic::{Code, Diagnostic, Message, plain, quote, say};
-use crate::source::Text;
-use crate::value::{Kind, Mismatch, Number, Problem, Type, Value, print};
+use crate::diagnostic::{Code, Diagnostic, Fix, Message, Safety, plain, quote, say};
+use crate::source::{FileKind, Span, Text};
+use crate::value::clash::{Member, clash};
+use crate::value::{Kind, Mismatch, Number, Problem, Role, Type, Value, print};
 use crate::words;
 
 const MAKE_ALIKE: &str =
@@ -26,6 +27,7 @@ pub fn tell(
             wording
                 .but_needs(found, wanted.noun())
                 .help_if(likely_slip(culprit, wanted))
+                .fix_if(list_of_one(wording, wanted))
         }
         Problem::Lacks(names) => lacks(wording, wanted, names),
         Problem::TupleLength => {
@@ -89,11 +91,18 @@ fn lacks(wording: &Wording<'_>, wanted: &Type, names: &[Text]) -> Diagnostic {
         ))
     });
     let Some((entry, meant)) = slip else {
-        return told.help(add);
+        return told.help(add).fix_if(placeholders(wording, names));
     };
     let question = format!("is `{}` meant to be `{meant}`?", entry.key);
     told.with(entry.origin.span, "")
         .help(quote::about_shape(&culprit.key_of(entry), question, add))
+        .fix_if(Fix::rename(
+            Safety::Safe,
+            wording.sources,
+            entry.origin.span,
+            &entry.key,
+            names.iter().map(Text::as_str),
+        ))
 }
 
 fn unlike(wording: &Wording<'_>, wanted: &Type, sibling: &Value) -> Diagnostic {
@@ -112,6 +121,16 @@ fn unlike(wording: &Wording<'_>, wanted: &Type, sibling: &Value) -> Diagnostic {
     Diagnostic::error(Code::INCONSISTENT_TYPES, summary)
         .at(wording.place(), wording.label())
         .with(sibling.origin.span, say!("this is {}", usual))
+        .note(clash(&wording.party(sibling), &wording.culprit).map_or(
+            Message::default(),
+            |(usual, odd)| {
+                say!(
+                    "{}, and {}",
+                    member(odd.key.as_ref(), &odd.value),
+                    member(usual.key.as_ref(), &usual.value)
+                )
+            },
+        ))
         .note(say!(
             "`any` inside `{}()` stands for one type, which every element must have",
             wanted.keyword()
@@ -144,6 +163,26 @@ pub fn arms(wording: &Wording<'_>, other: &Value) -> Diagnostic {
         .help("make the two alike, or use `null` for the empty arm")
 }
 
+/// Such as "`retry` is an object".
+fn member(key: Option<&Value>, value: &Value) -> Message {
+    let name = key.map_or("one element".into(), |key| quote::key(key, "one attribute"));
+    say!("{} is {}", name, print::noun(value))
+}
+
+/// The arms of a conditional share no type, because of two of their members.
+pub fn clash_of_arms(wording: &Wording<'_>, key: Option<&Value>, other: &Member) -> Diagnostic {
+    let own = member(key.map(|key| wording.party(key)).as_ref(), &wording.culprit);
+    let theirs = member(
+        other.key.as_ref().map(|key| wording.party(key)).as_ref(),
+        &other.value,
+    );
+    Diagnostic::error(Code::INCONSISTENT_TYPES, say!("the arms of a conditional share no type: {}, and {}", own, theirs))
+        .at(wording.place(), wording.label())
+        .with(other.value.origin.span, say!("this is {}", print::noun(&other.value)))
+        .note("both arms must have one type, whichever is taken; objects with different attributes can only become a map, whose elements are all alike")
+        .help("give the objects the same attributes, or choose without `? :`, as in `{ for k, v in ... : k => v if CONDITION }`")
+}
+
 /// The likely slip behind a value of the wrong kind.
 fn likely_slip(value: &Value, wanted: &Type) -> Option<Message> {
     const DIGITS_ALONE: &str = "write digits alone, with no unit or separator";
@@ -170,4 +209,64 @@ fn likely_slip(value: &Value, wanted: &Type) -> Option<Message> {
         (Kind::Mapping(_), Type::List(_) | Type::Set(_)) => "write it in brackets, as `[a, b]`".into(),
         _ => return None,
     })
+}
+
+fn list_of_one(wording: &Wording<'_>, wanted: &Type) -> Option<Fix> {
+    let culprit = &wording.culprit;
+    let element = wanted.element().filter(|_| wanted.is_sequence())?;
+    // Commas and brackets hint at several elements, and a heredoc or a CSV cell cannot stand in brackets.
+    let text = wording.sources.text(culprit.origin.span);
+    let is_csv = wording
+        .sources
+        .file(culprit.origin.span)?
+        .name
+        .ends_with(".csv");
+    let is_single = !text.contains([',', '[', ']', '{', '}', '\n'])
+        && !matches!(text.as_str(), "" | "\"\"")
+        && !is_csv;
+    let fits = culprit.ty().is_primitive() && crate::value::convert(culprit, element).is_ok();
+    (is_single && fits && culprit.origin.role == Role::Written).then(|| {
+        Fix::enclose(
+            Safety::Safe,
+            "make it a list of one",
+            culprit.origin.span,
+            ["[", "]"],
+        )
+    })
+}
+
+/// Adds the missing attributes to an object in native syntax, for the user to fill in.
+fn placeholders(wording: &Wording<'_>, names: &[Text]) -> Option<Fix> {
+    let origin = wording.culprit.origin;
+    let file = wording
+        .sources
+        .file(origin.span)
+        .filter(|file| file.kind != FileKind::Data && !file.name.ends_with(".json"))?;
+    let text = file.text(origin.span);
+    let inside = text
+        .strip_prefix('{')
+        .filter(|_| origin.role == Role::Written)?;
+    let line_break = ["\r\n", "\n"]
+        .into_iter()
+        .find(|line_break| inside.starts_with(line_break));
+    let one = |name: &Text| match line_break {
+        Some(line_break) => {
+            let indent = inside[line_break.len()..]
+                .chars()
+                .take_while(|c| matches!(c, ' ' | '\t'));
+            format!("{line_break}{}{name} = null", indent.collect::<String>())
+        }
+        None => format!(" {name} = null,"),
+    };
+    let after_brace = Span {
+        start: origin.span.start + 1,
+        end: origin.span.start + 1,
+    };
+    let title = plain!("add {}", words::list(names));
+    Some(Fix::replace(
+        Safety::Placeholder,
+        title,
+        after_brace,
+        Message::plain(names.iter().map(one).collect::<String>()),
+    ))
 }

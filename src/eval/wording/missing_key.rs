@@ -1,9 +1,9 @@
 //! Words for a key, an index or a template's name that is not there.
 
 use super::Wording;
-use crate::diagnostic::{Code, Datum, Diagnostic, Message, quote, say};
+use crate::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, quote, say};
 use crate::source::Span;
-use crate::value::{Rank, Role, Value};
+use crate::value::{Mark, Rank, Role, Value};
 use crate::words;
 
 pub fn tell(
@@ -72,10 +72,11 @@ pub fn tell(
         say!("nothing at {} here", shown)
     };
     let told = Diagnostic::error(Code::MISSING_KEY, summary).at(wording.place(), label);
-    with_nearest_key(told, &collection, &key, blames_key)
+    with_nearest_key(wording, told, &collection, &key, blames_key)
 }
 
 fn with_nearest_key(
+    wording: &Wording<'_>,
     told: Diagnostic,
     collection: &Value,
     key: &Value,
@@ -94,7 +95,17 @@ fn with_nearest_key(
         ];
         return told
             .with(near.origin.span, "")
-            .help(Message::quotation(data, question, ""));
+            .help(Message::quotation(data, question, ""))
+            .fix_if(
+                Fix::rename(
+                    Safety::Safe,
+                    wording.sources,
+                    near.origin.span,
+                    &near.key,
+                    [wanted],
+                )
+                .filter(|_| key.origin.rank == Rank::Configuration && key.mark == Mark::Plain),
+            );
     }
     // To name the key nearest to a secret one would give most of it away.
     let data = vec![Datum::Value(key.clone())];

@@ -1,6 +1,7 @@
 //! Puts a failure into words. The headline names the value and the fault, and stands alone.
 
 mod constants;
+mod data;
 mod mismatch;
 mod missing_key;
 
@@ -8,6 +9,7 @@ use super::{Actor, Failure};
 use crate::diagnostic::{Code, Diagnostic, Doubt, Message, Stage, plain, quote, say};
 use crate::functions::Fault;
 use crate::source::{Sources, Span};
+use crate::syntax::invisible_name;
 use crate::value::{Role, Type, Value, print};
 use crate::words;
 
@@ -74,6 +76,17 @@ impl Failure {
         let mut told = wording.tell();
         if told.primary.is_none() {
             told = told.at(wording.place(), wording.label());
+        }
+        if let Some(name) = wording
+            .culprit
+            .as_str()
+            .and_then(|text| text.chars().filter(|c| *c != '\r').find_map(invisible_name))
+            && !matches!(
+                self.fault,
+                Fault::DisguisedKey { .. } | Fault::Undecodable { .. }
+            )
+        {
+            told = told.note(say!("it holds {}, which cannot be seen", name));
         }
         if self.is_disputed {
             told.doubted(Doubt::OlderEngines)
@@ -165,6 +178,17 @@ impl Wording<'_> {
             Fault::NotGiven { name, given } => missing_key::not_given(self, name, given),
             Fault::RepeatedKey { first } => self.repeated_key(first),
             Fault::Arms { other } => mismatch::arms(self, other),
+            Fault::Clash { key, other } => mismatch::clash_of_arms(self, key.as_ref(), other),
+            Fault::DisguisedKey {
+                wanted,
+                disguise,
+                lacks_attribute,
+            } => data::disguised_key(self, wanted, *disguise, *lacks_attribute),
+            Fault::Undecodable {
+                format,
+                cause,
+                line,
+            } => data::undecodable(self, *format, cause, *line),
             Fault::Arity { wanted, or_more } => self.arity(*wanted, *or_more),
             Fault::NotConstant { is_call: true } => constants::call(self),
             Fault::NotConstant { is_call: false } => constants::name(self),
