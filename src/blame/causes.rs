@@ -76,12 +76,15 @@ fn name_the_workspace(
     } else {
         &failure.culprit
     };
-    let is_cause = [key, &failure.culprit].iter().any(|value| {
+    let is_in = |span: Span| {
         evaluation
             .events
             .workspace_reads
-            .contains(&value.origin.span)
-    });
+            .iter()
+            .any(|read| span.contains(*read))
+    };
+    // A template that reads it is its own origin.
+    let is_cause = is_in(failure.subject) || (!key.is_collection() && is_in(key.origin.span));
     match evaluation.setup.workspace.filter(|_| is_cause) {
         Some(name) => told
             .note(plain!("`terraform.workspace` is `{name}`"))

@@ -1,11 +1,11 @@
-//! Function calls, and the functions that take expressions in place of values.
+//! Function calls: their arguments, their cost, and what they read.
 
 use super::memo::Memo;
-use super::{Actor, Evaluator, Failure, Names, read_type};
+use super::{Actor, Evaluator, Failure, Names, is_static, read_type};
 use crate::flavor::{Feature, Flavor};
 use crate::functions::{self, BadArgument, Fault, Function};
 use crate::source::Span;
-use crate::syntax::{Call, Expr};
+use crate::syntax::{Call, Expr, ExprKind};
 use crate::value::{Kind, Number, Origin, Type, Value};
 
 type Expanded = (Value, Span);
@@ -113,7 +113,9 @@ impl Evaluator<'_> {
         at: Span,
     ) -> Value {
         // Whether `try` or `can` succeeds on such a call is not known.
-        self.opaque_reads += usize::from(function.depends_on_version(&values));
+        let is_disputed = function.depends_on_version(&values)
+            || function.may_be_too_new(&values, self.context.host.flavor);
+        self.opaque_reads += usize::from(is_disputed);
         self.note_uses(function.name, &values, at);
         if let Some(result) = self.context.memo.borrow().recall(at, &values) {
             return result;
@@ -136,6 +138,12 @@ impl Evaluator<'_> {
         }
         let actor = Actor::Function(function.name);
         match (outcome, expanded) {
+            (Ok(_), _)
+                if function.relies_on_no_mark(&values)
+                    && !self.has_exact_marks(&call.arguments[0]) =>
+            {
+                Value::OPAQUE
+            }
             (Ok(mut result), _) => {
                 // Which keys it has is decided by the mappings, whatever inputs lie deeper in them.
                 if function.name == "merge" && result.is_known() {
@@ -176,6 +184,23 @@ impl Evaluator<'_> {
             }
             ("keys" | "values", [map]) => self.watch(|watch| watch.use_keys(map)),
             _ => {}
+        }
+    }
+
+    /// Whether an expression that has no mark here has none in any engine. A computed value may have: some engines
+    /// take one from the arm that is not chosen, from deep inside what is compared with null, or from what is opaque.
+    fn has_exact_marks(&self, expr: &Expr) -> bool {
+        match &expr.ungrouped().kind {
+            ExprKind::Literal(_) => true,
+            ExprKind::Tuple(items) => items.iter().all(|item| self.has_exact_marks(item)),
+            ExprKind::Object(items) => items
+                .iter()
+                .all(|(key, value)| self.has_exact_marks(key) && self.has_exact_marks(value)),
+            ExprKind::Reference(root, steps) => {
+                let is_in_root = matches!(self.names, Names::Scope(scope) if scope.is_root());
+                is_in_root && root == "var" && steps.iter().all(is_static)
+            }
+            _ => false,
         }
     }
 
@@ -256,86 +281,6 @@ impl Evaluator<'_> {
             });
         }
         Value::failed(Type::Any)
-    }
-
-    /// Evaluates an argument of `try` or `can`. `None` if its success may depend on something opaque.
-    fn attempt(&mut self, expr: &Expr) -> Option<Result<Value, ()>> {
-        let (before, reads) = (self.failures.len(), self.opaque_reads);
-        let value = self.eval(expr);
-        (self.opaque_reads == reads).then(|| {
-            if self.failures.len() > before {
-                Err(())
-            } else {
-                Ok(value)
-            }
-        })
-    }
-
-    /// Forgets the failures from `start` on, which the `try` or `can` at `at` has caught.
-    fn discard_failures(&mut self, start: usize, at: Span, result: &Value) {
-        for failure in &self.failures[start..] {
-            if let Fault::Undecodable {
-                cause, line: None, ..
-            } = &failure.fault
-            {
-                // An empty file, and falling back on the file's own text, are what such a `try` is for.
-                let is_own_text = result.as_text().is_some()
-                    && result.origin.span.contains(failure.culprit.origin.span);
-                if !cause.is_empty && !is_own_text {
-                    self.context.events.borrow_mut().swallow(at, failure);
-                }
-            }
-        }
-        self.failures.truncate(start);
-    }
-
-    fn first_success(&mut self, arguments: &[Expr], at: Span) -> Value {
-        let before = self.failures.len();
-        let mut last_start = before;
-        for (position, argument) in arguments.iter().enumerate() {
-            last_start = self.failures.len();
-            let mut result = match self.attempt(argument) {
-                Some(Err(())) => continue,
-                Some(Ok(value)) => value,
-                None => Value::OPAQUE,
-            };
-            // The `false` or `null` that `try` falls back to stands for whatever failed.
-            if let Some(failure) = self
-                .failures
-                .get(before)
-                .filter(|_| result.as_bool().is_some() || result.is_null())
-            {
-                result.origin = result.origin.or(failure.culprit.origin.derived());
-            }
-            self.discard_failures(before, at, &result);
-            self.glance_at(&arguments[position + 1..]);
-            return result;
-        }
-        let (earlier, last) = self.failures[before..].split_at(last_start - before);
-        match earlier
-            .iter()
-            .position(|failure| failure.explains(&last[0]))
-        {
-            Some(index) => {
-                self.failures.swap(before, before + index);
-                self.failures.truncate(before + 1);
-            }
-            None => drop(self.failures.drain(before..last_start)),
-        }
-        Value::failed(Type::Any)
-    }
-
-    fn succeeds(&mut self, argument: &Expr, at: Span) -> Value {
-        let before = self.failures.len();
-        let result = match self.attempt(argument) {
-            Some(Ok(value)) => Value::from(true)
-                .at(value.origin.derived())
-                .marked(value.mark.only_secret()),
-            Some(Err(())) => Value::from(false).at(self.failures[before].culprit.origin.derived()),
-            None => Value::OPAQUE,
-        };
-        self.discard_failures(before, at, &result);
-        result
     }
 
     fn convert_to(&mut self, call: &Call, value: &Expr, ty: &Expr, at: Span) -> Value {

@@ -3,6 +3,7 @@
 //! Invariant: a failure is recorded only if the engine fails whatever each opaque value turns out to be, including
 //! "not known until apply". Every operation that is unsure gives an opaque result.
 
+mod attempts;
 mod calls;
 mod context;
 mod data;
@@ -39,6 +40,11 @@ pub trait Scope {
     /// The parts of a call's result that go into something sensitive.
     fn secret_parts(&self, _call: Span) -> &[Selector] {
         &[]
+    }
+
+    /// Whether its variables are the root module's, which have no marks but those that they declare.
+    fn is_root(&self) -> bool {
+        false
     }
 
     /// Whether this scope defines the function itself, in place of any built-in one.

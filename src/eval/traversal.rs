@@ -255,7 +255,10 @@ impl Evaluator<'_> {
                 type_after(element, each).map_or(Value::OPAQUE, |ty| Value::list(ty, results))
             }
         };
-        result.at(value.origin.derived()).marked(value.mark)
+        // Terraform 1.5 marks the result itself only for a sequence that has elements.
+        let may_lose_mark = value.items().is_empty();
+        let outer_mark = if may_lose_mark { mark } else { value.mark };
+        result.at(value.origin.derived()).marked(outer_mark)
     }
 }
 

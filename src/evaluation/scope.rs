@@ -24,6 +24,10 @@ impl Scope for Frame<'_, '_> {
     fn secret_parts(&self, call: Span) -> &[Selector] {
         self.here.state.setup.secret_flows.of_call(call)
     }
+
+    fn is_root(&self) -> bool {
+        self.here.instance.parent.is_none()
+    }
 }
 
 impl Frame<'_, '_> {

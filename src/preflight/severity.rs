@@ -2,6 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, Doubt, Severity, Stage, plain};
 use crate::disclosure::{Finding, Secrets};
+use crate::engine::UNKNOWN_FLAG;
 use crate::settings::{self, Level, Settings};
 use crate::source::Sources;
 
@@ -75,7 +76,7 @@ impl<'a> Circumstances<'a> {
             None if self.is_remote && is_about_values => {
                 Some("the remote workspace may supply another value, so this is only a warning")
             }
-            None if is_in_plan => self.partial_reach,
+            None if is_in_plan || self.partial_reach == Some(UNKNOWN_FLAG) => self.partial_reach,
             None => None,
         }
     }
