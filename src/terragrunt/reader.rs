@@ -124,6 +124,7 @@ impl<'a> Reader<'a> {
             is_here: false,
             is_checkout: true,
             absence_is_final: false,
+            is_distrusted: false,
         };
         Context::new(
             self.sources,
