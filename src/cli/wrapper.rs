@@ -124,7 +124,8 @@ impl<'a> Guard<'a> {
         choice: &'a Choice,
         found: Option<&'a Path>,
     ) -> Self {
-        let flavor = choice.flavor(found);
+        let is_misnamed = found.is_some_and(|path| engine::leads_to_other_engine(&**world, path));
+        let flavor = choice.flavor(found).filter(|_| !is_misnamed);
         let program = found.map(Path::as_os_str).or(choice.wanted.as_deref());
         Guard {
             world,

@@ -1,5 +1,8 @@
 //! Finding the engine, becoming it, and the wrapper's modes.
 
+mod shims;
+mod words;
+
 use crate::support::{BAD_SIZE, NEEDS_NUMBER, Project, Run, TFGUARD, stand_in};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -238,4 +241,24 @@ fn a_chosen_engine_is_never_ambiguous() {
     project
         .run("TFGUARD_ENGINE=tofu plan")
         .lacks("ambiguous-engine");
+}
+
+#[test]
+fn an_engine_under_the_others_name_blocks_only_what_both_refuse() {
+    let loose = "variable \"size\" {}\n";
+    let engines = [
+        ("terraform", "tofu", [NEEDS_NUMBER.1, loose]),
+        ("tofu", "terraform", [loose, NEEDS_NUMBER.1]),
+    ];
+    for (name, real, [tf, tofu]) in engines {
+        let project = Project::new(&[("a.tf", tf), ("a.tofu", tofu), BAD_SIZE]);
+        project.link(stand_in(real), &format!("link/{name}"));
+        project.script(&format!("script/{name}"), &format!("exec {real} \"$@\""));
+        let plan = |folder: &str| project.run(&format!("TFGUARD_ENGINE={folder}{name} plan"));
+        plan("").exits(1);
+        assert!(plan("link/").reached_engine() && plan("script/").reached_engine());
+        project.write("a.tf", NEEDS_NUMBER.1);
+        project.write("a.tofu", NEEDS_NUMBER.1);
+        plan("link/").exits(1);
+    }
 }
