@@ -262,3 +262,33 @@ fn an_engine_under_the_others_name_blocks_only_what_both_refuse() {
         plan("link/").exits(1);
     }
 }
+
+#[test]
+fn an_unknown_flag_never_blocks() {
+    let project = Project::new(&[NEEDS_NUMBER, BAD_SIZE]);
+    for line in [
+        "plan -lint",
+        "plan -lint=all",
+        "plan -lint all",
+        "apply -lint all -auto-approve",
+        "TF_CLI_ARGS_plan='-lint all' plan -destroy",
+    ] {
+        let run = project.run(line).says("warning[wrong-type]");
+        assert!(run.says("does not know").reached_engine(), "{line}");
+    }
+    // The last word may be a saved plan, which has its own values.
+    assert_eq!(project.run("apply -lint saved").exits(0).stderr, "");
+
+    // It may change what is loaded, take the next flag for its value, or give values.
+    project.write(BAD_SIZE.0, "size = [\n");
+    project.run("plan").exits(1);
+    for line in ["plan -lint=all", "plan -lint -var-file=absent"] {
+        assert!(project.run(line).lacks("error[").reached_engine(), "{line}");
+    }
+    let unset = Project::new(&[NEEDS_NUMBER]);
+    assert!(
+        unset
+            .run("TFGUARD_MODE=strict plan -values=x")
+            .reached_engine()
+    );
+}
