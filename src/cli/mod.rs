@@ -9,6 +9,7 @@ mod output;
 mod schema;
 mod session;
 mod shell;
+mod target;
 mod vars;
 mod why;
 mod wrapper;

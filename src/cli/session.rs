@@ -3,9 +3,9 @@
 use super::Place;
 use crate::config::{Loader, is_module};
 use crate::flavor::Flavor;
-use crate::inputs::AutomaticFiles;
+use crate::inputs::{AutomaticFiles, Flag};
 use crate::preflight::{Job, Knowledge, Prepared, chosen_flavor};
-use crate::settings::Settings;
+use crate::settings::{Settings, Target};
 use crate::world::paths;
 use anyhow::{anyhow, bail};
 use std::sync::Arc;
@@ -46,6 +46,25 @@ impl Session {
             flavor,
             job,
         })
+    }
+
+    /// The `plan` that a `[[target]]` stands for. Flags on the command line come after its files.
+    pub fn open_target(place: &Place, target: Target) -> anyhow::Result<Session> {
+        let files = target.var_files.iter();
+        let files = files.map(|file| Flag::File(paths::relative(file, &target.module)));
+        let mut session = Session::open(&Place {
+            world: place.world.clone(),
+            folder: paths::relative(&target.module, place.world.working_folder()),
+            flags: files.chain(place.flags.iter().cloned()).collect(),
+        })?;
+        let Target {
+            workspace,
+            elsewhere,
+            ..
+        } = target;
+        session.job.workspace = workspace.or(session.job.workspace);
+        session.job.knowledge = Knowledge::Complete { elsewhere };
+        Ok(session)
     }
 
     pub fn prepare(&self) -> Prepared<'_> {

@@ -29,6 +29,17 @@ pub struct Target {
     pub var_files: Vec<PathBuf>,
     pub workspace: Option<String>,
     pub elsewhere: Vec<String>,
+    /// What `{env}` stands for.
+    env: Option<String>,
+}
+
+impl Target {
+    /// What tells it from the module's other targets: `{env}`, or its workspace, or the stem of its last file.
+    pub fn name(&self) -> Option<String> {
+        let stem = || paths::name_of(self.var_files.last()?).split('.').next();
+        let name = self.env.as_deref().or(self.workspace.as_deref());
+        name.or_else(stem).map(str::to_owned)
+    }
 }
 
 impl TargetPattern {
@@ -90,6 +101,7 @@ impl TargetPattern {
             var_files: files.iter().map(|file| self.path(file)).collect(),
             workspace,
             elsewhere: self.elsewhere.clone(),
+            env: None,
         };
         let varying = files
             .iter()
@@ -103,7 +115,10 @@ impl TargetPattern {
         let for_environment = |env: &String| {
             let files: Vec<String> = files.iter().map(|file| fill(file, ENV, env)).collect();
             let workspace = self.workspace.as_ref();
-            target(&files, workspace.map(|name| name.replace(ENV, env)))
+            Target {
+                env: Some(env.clone()),
+                ..target(&files, workspace.map(|name| name.replace(ENV, env)))
+            }
         };
         environments.iter().map(for_environment).collect()
     }

@@ -154,3 +154,76 @@ fn eval_blames_the_supplied_value() {
         .exits(1)
         .says("terraform.tfvars:3:9");
 }
+
+fn stacks() -> Project {
+    let app = r#"
+variable "size" { type = number }
+variable "token" {}
+module "pool" {
+  source   = "../../pool"
+  for_each = toset(["eu", "us"])
+  name     = "${terraform.workspace}-${each.key}-${var.size}"
+}
+module "far" { source = "acme/far/aws" }
+"#;
+    let pool = "variable \"name\" {}\nlocals { loud = upper(var.name) }\n";
+    let settings = r#"
+[[target]]
+module    = "stacks/*"
+var_files = ["{module}/{env}.tfvars"]
+workspace = "w-{env}"
+elsewhere = ["token"]
+"#;
+    Project::new(&[
+        (".tfguard.toml", settings),
+        ("stacks/app/main.tf", app),
+        ("stacks/app/dev.tfvars", "size = 1\n"),
+        ("stacks/app/prod.tfvars", "size = 9\n"),
+        ("pool/main.tf", pool),
+    ])
+}
+
+#[test]
+fn a_target_gives_the_module_its_files_and_its_workspace() {
+    let project = stacks();
+    let run = |line: &str| project.run(line);
+    run("vars --target stacks/app:prod size")
+        .exits(0)
+        .says("stacks/app/prod.tfvars:1");
+    run("eval --target stacks/app:dev [var.size,terraform.workspace]")
+        .exits(0)
+        .says("\"w-dev\"");
+    run("-chdir=pool eval --target stacks/app:dev -var size=777 var.size").says("777");
+    run("-chdir=stacks/app eval --target .:prod var.size*2").says("18");
+
+    run("vars --target stacks/app")
+        .exits(2)
+        .says("`stacks/app:dev` and `stacks/app:prod`");
+    run("vars --target stacks/app:prd").exits(2).says("`prod`");
+    run("vars --target pool").exits(2).says("no `[[target]]`");
+}
+
+#[test]
+fn an_expression_is_evaluated_inside_a_child_instance() {
+    let project = stacks();
+    let inside = |address: &str, expression: &str| {
+        project.run(&format!(
+            "eval --target stacks/app:prod --module {address} {expression}"
+        ))
+    };
+    inside("module.pool[\"us\"]", "local.loud")
+        .exits(0)
+        .says("\"W-PROD-US-9\"");
+    inside("module.pool[eu]", "var.name").says("\"w-prod-eu-9\"");
+    inside("module.pool[eu]", "var.size").exits(1);
+
+    for (address, cause) in [
+        ("module.pool", "add the key"),
+        ("module.pool[asia]", "does not exist"),
+        ("module.pol[eu]", "`pool`"),
+        ("module.far", "not installed"),
+        ("local.loud", "not the address"),
+    ] {
+        inside(address, "1").exits(2).says(cause);
+    }
+}

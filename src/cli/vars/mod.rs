@@ -8,6 +8,7 @@ mod template;
 use super::Place;
 use super::output::{self, ValueFormat};
 use super::session::Session;
+use super::target::TargetOption;
 use crate::evaluation::{Goal, evaluate};
 use crate::value::print::Printer;
 use crate::vars::Resolved;
@@ -20,6 +21,8 @@ pub struct Arguments {
     /// Tell the whole story of these variables
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    #[command(flatten)]
+    target: TargetOption,
     #[arg(long, value_enum, default_value_t)]
     format: ValueFormat,
     /// Print sensitive values too
@@ -31,7 +34,10 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
-    let session = Session::open(place)?;
+    let session = match arguments.target.find(&*place.world, &place.folder)? {
+        Some(target) => Session::open_target(place, target)?,
+        None => Session::open(place)?,
+    };
     let prepared = session.prepare();
     let variables = &prepared.tree.root().variables;
     if !prepared.tree.root().is_whole {

@@ -1,19 +1,24 @@
-//! `tfguard eval`: the value of an expression in the root module.
+//! `tfguard eval`: the value of an expression in the root module, or in an instance of a child.
+
+mod scope;
 
 use super::Place;
 use super::output::{self, ValueFormat};
 use super::session::Session;
+use super::target::TargetOption;
 use crate::config;
 use crate::disclosure::{Finding, printable};
 use crate::evaluation::{self, Goal};
 use crate::preflight::Prepared;
 use crate::report::json_text;
-use crate::source::FileKind;
-use crate::syntax::parse_expression;
+use crate::source::{FileKind, Span};
+use crate::syntax::{Expr, ExprKind, parse_expression};
 use crate::value::print::Printer;
-use crate::value::{Mark, Value, json};
+use crate::value::{Kind, Mark, Value, json};
 use crate::words;
+use anyhow::bail;
 use owo_colors::OwoColorize;
+use scope::Scope;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use std::io::BufRead;
@@ -24,6 +29,11 @@ pub struct Arguments {
     /// [default: one expression for each line of standard input]
     #[arg(value_name = "EXPR")]
     expression: Option<String>,
+    #[command(flatten)]
+    target: TargetOption,
+    /// Evaluate inside this instance of a child, such as 'module.net["eu"]'
+    #[arg(long, value_name = "ADDRESS")]
+    module: Option<String>,
     #[arg(long, value_enum, default_value_t)]
     format: ValueFormat,
     /// Print sensitive values too
@@ -51,8 +61,15 @@ enum Line {
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
-    let session = Session::open_even_if_empty(place)?;
+    let session = match arguments.target.find(&*place.world, &place.folder)? {
+        Some(target) => Session::open_target(place, target)?,
+        None => Session::open_even_if_empty(place)?,
+    };
     let prepared = session.prepare();
+    let scope = Scope::at(arguments.module.as_deref(), &prepared.tree)?;
+    if let Some(address) = &arguments.module {
+        require_instance(address, &scope, &prepared)?;
+    }
     let expressions: Box<dyn Iterator<Item = std::io::Result<Vec<u8>>>> =
         match &arguments.expression {
             Some(expression) => Box::new([Ok(expression.clone().into_bytes())].into_iter()),
@@ -68,7 +85,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     };
     let mut failed = false;
     for text in expressions {
-        let outcome = evaluate(text?.trim_ascii().to_vec(), &prepared);
+        let outcome = evaluate(text?.trim_ascii().to_vec(), &scope, &prepared);
         failed |= outcome.is_err();
         let text = match (arguments.format, outcome) {
             (ValueFormat::Json, outcome) => json_text(&as_json(outcome, printer), false),
@@ -85,30 +102,61 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     Ok(output::status(failed))
 }
 
-fn evaluate(text: Vec<u8>, prepared: &Prepared<'_>) -> Result<Value, Vec<Finding>> {
+fn require_instance(
+    address: &str,
+    scope: &Scope<'_>,
+    prepared: &Prepared<'_>,
+) -> anyhow::Result<()> {
+    let anything = Expr {
+        kind: ExprKind::Literal(Kind::Bool(true)),
+        span: Span::NONE,
+    };
+    if evaluation::evaluate(
+        prepared.setup(),
+        Goal::Expression(&scope.path, &anything),
+        |_| false,
+    )
+    .answer
+    .is_none()
+    {
+        bail!(
+            "`{address}` does not exist with these inputs, or its key is not known before the plan"
+        );
+    }
+    Ok(())
+}
+
+fn evaluate(
+    text: Vec<u8>,
+    scope: &Scope<'_>,
+    prepared: &Prepared<'_>,
+) -> Result<Value, Vec<Finding>> {
     let file =
         prepared
             .loader
             .sources
             .add(FileKind::Configuration, "<expression>".to_owned(), text);
-    let root = prepared.tree.root();
+
     let refused = |problems: &[_]| prepared.findings(problems, &prepared.secrets());
     let expr = parse_expression(&file.bytes, file.whole().start)
         .map_err(|error| refused(&[error.diagnostic()]))?;
     let mut undeclared = Vec::new();
     expr.free_references(&mut Vec::new(), &mut |reference| {
-        undeclared.extend(config::undeclared(root, reference))
+        undeclared.extend(config::undeclared(scope.module, reference))
     });
     if !undeclared.is_empty() {
-        return Err(refused(&if root.is_whole {
+        return Err(refused(&if scope.module.is_whole {
             undeclared
         } else {
             prepared.load_problems()
         }));
     }
 
-    let evaluation =
-        evaluation::evaluate(prepared.setup(), Goal::Expression(&[], &expr), |_| false);
+    let evaluation = evaluation::evaluate(
+        prepared.setup(),
+        Goal::Expression(&scope.path, &expr),
+        |_| false,
+    );
     let value = evaluation.answer.clone().unwrap_or(Value::OPAQUE);
     if value.is_wholly_known() {
         return Ok(value);
