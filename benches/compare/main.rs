@@ -1,6 +1,6 @@
 //! Times whole tfguard processes with hyperfine, beside `tofu plan`, `terraform plan` and `tflint`.
 //!
-//!     benches/run [MODULE]... [--check REPOSITORY]...
+//!     benches/run [MODULE]... [--check REPOSITORY]... [--vpc CHECKOUT]
 //!
 //! The programs come from `PATH`. A peer that is missing, or fails on a workload, is left out of that row.
 
@@ -9,6 +9,7 @@
     reason = "this sets up real files for the program"
 )]
 
+mod providers;
 mod workloads;
 
 use anyhow::{Context, Result, ensure};
@@ -126,7 +127,12 @@ fn main() -> Result<()> {
     let mut arguments = std::env::args()
         .skip(1)
         .filter(|argument| argument != "--bench");
+    let mut vpc = None;
     while let Some(argument) = arguments.next() {
+        if argument == "--vpc" {
+            vpc = arguments.next().map(PathBuf::from);
+            continue;
+        }
         match (argument == "--check").then(|| arguments.next()).flatten() {
             Some(repository) => compare(
                 &format!("`check` in {repository}"),
@@ -136,6 +142,12 @@ fn main() -> Result<()> {
             )?,
             None => compare(&argument, argument.as_ref(), "plan", &PLAN_PEERS)?,
         }
+    }
+
+    if let Some(mirror) =
+        std::env::var_os("AWS_MIRROR").filter(|_| succeeds(scratch.path(), "tofu version"))
+    {
+        providers::compare(scratch.path(), mirror.as_ref(), vpc.as_deref())?;
     }
 
     let small = scratch.path().join("entries-10");

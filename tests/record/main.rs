@@ -9,6 +9,8 @@
 
 #[path = "../conformance/case.rs"]
 mod case;
+#[path = "../conformance/providers.rs"]
+mod providers;
 
 use case::{Case, ENGINES};
 use serde_json::value::RawValue;
@@ -28,8 +30,16 @@ fn found(pattern: &str, text: &str) -> BTreeSet<String> {
 
 fn ask(case: &Case, engine: &Path, is_current: bool) -> Value {
     let (folder, arguments) = (case.unpack(), case.arguments());
-    let run =
-        |arguments: &[String]| case.run(Command::new(engine).args(arguments), folder.path(), &[]);
+    providers::initialise(case, folder.path(), engine);
+    let run = |arguments: &[String]| {
+        let mut command = Command::new(engine);
+        if case.has("providers") {
+            // A plan configures its providers, which must find no network in which to look for credentials.
+            command = Command::new("unshare");
+            command.args(["--net", "--map-root-user"]).arg(engine);
+        }
+        case.run(command.args(arguments), folder.path(), &[])
+    };
     let head: Vec<String> = arguments
         .iter()
         .take_while(|argument| argument.starts_with('-'))
@@ -85,7 +95,9 @@ fn values(
     fn open(raw: &RawValue) -> Option<Raw<'_>> {
         serde_json::from_str(raw.get()).ok()
     }
-    let (head, flags) = case.variable_arguments()?;
+    let (head, flags) = case
+        .variable_arguments()
+        .filter(|_| !case.has("providers"))?;
     let root = head
         .first()
         .and_then(|flag| flag.strip_prefix("-chdir="))
