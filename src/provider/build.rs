@@ -96,7 +96,8 @@ impl<'a> Builder<'a> {
         let Some(setting) = body.settings_named(&attribute.name).next() else {
             return Node::new(Shape::Null, Source::Unwritten);
         };
-        let mut value = setting.value.clone();
+        // What is written or put together in the resource itself has not been searched for secrets yet.
+        let mut value = setting.value.clone().with_likely_secrets("");
         if attribute.is_secret {
             value = value.marked(Mark::Secret);
         }

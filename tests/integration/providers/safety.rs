@@ -226,6 +226,7 @@ fn no_secret_is_sent() {
           once   = var.for_once
           locks  = var.locks
           slot { toy = upper(var.marked) }
+          slot { toy = "https://ann:otter6@example.test" }
         }
     "#;
     let toy = Toy::new(configuration);
