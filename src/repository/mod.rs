@@ -30,6 +30,6 @@ mod watched;
 pub use baseline::Baseline;
 pub use changes::Changes;
 pub use choice::{Choice, Plan, plan, variable_file_sets};
-pub use results::{Checked, check, unchecked_calls};
+pub use results::{Checked, check, gather, perform, unchecked_calls};
 pub use task::Task;
 pub use unchecked::Unchecked;

@@ -27,7 +27,14 @@ pub struct Checked {
 
 /// Performs the tasks on that many threads.
 pub fn check(loader: &Loader, tasks: &[Task], threads: usize) -> Checked {
-    let mut results = parallel::map_on(threads, tasks, "checking", |task| perform(task, loader));
+    let results = parallel::map_on(threads, tasks, "checking", |task| perform(task, loader));
+    let mut all = gather(tasks, results);
+    drop_repeats_through_links(&mut all.findings, loader);
+    all
+}
+
+/// Puts together what each of the tasks gave when it was performed.
+pub fn gather(tasks: &[Task], mut results: Vec<Checked>) -> Checked {
     name_the_inputs(tasks, &mut results);
     let mut all = Checked::default();
     for result in results {
@@ -35,6 +42,29 @@ pub fn check(loader: &Loader, tasks: &[Task], threads: usize) -> Checked {
         all.unchecked.extend(result.unchecked);
     }
     all
+}
+
+/// A file that is linked into several modules has a name in each, and its mistake is still one.
+fn drop_repeats_through_links(findings: &mut Vec<Finding>, loader: &Loader) {
+    let mut first_names = foldhash::HashMap::default();
+    findings.retain(|finding| {
+        let Some(at) = finding.location().filter(|at| at.is_on_disk) else {
+            return true;
+        };
+        let Some(file) = loader.real_path(Path::new(&at.name)) else {
+            return true;
+        };
+        let mistake = (
+            file,
+            at.start.byte,
+            finding.severity,
+            finding.summary.clone(),
+        );
+        *first_names
+            .entry(mistake)
+            .or_insert_with(|| at.name.clone())
+            == at.name
+    });
 }
 
 /// The module calls that the tasks would leave unchecked, found without evaluating anything.
@@ -53,7 +83,7 @@ fn calls_of(task: &Task, loader: &Loader, job: &Job) -> Vec<Unchecked> {
     calls
 }
 
-pub(super) fn perform(task: &Task, loader: &Loader) -> Checked {
+pub fn perform(task: &Task, loader: &Loader) -> Checked {
     let settings = &task.settings;
     let work = || {
         let checked = task.with_job(loader, |loader, job| perform_job(task, loader, job));

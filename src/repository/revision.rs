@@ -24,6 +24,8 @@ pub struct Revision {
     pub doubt: Option<&'static str>,
     /// The variables whose validations may be the reason why the run's files are for another module.
     pub contested: Vec<Text>,
+    /// The environment's names in files that other modules get too. Not every module runs in every environment.
+    pub environment_names: Vec<Text>,
     pub expected_failures: Vec<Expected>,
     pub forgotten: Option<Forgotten>,
     pub unit_file: Option<PathBuf>,
@@ -97,6 +99,8 @@ impl Revision {
                 self.may_declare_more
                     && (diagnostic.is_refusal() || !is_near_miss(diagnostic, prepared))
             }
+            // A unit's variable files are there to outrank its inputs.
+            code if code.name() == "ignored-environment" => self.unit_file.is_some(),
             code if code == Code::VALIDATION_FAILED || code == Code::CONDITION_FAILED => {
                 let mut expected = self.expected_failures.iter();
                 expected.any(|expected| {
@@ -121,6 +125,23 @@ impl Revision {
             return Some(
                 "the file fits another module too, and may be for that one alone, so this is only a warning",
             );
+        }
+        let is_about_a_choice = [
+            Code::MISSING_KEY,
+            Code::VALIDATION_FAILED,
+            Code::CONDITION_FAILED,
+        ]
+        .contains(&diagnostic.code);
+        if is_about_a_choice && !self.environment_names.is_empty() {
+            let culprit = prepared.loader.sources.text(diagnostic.span());
+            if self
+                .environment_names
+                .contains(&culprit.trim_matches('"').into())
+            {
+                return Some(
+                    "other modules get this file too, and this one may not run in that environment, so this is only a warning",
+                );
+            }
         }
         let mut problems = prepared.tree.problems.iter();
         let is_in_code = diagnostic.stage == Stage::Load

@@ -7,7 +7,7 @@ use crate::inputs::read_variable_file;
 use crate::source::{Sources, Text};
 use crate::value::{Rank, Value};
 use crate::world::World;
-use crate::world::paths::name_of;
+use crate::world::paths::{folder_of, name_of};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -126,6 +126,14 @@ impl VariableFile {
     pub fn is_named_as_inputs(&self) -> bool {
         let mut words = self.path_words.iter().flatten();
         words.any(|word| naming::is_generic(word) || naming::environment(word).is_some())
+    }
+
+    /// Its own name and its folder's, either of which may be its environment's.
+    pub fn environment_names(&self) -> impl Iterator<Item = Text> {
+        let stem = self.name().split('.').next().unwrap_or_default();
+        [stem, name_of(folder_of(&self.path))]
+            .map(Text::from)
+            .into_iter()
     }
 
     /// Whether it is meant for `init -backend-config`.

@@ -19,6 +19,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+const NO_FILE_OF_ITS_OWN: &str = "the module has a file of its own for other environments and none for this one, so this is only a warning";
+
 /// A variable file, as one module gets it.
 struct Given<'a> {
     file: &'a VariableFile,
@@ -216,6 +218,14 @@ fn runs_with(module: &Member, given: &[Given]) -> Vec<Run> {
         );
         run.files = set.iter().map(|file| file.path.clone()).collect();
         run.revision.contested = given.iter().flat_map(|it| it.contested.clone()).collect();
+        let shared = given.iter().filter(|given| given.declared_by_any.is_some());
+        let shared = shared.filter(|given| given.evidence != Evidence::NamedAfter);
+        run.revision.environment_names = shared
+            .flat_map(|given| given.file.environment_names())
+            .collect();
+        if is_doubtful(set) {
+            run.revision.doubt = Some(NO_FILE_OF_ITS_OWN);
+        }
         run.revision.forgotten = run.files.last().and_then(|file| forgotten.remove(file));
         run
     };
