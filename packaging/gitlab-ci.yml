@@ -17,8 +17,13 @@
     TFGUARD_STRICT: "false"
   script:
     - |
-      if [ "${TFGUARD_STRICT:-}" = true ]; then set -- --strict; else set --; fi
-      tfguard check --format gitlab -- "$TFGUARD_PATH" >gl-code-quality-report.json 2>/dev/null || true
+      set --
+      [ -z "${TFGUARD_SINCE:-}" ] || set -- "$@" "--since=$TFGUARD_SINCE"
+      [ -z "${TFGUARD_BASELINE:-}" ] || set -- "$@" "--baseline=$TFGUARD_BASELINE"
+      tfguard check "$@" --format gitlab -- "$TFGUARD_PATH" >gl-code-quality-report.json 2>/dev/null || true
+      [ "${TFGUARD_STRICT:-}" != true ] || set -- "$@" --strict
+      [ "${TFGUARD_FAIL_UNCHECKED:-}" != true ] || set -- "$@" --fail-unchecked
+      [ "${TFGUARD_STATISTICS:-}" != true ] || set -- "$@" --statistics
       tfguard check "$@" -- "$TFGUARD_PATH"
   artifacts:
     when: always

@@ -10,6 +10,18 @@ inputs:
   strict:
     description: For `check`, `true` fails on warnings too.
     default: "false"
+  fail-unchecked:
+    description: For `check`, `true` fails if anything was not checked.
+    default: "false"
+  since:
+    description: For `check`, a revision. Only what changed since the merge base with it is checked. Needs the history.
+    default: ""
+  baseline:
+    description: For `check`, a file of findings to hide.
+    default: ""
+  statistics:
+    description: For `check`, `true` prints a count for each code in place of the findings.
+    default: "false"
   working-directory:
     description: Where `check` runs.
     default: .
@@ -22,4 +34,8 @@ runs:
         INPUT_MODE: ${{ inputs.mode }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_STRICT: ${{ inputs.strict }}
+        INPUT_FAIL_UNCHECKED: ${{ inputs.fail-unchecked }}
+        INPUT_SINCE: ${{ inputs.since }}
+        INPUT_BASELINE: ${{ inputs.baseline }}
+        INPUT_STATISTICS: ${{ inputs.statistics }}
       run: bash "$GITHUB_ACTION_PATH/run"
