@@ -120,6 +120,15 @@ impl Case {
         shell_words::split(self.all("args").first().unwrap_or(&"plan")).unwrap()
     }
 
+    /// What tfguard is called with: `check`, or the engine's arguments for the wrapper.
+    #[allow(dead_code, reason = "recording does not run tfguard")]
+    pub fn own_arguments(&self) -> Vec<String> {
+        match self.all("check").first() {
+            Some(line) => shell_words::split(&format!("check {line}")).unwrap(),
+            None => self.arguments(),
+        }
+    }
+
     fn environment(&self) -> Vec<(&str, &str)> {
         self.all("env")
             .into_iter()
@@ -184,8 +193,15 @@ impl Case {
         let input = self
             .input()
             .map_or("null".to_owned(), |input| ascii_json(&input));
+        let settings = self
+            .all("providers")
+            .into_iter()
+            .chain(self.all("terragrunt"));
+        let settings: String = settings
+            .map(|text| format!(", {}", ascii_json(text)))
+            .collect();
         let text = format!(
-            "[[{}], {{{}}}, {input}, {{{}}}]",
+            "[[{}], {{{}}}, {input}, {{{}}}{settings}]",
             list(&self.arguments()),
             environment.join(", "),
             files.join(", ")

@@ -6,6 +6,7 @@
 )]
 
 mod case;
+mod providers;
 #[allow(dead_code, reason = "the integration tests use the rest")]
 #[path = "../integration/support.rs"]
 mod support;
@@ -80,17 +81,41 @@ impl Replay<'_> {
             .into()
     }
 
+    /// Runs the case's own command.
+    fn guard(&self, format: &str) -> Run {
+        self.run(&self.case.own_arguments(), format)
+    }
+
+    /// `check` reports on standard output, and the wrapper on standard error.
+    fn report<'r>(&self, run: &'r Run) -> &'r str {
+        if self.case.has("check") {
+            &run.stdout
+        } else {
+            &run.stderr
+        }
+    }
+
+    fn message(&self) -> String {
+        self.report(&self.guard("human")).to_owned()
+    }
+
     fn expect(&mut self, holds: bool, problem: impl Into<String>) {
         self.problems.extend((!holds).then(|| problem.into()));
     }
 
     fn judge(&mut self, recorded: &Value, is_current: bool) {
         let (case, is_valid) = (self.case, recorded["ok"] == true);
-        let run = self.run(&case.arguments(), "json");
-        let report: Value = if run.stderr.is_empty() {
+        let run = self.guard("json");
+        let passes = if case.has("check") {
+            run.status == 0
+        } else {
+            run.reached_engine()
+        };
+        let text = self.report(&run);
+        let report: Value = if text.is_empty() {
             Value::Null
         } else {
-            serde_json::from_str(&run.stderr).unwrap()
+            serde_json::from_str(text).unwrap()
         };
         let of = |severity: &'static str| {
             report["diagnostics"]
@@ -99,10 +124,7 @@ impl Replay<'_> {
                 .flatten()
                 .filter(move |found| found["severity"] == severity)
         };
-        self.expect(
-            run.status == i32::from(!run.reached_engine()),
-            "wrong exit status",
-        );
+        self.expect(run.status == i32::from(!passes), "wrong exit status");
         self.expect(
             !run.reached_engine() || run.stdout.split('\0').skip(1).eq(case.arguments()),
             "changed the arguments",
@@ -111,15 +133,12 @@ impl Replay<'_> {
             of("warning").all(|found| found["code"] != "internal-error"),
             "internal error",
         );
-        self.expect(
-            !is_valid || run.reached_engine(),
-            format!("blocked valid input: {}", run.stderr),
-        );
+        self.expect(!is_valid || passes, format!("blocked valid input: {text}"));
         if !is_current || (case.has("defer") && !is_valid) {
             return;
         }
         self.expect(
-            is_valid || !run.reached_engine(),
+            is_valid || !passes,
             format!("missed {}", recorded["errors"]),
         );
         let primary = places(of("error").map(|found| &found["range"]));
@@ -157,10 +176,10 @@ impl Replay<'_> {
         }
         self.expect(
             !is_valid || !case.has("quiet") || of("warning").count() == 0,
-            format!("not quiet: {}", run.stderr),
+            format!("not quiet: {text}"),
         );
         self.judge_words(is_valid);
-        if let Some(values) = recorded["values"].as_str() {
+        if let Some(values) = recorded["values"].as_str().filter(|_| !case.has("check")) {
             self.judge_values(values);
         }
     }
@@ -168,7 +187,7 @@ impl Replay<'_> {
     fn judge_words(&mut self, is_valid: bool) {
         let case = self.case;
         for text in case.all("shows") {
-            let message = self.run(&case.arguments(), "human").stderr;
+            let message = self.message();
             self.expect(message.contains(text), format!("does not show {text:?}"));
         }
         for text in case
@@ -181,7 +200,7 @@ impl Replay<'_> {
                     .trim_start_matches(|c: char| c.is_ascii_digit())
                     .starts_with(" |")
             };
-            let message = self.run(&case.arguments(), "human").stderr;
+            let message = self.message();
             self.expect(
                 message
                     .lines()
@@ -193,7 +212,7 @@ impl Replay<'_> {
             .into_iter()
             .filter(|_| case.has("secret"))
         {
-            let run = self.run(&case.arguments(), format);
+            let run = self.guard(format);
             let shown = if run.reached_engine() {
                 run.stderr
             } else {
@@ -245,6 +264,7 @@ fn replay(case: &Case, recorded: &Value) -> Result<String, Failed> {
     let mut problems = Vec::new();
     let mut message = String::new();
     for (position, engine) in ENGINES.iter().enumerate() {
+        providers::initialise(case, folder.path(), engine.split('-').next().unwrap());
         let mut replay = Replay {
             case,
             folder: folder.path(),
@@ -253,7 +273,7 @@ fn replay(case: &Case, recorded: &Value) -> Result<String, Failed> {
         };
         replay.judge(&recorded[engine], position < 2);
         if position == 0 {
-            message = replay.run(&case.arguments(), "human").stderr;
+            message = replay.message();
         }
         problems.extend(
             replay
@@ -331,14 +351,15 @@ fn main() -> std::process::ExitCode {
         let recording = case::read_recording(&topic);
         let cases = case::read_cases(&topic);
         let snapshots = Arc::new(Snapshots::read(&topic, &cases));
-        // The integration tests replay those that need other programs.
-        for case in cases.into_iter().filter(|case| !case.has("providers")) {
+        for case in cases {
+            let needs_programs = case.has("providers");
             let recorded = recording[&case.name].clone();
             let snapshots = snapshots.clone();
             let name = format!("{topic}::{}", case.name);
-            trials.push(Trial::test(name, move || {
+            let trial = Trial::test(name, move || {
                 snapshots.compare(&case.name, &replay(&case, &recorded)?)
-            }));
+            });
+            trials.push(trial.with_ignored_flag(needs_programs));
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()

@@ -125,6 +125,20 @@ fn the_actions_script_checks_or_links() {
     ])
     .exits(0);
     assert!(!project.path("x").exists());
+    project
+        .run("check --baseline 'old findings' --update-baseline")
+        .exits(0);
+    action(&[
+        ("INPUT_BASELINE", "old findings"),
+        ("INPUT_FAIL_UNCHECKED", "true"),
+    ])
+    .exits(0);
+    action(&[("INPUT_STATISTICS", "true")])
+        .exits(1)
+        .says("1  error    wrong-type");
+    action(&[("INPUT_SINCE", "main")])
+        .exits(2)
+        .says("no git repository");
     action(&[("INPUT_MODE", "link")]).exits(0);
     let link = format!("{}/tofu", project.read("paths").trim());
     Run::of(project.command(link).args(["-chdir=my app", "plan"]))
@@ -168,6 +182,22 @@ fn the_gitlab_templates_scripts_check_and_link() {
             .read("gl-code-quality-report.json")
             .contains("wrong-type")
     );
+    job(&format!("TFGUARD_STATISTICS=true\n{check}"))
+        .exits(1)
+        .says("1  error    wrong-type");
+    job(&format!("TFGUARD_SINCE=main\n{check}"))
+        .exits(2)
+        .says("no git repository");
+    project
+        .run("check --baseline 'old findings' --update-baseline")
+        .exits(0);
+    let with_baseline = format!("TFGUARD_BASELINE='old findings'\n{check}");
+    job(&with_baseline).exits(0);
+    assert_eq!(project.read("gl-code-quality-report.json").trim(), "[]");
+    project.write("loose/a.tfvars", "other = 1\n");
+    job(&format!("TFGUARD_FAIL_UNCHECKED=true\n{with_baseline}"))
+        .exits(1)
+        .says("1 variable file not checked");
     job(&format!("{link}\ntofu plan"))
         .exits(1)
         .says("`tofu plan` was not run");

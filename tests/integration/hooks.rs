@@ -1,5 +1,6 @@
-//! Real commits, guarded by the plain hook and by pre-commit.
+//! What needs git: real commits, guarded by the plain hook and by pre-commit, and `--since`.
 
+use crate::repositories::runs;
 use crate::support::{BAD_SIZE, NEEDS_NUMBER, Project, Run, repository};
 
 const VALUES: &str = "my stack/prod values.tfvars";
@@ -69,6 +70,182 @@ fn plain_hook(project: &Project) {
 fn the_plain_hook() {
     assert_guards_commits(plain_hook);
     assert_checks_what_is_staged(plain_hook);
+    assert_follows_data_and_deletions(plain_hook);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn the_hook_that_the_first_release_installed() {
+    let install = |project: &Project| {
+        project.install(
+            repository("tests/stored/pre-commit-0.1.0"),
+            ".git/hooks/pre-commit",
+        );
+    };
+    assert_guards_commits(install);
+    assert_checks_what_is_staged(install);
+}
+
+fn committed(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(files);
+    git(&project, &["init", "-q", "-b", "main"]).exits(0);
+    git(&project, &["add", "."]).exits(0);
+    git(&project, &["commit", "-m", "Start"]).exits(0);
+    project
+}
+
+/// Stages a file with this text, and commits.
+fn commit(project: &Project, name: &str, text: &str) -> Run {
+    project.write(name, text);
+    git(project, &["add", "--sparse", name]).exits(0);
+    git(project, &["commit", "-m", "Change"])
+}
+
+fn assert_follows_data_and_deletions(install: impl Fn(&Project)) {
+    let module = "output \"o\" { value = yamldecode(file(\"../data.yaml\")).size + var.size }\n";
+    let project = committed(&[
+        ("app/main.tf", module),
+        ("app/variables.tf", NEEDS_NUMBER.1),
+        ("data.yaml", "size: 1\n"),
+        ("other/main.tf", "broken {"),
+    ]);
+    install(&project);
+    commit(&project, "data.yaml", "sise: 1\n")
+        .exits(1)
+        .says("missing-key");
+    for (change, code) in [
+        (&["rm", "app/variables.tf"][..], "undeclared-reference"),
+        (
+            &["mv", "data.yaml", "moved.yaml"],
+            "the path of a file that exists",
+        ),
+    ] {
+        git(&project, &["reset", "--hard"]).exits(0);
+        git(&project, change).exits(0);
+        git(&project, &["commit", "-m", "Change"])
+            .exits(1)
+            .says(code);
+    }
+    git(&project, &["reset", "--hard"]).exits(0);
+    commit(&project, "README.md", "").exits(0).lacks("tfguard:");
+    commit(&project, "app/terraform.tfvars", "sise = 1\n")
+        .exits(0)
+        .says("warning[undeclared-variable]");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_commit_is_checked_with_ignored_files_and_without_untracked_ones() {
+    let uses = "output \"o\" { value = [var.size, var.linked] }\n";
+    let project = committed(&[
+        (".gitignore", "generated*\n*.auto.tfvars\n"),
+        ("app/main.tf", ""),
+    ]);
+    project.write("app/generated.tf", NEEDS_NUMBER.1);
+    project.write("app/mine.auto.tfvars", BAD_SIZE.1);
+    project.write("generated/linked.tf", "variable \"linked\" {}\n");
+    project.link("../generated/linked.tf", "app/linked.tf");
+    project.write("app/scratch.tf", "variable \"forgotten\" {}\n");
+    git(&project, &["add", "app/linked.tf"]).exits(0);
+    plain_hook(&project);
+    commit(&project, "app/main.tf", uses).exits(0);
+    commit(
+        &project,
+        "app/main.tf",
+        "output \"o\" { value = var.forgotten }\n",
+    )
+    .exits(1);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn what_the_working_tree_lacks_or_hides_comes_from_the_index() {
+    let project = committed(&[
+        (
+            "app/main.tf",
+            "module \"m\" {\n source = \"../child\"\n size = var.size\n}\n",
+        ),
+        ("app/variables.tf", "variable \"size\" {}\n"),
+        ("shared/size.tf", NEEDS_NUMBER.1),
+    ]);
+    project.link("../shared/size.tf", "child/size.tf");
+    git(&project, &["add", "."]).exits(0);
+    git(&project, &["commit", "-m", "Link"]).exits(0);
+    plain_hook(&project);
+    git(&project, &["sparse-checkout", "set", "app"]).exits(0);
+    git(
+        &project,
+        &["update-index", "--assume-unchanged", "app/variables.tf"],
+    )
+    .exits(0);
+    project.write("app/variables.tf", "broken {");
+    assert!(!project.path("child").exists());
+    commit(&project, "app/terraform.tfvars", BAD_SIZE.1)
+        .exits(1)
+        .says("child/size.tf:1");
+    commit(&project, "app/terraform.tfvars", "size = 1\n").exits(0);
+
+    project.write("app/variables.tf", "variable \"size\" {}\n");
+    git(&project, &["sparse-checkout", "disable"]).exits(0);
+    git(
+        &project,
+        &["update-index", "--skip-worktree", "shared/size.tf"],
+    )
+    .exits(0);
+    project.write("shared/size.tf", "broken {");
+    commit(&project, "app/terraform.tfvars", "size = 2\n").exits(0);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_tracked_file_is_checked_though_it_is_ignored() {
+    let project = committed(&[NEEDS_NUMBER, ("envs/prod.tfvars", "size = 1\n")]);
+    project.write(".gitignore", "*.tfvars\n");
+    project.write("envs/mine.tfvars", BAD_SIZE.1);
+    assert_eq!(runs(&project, ""), [".: envs/prod.tfvars"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn since_takes_what_changed_on_this_side_of_the_merge_base() {
+    let names = [
+        "committed",
+        "deleted",
+        "theirs",
+        "uncommitted",
+        "untouched",
+        "untracked",
+    ];
+    let project = committed(&[("deleted/prod.tfvars", "")]);
+    for name in names {
+        commit(&project, &format!("{name}/main.tf"), "").exits(0);
+    }
+    git(&project, &["branch", "work"]).exits(0);
+    commit(&project, "theirs/main.tf", "\n").exits(0);
+    git(&project, &["switch", "work"]).exits(0);
+    project
+        .run("check --since main")
+        .exits(0)
+        .says("the changes affect no module");
+
+    commit(&project, "committed/main.tf", "\n").exits(0);
+    git(&project, &["rm", "deleted/prod.tfvars"]).exits(0);
+    project.write("uncommitted/main.tf", "\n");
+    project.write("untracked/new.tf", "");
+    assert_eq!(
+        runs(&project, "--since main"),
+        ["committed:", "deleted:", "uncommitted:", "untracked:"]
+    );
+    assert_eq!(
+        runs(&project, "--since main committed theirs"),
+        ["committed:"]
+    );
+    project.write(".tfguard.toml", "");
+    assert_eq!(runs(&project, "--since main").len(), names.len());
+    project
+        .run("check --since=--output=x")
+        .exits(2)
+        .says("git knows no revision");
 }
 
 fn try_repo(id: &'static str) -> impl Fn(&Project) {
@@ -89,6 +266,7 @@ fn try_repo(id: &'static str) -> impl Fn(&Project) {
 fn pre_commit_with_an_installed_tfguard() {
     assert_guards_commits(try_repo("tfguard-system"));
     assert_checks_what_is_staged(try_repo("tfguard-system"));
+    assert_follows_data_and_deletions(try_repo("tfguard-system"));
 }
 
 #[test]

@@ -1,1 +1,139 @@
-//! `check` on terragrunt.
+//! Which Terragrunt units `check` picks and leaves out, and its inputs beside those of the real Terragrunt.
+//!
+//! Verdicts are in `tests/conformance/cases/repositories.cases`.
+
+use crate::repositories::runs;
+use crate::support::{NEEDS_NUMBER, Project, Run};
+
+const UNIT: &str =
+    "include { path = find_in_parent_folders() }\nterraform { source = \"../../../code\" }\n";
+
+fn live() -> Project {
+    Project::new(&[
+        ("code/main.tf", NEEDS_NUMBER.1),
+        (
+            "live/terragrunt.hcl",
+            "inputs = yamldecode(file(find_in_parent_folders(\"env.yaml\")))\n",
+        ),
+        ("live/dev/env.yaml", "size: 1\n"),
+        ("live/dev/app/terragrunt.hcl", UNIT),
+        ("live/prod/env.yaml", "size: 3\n"),
+        ("live/prod/app/terragrunt.hcl", UNIT),
+    ])
+}
+
+#[test]
+fn a_named_file_checks_the_units_that_read_it() {
+    let project = live();
+    let dev = "code: live/dev/app/terragrunt.hcl";
+    let prod = "code: live/prod/app/terragrunt.hcl";
+    for everything in ["", "live/terragrunt.hcl", "code/main.tf"] {
+        assert_eq!(runs(&project, everything), [dev, prod], "{everything}");
+    }
+    assert_eq!(runs(&project, "live/prod/env.yaml"), [prod]);
+    assert_eq!(runs(&project, "live/dev"), [dev]);
+    project
+        .run("check --fail-unchecked")
+        .exits(0)
+        .says("2 Terragrunt units: no problems\n");
+}
+
+#[test]
+fn nothing_is_run_and_what_would_need_it_is_said_to_be_unchecked() {
+    let project = live();
+    project.write(
+        "live/terragrunt.hcl",
+        "inputs = jsondecode(run_cmd(\"touch\", \"${get_terragrunt_dir()}/ran\"))\n",
+    );
+    project.write(
+        "live/remote/terragrunt.hcl",
+        "terraform { source = \"tfr:///acme/net/none?version=1.0.0\" }\n",
+    );
+    project
+        .run("check --list")
+        .says("live/dev/app/terragrunt.hcl: some of its inputs cannot be named offline")
+        .says("live/remote/terragrunt.hcl: its `source` must be fetched");
+    project
+        .run("check --strict")
+        .exits(0)
+        .says("3 Terragrunt units not checked");
+    assert!(!project.path("live/dev/app/ran").exists());
+}
+
+#[test]
+fn a_module_that_no_unit_runs_may_use_what_all_units_generate() {
+    let project = live();
+    let generate = "generate \"v\" {\n path = \"v.tf\"\n if_exists = \"overwrite\"\n contents = \"variable \\\"region\\\" {}\"\n}\n";
+    project.write("live/terragrunt.hcl", generate);
+    project.write(
+        "retired/main.tf",
+        "output \"o\" { value = [var.region, var.zone] }\n",
+    );
+    project
+        .run("check")
+        .exits(1)
+        .says("`var.zone` is not declared")
+        .says(": 1 error\n");
+}
+
+/// Each is evaluated in the unit, in an included file and in a file that is read.
+const PATH_FUNCTIONS: &str = r#"[
+  get_terragrunt_dir(), get_original_terragrunt_dir(), get_parent_terragrunt_dir(),
+  path_relative_to_include(), path_relative_from_include(),
+  get_repo_root(), get_path_from_repo_root(), get_path_to_repo_root(),
+  find_in_parent_folders("marker"), find_in_parent_folders("absent", "fallback"),
+  read_terragrunt_config("absent.hcl", { a = 1 }), file("marker"),
+  get_terraform_commands_that_need_vars(), get_terraform_commands_that_need_locking(),
+  get_terraform_commands_that_need_input(), get_terraform_commands_that_need_parallelism(),
+]"#;
+
+#[test]
+#[ignore = "needs terragrunt, tofu and git"]
+fn inputs_are_those_that_terragrunt_renders() {
+    let root = format!(
+        "locals {{ env = read_terragrunt_config(find_in_parent_folders(\"env.hcl\")) }}\n\
+         inputs = {{\n in_include = {PATH_FUNCTIONS}\n in_read = local.env.locals.paths\n\
+         merged = {{ list = [1], map = {{ a = 1, b = [1] }}, text = \"a\", gone = [1], kind = {{ a = 1 }} }}\n}}\n"
+    );
+    let unit = format!(
+        "include \"root\" {{\n path = find_in_parent_folders(\"root.hcl\")\n merge_strategy = \"deep\"\n}}\n\
+         inputs = {{\n in_unit = {PATH_FUNCTIONS}\n from_values = values.n\n\
+         merged = {{ list = [2], map = {{ b = [2], c = 3 }}, text = \"\", gone = null, kind = \"text\" }}\n}}\n"
+    );
+    let project = Project::new(&[
+        ("marker", "top"),
+        ("live/marker", "live"),
+        ("live/root.hcl", &root),
+        ("live/prod/marker", "prod"),
+        (
+            "live/prod/env.hcl",
+            &format!("locals {{\n paths = {PATH_FUNCTIONS}\n}}\n"),
+        ),
+        ("live/prod/app/marker", "app"),
+        ("live/prod/app/terragrunt.hcl", &unit),
+        ("live/prod/app/terragrunt.values.hcl", "n = 4\n"),
+        ("live/prod/app/main.tf", ""),
+    ]);
+    Run::of(project.real("git").args(["init", "-q"])).exits(0);
+    let mut terragrunt = project.real("terragrunt");
+    terragrunt.current_dir(project.path("live/prod/app"));
+    let rendered = Run::of(terragrunt.args(["render", "--json"]))
+        .exits(0)
+        .json();
+
+    // Each rule holds only for Terragrunt's own value. A last one always fails, which shows that none is opaque.
+    let mut module = String::new();
+    let inputs = rendered["inputs"].as_object().unwrap();
+    for (name, value) in inputs {
+        let expected = serde_json::Value::from(value.to_string());
+        module += &format!(
+            "variable \"{name}\" {{\n type = any\n\
+             validation {{\n condition = jsonencode(var.{name}) == {expected}\n error_message = \"Differs.\"\n}}\n\
+             validation {{\n condition = jsonencode(var.{name}) != {expected}\n error_message = \"Agrees.\"\n}}\n}}\n"
+        );
+    }
+    project.write("live/prod/app/main.tf", &module);
+    let report = project.run("check --format short").lacks("Differs").text();
+    assert_eq!(inputs.len(), 5);
+    assert_eq!(report.matches("Agrees").count(), inputs.len(), "{report}");
+}
