@@ -3,58 +3,163 @@
 use super::session::Session;
 use super::{Place, output};
 use crate::disclosure::printable;
+use crate::inputs::Flag;
 use crate::preflight::Prepared;
-use crate::retype::{self, Verdict};
+use crate::retype::{self, EditedFile, Request, Selection, Verdict};
 use crate::words;
-use crate::world::Disk;
-use anyhow::Context;
+use crate::world::{Disk, paths};
+use anyhow::{Context, bail};
 use owo_colors::OwoColorize;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// Modules, folders of modules, configuration files, or variables as NAME or var.NAME [default: this module]
+    #[arg(value_name = "PATH|NAME")]
+    chosen: Vec<PathBuf>,
     /// Edit the files, in place of printing a diff
     #[arg(long)]
     write: bool,
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
-    let session = Session::open(place)?;
-    let inputs = retype::known_inputs(&session.loader, &session.job, &place.flags, session.flavor)?;
-    let prepared = Prepared::new(&session.loader, &inputs[0].job, session.flavor);
-    if !output::show_module_problems(&prepared) {
+    let session = Session::open_even_if_empty(place)?;
+    refuse_ambiguous(arguments, place, &session)?;
+    let mut selection = Selection::read(&*place.world, &place.folder, &arguments.chosen)?;
+    let flags = with_absolute_paths(place)?;
+    let shows_modules = selection.modules.len() > 1;
+
+    let mut is_any_broken = false;
+    selection.modules.retain(|folder, _| {
+        let mut job = session.job.clone();
+        job.request.folder = folder.clone();
+        let is_sound =
+            output::show_module_problems(&Prepared::new(&session.loader, &job, session.flavor));
+        is_any_broken |= !is_sound;
+        is_sound
+    });
+    if selection.modules.is_empty() {
         return Ok(ExitCode::FAILURE);
     }
-    let Verdict { edits, kept } = retype::retype(&prepared, &inputs);
-    for (name, reason) in &kept {
-        let name = printable(&format!("var.{name}"));
-        output::eprint(&format!(
-            "{} stays `any`: {}\n",
-            name.bold(),
-            printable(reason)
-        ));
-    }
-    for (file, text) in retype::apply(&edits) {
+    refuse_unknown_names(&selection, &session)?;
+
+    let request = Request {
+        selection: &selection,
+        flags: &flags,
+        flavor: session.flavor,
+    };
+    let verdict = retype::retype(&session.loader, &request);
+    show_doubts(&verdict, shows_modules);
+    for edited in retype::by_file(&verdict.edits) {
         if arguments.write {
-            Disk::replace(Path::new(&file.name), &file.bytes, text.as_bytes())
-                .with_context(|| format!("`{}` cannot be written", file.name))?;
+            Disk::replace(edited.path, &edited.file.bytes, edited.text().as_bytes())
+                .with_context(|| format!("`{}` cannot be written", edited.file.name))?;
         } else {
-            let [before, after] = retype::masked(&file, &edits, &prepared.secrets());
-            output::print(&output::diff(&file.name, &before, &after))?;
+            show_diff(&edited, &request, &session)?;
         }
     }
-    let verb = if arguments.write { "wrote" } else { "found" };
-    let next = if arguments.write || edits.is_empty() {
+    output::complain(&summary(&verdict, arguments.write));
+    Ok(output::status(is_any_broken))
+}
+
+/// A module's folder is often named like the variable that configures it.
+fn refuse_ambiguous(arguments: &Arguments, place: &Place, session: &Session) -> anyhow::Result<()> {
+    for argument in &arguments.chosen {
+        let word = argument.to_string_lossy();
+        let is_variable = || {
+            session
+                .loader
+                .module(&place.folder, session.flavor)
+                .variables
+                .has(&word)
+        };
+        if place.world.is_folder(&place.folder.join(argument)) && is_variable() {
+            bail!("`{word}` is both a folder and a variable; write `./{word}` or `var.{word}`");
+        }
+    }
+    Ok(())
+}
+
+fn refuse_unknown_names(selection: &Selection, session: &Session) -> anyhow::Result<()> {
+    let folders = selection.modules.keys();
+    let modules: Vec<_> = folders
+        .map(|folder| session.loader.module(folder, session.flavor))
+        .collect();
+    let declared = || modules.iter().flat_map(|module| module.variables.names());
+    for name in &selection.names {
+        if !declared().any(|declared| declared == name) {
+            let near = words::nearest(name, declared());
+            let help = near
+                .map(|near| format!("; did you mean `{near}`?"))
+                .unwrap_or_default();
+            bail!("there is no folder or variable `{name}`{help}");
+        }
+    }
+    Ok(())
+}
+
+fn with_absolute_paths(place: &Place) -> anyhow::Result<Vec<Flag>> {
+    let mut flags = place.flags.clone();
+    for flag in &mut flags {
+        if let Flag::File(path) = flag {
+            let whole = place.folder.join(&*path);
+            if !place.world.is_file(&whole) {
+                bail!(
+                    "`{}` is not a file, so no type can be tested on it",
+                    paths::display(path)
+                );
+            }
+            *path = place.world.working_folder().join(whole);
+        }
+    }
+    Ok(flags)
+}
+
+fn show_doubts(verdict: &Verdict, shows_modules: bool) {
+    for kept in &verdict.kept {
+        let mut name = format!("var.{}", kept.name);
+        if shows_modules {
+            name = format!("{}: {name}", paths::display(&kept.module));
+        }
+        let reason = printable(&kept.reason);
+        output::eprint(&format!(
+            "{} stays `any`: {reason}\n",
+            printable(&name).bold()
+        ));
+    }
+    for folder in &verdict.unread {
+        let folder = paths::display(folder);
+        output::complain(&format!(
+            "`{folder}` cannot be read, so no input in it was tested"
+        ));
+    }
+}
+
+fn show_diff(
+    edited: &EditedFile<'_>,
+    request: &Request<'_>,
+    session: &Session,
+) -> anyhow::Result<()> {
+    let job = request.job(session.loader.world(), edited.module);
+    let prepared = Prepared::new(&session.loader, &job, session.flavor);
+    let mut files = prepared.tree.root().files.iter();
+    if let Some(file) = files.find(|file| file.name == edited.file.name) {
+        let [before, after] = edited.masked(file, &prepared.secrets());
+        output::print(&output::diff(&paths::display(edited.path), &before, &after))?;
+    }
+    Ok(())
+}
+
+fn summary(verdict: &Verdict, has_written: bool) -> String {
+    let typed = verdict.edits.len();
+    let verb = if has_written { "wrote" } else { "found" };
+    let untyped = words::count(typed + verdict.kept.len(), "untyped variable");
+    let inputs = words::count(verdict.inputs.len(), "known input");
+    let next = if has_written || typed == 0 {
         ""
     } else {
         "; --write applies the diff"
     };
-    output::complain(&format!(
-        "{verb} a type for {} of {}, tested on {}{next}",
-        edits.len(),
-        words::count(edits.len() + kept.len(), "untyped variable"),
-        words::count(inputs.len(), "known input")
-    ));
-    Ok(ExitCode::SUCCESS)
+    format!("{verb} a type for {typed} of {untyped}, tested on {inputs}{next}")
 }

@@ -1,12 +1,13 @@
 //! Where parts of the root variables go, and the record of what is done with them. Nothing is evaluated.
 
-use super::{Kind, Usage, Uses};
+use super::{Escape, Kind, Usage, Uses};
 use crate::config::{Local, Node, Tree, Variable};
 use crate::eval::Context;
 use crate::ids::{Id, Table};
 use crate::source::{Sources, Span, Text};
 use crate::syntax::Expr;
 use crate::value::{Type, Value};
+use std::mem;
 use std::rc::Rc;
 
 /// What an expression's value may be made of. Anything that holds no part of a root variable is left out.
@@ -14,7 +15,13 @@ pub type Flow = Vec<Carrier>;
 
 #[derive(Clone, PartialEq)]
 pub enum Carrier {
-    Part(Id<Uses>),
+    Part {
+        part: Id<Uses>,
+        /// Every value of the part comes this way, whatever the other inputs are.
+        is_sure: bool,
+    },
+    /// A collection whose own type follows that of the part: `slice` makes a list of a list, and a tuple of a tuple.
+    TypeOf(Id<Uses>),
     /// A list or a map that the configuration builds.
     Elements(Rc<Flow>),
     /// An attribute of an object that the configuration builds.
@@ -31,6 +38,16 @@ pub enum Absence {
     FailsLater,
 }
 
+/// What decides whether an expression is evaluated.
+#[derive(Clone, Default)]
+pub struct Guards {
+    /// A condition, a `count` or the like.
+    pub is_conditional: bool,
+    /// For each loop around it, the parts that it is sure to be evaluated for. For any other part, the loop is a
+    /// guard too, since it may be empty.
+    pub loops: Vec<Vec<Id<Uses>>>,
+}
+
 pub struct Analyser<'a> {
     pub usage: &'a mut Usage,
     pub tree: &'a Tree,
@@ -39,24 +56,19 @@ pub struct Analyser<'a> {
     pub variables: Table<Variable, Flow>,
     pub locals: Table<Local, Option<Flow>>,
     pub bindings: Vec<(Text, Flow)>,
-    /// The expression may not be evaluated, so what it reads may be absent.
-    pub is_guarded: bool,
+    pub guards: Guards,
     /// The expression is inside `try` or `can`, where failing is one of its results.
     pub may_fail: bool,
     pub depth: usize,
 }
 
 pub fn analyse(usage: &mut Usage, tree: &Tree, sources: &Sources) {
-    let variables = usage.roots.map(|part| vec![Carrier::Part(*part)]);
-    Analyser::new(
-        usage,
-        tree,
-        &Context::for_constants(sources),
-        Tree::ROOT,
-        variables,
-        false,
-    )
-    .module();
+    let is_sure = true;
+    let variables = usage
+        .roots
+        .map(|&part| vec![Carrier::Part { part, is_sure }]);
+    let constants = Context::for_constants(sources);
+    Analyser::new(usage, tree, &constants, Tree::ROOT, variables).module();
 }
 
 pub fn elements(flow: Flow) -> Flow {
@@ -75,6 +87,56 @@ pub fn attribute(name: impl Into<Text>, flow: Flow) -> Flow {
     }
 }
 
+/// The parts that the flow may be as a whole.
+pub fn whole_parts(flow: &Flow) -> impl Iterator<Item = Id<Uses>> {
+    flow.iter().filter_map(|carrier| match carrier {
+        Carrier::Part { part, .. } => Some(*part),
+        _ => None,
+    })
+}
+
+/// Visits the parts at every depth.
+pub fn for_each_part(flow: &[Carrier], visit: &mut impl FnMut(Id<Uses>)) {
+    for carrier in flow {
+        match carrier {
+            Carrier::Part { part, .. } | Carrier::TypeOf(part) => visit(*part),
+            Carrier::Elements(inner) | Carrier::Attribute(_, inner) => for_each_part(inner, visit),
+        }
+    }
+}
+
+fn add_sure_parts(flow: &Flow, parts: &mut Vec<Id<Uses>>) {
+    for carrier in flow {
+        match carrier {
+            Carrier::Part {
+                part,
+                is_sure: true,
+            } => parts.push(*part),
+            Carrier::Elements(inner) | Carrier::Attribute(_, inner) => add_sure_parts(inner, parts),
+            Carrier::Part { .. } | Carrier::TypeOf(_) => {}
+        }
+    }
+}
+
+/// The same flow, where only some of its values are picked.
+pub fn unsure(flow: &Flow) -> Flow {
+    sure_only_if(flow, &|_| false)
+}
+
+fn sure_only_if(flow: &Flow, stays_sure: &impl Fn(Id<Uses>) -> bool) -> Flow {
+    let nested = |inner: &Flow| Rc::new(sure_only_if(inner, stays_sure));
+    let weakened = |carrier: &Carrier| match carrier {
+        Carrier::Part { part, is_sure } => Carrier::Part {
+            part: *part,
+            is_sure: *is_sure && stays_sure(*part),
+        },
+        Carrier::TypeOf(part) => Carrier::TypeOf(*part),
+        Carrier::Elements(inner) => Carrier::Elements(nested(inner)),
+        Carrier::Attribute(name, inner) => Carrier::Attribute(name.clone(), nested(inner)),
+    };
+    flow.iter().map(weakened).collect()
+}
+
 impl<'a> Analyser<'a> {
     pub fn new(
         usage: &'a mut Usage,
@@ -82,72 +144,100 @@ impl<'a> Analyser<'a> {
         constants: &'a Context<'a>,
         node: Id<Node>,
         variables: Table<Variable, Flow>,
-        is_guarded: bool,
     ) -> Self {
-        let locals = tree.nodes[node].module.locals.table(|_| None);
         Analyser {
             usage,
             tree,
             constants,
             node,
             variables,
-            locals,
+            locals: tree.nodes[node].module.locals.table(|_| None),
             bindings: Vec::new(),
-            is_guarded,
+            guards: Guards::default(),
             may_fail: false,
             depth: 0,
         }
     }
 
-    /// The body of a loop.
-    pub fn bound<T, const N: usize>(
-        &mut self,
-        names: [(Text, Flow); N],
-        work: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        self.bindings.extend(names);
-        let result = work(self);
-        self.bindings.truncate(self.bindings.len() - N);
-        result
+    /// A named value, as it is read under the present guards.
+    pub fn under_guards(&self, flow: &Flow) -> Flow {
+        let is_evaluated_for = |part| {
+            let is_in = |items: &Vec<_>| items.iter().any(|&item| self.usage.is_within(part, item));
+            !self.guards.is_conditional && self.guards.loops.iter().all(is_in)
+        };
+        sure_only_if(flow, &is_evaluated_for)
+    }
+
+    /// Starts the body of a loop, in which `name` stands for `flow`.
+    pub fn enter_loop(&mut self, name: Text, flow: Flow) {
+        let mut items = Vec::new();
+        add_sure_parts(&flow, &mut items);
+        self.guards.loops.push(items);
+        self.bindings.push((name, flow));
+    }
+
+    pub fn leave_loop(&mut self) {
+        self.guards.loops.pop();
+        self.bindings.pop();
     }
 
     pub fn guarded<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = std::mem::replace(&mut self.is_guarded, true);
+        let outer = mem::replace(&mut self.guards.is_conditional, true);
         let result = work(self);
-        self.is_guarded = outer;
+        self.guards.is_conditional = outer;
         result
     }
 
-    pub fn local(&mut self, index: Id<Local>) -> Flow {
-        if let Some(known) = &self.locals[index] {
+    /// A local is evaluated once and by itself, wherever it is first read.
+    pub fn local(&mut self, id: Id<Local>) -> Flow {
+        if let Some(known) = &self.locals[id] {
             return known.clone();
         }
-        self.locals[index] = Some(Flow::new());
-        let outer = (
-            std::mem::take(&mut self.bindings),
-            std::mem::take(&mut self.may_fail),
-        );
-        let flow = self.flow(&self.tree.nodes[self.node].module.locals[index].value);
-        (self.bindings, self.may_fail) = outer;
-        self.locals[index].insert(flow).clone()
+        self.locals[id] = Some(Flow::new());
+        let bindings = mem::take(&mut self.bindings);
+        let guards = mem::take(&mut self.guards);
+        let may_fail = mem::take(&mut self.may_fail);
+        let flow = self.flow(&self.tree.nodes[self.node].module.locals[id].value);
+        self.bindings = bindings;
+        self.guards = guards;
+        self.may_fail = may_fail;
+        self.locals[id].insert(flow).clone()
     }
 
+    /// The expression's value goes where anything may be done with it.
     pub fn escapes(&mut self, expr: &Expr, reason: &'static str) {
         let flow = self.flow(expr);
         self.escape(&flow, expr.span, reason);
     }
 
-    pub fn escape(&mut self, flow: &Flow, span: Span, reason: &'static str) {
-        for carrier in flow {
-            match carrier {
-                Carrier::Part(part) => {
-                    let _ = self.usage.parts[*part].escape.get_or_insert((span, reason));
-                }
-                Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
-                    self.escape(inner, span, reason)
-                }
+    pub fn escape(&mut self, flow: &[Carrier], span: Span, reason: &'static str) {
+        let escape = Escape {
+            span,
+            reason,
+            sees_type_of_null: true,
+        };
+        self.record_escape(flow, escape);
+    }
+
+    /// The expression's value goes where all of it shows, but one null is as good as another.
+    pub fn shows(&mut self, expr: &Expr, reason: &'static str) {
+        let flow = self.flow(expr);
+        let escape = Escape {
+            span: expr.span,
+            reason,
+            sees_type_of_null: false,
+        };
+        self.record_escape(&flow, escape);
+    }
+
+    fn record_escape(&mut self, flow: &[Carrier], escape: Escape) {
+        for_each_part(flow, &mut |part| {
+            let known = &mut self.usage.parts[part].escapes;
+            let is_alike = |other: &Escape| other.sees_type_of_null == escape.sees_type_of_null;
+            if !known.iter().any(is_alike) {
+                known.push(escape);
             }
-        }
+        });
     }
 
     pub fn needs(&mut self, expr: &Expr, ty: &Type) {
@@ -160,8 +250,12 @@ impl<'a> Analyser<'a> {
             return self.escape(flow, span, "is tested by `try` or `can`");
         }
         for carrier in flow {
-            if let Carrier::Part(part) = carrier {
-                self.usage.parts[*part].primitives.push(ty.clone());
+            if let Carrier::Part { part, is_sure } = *carrier {
+                let uses = &mut self.usage.parts[part];
+                uses.is_always_converted |= is_sure;
+                if !uses.conversions.contains(ty) {
+                    uses.conversions.push(ty.clone());
+                }
             }
         }
     }
@@ -171,11 +265,13 @@ impl<'a> Analyser<'a> {
         let mut items = Flow::new();
         for carrier in flow {
             match carrier {
-                Carrier::Part(part) => {
-                    self.usage.parts[*part].is_enumerated = true;
-                    self.usage.parts[*part].kinds.extend(kind);
-                    items.push(Carrier::Part(self.usage.element(*part)));
+                &Carrier::Part { part, is_sure } => {
+                    self.usage.parts[part].is_enumerated = true;
+                    self.usage.parts[part].kinds.extend(kind);
+                    let part = self.usage.element(part);
+                    items.push(Carrier::Part { part, is_sure });
                 }
+                Carrier::TypeOf(_) => {}
                 Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
                     items.extend_from_slice(inner)
                 }
@@ -188,20 +284,20 @@ impl<'a> Analyser<'a> {
         let mut members = Flow::new();
         for carrier in flow {
             match carrier {
-                Carrier::Part(part) => {
-                    let attribute = self.usage.attribute(*part, name);
+                &Carrier::Part { part, is_sure } => {
+                    let attribute = self.usage.attribute(part, name);
                     match &absence {
                         Absence::Fails if self.may_fail => attribute.fallbacks.push(None),
-                        Absence::Fails => attribute.is_required |= !self.is_guarded,
+                        Absence::Fails => attribute.is_required |= is_sure,
                         Absence::FallsBack(fallback) => attribute.fallbacks.push(fallback.clone()),
-                        Absence::FailsLater => {}
+                        Absence::FailsLater => attribute.is_tried_through = true,
                     }
-                    members.push(Carrier::Part(attribute.part));
+                    let part = attribute.part;
+                    members.push(Carrier::Part { part, is_sure });
                 }
-                Carrier::Attribute(other, _) if other != name => {}
-                Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
-                    members.extend_from_slice(inner)
-                }
+                Carrier::Attribute(own, inner) if own == name => members.extend_from_slice(inner),
+                Carrier::Elements(inner) => members.extend(unsure(inner)),
+                Carrier::Attribute(..) | Carrier::TypeOf(_) => {}
             }
         }
         members

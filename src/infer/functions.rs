@@ -1,12 +1,14 @@
 //! What each function tells about its arguments.
 
 use super::Kind;
-use super::flow::{Absence, Analyser, Flow, elements};
-use crate::eval::Evaluator;
+use super::flow::{Absence, Analyser, Carrier, Flow, elements, unsure, whole_parts};
 use crate::functions::{self, Param};
 use crate::source::Span;
-use crate::syntax::{Call, Expr};
-use crate::value::{Rank, Type, Value};
+use crate::syntax::{Call, Expr, ExprKind};
+use crate::value::Type;
+
+const SEES_ALL: &str = "goes to a function that sees all of it";
+const COMPARED: &str = "is compared with other elements";
 
 impl Analyser<'_> {
     pub(super) fn function(&mut self, call: &Call, span: Span) -> Flow {
@@ -24,59 +26,52 @@ impl Analyser<'_> {
                 Flow::new()
             }
             ("keys", [map]) => {
-                self.items_of(map, Some(Kind::Map));
+                let mut result = self.rearranged(map, Kind::Map);
+                result.retain(|carrier| matches!(carrier, Carrier::TypeOf(_)));
+                result
+            }
+            ("values", [map]) => self.rearranged(map, Kind::Map),
+            ("reverse", [list]) => self.rearranged(list, Kind::List),
+            ("slice", [list, bounds @ ..]) => {
+                self.operands(bounds, &Type::Number);
+                unsure(&self.rearranged(list, Kind::List))
+            }
+            ("element", [list, index]) => {
+                self.needs(index, &Type::Number);
+                unsure(&self.items_of(list, Some(Kind::List)))
+            }
+            ("coalescelist", lists) => {
+                let each = lists.iter();
+                unsure(&each.flat_map(|list| self.flow(list)).collect())
+            }
+            // With a tuple among them, the result is a tuple. Lists alone would be given one element type.
+            ("concat", lists) if lists.iter().any(is_tuple) => {
+                let each = lists.iter();
+                let items = each.flat_map(|list| self.items_of(list, Some(Kind::List)));
+                elements(items.collect())
+            }
+            ("contains" | "index", [list, wanted]) => {
+                self.compared_elements(list, span);
+                self.shows(wanted, COMPARED);
                 Flow::new()
             }
-            ("values", [map]) => elements(self.items_of(map, Some(Kind::Map))),
-            ("element" | "slice", [list, indexes @ ..]) => {
-                indexes
-                    .iter()
-                    .for_each(|index| self.needs(index, &Type::Number));
-                let items = self.items_of(list, Some(Kind::List));
-                if name == "slice" {
-                    elements(items)
-                } else {
-                    items
-                }
-            }
-            ("concat" | "coalescelist" | "reverse", lists) => elements(
-                lists
-                    .iter()
-                    .flat_map(|list| self.items_of(list, Some(Kind::List)))
-                    .collect(),
-            ),
-            // These compare their elements, or give them one type.
-            (
-                "toset" | "tolist" | "distinct" | "contains" | "index" | "setunion" | "setsubtract",
-                [list, others @ ..],
-            ) => {
-                let items = self.items_of(list, Some(Kind::List));
-                self.escape(&items, span, "is compared with other elements");
-                others
-                    .iter()
-                    .for_each(|other| self.escapes(other, "is compared with other elements"));
-                Flow::new()
-            }
+            ("toset" | "tolist" | "distinct", [list]) => self.compared_elements(list, span),
             ("flatten", [lists]) => self.flatten(lists),
-            ("sum", [numbers]) => self.all_convert(numbers, &Type::Number),
-            ("tostring" | "tonumber" | "tobool", [value]) => {
-                self.needs(
-                    value,
-                    &[Type::String, Type::Number, Type::Bool]
-                        .into_iter()
-                        .find(|ty| name.ends_with(ty.keyword()))
-                        .unwrap_or(Type::String),
-                );
+            ("sum", [numbers]) => {
+                self.all_convert(numbers, &Type::Number);
                 Flow::new()
             }
+            ("tostring", [value]) => self.operands([value], &Type::String),
+            ("tonumber", [value]) => self.operands([value], &Type::Number),
+            ("tobool", [value]) => self.operands([value], &Type::Bool),
             _ => self.by_signature(call, name),
         }
     }
 
     fn opaque_call(&mut self, call: &Call) -> Flow {
-        call.arguments
-            .iter()
-            .for_each(|argument| self.escapes(argument, "goes to a function that sees all of it"));
+        for argument in &call.arguments {
+            self.escapes(argument, SEES_ALL);
+        }
         Flow::new()
     }
 
@@ -84,12 +79,14 @@ impl Analyser<'_> {
         let Some(function) = functions::find(name) else {
             return self.opaque_call(call);
         };
+        let is_encoder = matches!(name, "format" | "jsonencode" | "yamlencode");
         for (index, argument) in call.arguments.iter().enumerate() {
             match function.param(index) {
                 Some(param @ (Param::String | Param::Number)) => self.needs(argument, param.ty()),
-                Some(Param::Strings) => drop(self.all_convert(argument, &Type::String)),
-                Some(Param::Bools) => drop(self.all_convert(argument, &Type::Bool)),
-                _ => self.escapes(argument, "goes to a function that sees all of it"),
+                Some(Param::Strings) => self.all_convert(argument, &Type::String),
+                Some(Param::Bools) => self.all_convert(argument, &Type::Bool),
+                _ if is_encoder => self.shows(argument, SEES_ALL),
+                _ => self.escapes(argument, SEES_ALL),
             }
         }
         Flow::new()
@@ -100,16 +97,37 @@ impl Analyser<'_> {
         self.items(&flow, kind)
     }
 
-    fn all_convert(&mut self, list: &Expr, ty: &Type) -> Flow {
+    /// A collection of the same elements, whose own type depends on that of the argument.
+    fn rearranged(&mut self, collection: &Expr, kind: Kind) -> Flow {
+        let flow = self.flow(collection);
+        let mut result = elements(self.items(&flow, Some(kind)));
+        for carrier in flow {
+            if let Carrier::Part { part, .. } | Carrier::TypeOf(part) = carrier {
+                result.push(Carrier::TypeOf(part));
+            }
+        }
+        result
+    }
+
+    /// For a function that compares the elements of a list, or gives them one type.
+    fn compared_elements(&mut self, list: &Expr, span: Span) -> Flow {
+        let (types, items): (Flow, Flow) = self
+            .rearranged(list, Kind::List)
+            .into_iter()
+            .partition(|carrier| matches!(carrier, Carrier::TypeOf(_)));
+        self.escape(&items, span, COMPARED);
+        types
+    }
+
+    fn all_convert(&mut self, list: &Expr, ty: &Type) {
         let items = self.items_of(list, Some(Kind::List));
         self.converts(&items, ty, list.span);
-        Flow::new()
     }
 
     /// Lists that the configuration builds are opened. A variable's own part may be a list or not, so it escapes.
     fn flatten(&mut self, lists: &Expr) -> Flow {
-        use super::flow::Carrier;
-        let (mut pending, mut flat) = (self.flow(lists), Flow::new());
+        let mut pending = self.flow(lists);
+        let mut flat = Flow::new();
         while let Some(carrier) = pending.pop() {
             match &carrier {
                 Carrier::Elements(inner) => {
@@ -117,20 +135,14 @@ impl Analyser<'_> {
                     pending.extend_from_slice(inner);
                     flat.push(carrier);
                 }
-                Carrier::Attribute(..) => flat.push(carrier),
-                Carrier::Part(_) => self.escape(
-                    &vec![carrier],
-                    lists.span,
-                    "goes to `flatten()`, which opens any list in it",
-                ),
+                Carrier::Attribute(..) | Carrier::TypeOf(_) => flat.push(carrier),
+                Carrier::Part { .. } => {
+                    let reason = "goes to `flatten()`, which opens any list in it";
+                    self.escape(&[carrier], lists.span, reason);
+                }
             }
         }
         elements(flat)
-    }
-
-    fn constant(&self, expr: &Expr) -> Option<Value> {
-        Some(Evaluator::constant(self.constants, Rank::Default).value(expr))
-            .filter(Value::is_wholly_known)
     }
 
     fn attempt(&mut self, expr: &Expr, absence: Absence) -> Flow {
@@ -152,17 +164,30 @@ impl Analyser<'_> {
     fn lookup(&mut self, map: &Expr, key: &Expr, default: Option<&Expr>) -> Flow {
         self.needs(key, &Type::String);
         let flow = self.flow(map);
-        let mut found = match key.as_text() {
-            Some(name) => self.member(
-                &flow,
-                name,
-                default.map_or(Absence::Fails, |default| {
-                    Absence::FallsBack(self.constant(default))
-                }),
-            ),
-            None => self.items(&flow, Some(Kind::Map)),
+        let absence = match default {
+            Some(default) => Absence::FallsBack(self.constant(default)),
+            None => Absence::Fails,
         };
-        found.extend(default.into_iter().flat_map(|default| self.flow(default)));
+        let found = match key.as_text() {
+            Some(name) => self.member(&flow, name, absence),
+            None => unsure(&self.items(&flow, Some(Kind::Map))),
+        };
+        if let Some(default) = default {
+            let sample = self.sample_of(default);
+            for part in whole_parts(&flow) {
+                self.usage.parts[part].lookup_defaults.push(sample.clone());
+            }
+            // In a map, the default is converted to a type that is not known here.
+            self.escapes(default, "is the default of a `lookup()`");
+        }
         found
+    }
+}
+
+fn is_tuple(expr: &Expr) -> bool {
+    match &expr.ungrouped().kind {
+        ExprKind::Tuple(_) => true,
+        ExprKind::For(each) => each.key.is_none(),
+        _ => false,
     }
 }

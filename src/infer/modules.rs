@@ -1,74 +1,70 @@
 //! Follows a variable's parts through a module's blocks, and into the modules that it calls.
 
 use super::Kind;
-use super::flow::{Absence, Analyser, Flow, attribute};
-use crate::config::{Item, ModuleCall, Purpose, Repetition, Slot, Variable};
+use super::flow::{Absence, Analyser, Flow, Guards, attribute};
+use crate::config::{Item, ModuleCall, Node, Purpose, Repetition, Slot, Variable};
 use crate::ids::{Id, Table};
 use crate::source::{Span, Text};
 use crate::syntax::Expr;
-use crate::value::{Constraint, Shape, Type};
+use crate::value::{Constraint, Shape, Type, Value};
 
 /// What following one more module takes from the budget of steps.
 const COST_OF_A_MODULE: usize = 10_000;
+
+/// The flow of each collection's iterator, by the collection's span.
+type Iterators = foldhash::HashMap<Span, Flow>;
 
 impl Analyser<'_> {
     pub fn module(&mut self) {
         let node = &self.tree.nodes[self.node];
         for item in node.module.items() {
-            let child = match item {
-                Item::Call(id) => {
-                    node.children[id].map(|child| (id, &self.tree.nodes[child].module))
-                }
-                _ => None,
-            };
-            // What reaches each of the child's untyped variables.
-            let mut passed = child.map(|(_, child)| child.variables.table(|_| Flow::new()));
-            let mut iterators = foldhash::HashMap::default();
-            node.module.for_each_slot_of(item, &mut |slot| {
-                self.inside(slot, &mut iterators, |this| {
-                    this.slot(slot, passed.as_mut())
-                });
-            });
-            if let Some(((id, _), passed)) = child.zip(passed) {
-                self.enter(id, passed);
+            if let Item::Call(id) = item
+                && let Some(child) = node.children[id]
+            {
+                // What reaches each of the child's untyped variables.
+                let declared = &self.tree.nodes[child].module.variables;
+                let mut passed = declared.table(|_| Flow::new());
+                self.item(item, Some(&mut passed));
+                self.enter(child, passed, node.module.calls[id].header);
+            } else {
+                self.item(item, None);
             }
         }
     }
 
-    /// Runs `work` with the names and the guards that stand around a slot. `iterators` remembers the flow of each
-    /// collection's elements.
-    fn inside(
-        &mut self,
-        slot: Slot<'_, '_>,
-        iterators: &mut foldhash::HashMap<Span, Flow>,
-        work: impl FnOnce(&mut Self),
-    ) {
-        let outer = self.bindings.len();
-        let each = match slot.repetition {
-            Repetition::ForEach(collection) => Some(("each", collection, Some(Kind::Map))),
-            _ => None,
-        };
-        let dynamics = slot
-            .dynamics
-            .iter()
-            .map(|dynamic| (dynamic.iterator, dynamic.collection, None));
-        for (name, collection, kind) in each.into_iter().chain(dynamics) {
-            let flow = iterators
-                .entry(collection.span)
-                .or_insert_with(|| self.iterator(collection, kind));
-            self.bindings.push((Text::from(name), flow.clone()));
-        }
-        let may_be_skipped = !slot.is_planned()
+    fn item(&mut self, item: Item<'_>, mut passed: Option<&mut Table<Variable, Flow>>) {
+        let module = &self.tree.nodes[self.node].module;
+        let mut iterators = Iterators::default();
+        module.for_each_slot_of(item, &mut |slot| {
+            self.enter_surroundings(slot, &mut iterators);
+            self.slot(slot, passed.as_deref_mut());
+            self.bindings.clear();
+            self.guards = Guards::default();
+        });
+    }
+
+    /// Takes on the names and the guards that stand around a slot.
+    fn enter_surroundings(&mut self, slot: Slot<'_, '_>, iterators: &mut Iterators) {
+        // A condition's message is needed only when it fails.
+        self.guards.is_conditional = !slot.is_planned()
+            || matches!(slot.purpose, Purpose::Condition)
             || matches!(
                 slot.repetition,
                 Repetition::Count(_) | Repetition::Enabled(_)
             );
-        if may_be_skipped {
-            self.guarded(work)
-        } else {
-            work(self)
+        let mut loops = Vec::new();
+        if let Repetition::ForEach(collection) = slot.repetition {
+            loops.push(("each", collection, Some(Kind::Map)));
         }
-        self.bindings.truncate(outer);
+        for dynamic in slot.dynamics {
+            loops.push((dynamic.iterator, dynamic.collection, None));
+        }
+        for (name, collection, kind) in loops {
+            let flow = iterators
+                .entry(collection.span)
+                .or_insert_with(|| self.iterator(collection, kind));
+            self.enter_loop(Text::from(name), flow.clone());
+        }
     }
 
     fn slot(&mut self, slot: Slot<'_, '_>, passed: Option<&mut Table<Variable, Flow>>) {
@@ -76,8 +72,8 @@ impl Analyser<'_> {
         let expr = slot.expr;
         match (slot.item, slot.purpose) {
             (Item::Local(id), _) => drop(self.local(id)),
-            (_, Purpose::Condition) => self.escapes(expr, "is the result of a condition"),
-            (_, Purpose::Value) => self.escapes(expr, "goes to an output"),
+            (_, Purpose::Condition) => self.shows(expr, "is the result of a condition"),
+            (_, Purpose::Value) => self.shows(expr, "goes to an output"),
             (_, Purpose::Source) => self.escapes(expr, "chooses a module"),
             (_, Purpose::Blocks) => drop(self.iterator(expr, None)),
             (Item::Call(id), Purpose::Repetition) => self.repetition(&module.calls[id].repetition),
@@ -88,7 +84,7 @@ impl Analyser<'_> {
                 Some(passed) => self.argument(id, &name.text, expr, passed),
                 None => self.escapes(expr, "goes to a module that is not on disk"),
             },
-            _ => self.escapes(expr, "goes to a resource"),
+            _ => self.shows(expr, "goes to a resource"),
         }
     }
 
@@ -126,30 +122,16 @@ impl Analyser<'_> {
         }
     }
 
-    fn enter(&mut self, id: Id<ModuleCall>, passed: Table<Variable, Flow>) {
-        let node = &self.tree.nodes[self.node];
-        let call = &node.module.calls[id];
+    /// The guards around the call are already part of what is passed.
+    fn enter(&mut self, child: Id<Node>, passed: Table<Variable, Flow>, call: Span) {
         let all: Flow = passed.iter().flatten().cloned().collect();
-        match node.children[id] {
-            Some(child)
-                if !all.is_empty() && self.constants.spend(COST_OF_A_MODULE, Span::NONE) =>
-            {
-                let is_guarded = self.is_guarded
-                    || matches!(
-                        call.repetition,
-                        Repetition::Count(_) | Repetition::Enabled(_)
-                    );
-                Analyser::new(
-                    self.usage,
-                    self.tree,
-                    self.constants,
-                    child,
-                    passed,
-                    is_guarded,
-                )
-                .module();
-            }
-            _ => self.escape(&all, call.header, "goes to more modules than are followed"),
+        if all.is_empty() {
+            return;
+        }
+        if self.constants.spend(COST_OF_A_MODULE, Span::NONE) {
+            Analyser::new(self.usage, self.tree, self.constants, child, passed).module();
+        } else {
+            self.escape(&all, call, "goes to more modules than are followed");
         }
     }
 
@@ -160,7 +142,7 @@ impl Analyser<'_> {
             Shape::Leaf if constraint.ty.is_primitive() => {
                 self.converts(flow, &constraint.ty, span)
             }
-            Shape::Collection(element) => {
+            Shape::Collection(element) if !element.ty.has_any() => {
                 let kind = if constraint.ty.is_mapping() {
                     Kind::Map
                 } else {
@@ -171,8 +153,9 @@ impl Analyser<'_> {
             }
             Shape::Object(fields) => {
                 for field in fields {
+                    // The child treats an optional attribute that is absent like one that is null.
                     let absence = if field.optional {
-                        Absence::FailsLater
+                        Absence::FallsBack(Some(Value::null(Type::Any)))
                     } else {
                         Absence::Fails
                     };

@@ -21,7 +21,7 @@ impl Usage {
     /// The primitive type that every use converts the value at a path to, if there is one.
     pub fn primitive_at(&self, variable: Id<Variable>, path: &[PathStep]) -> Option<Type> {
         let parts = self.parts_at(variable, path);
-        let mut types = parts.iter().flat_map(|uses| &uses.primitives);
+        let mut types = parts.iter().flat_map(|uses| &uses.conversions);
         let first = types.next()?;
         types.all(|other| other == first).then(|| first.clone())
     }

@@ -1,172 +1,166 @@
 //! The work of `tfguard infer`: gives untyped variables the types that their uses call for, and keeps only those
-//! under which every known input gives the same results.
+//! that change no result for any input within reach.
+//!
+//! `reach` and `supplies` find the callers and the files, `possible` works out what they may pass, `round` asks
+//! `infer` for a type that suits all of it, and `trial` evaluates the edited configuration.
 
 mod edit;
+mod possible;
+mod reach;
+mod round;
+mod samples;
+mod selection;
+mod supplies;
 mod trial;
 
-pub use edit::{Edit, apply, masked};
+pub use selection::Selection;
 
-use crate::config::{Loader, Variable};
+use crate::config::Loader;
 use crate::disclosure::Secrets;
 use crate::flavor::Flavor;
-use crate::ids::Id;
-use crate::infer::Usage;
-use crate::inputs::{Flag, Inputs};
-use crate::preflight::{Job, Knowledge, Prepared};
-use crate::repository::variable_file_sets;
-use crate::value::{Type, Value};
-use crate::world::paths;
-use crate::{parallel, words};
+use crate::inputs::{AutomaticFiles, Flag};
+use crate::preflight::{Job, Knowledge};
+use crate::source::{File, Text};
+use crate::world::{Overlay, World};
+use edit::Change;
+use reach::{Found, Reach};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-/// A set of inputs that the module is known to get.
-pub struct KnownInput {
-    /// For a message.
-    pub name: String,
-    pub job: Job,
+pub struct Request<'a> {
+    pub selection: &'a Selection,
+    /// With absolute paths, as they are offered to each root module.
+    pub flags: &'a [Flag],
+    pub flavor: Flavor,
 }
 
-/// The edits that are safe, and for each variable that stays `any`, its name and why.
+impl Request<'_> {
+    /// A `plan` in a module, with the flags and the environment at hand.
+    pub fn job(&self, world: &dyn World, folder: &Path) -> Job {
+        let files = AutomaticFiles::default();
+        Job::of_plan(
+            world,
+            folder,
+            self.flags,
+            files,
+            Knowledge::Prompted,
+            Arc::default(),
+        )
+    }
+}
+
+/// The type of one variable, as changes to its file.
+pub struct Edit {
+    module: PathBuf,
+    name: Text,
+    /// With links resolved.
+    path: PathBuf,
+    file: Arc<File>,
+    changes: Vec<Change>,
+}
+
+/// A variable that stays `any`.
+pub struct Kept {
+    pub module: PathBuf,
+    pub name: Text,
+    pub reason: String,
+}
+
 #[derive(Default)]
 pub struct Verdict {
     pub edits: Vec<Edit>,
-    pub kept: Vec<(String, String)>,
+    pub kept: Vec<Kept>,
+    /// Each root module with each of its known inputs.
+    pub inputs: BTreeSet<(PathBuf, String)>,
+    /// Folders in which there may be more inputs.
+    pub unread: Vec<PathBuf>,
+    /// By file and name, since modules may share a declaration.
+    decided: BTreeSet<(PathBuf, Text)>,
 }
 
-/// The module with its automatic files, with each other variable file that belongs to it, and with the flags.
-pub fn known_inputs(
-    loader: &Loader,
-    own: &Job,
-    flags: &[Flag],
-    _flavor: Flavor,
-) -> anyhow::Result<Vec<KnownInput>> {
-    let world = loader.world();
-    let folder = world.relative(&own.request.folder);
-    let input = |name: String, flags: &[Flag]| {
-        let knowledge = Knowledge::Partial {
-            set_by_other_files: Default::default(),
-            is_library: false,
-        };
-        let job = Job::portable(world, &folder, flags, knowledge, own.settings.clone());
-        KnownInput {
-            name,
-            job: Job {
-                data_folder: own.data_folder.clone(),
-                ..job
-            },
+/// One file, with all its edits.
+pub struct EditedFile<'a> {
+    /// A module that has it.
+    pub module: &'a Path,
+    /// With links resolved.
+    pub path: &'a Path,
+    pub file: &'a File,
+    changes: Vec<Change>,
+}
+
+impl EditedFile<'_> {
+    pub fn text(&self) -> String {
+        edit::applied(self.file, &self.changes)
+    }
+
+    /// The text before and after, with secrets masked. `same_file` is the file among the sources of those secrets.
+    pub fn masked(&self, same_file: &File, secrets: &Secrets<'_>) -> [String; 2] {
+        edit::masked(same_file, &self.changes, secrets)
+    }
+}
+
+/// Edits of one file are in the order of its blocks.
+pub fn by_file(edits: &[Edit]) -> Vec<EditedFile<'_>> {
+    let mut files = BTreeMap::new();
+    for edit in edits {
+        let edited = files.entry(&edit.path).or_insert_with(|| EditedFile {
+            module: &edit.module,
+            path: &edit.path,
+            file: &edit.file,
+            changes: Vec::new(),
+        });
+        edited.changes.extend_from_slice(&edit.changes);
+    }
+    files.into_values().collect()
+}
+
+fn with_edits(original: &Loader, edits: &[Edit]) -> Loader {
+    let mut world = Overlay::over(original.sources.world().clone());
+    for edited in by_file(edits) {
+        world.write(edited.path, edited.text().into_bytes());
+    }
+    Loader::new(Arc::new(world))
+}
+
+/// A module's types change what it passes on, and what its callers' values meet. So the modules are taken in rounds,
+/// callees first, and each round sees the types of those before it.
+pub fn retype(loader: &Loader, request: &Request<'_>) -> Verdict {
+    let chosen = || request.selection.modules.keys().map(PathBuf::as_path);
+    let mut found = Found::around(loader.world(), chosen());
+    found.modules.extend(chosen().map(Path::to_owned));
+    let reach = Reach::load(loader, &found, request.flavor);
+
+    let mut verdict = Verdict::default();
+    let mut waiting: Vec<&Path> = chosen().collect();
+    while !waiting.is_empty() {
+        let folders = take_callees(&mut waiting, &reach);
+        if verdict.edits.is_empty() {
+            round::run(loader, request, &found, &folders, &mut verdict);
+        } else {
+            let edited = with_edits(loader, &verdict.edits);
+            round::run(&edited, request, &found, &folders, &mut verdict);
         }
-    };
-    const AT_HAND: &str = "the inputs at hand";
-    let mut inputs = vec![input(AT_HAND.to_owned(), &[])];
-
-    for files in variable_file_sets(loader, &folder) {
-        let files = files
-            .iter()
-            .map(|file| crate::inputs::as_argument(world, file, &folder));
-        let files: Vec<_> = files.collect();
-        let names: Vec<String> = files.iter().map(|file| paths::display(file)).collect();
-        let flags: Vec<Flag> = files.into_iter().map(Flag::File).collect();
-        inputs.push(input(names.join(" + "), &flags));
     }
-    if !flags.is_empty() {
-        inputs.push(input(AT_HAND.to_owned(), flags));
-    }
-    Ok(inputs)
+    verdict.kept.sort_by(|a, b| a.module.cmp(&b.module));
+    verdict.unread = found.unread;
+    verdict
 }
 
-pub fn retype(prepared: &Prepared<'_>, inputs: &[KnownInput]) -> Verdict {
-    let Prepared {
-        loader,
-        flavor,
-        tree,
-        ..
-    } = prepared;
-    let supplied = parallel::map(inputs, "reading input", |input| {
-        Prepared::new(loader, &input.job, *flavor).inputs
-    });
-    let usage = Usage::of(tree, &loader.sources);
-    let secrets = prepared.secrets();
-
-    let variables = &tree.root().variables;
-    let mut reasons = variables.table(|_| None);
-    let mut candidates = Vec::new();
-    for (id, variable) in variables.with_ids() {
-        if variable.constraint.ty == Type::Any && !variable.is_opaque {
-            match candidate(prepared, &usage, &secrets, id, &supplied) {
-                Ok(edit) => candidates.push(trial::Candidate::new(id, edit)),
-                Err(reason) => reasons[id] = Some(reason),
-            }
-        }
-    }
-    for (id, input) in trial::remove_refuted(&mut candidates, loader, inputs, *flavor) {
-        reasons[id] = Some(format!(
-            "the type that its uses call for would change the results for {input}"
-        ));
-    }
-
-    let with_names = variables.names().zip(reasons.iter());
-    Verdict {
-        edits: candidates
-            .into_iter()
-            .map(|candidate| candidate.edit)
-            .collect(),
-        kept: with_names
-            .filter_map(|(name, reason)| Some((name.to_owned(), reason.clone()?)))
-            .collect(),
-    }
-}
-
-/// The edit that gives a variable its type, or why there is none.
-fn candidate(
-    prepared: &Prepared<'_>,
-    usage: &Usage,
-    secrets: &Secrets<'_>,
-    id: Id<Variable>,
-    supplied: &[Inputs],
-) -> Result<Edit, String> {
-    let sources = &prepared.loader.sources;
-    let variable = &prepared.tree.root().variables[id];
-    let default = variable.default.as_ref().map(|(written, _)| written);
-    let mut samples: Vec<&Value> = default.into_iter().collect();
-    samples.extend(
-        supplied
-            .iter()
-            .filter_map(|inputs| inputs.supplied[id].value()),
-    );
-    // The keys of a secret must not end up in a type.
-    let is_secret = prepared.tree.secret_flows.touches(id);
-    samples.retain(|sample| !sample.is_collection() || (!is_secret && !has_secret_keys(sample)));
-
-    let proposal = usage
-        .propose(id, &samples)
-        .map_err(|no| match sources.file(no.span) {
-            Some(_) => format!("{} ({})", no.reason, sources.place(no.span)),
-            None => no.reason,
-        })?;
-    if proposal
-        .defaults()
+/// Takes the folders that lead to no other of them. In a cycle, that is any one.
+fn take_callees<'a>(waiting: &mut Vec<&'a Path>, reach: &Reach) -> Vec<&'a Path> {
+    let members = waiting.iter().flat_map(|folder| reach.in_folder(folder));
+    let calls = members.flat_map(|&id| &reach.members[id].callers);
+    let callers = reach.with_callers(calls.map(|(caller, _)| *caller));
+    let callers: BTreeSet<&Path> = callers
         .iter()
-        .any(|default| secrets.touch(default.origin.span))
-    {
-        return Err("its type would repeat a secret as the default of an attribute".to_owned());
+        .map(|&id| &*reach.members[id].folder)
+        .collect();
+    let mut callees: Vec<&Path> = waiting
+        .extract_if(.., |folder| !callers.contains(folder))
+        .collect();
+    if callees.is_empty() {
+        callees.extend(waiting.pop());
     }
-    if default.is_some_and(|default| proposal.constraint.accept(default).is_err()) {
-        return Err(format!(
-            "its uses call for `{}`, which its default does not fit",
-            words::shorten(&proposal.line(), 80)
-        ));
-    }
-    // A one-line block is laid out anew, and so its default would be part of the diff.
-    let edit =
-        Edit::new(variable, &proposal, sources).filter(|edit| !secrets.touch(edit.replaced()));
-    edit.ok_or_else(|| {
-        format!(
-            "`{}` would fit, but must be written by hand here",
-            proposal.line()
-        )
-    })
-}
-
-fn has_secret_keys(value: &Value) -> bool {
-    (value.as_mapping().is_some() && value.mark > crate::value::Mark::Plain)
-        || value.children().any(has_secret_keys)
+    callees
 }

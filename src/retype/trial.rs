@@ -1,138 +1,165 @@
 //! Tries edits in memory, and compares the results of each known input before and after them.
+//!
+//! `infer` has already reasoned that nothing can change. This is a second opinion, from the evaluator.
 
-use super::{Edit, KnownInput, apply};
-use crate::config::{Loader, Variable};
+use super::reach::{Member, Reach};
+use super::supplies::{Supplies, ValueFile};
+use super::{Edit, with_edits};
+use crate::config::Loader;
 use crate::diagnostic::Diagnostic;
 use crate::evaluation::{Goal, Setup, evaluate};
 use crate::flavor::Flavor;
 use crate::ids::Id;
+use crate::inputs::{Flag, ValueSource, as_argument};
 use crate::parallel;
 use crate::preflight::{Job, Prepared};
 use crate::value::Value;
-use crate::world::Overlay;
-use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use crate::world::paths;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-pub struct Candidate {
-    variable: Id<Variable>,
-    pub edit: Edit,
-    /// The configuration with this edit alone.
-    alone: OnceLock<Loader>,
+/// A root module, with one set of inputs that it is known to get.
+pub struct KnownInput {
+    /// For a message.
+    name: String,
+    job: Job,
+    flavor: Flavor,
 }
 
-impl Candidate {
-    pub fn new(variable: Id<Variable>, edit: Edit) -> Candidate {
-        Candidate {
-            variable,
-            edit,
-            alone: OnceLock::new(),
-        }
+/// The module with the inputs at hand, with its automatic files alone, and with each other file.
+pub fn known_inputs(
+    loader: &Loader,
+    reach: &Reach,
+    supplies: &Supplies<'_>,
+    id: Id<Member>,
+    at_hand: Job,
+) -> Vec<KnownInput> {
+    let Member { folder, flavor, .. } = &reach.members[id];
+    let source_of = |path: &Path| -> Arc<dyn ValueSource> {
+        Arc::new(Flag::File(as_argument(loader.world(), path, folder)))
+    };
+    let files = supplies.files[id]
+        .iter()
+        .filter(|file| file.can_be_passed());
+    let (mut automatic, named): (Vec<&ValueFile>, Vec<&ValueFile>) =
+        files.partition(|file| file.is_automatic_in(folder));
+    automatic.sort_by_key(|file| paths::name_of(&file.path).contains(".auto."));
+    // They are named here, as listing the folder for each input would take quadratic time.
+    let automatic: Vec<_> = automatic.iter().map(|file| source_of(&file.path)).collect();
+
+    let mut inputs = Vec::new();
+    for file in named {
+        let mut job = at_hand.clone();
+        job.request.sources = automatic.clone();
+        job.request.sources.push(source_of(&file.path));
+        inputs.push(KnownInput {
+            name: paths::display(&file.path),
+            job,
+            flavor: *flavor,
+        });
     }
+    let name = format!("the inputs at hand in `{}`", paths::display(folder));
+    inputs.push(KnownInput {
+        name,
+        job: at_hand,
+        flavor: *flavor,
+    });
+    inputs
 }
 
-/// Takes out each candidate that changes some result, and gives its variable with the name of that input.
+/// The inputs of one root that are evaluated: all, unless its tree is so large that this would take minutes.
+pub fn affordable(
+    inputs: Vec<KnownInput>,
+    calls_in_tree: usize,
+) -> impl Iterator<Item = KnownInput> {
+    const MOST_CALLS: usize = 10_000;
+    let stride = (inputs.len() * calls_in_tree).div_ceil(MOST_CALLS);
+    // The last is the one with the inputs at hand.
+    inputs.into_iter().rev().step_by(stride.max(1)).rev()
+}
+
+/// Takes out each edit that changes some result, and gives it with the name of that input.
 pub fn remove_refuted<'i>(
-    candidates: &mut Vec<Candidate>,
+    edits: &mut Vec<Edit>,
     original: &Loader,
     inputs: &'i [KnownInput],
-    flavor: Flavor,
-) -> Vec<(Id<Variable>, &'i str)> {
+) -> Vec<(Edit, &'i str)> {
     let mut removed = Vec::new();
-    while !candidates.is_empty() {
-        let before = removed.len();
-        let together = edited(original, candidates.iter().map(|candidate| &candidate.edit));
-        let verdicts = parallel::map(inputs, "verifying input", |input| {
-            refuted(candidates, &together, original, &input.job, flavor)
+    let mut suspects: Vec<&KnownInput> = inputs.iter().collect();
+    let mut is_full_round = true;
+    while !edits.is_empty() {
+        let edited = with_edits(original, edits);
+        let verdicts = parallel::map(&suspects, "verifying input", |input| {
+            input.is_changed(original, &edited)
         });
-        for (input, refuted) in inputs.iter().zip(verdicts) {
-            let taken =
-                candidates.extract_if(.., |candidate| refuted.contains(&candidate.variable));
-            removed.extend(taken.map(|candidate| (candidate.variable, input.name.as_str())));
-        }
-        if removed.len() == before {
+        let changed = suspects
+            .iter()
+            .zip(verdicts)
+            .filter(|(_, is_changed)| *is_changed);
+        suspects = changed.map(|(input, _)| *input).collect();
+        if let Some(input) = suspects.first() {
+            let culprit = first_culprit(edits, original, input);
+            removed.push((edits.remove(culprit), input.name.as_str()));
+            is_full_round = false;
+        } else if is_full_round {
             break;
+        } else {
+            suspects = inputs.iter().collect();
+            is_full_round = true;
         }
     }
     removed
 }
 
-fn edited<'a>(original: &Loader, edits: impl IntoIterator<Item = &'a Edit>) -> Loader {
-    let mut world = Overlay::over(original.sources.world().clone());
-    for (file, text) in apply(edits) {
-        world.write(Path::new(&file.name), text.into_bytes());
-    }
-    Loader::new(Arc::new(world))
+/// The position of an edit that changes the input's results when it is added to those before it.
+fn first_culprit(edits: &[Edit], original: &Loader, input: &KnownInput) -> usize {
+    let positions: Vec<usize> = (0..edits.len() - 1).collect();
+    positions.partition_point(|&last| {
+        !input.is_changed(original, &with_edits(original, &edits[..=last]))
+    })
 }
 
-/// The candidates that change what one input gives: each that does so alone or, if none does, all of them.
-fn refuted(
-    candidates: &[Candidate],
-    together: &Loader,
-    original: &Loader,
-    job: &Job,
-    flavor: Flavor,
-) -> Vec<Id<Variable>> {
-    let Some(before) = results(original, job, flavor) else {
-        return Vec::new();
-    };
-    let agrees = |loader: &Loader| {
-        let after = results(loader, job, flavor);
-        after.is_some_and(|after| {
-            before.len() == after.len() && before.iter().zip(&after).all(|(a, b)| are_alike(a, b))
+impl KnownInput {
+    pub fn identity(&self) -> (PathBuf, String) {
+        (self.job.request.folder.clone(), self.name.clone())
+    }
+
+    /// An input that fails already has no results to change.
+    fn is_changed(&self, original: &Loader, edited: &Loader) -> bool {
+        let Some(before) = self.results(original) else {
+            return false;
+        };
+        self.results(edited).is_none_or(|after| {
+            before.len() != after.len() || !before.iter().zip(&after).all(|(a, b)| are_alike(a, b))
         })
-    };
-    if agrees(together) {
-        return Vec::new();
     }
-    let fails_alone = |candidate: &&Candidate| {
-        !agrees(
-            candidate
-                .alone
-                .get_or_init(|| edited(original, [&candidate.edit])),
-        )
-    };
-    let guilty: Vec<&Candidate> = candidates.iter().filter(fails_alone).collect();
-    let guilty = if guilty.is_empty() {
-        candidates.iter().collect()
-    } else {
-        guilty
-    };
-    guilty.iter().map(|candidate| candidate.variable).collect()
-}
 
-/// Everything that leaves the configuration under these inputs, or `None` if they have an error.
-fn results(loader: &Loader, job: &Job, flavor: Flavor) -> Option<Vec<Value>> {
-    let prepared = Prepared::new(loader, job, flavor);
-    let evaluation = evaluate(
-        Setup {
+    /// Everything that leaves the configuration under these inputs, or `None` if they have an error.
+    fn results(&self, loader: &Loader) -> Option<Vec<Value>> {
+        let prepared = Prepared::new(loader, &self.job, self.flavor);
+        let setup = Setup {
             keeps_arguments: true,
             ..prepared.setup()
-        },
-        Goal::Everything,
-        |_| false,
-    );
-    let mut problems = prepared
-        .inputs
-        .problems
-        .iter()
-        .chain(&prepared.tree.root().problems);
-    let has_failed =
-        problems.any(Diagnostic::is_refusal) || !evaluation.failures.mistakes.is_empty();
-    (!has_failed).then(|| evaluation.results())
+        };
+        let evaluation = evaluate(setup, Goal::Everything, |_| false);
+        let mut problems = prepared
+            .inputs
+            .problems
+            .iter()
+            .chain(&prepared.tree.root().problems);
+        if problems.any(Diagnostic::is_refusal) || !evaluation.failures.mistakes.is_empty() {
+            return None;
+        }
+        Some(evaluation.results())
+    }
 }
 
 fn are_alike(a: &Value, b: &Value) -> bool {
     if !a.is_collection() || std::mem::discriminant(&a.kind) != std::mem::discriminant(&b.kind) {
         return a.same_content(b) || (!a.is_known() && !b.is_known());
     }
-    let keys = |value: &'_ Value| {
-        value
-            .entries()
-            .iter()
-            .map(|entry| entry.key.clone())
-            .collect::<Vec<_>>()
-    };
-    keys(a) == keys(b)
-        && a.child_count() == b.child_count()
+    let mut entries = a.entries().iter().zip(b.entries());
+    a.child_count() == b.child_count()
+        && entries.all(|(a, b)| a.key == b.key)
         && a.children().zip(b.children()).all(|(a, b)| are_alike(a, b))
 }
