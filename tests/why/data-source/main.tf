@@ -1,0 +1,7 @@
+variable "teams" {}
+
+module "team" {
+  source   = "./team"
+  for_each = var.teams
+  policy   = each.value.policy
+}

@@ -1,0 +1,5 @@
+variable "policy" { type = string }
+
+data "local_file" "policy" {
+  filename = var.policy
+}

@@ -1,0 +1,4 @@
+teams = {
+  billing = { policy = "main.tf" }
+  search  = { policy = "absent.json" }
+}

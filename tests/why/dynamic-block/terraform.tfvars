@@ -1,0 +1,4 @@
+parts = [
+  { text = "one", type = "text/plain" },
+  { text = "two", type = "" },
+]

@@ -1,0 +1,10 @@
+reports = [
+  {
+    text   = "first"
+    folder = "daily"
+  },
+  {
+    text   = "second"
+    folder = "main.tf/weekly"
+  },
+]

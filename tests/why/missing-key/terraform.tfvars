@@ -1,0 +1,4 @@
+servers = {
+  api = { size = "small" }
+  web = { size = "medium" }
+}

@@ -1,0 +1,4 @@
+tiers = {
+  api = "standard"
+  web = "retired"
+}

@@ -1,0 +1,4 @@
+disks = {
+  boot = { size = 20 }
+  data = { size = 500 }
+}

@@ -1,0 +1,4 @@
+names = {
+  api = { length = 8 }
+  web = { length = 0 }
+}

@@ -1,0 +1,6 @@
+resource "terraform_data" "key" {}
+
+module "bucket" {
+  source = "./bucket"
+  key_id = terraform_data.key.id
+}

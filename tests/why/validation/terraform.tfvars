@@ -1,0 +1,4 @@
+pools = {
+  blue  = { size = 3 }
+  green = { size = 4 }
+}

@@ -1,0 +1,2 @@
+seed        = "blue"
+lowest_port = 9090
