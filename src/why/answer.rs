@@ -1,12 +1,13 @@
 //! Traces a subject, and turns what is found into text and places that may be shown.
 
-use super::demand::{descend, step_at};
+use super::demand::descend;
 use super::mentions::Mentions;
 use super::subjects::{Purpose, Slot, Start, Subject};
 use super::trace::Tracer;
 use super::trail::{Ending, Found, Role, Trail};
 use crate::diagnostic::{Label, Message, plain, quote, say};
 use crate::disclosure::{Location, Secrets, Step};
+use crate::evaluation::changes;
 use crate::source::{Sources, Span};
 use crate::value::likely::is_secret_name;
 use crate::value::{Value, print};
@@ -157,7 +158,11 @@ fn quoted_leaves(found: &Found, mentions: &Mentions) -> Vec<Found> {
         return leaves;
     }
     for (position, child) in found.value.children().enumerate() {
-        let step = quote::steps(&found.value, None, &[step_at(&found.value, position)]);
+        let step = quote::steps(
+            &found.value,
+            None,
+            &[changes::step(&found.value, None, position)],
+        );
         let leaf = Found {
             name: say!("{}{}", &found.name, step),
             span: child.origin.span,
