@@ -62,7 +62,26 @@ fn ask(case: &Case, engine: &Path, is_current: bool) -> Value {
     {
         run(&[&head[..], &["get".to_owned()]].concat());
     }
-    let done = run(&arguments);
+    let done = match case.all("terragrunt").first() {
+        Some(unit) => {
+            let mut command =
+                Command::new(which::which("terragrunt").expect("terragrunt is on PATH"));
+            command.args([
+                "run",
+                "--log-custom-format=%msg",
+                "--non-interactive",
+                "--working-dir",
+                unit,
+            ]);
+            command
+                .arg("--tf-path")
+                .arg(engine)
+                .arg("--")
+                .args(&arguments);
+            case.run(&mut command, folder.path(), &[])
+        }
+        None => run(&arguments),
+    };
     let text = anstream::adapter::strip_str(&String::from_utf8_lossy(
         &[done.stdout, done.stderr].concat(),
     ))
@@ -78,6 +97,9 @@ fn ask(case: &Case, engine: &Path, is_current: bool) -> Value {
     // An engine that prints an error has refused, whatever its exit status.
     if !errors.is_empty() || !(done.status.success() || has_changes) {
         return json!({ "ok": false, "errors": errors });
+    }
+    if case.has("check") {
+        return json!({ "ok": true });
     }
     match values(case, folder.path(), run).filter(|_| is_current && !case.has("stdin")) {
         Some(values) => json!({ "ok": true, "values": values }),
