@@ -22,6 +22,9 @@ jobs:
           persist-credentials: false
       - run: rustup update stable && pipx install maturin
       - run: packaging/build
+        env:
+          # It is the same for every platform.
+          WITH_EXTENSION: ${{ runner.os == 'Linux' }}
       - name: Check the examples with what was built
         run: |
           tar -xzf dist/*.tar.gz
