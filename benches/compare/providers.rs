@@ -48,14 +48,13 @@ fn row(name: &str, folder: &Path, mirror: &Path) -> Result<()> {
     run(inside(folder, "tofu")
         .arg("init")
         .env("TF_CLI_CONFIG_FILE", mirror))?;
-    // A provider that is not asked would make for a fine time.
     let plan = super::tfguard("plan");
-    run(inside(folder, "sh").args(["-c", &format!("{plan} && ls cache/tfguard/*/*.passed")]))?;
-
     let peer = milliseconds(folder, "tofu validate", "true")?;
     let mut row = format!("| {name} | {peer:.0} ms |");
     for before_each in ["true", EDIT, "rm -rf cache"] {
         let own = milliseconds(folder, &plan, before_each)?;
+        // A provider that was not asked, or ran out of time, would make for a fine figure.
+        run(inside(folder, "sh").args(["-c", "ls cache/tfguard/*/*.passed"]))?;
         write!(row, " {own:.0} ms ({:.1}×) |", peer / own)?;
     }
     println!("{row}");
