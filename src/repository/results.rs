@@ -140,6 +140,10 @@ fn perform_job(task: &Task, loader: &Loader, job: &Job) -> Checked {
         }
     }
 
+    findings
+        .iter_mut()
+        .for_each(super::revision::hide_generating_text);
+
     let mut unchecked: BTreeSet<Unchecked> = calls_of(task, loader, job).into_iter().collect();
     let past_limits = revising
         .past_limits

@@ -13,6 +13,8 @@ use crate::words;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+const GENERATES: &str = "in the text that this generates";
+
 #[derive(Clone, Default)]
 pub struct Revision {
     /// Something that cannot be seen may add declarations to the root module.
@@ -176,7 +178,7 @@ fn tell_as_unit(unit_file: &Path, prepared: &Prepared<'_>, diagnostics: &mut [Di
             name.as_ref() == Some(&file.name)
         });
         if let Some(generated) = origin {
-            let place = Label::new(generated.span, "in the text that this generates");
+            let place = Label::new(generated.span, GENERATES);
             let in_text = diagnostic.primary.replace(place);
             diagnostic.related.splice(..0, in_text);
         }
@@ -194,6 +196,18 @@ pub fn hide_lines(finding: &mut Finding) {
         let head = name.map(|name| format!("{name} ")).unwrap_or_default();
         step.underline = head.len()..head.len() + HIDDEN.len();
         step.line = head + HIDDEN;
+    }
+}
+
+/// Generated text is shown with its secrets masked. In the `.hcl` file it is one string, so there it is left out.
+pub fn hide_generating_text(finding: &mut Finding) {
+    if let Some(step) = finding
+        .primary
+        .as_mut()
+        .filter(|step| step.message == GENERATES)
+    {
+        step.line.truncate(step.underline.end);
+        step.line.push_str(" = …");
     }
 }
 

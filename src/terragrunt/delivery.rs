@@ -230,7 +230,7 @@ fn not_an_expression(variable: &Variable, span: Span) -> Diagnostic {
         _ => "a map, such as `{ key = \"value\" }`",
     };
     let summary = plain!(
-        "`var.{name}` is given a string that is no `{}` value in HCL",
+        "`var.{name}` is given a string that does not read as a value of type `{}`",
         ty.keyword()
     );
     Diagnostic::load_error(Code::WRONG_TYPE, summary)

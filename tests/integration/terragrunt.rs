@@ -76,6 +76,26 @@ fn a_module_that_no_unit_runs_may_use_what_all_units_generate() {
         .says(": 1 error\n");
 }
 
+#[test]
+fn a_secret_in_generated_text_stays_hidden() {
+    let unit = r#"generate "values" {
+  path      = "a.auto.tfvars"
+  if_exists = "overwrite"
+  contents  = "pin = \"pine-harbour\"\nsize = []"
+}
+"#;
+    let module = format!(
+        "{}variable \"pin\" {{ sensitive = true }}\n",
+        NEEDS_NUMBER.1
+    );
+    let project = Project::new(&[("main.tf", &module), ("terragrunt.hcl", unit)]);
+    project
+        .run("check")
+        .exits(1)
+        .says("terragrunt.hcl:4:3")
+        .lacks("pine-harbour");
+}
+
 /// Each is evaluated in the unit, in an included file and in a file that is read.
 const PATH_FUNCTIONS: &str = r#"[
   get_terragrunt_dir(), get_original_terragrunt_dir(), get_parent_terragrunt_dir(),

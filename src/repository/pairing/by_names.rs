@@ -9,6 +9,8 @@ use crate::source::Text;
 use crate::world::paths::folder_of;
 use std::collections::BTreeSet;
 
+const MOST_NEIGHBOURS: usize = 32;
+
 impl Matcher<'_> {
     /// Of several modules, those whose paths have most in common with the file's.
     pub(super) fn most_alike(
@@ -31,16 +33,9 @@ impl Matcher<'_> {
 
     /// The nearest root modules that between them declare what the file sets.
     pub(super) fn by_names(&self, file: &VariableFile) -> Option<Pairing> {
-        let mut counts: foldhash::HashMap<ModuleId, usize> = Default::default();
-        for name in sample(file) {
-            for &id in self.by_variable.get(name.as_str()).into_iter().flatten() {
-                *counts.entry(id).or_default() += 1;
-            }
-        }
-        let mut candidates: Vec<(ModuleId, usize)> = counts.into_iter().collect();
-        candidates.sort_unstable();
+        let candidates = self.candidates(file);
         for folder in folder_of(&file.path).ancestors() {
-            let near = candidates.iter().map(|&(id, _)| id).filter(|&id| {
+            let near = candidates.iter().copied().filter(|&id| {
                 let module = &self.modules[id];
                 module.folder.starts_with(folder) && may_pair(file, module)
             });
@@ -58,6 +53,33 @@ impl Matcher<'_> {
             }
         }
         None
+    }
+
+    /// The root modules that declare some of the file's names, if that can be enough.
+    fn candidates(&self, file: &VariableFile) -> BTreeSet<ModuleId> {
+        let names = sample(file);
+        let declarers = names
+            .iter()
+            .filter_map(|name| self.by_variable.get(name.as_str()));
+        let declared = declarers.clone().count();
+        if declared * 2 < names.len() {
+            return BTreeSet::new();
+        }
+        if file.is_named_as_shared() || (names.len() > 1 && declared * 4 >= names.len() * 3) {
+            return declarers.flatten().copied().collect();
+        }
+        // It can only be for a close neighbour. Trying every module for every such file would not be linear.
+        let folders = folder_of(&file.path).ancestors();
+        let neighbours = folders.flat_map(|folder| self.modules.below(folder));
+        let declares_some = |&id: &ModuleId| {
+            let module = &self.modules[id];
+            let is_root = !module.is_fragment && !self.modules.is_called(id);
+            is_root && names.iter().any(|name| module.config.variables.has(name))
+        };
+        neighbours
+            .take(MOST_NEIGHBOURS)
+            .filter(declares_some)
+            .collect()
     }
 
     fn cover(&self, file: &VariableFile, near: &[ModuleId], is_only_root: bool) -> Option<Pairing> {
