@@ -1,5 +1,6 @@
 //! `tfguard check`: the pre-flight alone, for hooks and CI.
 
+mod fixes;
 mod tables;
 
 use super::{Place, output};
@@ -53,6 +54,8 @@ pub struct Arguments {
     /// Print a count for each code in place of the findings
     #[arg(long, conflicts_with = "list")]
     statistics: bool,
+    #[command(flatten)]
+    fixing: fixes::Arguments,
     /// [default: TFGUARD_FORMAT, or github in GitHub Actions, or human]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -72,9 +75,24 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         Settings::for_folder(&**world, &place.folder).map_err(|broken| anyhow!(broken.message))?;
     let mut baseline = arguments.baseline(place, world)?;
 
+    let choice = arguments.choice(place, &named, changes.as_ref());
+    fixes::run(&arguments.fixing, world, |world| {
+        let loader = Loader::new(world.clone());
+        let mut tasks = repository::plan(&loader, &choice)?.tasks;
+        if arguments.providers {
+            tasks.iter_mut().for_each(|task| task.ask_providers());
+        }
+        let checked = repository::check(&loader, &tasks, parallel::threads_for(tasks.len()));
+        let mut findings = Report::new(checked.findings).findings;
+        findings.retain(|finding| changes.as_ref().is_none_or(|it| it.concerns(finding)));
+        if let Some((_, baseline)) = &mut arguments.baseline(place, world)? {
+            baseline.hide(&mut findings);
+        }
+        Ok(crate::fix::Checked { tasks, findings })
+    })?;
+
     // The process ends with this command.
     let loader = ManuallyDrop::new(Loader::new(world.clone()));
-    let choice = arguments.choice(place, &named, changes.as_ref());
     let Plan {
         mut tasks,
         mut unchecked,
@@ -109,6 +127,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     }
 
     let text = match format {
+        _ if arguments.fixing.diff => String::new(),
         _ if arguments.statistics => tables::statistics(&report, format)?,
         Format::Json => coverage.json_report(&report),
         _ => report.render(format, &**world),
@@ -116,7 +135,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     output::print(&text)?;
     let closing = tables::closing_line(&coverage, &report, hidden, changes.is_some());
     let is_hook = arguments.staged || arguments.pre_commit;
-    if format.is_document() {
+    if format.is_document() || arguments.fixing.diff {
         output::complain(&closing);
     } else if !(is_hook && tasks.is_empty() && coverage.unchecked.is_empty()) {
         output::print(&output::remark(&closing))?;
