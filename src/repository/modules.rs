@@ -141,6 +141,16 @@ impl Modules {
         all.map(Path::to_owned).collect()
     }
 
+    /// Whether a folder such as `fixtures` holds pieces that a test harness puts together.
+    pub fn holds_snippets(&self, id: ModuleId) -> bool {
+        let Member { folder, config, .. } = &self[id];
+        let mut problems = config.problems.iter();
+        ["fixtures", "snippets", "testdata"].contains(&paths::name_of(folder))
+            && !self.is_called(id)
+            && config.variables.len() == 0
+            && problems.any(|problem| problem.code == Code::UNDECLARED_REFERENCE)
+    }
+
     fn find_callers(&mut self) {
         for (index, member) in self.members.iter().enumerate() {
             let sources = member.config.calls.iter();

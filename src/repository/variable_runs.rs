@@ -19,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+const GUESSED_PAIR: &str = "the file is only guessed to be for this module, so this is only a warning; a `[[target]]` makes it sure";
 const NO_FILE_OF_ITS_OWN: &str = "the module has a file of its own for other environments and none for this one, so this is only a warning";
 
 /// A variable file, as one module gets it.
@@ -64,6 +65,9 @@ pub fn add(survey: &mut Survey, files: &[VariableFile], loader: &Loader, flavor:
         let module = &survey.modules[id];
         if let Some(given) = given.get(&id) {
             survey.runs.extend(runs_with(module, given));
+        } else if survey.modules.holds_snippets(id) {
+            let reason = "its files use names that it does not declare, as parts of other modules do; list it in `exclude`";
+            survey.leave_out(UncheckedKind::Folder, &module.folder.clone(), reason);
         } else if !module.is_fragment && !survey.covered.contains(&module.folder) {
             // Callers or units show which of the defaults stay in force.
             let is_for_others =
@@ -107,7 +111,7 @@ fn drop_doubtful(
     loader: &Loader,
     flavor: Flavor,
 ) {
-    if pairing.evidence != Evidence::Declared || pairing.modules.len() < 2 {
+    if pairing.evidence < Evidence::Declared || pairing.modules.len() < 2 {
         return;
     }
     let mut doubtful = BTreeMap::new();
@@ -225,6 +229,11 @@ fn runs_with(module: &Member, given: &[Given]) -> Vec<Run> {
             .collect();
         if is_doubtful(set) {
             run.revision.doubt = Some(NO_FILE_OF_ITS_OWN);
+        } else if given
+            .iter()
+            .any(|given| given.evidence == Evidence::MostlyDeclared)
+        {
+            run.revision.doubt = Some(GUESSED_PAIR);
         }
         run.revision.forgotten = run.files.last().and_then(|file| forgotten.remove(file));
         run

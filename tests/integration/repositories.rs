@@ -111,6 +111,32 @@ fn a_folder_is_checked_with_files_that_lie_outside_it() {
 }
 
 #[test]
+fn a_guessed_pair_gives_no_error_and_a_tests_files_are_not_guessed_at() {
+    let module = format!(
+        "{}variable \"a\" {{}}\nvariable \"b\" {{}}\n",
+        NEEDS_NUMBER.1
+    );
+    let values = format!("{}a = 1\nb = 1\n", BAD_SIZE.1);
+    let project = Project::new(&[
+        ("app/main.tf", &module),
+        ("templates/app/main.tf", &module),
+        ("envs/prod.tfvars", &format!("{values}strange = 1\n")),
+        ("tests/case/one.tfvars", &values),
+        (
+            "tests/fixtures/part.tf",
+            "output \"o\" { value = var.from_the_harness }\n",
+        ),
+    ]);
+    project
+        .run("check")
+        .exits(0)
+        .says("warning[wrong-type]")
+        .says("1 variable file and 1 folder not checked");
+    project.write("envs/prod.tfvars", &values);
+    project.run("check").exits(1);
+}
+
+#[test]
 fn layers_go_from_the_most_general_to_the_most_particular() {
     let module = "variable \"a\" {}\nvariable \"b\" {}\nvariable \"c\" {}\n";
     let project = Project::new(&[

@@ -101,21 +101,22 @@ impl Matcher<'_> {
                 covered.extend(declared);
             }
         }
-        let is_enough = if file.configures_a_backend() {
-            most == names.len()
-        } else if is_shared || (is_only_root && file.is_named_as_inputs()) {
-            covered.len() * 2 >= names.len()
+        let is_whole =
+            covered.len() == names.len() || Fit::of(file, &self.modules[modules[0]]).is_whole();
+        let is_half = covered.len() * 2 >= names.len();
+        let evidence = if file.configures_a_backend() {
+            Some(Evidence::Declared).filter(|_| most == names.len())
+        } else if is_shared {
+            Some(Evidence::NamedAsShared).filter(|_| is_half)
+        } else if is_only_root && file.is_named_as_inputs() {
+            Some(Evidence::Declared).filter(|_| is_half)
+        } else if names.len() < 2 {
+            None
+        } else if is_whole {
+            Some(Evidence::Declared)
         } else {
-            let has_slips_only = || Fit::of(file, &self.modules[modules[0]]).is_whole();
-            names.len() > 1 && (covered.len() * 4 >= names.len() * 3 || has_slips_only())
+            Some(Evidence::MostlyDeclared).filter(|_| covered.len() * 4 >= names.len() * 3)
         };
-        is_enough.then_some(Pairing {
-            modules,
-            evidence: if is_shared {
-                Evidence::NamedAsShared
-            } else {
-                Evidence::Declared
-            },
-        })
+        evidence.map(|evidence| Pairing { modules, evidence })
     }
 }

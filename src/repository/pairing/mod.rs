@@ -29,6 +29,8 @@ pub enum Evidence {
     NamedAsShared,
     /// Nothing but the names that it sets.
     Declared,
+    /// The same, and some of those names are strange to the module. Such a pair proves nothing.
+    MostlyDeclared,
 }
 
 impl Evidence {
@@ -39,6 +41,7 @@ impl Evidence {
             Evidence::NamedAfter => "named after the module",
             Evidence::Linked => "beside declarations that the module links to",
             Evidence::NamedAsShared => "named as shared",
+            Evidence::MostlyDeclared => "a guess: sets mostly names that the module declares",
             Evidence::Declared => "sets names that the module declares",
         }
     }

@@ -25,7 +25,7 @@ pub fn is_named_by_environment(module: &Member) -> bool {
         .all(|word| naming::is_alternative(word) || naming::is_shared(word))
 }
 
-/// A file for `prod` is not for the module in `dev`, and an example is not paired with the real thing.
+/// A file for `prod` is not for the module in `dev`, and tests and examples keep to their own folders.
 pub fn may_pair(file: &VariableFile, module: &Member) -> bool {
     let shared = shared_names(file, module);
     let (of_file, of_module) = (&file.path_words[shared..], &module.path_words[shared..]);
@@ -39,7 +39,7 @@ pub fn may_pair(file: &VariableFile, module: &Member) -> bool {
         || module_environments.is_empty()
         || !file_environments.is_disjoint(&module_environments);
     let file_folders = &of_file[..of_file.len().saturating_sub(1)];
-    environments_agree && is_aside(file_folders) == is_aside(of_module)
+    environments_agree && !is_aside(file_folders) && !is_aside(of_module)
 }
 
 /// How many telling words of the module's path are in the file's, below the folder that holds both.
