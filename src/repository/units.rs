@@ -258,6 +258,10 @@ fn unread_inputs(unit: &Unit, module: &Path, world: &dyn World) -> Option<String
         Some(format!(
             "something that cannot be known offline may replace any of its inputs; {WRAPPER}"
         ))
+    } else if let Some(name) = replaced_by_opaque_text(unit, module, world) {
+        Some(format!(
+            "it generates `{name}` from text that cannot be known offline; the wrapper checks that when Terragrunt plans"
+        ))
     } else if unit.inputs.is_open {
         Some(format!(
             "some of its inputs cannot be named offline; {WRAPPER}"
@@ -265,6 +269,17 @@ fn unread_inputs(unit: &Unit, module: &Path, world: &dyn World) -> Option<String
     } else {
         None
     }
+}
+
+/// One of the module's own files, which is then left unread.
+fn replaced_by_opaque_text(unit: &Unit, module: &Path, world: &dyn World) -> Option<String> {
+    let opaque = unit
+        .generated
+        .iter()
+        .filter(|it| it.contents == Contents::Opaque && !it.keeps_existing);
+    let mut files = opaque.filter_map(|generated| Some(module.join(generated.path.as_ref()?)));
+    let replaced = files.find(|file| is_configuration(name_of(file)) && world.is_file(file))?;
+    Some(world.name_of(&replaced))
 }
 
 /// The units of one module are its environments.

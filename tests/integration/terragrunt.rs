@@ -77,6 +77,15 @@ fn a_module_that_no_unit_runs_may_use_what_all_units_generate() {
 }
 
 #[test]
+fn a_file_that_opaque_text_replaces_is_said_to_be_unchecked() {
+    let unit = "generate \"g\" {\n path = \"main.tf\"\n if_exists = \"overwrite\"\n contents = get_env(\"CODE\")\n}\n";
+    let project = Project::new(&[NEEDS_NUMBER, ("terragrunt.hcl", unit)]);
+    project
+        .run("check --list")
+        .says("it generates `main.tf` from text");
+}
+
+#[test]
 fn a_secret_in_generated_text_stays_hidden() {
     let unit = r#"generate "values" {
   path      = "a.auto.tfvars"
