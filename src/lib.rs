@@ -5,8 +5,6 @@
 //! The modules stand in the order in which they build on each other: each uses only those above it, and a
 //! test says so. `docs/architecture.md` describes them.
 
-#![allow(dead_code, unused_imports)]
-
 // Small things that everything uses.
 mod flavor;
 mod ids;

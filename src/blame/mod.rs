@@ -20,7 +20,7 @@ use crate::ids::Id;
 use crate::infer::Usage;
 use crate::source::Span;
 use crate::value::Problem;
-use crate::value::{Origin, Role, Value};
+use crate::value::{Role, Value};
 use fixed_shapes::FixedShapes;
 use std::cell::OnceCell;
 

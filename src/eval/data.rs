@@ -10,9 +10,6 @@ use crate::value::{Mark, Origin, Rank, Type, Value, convert};
 use crate::world::paths;
 use std::sync::Arc;
 
-/// Decoding takes this many steps from the budget for each element that it makes.
-const STEPS_PER_ELEMENT: usize = 6;
-
 /// What makes two decodings give the same value: the call, and the text with its origin and its mark.
 #[derive(PartialEq, Eq, Hash)]
 pub(super) struct DecodingKey(Span, Origin, u8, SameText);
@@ -94,7 +91,7 @@ impl Evaluator<'_> {
         at: Span,
     ) -> DecodingOutcome {
         let content = text.as_str().unwrap_or_default();
-        if !self.context.spend(content.len() / 4, at) {
+        if !self.context.spend(Format::steps_to_read(content), at) {
             return Ok(Value::OPAQUE);
         }
         let decoded = match format.decode(content, map) {
@@ -115,10 +112,10 @@ impl Evaluator<'_> {
                 )));
             }
         };
-        if !self.context.spend(
-            STEPS_PER_ELEMENT * decoded.value.weight().min(content.len()),
-            at,
-        ) {
+        if !self
+            .context
+            .spend(Format::steps_to_keep(content, &decoded.value), at)
+        {
             return Ok(Value::OPAQUE);
         }
         let secret_parts = match self.names {

@@ -1,6 +1,7 @@
 //! Calling a function. Arity, nulls, opaque values, marks and origins are handled here once.
 
 use super::arguments::origin_of;
+use super::data::Format;
 use super::{Args, BadArgument, Cost, Fault, Flavor, Function, Host, Marks, Param, Quirk, Reach};
 use crate::value::{Kind, Mark, Origin, Type, Value, convert};
 
@@ -11,6 +12,10 @@ impl Function {
             Cost::Nothing => 1,
             Cost::ResultLength => 2 * result.child_count(),
             Cost::ResultSize => result.weight(),
+            Cost::Decoding => {
+                let text = values.first().and_then(Value::as_str).unwrap_or_default();
+                Format::steps_to_read(text) + Format::steps_to_keep(text, result)
+            }
             Cost::AllSizes => {
                 (values.iter().map(Value::weight).sum::<usize>() + result.weight()) / 2
             }

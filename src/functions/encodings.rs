@@ -1,7 +1,7 @@
 //! Functions that encode and decode text: base64, character sets, URLs and data formats.
 
 use super::data::Format;
-use super::{Args, BadArgument, Flavor, Function, Outcome, Param, function, yaml_encode};
+use super::{Args, BadArgument, Cost, Flavor, Function, Outcome, Param, function, yaml_encode};
 use crate::source::Limit;
 use crate::value::{self, Value};
 use base64::Engine;
@@ -19,14 +19,14 @@ pub const ALL: &[Function] = &[
         Ok(Value::string(BASE64.encode(a.str(0))))
     }),
     function("base64gunzip", ONE, base64gunzip).only(Flavor::OpenTofu),
-    function("csvdecode", ONE, |a| Format::Csv.call(a)),
-    function("jsondecode", ONE, |a| Format::Json.call(a)),
+    function("csvdecode", ONE, |a| Format::Csv.call(a)).costs(Cost::Decoding),
+    function("jsondecode", ONE, |a| Format::Json.call(a)).costs(Cost::Decoding),
     function("jsonencode", &[Param::Nullable], jsonencode),
     function("textdecodebase64", TWO, textdecodebase64),
     function("textencodebase64", TWO, textencodebase64),
     function("urldecode", ONE, urldecode).only(Flavor::OpenTofu),
     function("urlencode", ONE, urlencode),
-    function("yamldecode", ONE, |a| Format::Yaml.call(a)),
+    function("yamldecode", ONE, |a| Format::Yaml.call(a)).costs(Cost::Decoding),
     function("yamlencode", &[Param::Nullable], |a| {
         Ok(yaml_encode::yamlencode(&a[0]))
     }),

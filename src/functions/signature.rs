@@ -78,6 +78,8 @@ pub(super) enum Cost {
     ResultLength,
     ResultSize,
     AllSizes,
+    /// The result is decoded from the first argument.
+    Decoding,
 }
 
 /// How supported versions of an engine differ on a call.

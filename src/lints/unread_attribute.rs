@@ -175,7 +175,7 @@ impl<'e> Search<'e> {
         if let Some(entry) = holder
             .as_mapping()
             .and_then(|mapping| mapping.entry(name))
-            .filter(|entry| self.is_unread(entry))
+            .filter(|entry| self.is_unread(entry) && says_something(&entry.value))
         {
             self.suspects.push(Suspect {
                 holder,
@@ -350,4 +350,9 @@ impl Suspect<'_> {
             "",
         )
     }
+}
+
+/// Nothing is lost where null or an empty collection goes unread.
+fn says_something(value: &Value) -> bool {
+    !value.is_null() && (!value.is_collection() || value.child_count() > 0)
 }

@@ -213,3 +213,37 @@ fn a_closed_pipe_ends_quietly() {
         ""
     );
 }
+
+/// 2,000 instances, each of which decodes a YAML file of 2,000 entries.
+fn decoding_in_each_instance(text: &str) -> Run {
+    let entry = |n| format!("e{n}:\n  name: n{n}\n  tags: [a, b]\n");
+    let child = format!("variable \"i\" {{}}\nlocals {{ data = yamldecode({text}) }}\n");
+    let root = "module \"m\" {\n  source = \"./m\"\n  count = 2000\n  i = count.index\n}\n";
+    let project = Project::new(&[
+        ("main.tf", root),
+        ("m/main.tf", &child),
+        ("data.yaml", &(0..2000).map(entry).collect::<String>()),
+    ]);
+    capped(&project, "plan")
+}
+
+#[test]
+fn the_same_text_is_decoded_once() {
+    let run = decoding_in_each_instance("file(\"data.yaml\")");
+    assert!(run.lacks("not-checked").reached_engine());
+}
+
+#[test]
+fn decoding_counts_against_the_budget() {
+    let run = decoding_in_each_instance("\"${file(\"data.yaml\")}# ${var.i}\"");
+    assert!(run.says("evaluation steps").reached_engine());
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_report_that_cannot_be_written_is_a_failure() {
+    let project = Project::new(&[NEEDS_NUMBER]);
+    for command in ["check", "check --format json", "vars", "schema"] {
+        capped(&project, &format!("{command} >/dev/full")).exits(2);
+    }
+}

@@ -6,6 +6,7 @@
 )]
 
 mod architecture;
+mod causes;
 mod check;
 mod ci;
 mod editor;
@@ -24,6 +25,7 @@ mod repositories;
 mod schema;
 mod settings;
 mod shells;
+mod stepping_back;
 mod support;
 mod syntax;
 mod terragrunt;

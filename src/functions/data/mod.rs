@@ -91,6 +91,16 @@ impl Format {
         }
     }
 
+    /// The time that decoding takes, in evaluation steps.
+    pub fn steps_to_read(text: &str) -> usize {
+        text.len() / 2
+    }
+
+    /// The memory that the result takes, in evaluation steps. What aliases repeat is shared, and takes none.
+    pub fn steps_to_keep(text: &str, decoded: &Value) -> usize {
+        6 * decoded.weight().min(text.len())
+    }
+
     pub fn decode(self, text: &str, map: &TextMap) -> Result<Decoded, Stop> {
         match self {
             Format::Yaml => yaml::decode(text, map),

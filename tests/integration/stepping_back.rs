@@ -1,0 +1,37 @@
+//! What tfguard cannot know, or does not know, never blocks a run.
+
+use crate::support::Project;
+
+fn plan(files: &[(&str, &str)]) -> crate::support::Run {
+    Project::new(files).run("plan -input=false")
+}
+
+#[test]
+fn a_file_that_a_command_may_write_again_is_only_a_warning() {
+    let reader = "locals { n = jsondecode(file(\"out.json\")).size + 1 }\n";
+    let stale = ("out.json", r#"{"size": "none yet"}"#);
+    assert!(!plan(&[("main.tf", reader), stale]).reached_engine());
+    for writer in [
+        "data \"external\" \"make\" { program = [\"./make\"] }",
+        "data \"shell_script\" \"make\" {}",
+        "data \"acme_thing\" \"make\" { command = \"./make\" }",
+    ] {
+        let files = [("main.tf", reader), ("make.tf", writer), stale];
+        assert!(plan(&files).says("may change a file").reached_engine());
+        assert!(plan(&files[..2]).lacks("error").reached_engine());
+    }
+}
+
+#[test]
+fn a_setting_of_a_newer_engine_is_opaque() {
+    let resource = "resource \"a\" \"b\" {\n  lifecycle { future = thing.nope }\n}\n";
+    assert!(plan(&[("main.tf", resource)]).reached_engine());
+}
+
+#[test]
+fn an_experiment_may_change_any_rule() {
+    let wrong = ("main.tf", "locals { n = \"x\" + 1 }\n");
+    let experiment = ("terraform.tf", "terraform { experiments = [new_sums] }\n");
+    assert!(!plan(&[wrong]).reached_engine());
+    assert!(plan(&[wrong, experiment]).reached_engine());
+}
