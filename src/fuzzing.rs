@@ -8,6 +8,7 @@ use crate::functions::go_regex;
 use crate::inputs::{AutomaticFiles, Flag};
 use crate::preflight::{Job, Knowledge, preflight};
 use crate::report::{Format, Report};
+use crate::repository::{self, Baseline, Choice};
 use crate::source::{FileKind, Sources};
 use crate::syntax::{self, scanner};
 use crate::value::{Rank, Value};
@@ -99,6 +100,46 @@ pub fn whole_preflight(bytes: &[u8]) {
         .zip(parts)
         .collect();
     assert_inert(check_in_memory(world_of(&files), &[], &[]));
+}
+
+/// Any bytes, as a YAML, a JSON and a CSV file, give a value or a message.
+pub fn data_file(bytes: &[u8]) {
+    for format in ["yaml", "json", "csv"] {
+        let reader = format!(
+            "locals {{ all = [for entry in {format}decode(file(\"data\")) : try(entry.size, 1) + 1] }}"
+        );
+        let world = world_of(&[("main.tf", reader.as_bytes()), ("data", bytes)]);
+        assert_inert(check_in_memory(world, &[], &[]));
+    }
+}
+
+/// The input is a unit's `terragrunt.hcl`, a form feed and the `root.hcl` above it.
+pub fn terragrunt(bytes: &[u8]) {
+    let names = ["unit/terragrunt.hcl", "root.hcl"].into_iter();
+    let mut files: Vec<(&str, &[u8])> = names.zip(bytes.splitn(2, |&byte| byte == 0x0c)).collect();
+    files.push(("unit/main.tf", b"variable \"size\" { type = number }"));
+    let loader = Loader::new(Arc::new(world_of(&files)));
+    crate::parallel::with_deep_stack(|| {
+        if let Ok(plan) = repository::plan(&loader, &Choice::Paths(vec![Default::default()])) {
+            assert_inert(repository::check(&loader, &plan.tasks, 1).findings);
+        }
+    });
+}
+
+/// Any text can be searched for the engine's errors.
+pub fn engine_output(bytes: &[u8]) {
+    crate::why::errors_in(&String::from_utf8_lossy(bytes));
+}
+
+/// A baseline that can be read is written back as one that reads the same.
+pub fn baseline(bytes: &[u8]) {
+    let rewritten = |bytes: &[u8]| {
+        let world = Arc::new(world_of(&[("baseline.json", bytes)]));
+        Some(Baseline::read("baseline.json".as_ref(), world).ok()?.text())
+    };
+    if let Some(once) = rewritten(bytes) {
+        assert_eq!(rewritten(once.as_bytes()), Some(once));
+    }
 }
 
 pub(crate) fn world_of(files: &[(&str, &[u8])]) -> Overlay {

@@ -174,7 +174,7 @@ pub struct ModuleCall {
     pub arguments: Vec<Assignment>,
     /// A newer engine may take arguments from it.
     pub has_unknown_block: bool,
-    pub providers: Option<Expr>,
+
     pub depends_on: Option<Expr>,
 }
 
@@ -187,7 +187,8 @@ impl ModuleCall {
         let written_source = body.take("source");
         let source = written_source.as_ref().and_then(Expr::as_text).cloned();
         let version = body.take("version");
-        let providers = body.take("providers");
+        // It is no argument of the module.
+        body.take("providers");
         let depends_on = body.take("depends_on");
         unescape(&mut body);
         ModuleCall {
@@ -199,7 +200,6 @@ impl ModuleCall {
             version,
             repetition,
             arguments: body.attributes,
-            providers,
             depends_on,
         }
     }
@@ -241,8 +241,7 @@ pub struct Resource {
     pub conditions: Vec<Condition>,
     pub provider: Option<Expr>,
     pub depends_on: Option<Expr>,
-    /// What is left of the `lifecycle` block, such as `ignore_changes`.
-    pub lifecycle: Body,
+
     /// Provisioners and connections, which run only while applying.
     pub deferred: Vec<Block>,
 }
@@ -284,7 +283,6 @@ impl Resource {
             conditions,
             provider,
             depends_on,
-            lifecycle,
             deferred,
         }
     }

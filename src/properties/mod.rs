@@ -267,7 +267,11 @@ output "key" { value = { a = 1 }[var.password] }
 
 #[test]
 fn the_fuzz_targets_hold_on_their_seeds_and_findings() {
-    let inputs: [&[u8]; 3] = [
+    let inputs: [&[u8]; 7] = [
+        b"a: &a {size: x}\nb: {<<: *a}\n",
+        b"include { path = \"../root.hcl\" }\x0cinputs = { size = \"x\" }",
+        b"Error: no\n\n  with a.b[0],\n  on main.tf line 1:\n",
+        include_bytes!("../../tests/stored/baseline-1.json"),
         b"",
         b"a = [1, \"${x}\"]\n",
         b"variable \"a\" { type = bool }\x0ca = \"\x1b[2J\"",
@@ -277,6 +281,10 @@ fn the_fuzz_targets_hold_on_their_seeds_and_findings() {
         fuzzing::variable_file(input);
         fuzzing::regex(input);
         fuzzing::whole_preflight(input);
+        fuzzing::data_file(input);
+        fuzzing::terragrunt(input);
+        fuzzing::engine_output(input);
+        fuzzing::baseline(input);
     }
 }
 
