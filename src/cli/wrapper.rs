@@ -102,7 +102,8 @@ struct Guard<'a> {
     flavor: Option<Flavor>,
     program: &'a str,
     is_engine_unchosen: bool,
-    is_behind_shim: bool,
+    /// The engine's program, if one was found.
+    found: Option<&'a Path>,
 }
 
 /// A setting that cannot be used never stops the engine: its default applies, and a warning says so.
@@ -134,7 +135,7 @@ impl<'a> Guard<'a> {
             flavor,
             program: program.map_or("tofu", program_name),
             is_engine_unchosen: choice.wanted.is_none() && flavor == Some(Flavor::OpenTofu),
-            is_behind_shim: found.is_some_and(|path| engine::is_shim(&**world, path)),
+            found,
         }
     }
 
@@ -203,7 +204,13 @@ impl<'a> Guard<'a> {
                 settings,
             )
         };
-        if self.is_behind_shim {
+        if self.found.is_some_and(engine::may_add_flags) {
+            job.request.sources.push(Arc::new(ShimEnvironment));
+        }
+        if self
+            .found
+            .is_some_and(|path| engine::may_set_environment(world, path))
+        {
             // It outranks the environment, which comes first. It may set `TF_WORKSPACE` too.
             job.request.sources.insert(1, Arc::new(ShimEnvironment));
             job.workspace = None;

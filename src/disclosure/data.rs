@@ -2,6 +2,7 @@
 
 use crate::eval::Decoding;
 use crate::source::{File, Span};
+use crate::value::likely::looks_secret;
 use crate::value::{Mark, Value};
 
 /// The stretches of `line` to leave out. A comment, or a value that a later one replaced, is no leaf of the
@@ -56,8 +57,8 @@ fn keep(value: &Value, line: Span, at_fault: &[Span], kept: &mut Vec<Span>) {
         value
             .entries()
             .iter()
-            .map(|entry| entry.origin.span)
-            .filter(|key| key.overlaps(line)),
+            .filter(|entry| entry.origin.span.overlaps(line) && !looks_secret(&entry.key))
+            .map(|entry| entry.origin.span),
     );
     // The keys of a table stand above all its rows, and are those of the first.
     for (index, child) in value.children().enumerate() {

@@ -14,4 +14,4 @@ pub use exec::become_engine;
 pub use find::{Choice, leads_to_other_engine, search};
 pub use program::program_name;
 pub use shell_words::quote;
-pub use shim::{ShimEnvironment, Trail, is_shim};
+pub use shim::{ShimEnvironment, Trail, is_shim, may_add_flags, may_set_environment};

@@ -43,6 +43,14 @@ pub(super) fn is_script_that_runs(path: &Path, program: &str) -> bool {
     Disk::head_of(path).is_some_and(|(head, _)| is_script(path, &head) && names(&head, program))
 }
 
+/// Whether a program is a script with one of these in its text.
+pub(super) fn is_script_with(path: &Path, texts: &[&str]) -> bool {
+    Disk::head_of(path).is_some_and(|(head, _)| {
+        let has = |text: &&str| memchr::memmem::find(&head, text.as_bytes()).is_some();
+        is_script(path, &head) && texts.iter().any(has)
+    })
+}
+
 fn is_script(path: &Path, head: &[u8]) -> bool {
     head.starts_with(b"#!")
         || path

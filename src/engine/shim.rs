@@ -20,7 +20,17 @@ pub fn is_shim(world: &dyn World, path: &Path) -> bool {
         || program::is_script_that_runs(path, "mise")
 }
 
-/// The `TF_VAR_` values that a shim may set, over those that tfguard sees.
+/// Whether a program may give the engine `TF_VAR_` values or a workspace of its own.
+pub fn may_set_environment(world: &dyn World, path: &Path) -> bool {
+    is_shim(world, path) || program::is_script_with(path, &["TF_VAR_", "TF_WORKSPACE"])
+}
+
+/// Whether a program may give the engine variable flags of its own, which outrank every file.
+pub fn may_add_flags(path: &Path) -> bool {
+    program::is_script_with(path, &["TF_CLI_ARGS", "-var"])
+}
+
+/// The values that a shim may set, over those that tfguard sees before it.
 pub struct ShimEnvironment;
 
 impl ValueSource for ShimEnvironment {

@@ -6,8 +6,10 @@ use crate::functions::Fault;
 use crate::functions::data::{Format, Piece, Stop, TextMap};
 use crate::source::{File, FileKind, Span, Text};
 use crate::syntax::{Expr, ExprKind};
+use crate::value::likely::is_secret_name;
 use crate::value::{Mark, Origin, Rank, Type, Value, convert};
 use crate::world::paths;
+use std::path::Path;
 use std::sync::Arc;
 
 /// What makes two decodings give the same value: the call, and the text with its origin and its mark.
@@ -62,7 +64,7 @@ impl Evaluator<'_> {
             Some(outcome) => outcome,
             None => {
                 let (file, map) = self.places_of(text)?;
-                let outcome = self.decode_anew(format, text, file, &map, at);
+                let outcome = self.decode_anew(format, text, file, &map, subject, at);
                 self.context
                     .decoded
                     .borrow_mut()
@@ -82,12 +84,28 @@ impl Evaluator<'_> {
         }))
     }
 
+    /// What calls a file's content secret, if anything: its name, its folder, or the reference to its text.
+    fn secret_name(&self, file: &File, subject: Span) -> Option<String> {
+        let path: &Path = file.name.as_ref();
+        let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+        let folder = paths::name_of(paths::folder_of(path));
+        let written = self
+            .context
+            .sources
+            .file(subject)
+            .map(|code| code.text(subject).to_string());
+        let reference = written.filter(|written| !written.contains('('));
+        let mut names = stem.split('.').chain([folder]).chain(reference.as_deref());
+        names.find(|name| is_secret_name(name)).map(str::to_owned)
+    }
+
     fn decode_anew(
         &self,
         format: Format,
         text: &Value,
         file: Arc<File>,
         map: &TextMap,
+        subject: Span,
         at: Span,
     ) -> DecodingOutcome {
         let content = text.as_str().unwrap_or_default();
@@ -128,14 +146,11 @@ impl Evaluator<'_> {
         } else {
             text.mark
         };
-        let name = paths::name_of(file.name.as_ref())
-            .split('.')
-            .next()
-            .unwrap_or_default();
+        let name = self.secret_name(&file, subject).unwrap_or_default();
         let value = decoded
             .value
             .with_secret_parts(secret_parts)
-            .with_likely_secrets(name)
+            .with_likely_secrets(&name)
             .marked(inherited);
         let insertions = map
             .pieces()

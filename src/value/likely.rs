@@ -195,9 +195,12 @@ fn has_password_in_url(from_colon: &str) -> bool {
 /// Whether a text, cut before a `=` or `:`, gives a value to a secret's name.
 fn assigns_a_secret(before: &str, from_sign: &str) -> bool {
     const LONGEST_NAME: usize = 64;
-    // A bare colon also joins the parts of an ARN, as in `...:secret:name`.
-    let is_assignment =
-        from_sign.starts_with('=') || from_sign.starts_with(": ") || before.ends_with('"');
+    // A bare colon also joins the parts of an ARN, as in `...:secret:name`. After a name alone, it lacks its space.
+    let follows_a_name = before.len() <= LONGEST_NAME && !before.contains([':', '/']);
+    let is_assignment = from_sign.starts_with('=')
+        || from_sign.starts_with(": ")
+        || before.ends_with('"')
+        || follows_a_name;
     if !is_assignment || from_sign.len() < 2 {
         return false;
     }

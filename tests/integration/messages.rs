@@ -130,3 +130,21 @@ fn the_readme_shows_what_its_first_command_prints() {
     .exits(1);
     assert!(readme.contains(&run.text()), "{}", run.text());
 }
+
+#[test]
+fn a_secret_in_a_data_file_stays_hidden() {
+    for (name, text) in [
+        ("d.yaml", "- postgres://u:elm@h/db: 1"),
+        ("d.yaml", "- {user: a, password:elm}"),
+        ("d.yaml", "- DB_PASSWORD:elm"),
+        ("prod.secrets.yaml", "- size: elm"),
+        ("secrets/prod.yaml", "- size: elm"),
+    ] {
+        let reader = format!("locals {{ n = yamldecode(file(\"{name}\"))[0].size + 1 }}");
+        let project = Project::new(&[("main.tf", &reader), (name, text)]);
+        project.run("plan").exits(1).lacks("elm");
+    }
+    let reader = "locals {\n  token = file(\"d\")\n  n = jsondecode(local.token).size + 1\n}\n";
+    let project = Project::new(&[("main.tf", reader), ("d", r#"{"size": "elm"}"#)]);
+    project.run("plan").exits(1).lacks("elm");
+}

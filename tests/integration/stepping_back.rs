@@ -35,3 +35,38 @@ fn an_experiment_may_change_any_rule() {
     assert!(!plan(&[wrong]).reached_engine());
     assert!(plan(&[wrong, experiment]).reached_engine());
 }
+
+#[test]
+fn a_script_in_front_of_the_engine_may_set_values() {
+    let needs_size = ("main.tf", "variable \"size\" { type = number }");
+    for (line, values) in [
+        ("export TF_VAR_size=1", ""),
+        ("export TF_CLI_ARGS_plan=-var=size=1", "size = \"none\""),
+    ] {
+        let project = Project::new(&[needs_size, ("terraform.tfvars", values)]);
+        assert!(!project.run("plan -input=false").reached_engine());
+        project.script("own/tofu", &format!("{line}; printf ENGINE"));
+        let engine = project.path("own/tofu");
+        let run = project.run(&format!(
+            "TFGUARD_ENGINE={} plan -input=false",
+            engine.display()
+        ));
+        assert!(run.reached_engine());
+    }
+}
+
+#[test]
+fn yaml_that_only_a_newer_parser_reads_is_opaque() {
+    let reader = "locals { n = try(yamldecode(file(\"d\")), { a = 1 }).a + 1 }";
+    assert!(!plan(&[("main.tf", reader), ("d", "a: what?")]).reached_engine());
+    for text in [
+        "a: [http://x/y?z=1]",
+        "a: \"x\\/y\"",
+        "%YAML 1.2\n---\na: x",
+    ] {
+        assert!(
+            plan(&[("main.tf", reader), ("d", text)]).reached_engine(),
+            "{text}"
+        );
+    }
+}

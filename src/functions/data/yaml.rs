@@ -5,7 +5,7 @@ use super::{Decoded, Stop, TextMap, repeats_in};
 use crate::functions::time;
 use crate::source::Limit;
 use crate::value::{Entry, Number, Type, Value, convert};
-use libyaml_safer::{EventData as Event, Parser, ScalarStyle};
+use libyaml_safer::{EventData as Event, MappingStyle, Parser, ScalarStyle, SequenceStyle};
 use std::ops::Range;
 
 /// libyaml-safer panics if the text ends within a line. This line break can be told from the user's, and taken off again.
@@ -23,6 +23,8 @@ struct Decoder<'a> {
     bytes: Range<usize>,
     /// The end of the last event that had any. That of a block lies at the start of whatever follows.
     end: usize,
+    /// How many `[` and `{` are open.
+    open_brackets: usize,
 }
 
 pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
@@ -43,6 +45,7 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
         repeats: Vec::new(),
         bytes: 0..0,
         end: 0,
+        open_brackets: 0,
     };
     Ok(Decoded {
         value: decoder.document()?,
@@ -68,7 +71,44 @@ impl Decoder<'_> {
         if !self.bytes.is_empty() {
             self.end = self.bytes.end;
         }
+        if self.engines_may_refuse(&event.data) {
+            return Err(Stop::Unsure);
+        }
         Ok(event.data)
+    }
+
+    /// Whether this is one of the things that libyaml has allowed since the engines' parser was made from it.
+    fn engines_may_refuse(&mut self, event: &Event) -> bool {
+        let written = self.text.get(self.bytes.clone()).unwrap_or_default();
+        match event {
+            Event::SequenceStart {
+                style: SequenceStyle::Flow,
+                ..
+            }
+            | Event::MappingStart {
+                style: MappingStyle::Flow,
+                ..
+            } => self.open_brackets += 1,
+            Event::SequenceEnd | Event::MappingEnd => {
+                self.open_brackets = self.open_brackets.saturating_sub(1)
+            }
+            _ => {}
+        }
+        match event {
+            Event::Scalar {
+                style: ScalarStyle::Plain,
+                ..
+            } => self.open_brackets > 0 && written.contains('?'),
+            Event::Scalar {
+                style: ScalarStyle::DoubleQuoted,
+                ..
+            } => written.contains("\\/"),
+            Event::DocumentStart {
+                version_directive: Some(version),
+                ..
+            } => version.minor != 1,
+            _ => false,
+        }
     }
 
     fn byte_of(&self, mark: libyaml_safer::Mark) -> usize {
