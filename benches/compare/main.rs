@@ -9,6 +9,7 @@
     reason = "this sets up real files for the program"
 )]
 
+mod editor;
 mod providers;
 mod workloads;
 
@@ -149,6 +150,9 @@ fn main() -> Result<()> {
     {
         providers::compare(scratch.path(), mirror.as_ref(), vpc.as_deref())?;
     }
+
+    let large = scratch.path().join("entries-2000");
+    editor::report(&large, measure(&large, &tfguard("plan"))?.milliseconds)?;
 
     let small = scratch.path().join("entries-10");
     let bare = measure(&small, "true")?.milliseconds;

@@ -5,4 +5,4 @@ mod cache;
 mod choice;
 mod safety;
 mod server;
-mod stand_in;
+pub mod stand_in;
