@@ -158,8 +158,9 @@ impl View<'_> {
             .iter()
             .filter_map(|place| self.statement_at(file, *place))
             .collect();
-        let kind = file.kind;
+        let (kind, may_be_secret) = (file.kind, self.secrets.cannot_tell_apart(file));
         move |leaf| match kind {
+            _ if may_be_secret => places.iter().any(|place| leaf.span.contains(*place)),
             FileKind::Argument if is_one_leaf => !places.is_empty(),
             FileKind::Argument => places.iter().any(|place| leaf.span.contains(*place)),
             // A generated file has all its variables on one line.

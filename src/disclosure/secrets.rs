@@ -40,6 +40,14 @@ impl<'a> Secrets<'a> {
         }
     }
 
+    /// Whether a file is Terragrunt's or a test's, in a job that has secrets. Marks are not traced back through
+    /// those files, so any text in one may be part of a secret.
+    pub(super) fn cannot_tell_apart(&self, file: &File) -> bool {
+        file.kind == FileKind::Configuration
+            && file.name.ends_with(".hcl")
+            && !self.concealed.is_empty()
+    }
+
     /// For diagnostics that are about no module: only likely secrets are known.
     pub fn without_module(sources: &'a Sources) -> Self {
         Secrets::new(sources, Vec::new(), Vec::new())

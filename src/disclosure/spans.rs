@@ -7,6 +7,10 @@ use crate::source::Span;
 pub struct Spans(Vec<Span>);
 
 impl Spans {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn new(mut spans: Vec<Span>) -> Spans {
         spans.retain(|span| span.start < span.end);
         spans.sort_unstable();

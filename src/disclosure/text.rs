@@ -110,8 +110,10 @@ impl View<'_> {
             return false;
         }
         let file = self.secrets.sources.file(span);
-        let is_guarded =
-            file.is_some_and(|file| matches!(file.kind, FileKind::Argument | FileKind::Data));
+        let is_guarded = file.is_some_and(|file| {
+            matches!(file.kind, FileKind::Argument | FileKind::Data)
+                || self.secrets.cannot_tell_apart(&file)
+        });
         if is_guarded && (!self.at_fault.contains(&span) || is_structured(text)) {
             return false;
         }

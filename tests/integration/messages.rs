@@ -148,3 +148,15 @@ fn a_secret_in_a_data_file_stays_hidden() {
     let project = Project::new(&[("main.tf", reader), ("d", r#"{"size": "elm"}"#)]);
     project.run("plan").exits(1).lacks("elm");
 }
+
+#[test]
+fn a_part_of_a_secret_in_a_terragrunt_file_stays_hidden() {
+    let module = "variable \"pin\" { sensitive = true }\nvariable \"n\" { type = number }\n";
+    for unit in [
+        "locals { c = { a = \"elm\", b = \"many\" } }\ninputs = { pin = \"x${local.c.a}\", n = local.c.b }",
+        "inputs = merge({ pin = \"elm\", n = \"many\" }, { pin = \"ash\" })",
+    ] {
+        let project = Project::new(&[("main.tf", module), ("terragrunt.hcl", unit)]);
+        project.run("check").exits(1).says("\"many\"").lacks("elm");
+    }
+}
