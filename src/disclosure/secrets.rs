@@ -40,12 +40,11 @@ impl<'a> Secrets<'a> {
         }
     }
 
-    /// Whether a file is Terragrunt's or a test's, in a job that has secrets. Marks are not traced back through
-    /// those files, so any text in one may be part of a secret.
+    /// Whether a file is Terragrunt's or a test's, in a job that has secrets, or is generated. Marks
+    /// are not traced back through those files, so any text in one may be part of a secret.
     pub(super) fn cannot_tell_apart(&self, file: &File) -> bool {
-        file.kind == FileKind::Configuration
-            && file.name.ends_with(".hcl")
-            && !self.concealed.is_empty()
+        let is_hcl = file.name.ends_with(".hcl") && !self.concealed.is_empty();
+        file.kind == FileKind::Configuration && (is_hcl || file.name.starts_with("<generated"))
     }
 
     /// For diagnostics that are about no module: only likely secrets are known.

@@ -19,7 +19,7 @@ pub struct Planned {
 pub fn plan(loader: &Loader, files: &[PathBuf], asks_providers: bool) -> anyhow::Result<Planned> {
     let mut plan = repository::plan(loader, &Choice::Paths(files.to_vec()))?;
     for task in &mut plan.tasks {
-        if asks_providers && !task.settings.forbids_providers {
+        if asks_providers {
             task.ask_providers();
         }
     }

@@ -48,16 +48,26 @@ impl<'a> Tokens<'a> {
     pub fn string(&self, quote: usize) -> Quoted {
         let mut at = quote + 1;
         let mut open_braces = 0;
+        // For each string around the one that is being read, the braces that are open in it.
+        let mut outer = Vec::new();
         loop {
             let in_text = open_braces == 0;
             at += match self.bytes[at..] {
                 [] => break,
                 [b'\n' | b'\r', ..] if in_text => break,
                 [b'"', ..] if in_text => {
-                    return Quoted {
-                        end: at + 1,
-                        is_closed: true,
+                    let Some(braces) = outer.pop() else {
+                        return Quoted {
+                            end: at + 1,
+                            is_closed: true,
+                        };
                     };
+                    open_braces = braces;
+                    1
+                }
+                [b'"', ..] => {
+                    outer.push(std::mem::take(&mut open_braces));
+                    1
                 }
                 [b'\\', b'"' | b'\\', ..] | [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => 2,
                 [b'$' | b'%', b'{', ..] if !self.is_json => {

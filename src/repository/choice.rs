@@ -51,12 +51,13 @@ pub fn plan(loader: &Loader, choice: &Choice) -> anyhow::Result<Plan> {
         Choice::Changed { files, within } => {
             let within = absolute(within);
             let is_within = |path: &Path| within.iter().any(|folder| path.starts_with(folder));
-            plan_affected(
-                loader,
-                Survey::of(loader, &within),
-                &absolute(files),
-                is_within,
-            )
+            let files = absolute(files);
+            // A changed file counts even in a folder that the walk passes over, such as a hidden one.
+            let present = files
+                .iter()
+                .filter(|file| is_within(file) && world.is_file(file));
+            let named: Vec<PathBuf> = within.iter().chain(present).cloned().collect();
+            plan_affected(loader, Survey::of(loader, &named), &files, is_within)
         }
         Choice::Complete {
             paths,
@@ -64,19 +65,6 @@ pub fn plan(loader: &Loader, choice: &Choice) -> anyhow::Result<Plan> {
             flags,
         } => complete::plan(loader, &absolute(paths), start, flags),
     }
-}
-
-/// Each set of variable files that the repository passes to a module, from the working folder.
-pub fn variable_file_sets(loader: &Loader, module: &Path) -> Vec<Vec<PathBuf>> {
-    let world = loader.world();
-    let module = world.absolute(module);
-    let survey = Survey::of(loader, std::slice::from_ref(&module));
-    let runs = survey
-        .runs
-        .iter()
-        .filter(|run| run.module == module && run.own_file().is_none());
-    let sets = runs.map(|run| run.files.iter().map(|file| world.relative(file)).collect());
-    sets.filter(|set: &Vec<PathBuf>| !set.is_empty()).collect()
 }
 
 fn plan_affected(

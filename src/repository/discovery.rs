@@ -95,8 +95,15 @@ impl Found {
 
     /// Forgets the files that fail a test.
     pub fn retain(&mut self, mut is_kept: impl FnMut(&Path) -> bool) {
-        self.configuration.retain(|file| is_kept(file));
         self.variable_files.retain(|file| is_kept(file));
+        // A variable file that stays is checked against the module beside it.
+        let with_values: BTreeSet<&Path> = self
+            .variable_files
+            .iter()
+            .map(|file| folder_of(file))
+            .collect();
+        self.configuration
+            .retain(|file| is_kept(file) || with_values.contains(folder_of(file)));
         self.units.retain(|file| is_kept(file));
         self.tests.retain(|file| is_kept(file));
         self.unread_folders.retain(|(folder, _)| is_kept(folder));

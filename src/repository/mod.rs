@@ -29,7 +29,7 @@ mod watched;
 
 pub use baseline::Baseline;
 pub use changes::Changes;
-pub use choice::{Choice, Plan, plan, variable_file_sets};
+pub use choice::{Choice, Plan, plan};
 pub use results::{Checked, check, gather, perform, unchecked_calls};
 pub use task::Task;
 pub use unchecked::Unchecked;

@@ -53,7 +53,8 @@ impl Task {
     /// Has the installed providers validate the resources too.
     pub fn ask_providers(&mut self) {
         // A test may mock them, and Terragrunt installs them in its cache.
-        if let Some(job) = self.job.as_mut().filter(|_| self.test_run.is_none()) {
+        let may_ask = self.test_run.is_none() && !self.settings.forbids_providers;
+        if let Some(job) = self.job.as_mut().filter(|_| may_ask) {
             job.asks_providers = true;
             job.names_unasked_providers = true;
         }

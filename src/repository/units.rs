@@ -104,6 +104,11 @@ pub fn add(
         if matches!(unit.code, Code::LocalOrPublished(_)) {
             run.revision.doubt = Some(ONLY_SOMETIMES_LOCAL);
         }
+        if may_change_variable_files(file, &unit, world) {
+            run.revision.doubt = Some(
+                "a hook or `exclude_from_copy` may change the variable files, so this is only a warning",
+            );
+        }
         survey.claimed.extend(run.files.iter().cloned());
         survey.covered.insert(module);
         survey.runs.push(run);
@@ -302,4 +307,13 @@ fn forgotten(
         all.extend(found.map(|forgotten| (forgotten.file.clone(), forgotten)));
     }
     all
+}
+
+/// Whether the unit names an automatic variable file, and has a hook or a setting that may write or drop one.
+fn may_change_variable_files(file: &Path, unit: &Unit, world: &dyn World) -> bool {
+    let files = unit.includes.iter().map(PathBuf::as_path).chain([file]);
+    files.filter_map(|file| world.text(file)).any(|text| {
+        let has = |words: [&str; 2]| words.iter().any(|word| text.contains(word));
+        has(["before_hook", "exclude_from_copy"]) && has(["auto.tfvars", "terraform.tfvars"])
+    })
 }

@@ -92,7 +92,7 @@ impl VariableFile {
         }
         let has_placeholders = || holds("{{") || holds("${") || holds("<");
         let is_template =
-            !parses && ((holds("{% ") && holds("%}")) || (self.is_example() && has_placeholders()));
+            !parses && (has_jinja_tag(bytes) || (self.is_example() && has_placeholders()));
         is_template.then_some(Obstacle::Template)
     }
 
@@ -146,4 +146,12 @@ impl VariableFile {
     pub fn name(&self) -> &str {
         name_of(&self.path)
     }
+}
+
+fn has_jinja_tag(bytes: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let mut code = text.lines().filter_map(|line| line.split('#').next());
+    code.any(|line| {
+        line.contains("{% ") && line.contains("%}") && !line.trim_start().starts_with("//")
+    })
 }

@@ -112,6 +112,8 @@ impl TargetPattern {
         };
         let mut environments = self.candidates(first, world);
         environments.retain(|env| varying.iter().all(|file| exists(&file.replace(ENV, env))));
+        // In `["common.tfvars", "{env}.tfvars"]`, `common` is no environment.
+        environments.retain(|env| !files.contains(&first.replace(ENV, env)));
         let for_environment = |env: &String| {
             let files: Vec<String> = files.iter().map(|file| fill(file, ENV, env)).collect();
             let workspace = self.workspace.as_ref();

@@ -145,12 +145,20 @@ fn ends_like_a_secret(word: &[u8]) -> bool {
     })
 }
 
+/// A report on a misspelt key shows its line.
+fn is_misspelt_password(word: &[u8]) -> bool {
+    (7..=9).contains(&word.len())
+        && word[0].eq_ignore_ascii_case(&b'p')
+        && strsim::osa_distance(&String::from_utf8_lossy(word).to_lowercase(), "password") <= 1
+}
+
 /// Whether a variable, attribute or key of this name probably holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
     let mut is_secret = false;
     let mut previous: &[u8] = b"";
     for word in words(name).map(singular) {
         is_secret |= ends_like_a_secret(word)
+            || is_misspelt_password(word)
             || is_one_of(word, &SECRET_WORDS)
             || (is_one_of(word, &["key"]) && is_one_of(previous, &BEFORE_KEY))
             || (is_one_of(word, &["string"]) && is_one_of(previous, &["connection", "conn"]));
@@ -277,6 +285,8 @@ mod tests {
         let secrets = [
             "password",
             "db_passwords",
+            "pasword",
+            "db_passwrod",
             "adminPassword",
             "DB-PASS",
             "dbpassword2",

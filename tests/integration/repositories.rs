@@ -345,3 +345,67 @@ fn a_named_data_file_checks_the_modules_that_read_it() {
     assert_eq!(runs(&project, "data/a.yaml"), ["child:", "root:"]);
     assert_eq!(runs(&project, "child/README.md"), [""; 0]);
 }
+
+const NOT_A_NUMBER: &str = "size = \"many\"\n";
+
+#[test]
+fn a_changed_file_in_a_hidden_folder_is_checked() {
+    let project = Project::new(&[
+        (".infra/main.tf", NEEDS_NUMBER.1),
+        (".infra/terraform.tfvars", NOT_A_NUMBER),
+    ]);
+    project
+        .run("check --pre-commit .infra/terraform.tfvars")
+        .exits(1)
+        .says("wrong-type");
+}
+
+#[test]
+fn excluding_a_module_s_code_leaves_its_variable_file_checked() {
+    let settings = (".tfguard.toml", "exclude = [\"main.tf\"]\n");
+    let project = Project::new(&[NEEDS_NUMBER, ("terraform.tfvars", NOT_A_NUMBER), settings]);
+    project.run("check").exits(1).says("wrong-type");
+}
+
+#[test]
+fn a_tag_in_a_comment_makes_no_template() {
+    let values = ("terraform.tfvars", "# from {% x %}\nsize = = 1\n");
+    Project::new(&[NEEDS_NUMBER, values]).run("check").exits(1);
+}
+
+#[test]
+fn a_target_s_shared_file_is_no_environment() {
+    let target =
+        "[[target]]\nmodule = \".\"\nvar_files = [\"envs/common.tfvars\", \"envs/{env}.tfvars\"]\n";
+    let project = Project::new(&[
+        NEEDS_NUMBER,
+        (".tfguard.toml", target),
+        ("envs/common.tfvars", ""),
+        ("envs/prod.tfvars", "size = 1\n"),
+    ]);
+    project.run("check").exits(0);
+}
+
+#[test]
+fn a_hook_that_writes_a_variable_file_may_replace_an_input() {
+    let hook = "terraform {\n  before_hook \"h\" {\n    commands = [\"plan\"]\n    execute = [\"cp\", \"x\", \"x.auto.tfvars\"]\n  }\n}\n";
+    let inputs = "inputs = { size = \"set-by-hook\" }\n";
+    let project = Project::new(&[NEEDS_NUMBER, ("terragrunt.hcl", inputs)]);
+    project.run("check").exits(1);
+    project.write("terragrunt.hcl", &format!("{hook}{inputs}"));
+    project.run("check").exits(0).says("warning[wrong-type]");
+}
+
+#[test]
+fn generated_text_shows_only_what_is_at_fault() {
+    let unit = r#"
+locals { password = "elm" }
+generate "p" {
+  path      = "p.tf"
+  if_exists = "overwrite"
+  contents  = "locals { dsn = [\"${local.password}\", var.nope] }"
+}
+"#;
+    let project = Project::new(&[("main.tf", ""), ("terragrunt.hcl", unit)]);
+    project.run("check").says("var.nope").lacks("elm");
+}
