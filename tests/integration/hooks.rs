@@ -1,7 +1,7 @@
 //! What needs git: real commits, guarded by the plain hook and by pre-commit, and `--since`.
 
 use crate::repositories::runs;
-use crate::support::{BAD_SIZE, NEEDS_NUMBER, Project, Run, repository};
+use crate::support::{BAD_SIZE, NEEDS_NUMBER, Project, Run, TFGUARD, repository};
 
 const VALUES: &str = "my stack/prod values.tfvars";
 
@@ -273,4 +273,19 @@ fn pre_commit_with_an_installed_tfguard() {
 #[ignore = "needs git and pre-commit, and builds tfguard"]
 fn pre_commit_builds_tfguard() {
     assert_guards_commits(try_repo("tfguard"));
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_staged_file_in_a_hidden_folder_is_checked() {
+    let project = Project::new(&[
+        (".infra/main.tf", NEEDS_NUMBER.1),
+        (".infra/terraform.tfvars", "size = \"many\"\n"),
+    ]);
+    git(&project, &["init", "-q"]).exits(0);
+    git(&project, &["add", "."]).exits(0);
+    let mut check = project.real(TFGUARD);
+    Run::of(check.args(["check", "--staged"]))
+        .exits(1)
+        .says("wrong-type");
 }

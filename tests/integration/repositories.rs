@@ -349,18 +349,6 @@ fn a_named_data_file_checks_the_modules_that_read_it() {
 const NOT_A_NUMBER: &str = "size = \"many\"\n";
 
 #[test]
-fn a_changed_file_in_a_hidden_folder_is_checked() {
-    let project = Project::new(&[
-        (".infra/main.tf", NEEDS_NUMBER.1),
-        (".infra/terraform.tfvars", NOT_A_NUMBER),
-    ]);
-    project
-        .run("check --pre-commit .infra/terraform.tfvars")
-        .exits(1)
-        .says("wrong-type");
-}
-
-#[test]
 fn excluding_a_module_s_code_leaves_its_variable_file_checked() {
     let settings = (".tfguard.toml", "exclude = [\"main.tf\"]\n");
     let project = Project::new(&[NEEDS_NUMBER, ("terraform.tfvars", NOT_A_NUMBER), settings]);
