@@ -4,9 +4,10 @@ use crate::config::Loader;
 use crate::diagnostic::Severity;
 use crate::disclosure::{Finding, Secrets};
 use crate::eval::{Context, Evaluator};
+use crate::flavor::Flavor;
 use crate::functions::go_regex;
 use crate::inputs::{AutomaticFiles, Flag};
-use crate::preflight::{Job, Knowledge, preflight};
+use crate::preflight::{Job, Knowledge, Prepared, preflight};
 use crate::report::{Format, Report};
 use crate::repository::{self, Baseline, Choice};
 use crate::source::{FileKind, Sources};
@@ -140,6 +141,32 @@ pub fn baseline(bytes: &[u8]) {
     if let Some(once) = rewritten(bytes) {
         assert_eq!(rewritten(once.as_bytes()), Some(once));
     }
+}
+
+/// Any bytes in the providers' cache are refused, or are schemas by which a resource can be laid out.
+pub fn cache(bytes: &[u8]) {
+    const RESOURCE: &[u8] = br#"
+resource "any" "one" {
+  name    = "text"
+  length  = 1
+  keepers = { a = ["b"], c = other.one.id }
+  part { content = sensitive("x") }
+  dynamic "set" {
+    for_each = other.one.all
+    content {}
+  }
+}"#;
+    let loader = Loader::new(Arc::new(world_of(&[("main.tf", RESOURCE)])));
+    let job = Job::portable(
+        loader.world(),
+        Path::new(""),
+        &[],
+        Knowledge::Prompted,
+        Arc::default(),
+    );
+    let prepared = Prepared::new(&loader, &job, Flavor::OpenTofu);
+    let evaluation = prepared.check(true).evaluation;
+    crate::provider::fuzzing::use_cached_schemas(bytes, &evaluation.events.resources[0]);
 }
 
 pub(crate) fn world_of(files: &[(&str, &[u8])]) -> Overlay {

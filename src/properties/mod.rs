@@ -285,6 +285,7 @@ fn the_fuzz_targets_hold_on_their_seeds_and_findings() {
         fuzzing::terragrunt(input);
         fuzzing::engine_output(input);
         fuzzing::baseline(input);
+        fuzzing::cache(input);
     }
 }
 

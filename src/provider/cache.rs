@@ -102,11 +102,8 @@ impl Cache {
         self.folder.as_ref()?.read(name)
     }
 
-    /// The content of a file that ends in its own checksum.
     fn read_sealed(&self, name: &str) -> Option<Vec<u8>> {
-        let mut content = self.read(name)?;
-        let seal = content.split_off(content.len().checked_sub(4)?);
-        (!content.is_empty() && seal == checksum(&content)).then_some(content)
+        unsealed(self.read(name)?)
     }
 
     fn write_sealed(&self, name: &str, mut content: Vec<u8>) {
@@ -115,6 +112,12 @@ impl Cache {
             folder.replace(name, &content);
         }
     }
+}
+
+/// The content of a file that ends in its own checksum.
+pub(super) fn unsealed(mut content: Vec<u8>) -> Option<Vec<u8>> {
+    let seal = content.split_off(content.len().checked_sub(4)?);
+    (!content.is_empty() && seal == checksum(&content)).then_some(content)
 }
 
 fn file_name(key: &str, extension: &str) -> String {

@@ -14,6 +14,8 @@ mod body;
 mod build;
 mod cache;
 mod encode;
+#[cfg(any(fuzzing, test))]
+pub mod fuzzing;
 mod installed;
 mod locate;
 mod plugin;

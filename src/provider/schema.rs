@@ -84,13 +84,16 @@ impl Schemas {
         }
     }
 
-    pub fn encoded(&self, mode: Mode, type_name: &str) -> Option<&Bytes> {
-        let types = match mode {
+    pub fn types(&self, mode: Mode) -> &BTreeMap<String, Bytes> {
+        match mode {
             Mode::Managed => &self.resources,
             Mode::Data => &self.data_sources,
             Mode::Ephemeral => &self.ephemeral_resources,
-        };
-        types.get(type_name)
+        }
+    }
+
+    pub fn encoded(&self, mode: Mode, type_name: &str) -> Option<&Bytes> {
+        self.types(mode).get(type_name)
     }
 
     /// `None` if there is no such type, or its schema uses something that is not known here.
