@@ -78,6 +78,11 @@ enum Command {
     Shell(shell::Arguments),
 }
 
+/// Their names. A command that is only passed through must not wait for clap to list them.
+const OWN_COMMANDS: [&str; 9] = [
+    "check", "vars", "eval", "why", "infer", "schema", "lsp", "explain", "shell",
+];
+
 /// Where one of tfguard's commands runs, and what the engine's own flags say to it.
 struct Place {
     world: Arc<dyn World>,
@@ -96,7 +101,7 @@ pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = arguments.collect();
     let invocation = Invocation::parse(&arguments);
     let is_own = invocation.command.is_some_and(|command| {
-        Command::has_subcommand(command)
+        OWN_COMMANDS.contains(&command)
             || (arguments.len() == 1 && matches!(command, "--help" | "--version"))
     });
     if link.is_none() && is_own {
@@ -112,13 +117,7 @@ pub fn main() -> ExitCode {
 
 /// The engine still gets the command, since a newer one may know it.
 fn suggest_own_command(command: &str) {
-    // The engines' usual commands are near none of tfguard's, and need not wait for the search.
-    if matches!(command, "plan" | "apply" | "init") {
-        return;
-    }
-    let own = Cli::command();
-    let names = own.get_subcommands().map(clap::Command::get_name);
-    if let Some(near) = words::nearest(command, names) {
+    if let Some(near) = words::nearest(command, OWN_COMMANDS) {
         output::complain(&format!(
             "`{command}` goes to the engine; did you mean `tfguard {near}`?"
         ));
@@ -189,6 +188,13 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
 mod tests {
     use super::*;
     use crate::world::Overlay;
+
+    #[test]
+    fn the_list_of_own_commands_is_claps() {
+        let cli = Cli::command();
+        let names: Vec<&str> = cli.get_subcommands().map(clap::Command::get_name).collect();
+        assert_eq!(names, OWN_COMMANDS);
+    }
 
     #[test]
     fn a_panic_in_a_command_ends_it_with_status_2() {

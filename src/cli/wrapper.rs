@@ -3,7 +3,9 @@
 use super::output;
 use crate::config::Loader;
 use crate::diagnostic::{Code, Diagnostic, plain};
-use crate::engine::{self, Choice, Invocation, Options, ShimEnvironment, Trail, program_name};
+use crate::engine::{
+    self, Choice, Invocation, Options, Program, ShimEnvironment, Trail, program_name,
+};
 use crate::flavor::Flavor;
 use crate::inputs::{AutomaticFiles, Flag};
 use crate::parallel;
@@ -15,7 +17,7 @@ use crate::world::World;
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::mem::ManuallyDrop;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -48,7 +50,7 @@ pub fn run(
             return false;
         };
         let settings = settings.into_inner().unwrap_or_else(read_settings);
-        Guard::new(world, invocation, options, &choice, found.as_deref())
+        Guard::new(world, invocation, options, &choice, found.as_ref())
             .blocks(settings.map_err(|broken| broken.message))
     };
     let is_checked = !trail.shims().is_empty();
@@ -59,8 +61,11 @@ pub fn run(
         output::complain(&no_engine(&choice, trail.shims()));
         return ExitCode::from(NO_ENGINE);
     };
-    engine::become_engine(&**world, &engine, arguments, &trail).unwrap_or_else(|error| {
-        output::complain(&format!("`{}` cannot be run: {error}", engine.display()));
+    engine::become_engine(&engine, arguments, &trail).unwrap_or_else(|error| {
+        output::complain(&format!(
+            "`{}` cannot be run: {error}",
+            engine.path.display()
+        ));
         ExitCode::from(CANNOT_RUN)
     })
 }
@@ -103,7 +108,7 @@ struct Guard<'a> {
     program: &'a str,
     is_engine_unchosen: bool,
     /// The engine's program, if one was found.
-    found: Option<&'a Path>,
+    found: Option<&'a Program>,
 }
 
 /// A setting that cannot be used never stops the engine: its default applies, and a warning says so.
@@ -123,17 +128,15 @@ impl<'a> Guard<'a> {
         invocation: &'a Invocation<'a>,
         options: Options,
         choice: &'a Choice,
-        found: Option<&'a Path>,
+        found: Option<&'a Program>,
     ) -> Self {
-        let is_misnamed = found.is_some_and(|path| engine::leads_to_other_engine(&**world, path));
-        let flavor = choice.flavor(found).filter(|_| !is_misnamed);
-        let program = found.map(Path::as_os_str).or(choice.wanted.as_deref());
+        let flavor = choice.flavor(found);
         Guard {
             world,
             invocation,
             options,
             flavor,
-            program: program.map_or("tofu", program_name),
+            program: choice.name(found).map_or("tofu", program_name),
             is_engine_unchosen: choice.wanted.is_none() && flavor == Some(Flavor::OpenTofu),
             found,
         }
@@ -204,13 +207,10 @@ impl<'a> Guard<'a> {
                 settings,
             )
         };
-        if self.found.is_some_and(engine::may_add_flags) {
+        if self.found.is_some_and(Program::may_add_flags) {
             job.request.sources.push(Arc::new(ShimEnvironment));
         }
-        if self
-            .found
-            .is_some_and(|path| engine::may_set_environment(world, path))
-        {
+        if self.found.is_some_and(Program::may_set_environment) {
             // It outranks the environment, which comes first. It may set `TF_WORKSPACE` too.
             job.request.sources.insert(1, Arc::new(ShimEnvironment));
             job.workspace = None;

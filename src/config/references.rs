@@ -44,8 +44,12 @@ pub fn check(module: &mut Module, sources: &Sources) {
 
 /// The error for a reference, if it names a variable, local or module that is not declared.
 pub fn undeclared(module: &Module, reference: &Expr) -> Option<Diagnostic> {
+    let ExprKind::Reference(root, steps) = &reference.ungrouped().kind else {
+        return None;
+    };
+    let name = steps.first()?.name()?;
     let (address, help) =
-        wrong_first_word(module, reference).or_else(|| unknown_name(module, reference))?;
+        wrong_first_word(module, root, name).or_else(|| unknown_name(module, root, name))?;
     let summary = plain!("`{address}` is not declared in this module");
     let problem = Diagnostic::load_error(Code::UNDECLARED_REFERENCE, summary)
         .at(reference.span, "")
@@ -57,7 +61,7 @@ pub fn undeclared(module: &Module, reference: &Expr) -> Option<Diagnostic> {
 }
 
 /// The engines read any first word that they do not know as the type of a resource.
-fn wrong_first_word(module: &Module, reference: &Expr) -> Option<(String, Option<String>)> {
+fn wrong_first_word(module: &Module, root: &str, name: &str) -> Option<(String, Option<String>)> {
     const SLIPS: [(&str, &str); 5] = [
         ("vars", "var"),
         ("variable", "var"),
@@ -65,17 +69,13 @@ fn wrong_first_word(module: &Module, reference: &Expr) -> Option<(String, Option
         ("locals", "local"),
         ("modules", "module"),
     ];
-    SLIPS.iter().find_map(|(slip, meant)| {
-        let (name, _) = reference.as_member_of(slip)?;
-        let address = format!("{slip}.{name}");
-        let help = format!("did you mean `{meant}.{name}`?");
-        (!module.resources.has(&address)).then_some((address, Some(help)))
-    })
+    let (_, meant) = SLIPS.iter().find(|(slip, _)| *slip == root)?;
+    let address = format!("{root}.{name}");
+    let help = format!("did you mean `{meant}.{name}`?");
+    (!module.resources.has(&address)).then_some((address, Some(help)))
 }
 
-fn unknown_name(module: &Module, reference: &Expr) -> Option<(String, Option<String>)> {
-    let mut roots = ["var", "local", "module"].into_iter();
-    let (root, (name, _)) = roots.find_map(|root| Some((root, reference.as_member_of(root)?)))?;
+fn unknown_name(module: &Module, root: &str, name: &str) -> Option<(String, Option<String>)> {
     let help = match root {
         // Declared names are compared byte for byte, and the tree holds this one normalised.
         _ if !name.is_ascii() => return None,

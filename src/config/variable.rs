@@ -213,7 +213,7 @@ impl Variable {
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> (Value, Value) {
-        let subject = plain!("the default of `var.{}`", self.name);
+        let subject = || plain!("the default of `var.{}`", self.name);
         let mut evaluator = Evaluator::constant(context, Rank::Default);
         let written = evaluator.value(expr).with_likely_secrets(&self.name);
         let mut shaped = written.clone();
@@ -238,12 +238,12 @@ impl Variable {
                 .failures
                 .iter()
                 .take(10)
-                .map(|failure| failure.in_declaration(&subject, &written, context.sources)),
+                .map(|failure| failure.in_declaration(&subject(), &written, context.sources)),
         );
         if accepted.is_null() && !self.nullable {
             let summary = say!(
                 "{} is null, but the variable has `nullable = false`",
-                subject
+                subject()
             );
             problems.push(
                 Diagnostic::load_error(Code::INVALID_DECLARATION, summary)
@@ -339,6 +339,9 @@ fn setting_problems<'a>(
     ];
     settings.into_iter().filter_map(move |(name, ty)| {
         let expr = body.get(name)?;
+        if ty == Type::String && expr.as_text().is_some() {
+            return None;
+        }
         let mut evaluator = Evaluator::constant(context, Rank::Configuration);
         let value = evaluator.value(expr);
         let is_unfit = value.is_wholly_known()

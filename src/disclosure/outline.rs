@@ -5,6 +5,7 @@
 
 use crate::source::{File, FileKind, Span};
 use crate::value::likely::{is_plain_key, is_secret_name, looks_secret};
+use std::borrow::Cow;
 use std::ops::Range;
 
 /// A string, a number, a heredoc, a comment or, outside code, a bare word.
@@ -27,6 +28,7 @@ pub fn leaves(file: &File) -> Vec<Leaf> {
     let is_json = file.kind == FileKind::Values && file.bytes.trim_ascii_start().starts_with(b"{");
     let mut outliner = Outliner {
         file,
+        utf8: str::from_utf8(&file.bytes).unwrap_or_default(),
         is_code: file.kind == FileKind::Configuration,
         top_depth: 1 + usize::from(is_json),
         at: 0,
@@ -89,6 +91,8 @@ impl Level {
 
 struct Outliner<'f> {
     file: &'f File,
+    /// Its text, or nothing if any of it is not UTF-8. It saves checking each token.
+    utf8: &'f str,
     /// In code, a bare word is a reference. Elsewhere it is text that has lost its quotes.
     is_code: bool,
     /// How many levels are open at a top-level assignment.
@@ -99,19 +103,23 @@ struct Outliner<'f> {
     leaves: Vec<Leaf>,
 }
 
-impl Outliner<'_> {
+impl<'f> Outliner<'f> {
     fn level(&mut self) -> &mut Level {
         let last = self.levels.len() - 1;
         &mut self.levels[last]
     }
 
-    fn text(&self, range: &Range<usize>) -> std::borrow::Cow<'_, str> {
-        let bytes = &self.file.bytes[range.clone()];
-        String::from_utf8_lossy(
-            bytes
-                .strip_prefix(b"\"")
-                .map_or(bytes, |rest| rest.strip_suffix(b"\"").unwrap_or(rest)),
-        )
+    /// The text of a token, without its quotes.
+    fn text(&self, range: &Range<usize>) -> Cow<'f, str> {
+        let text = match self.utf8.get(range.clone()) {
+            Some(text) => text,
+            None => {
+                return unquoted(&String::from_utf8_lossy(&self.file.bytes[range.clone()]))
+                    .to_owned()
+                    .into();
+            }
+        };
+        unquoted(text).into()
     }
 
     fn end_of_line(&self, from: usize) -> usize {
@@ -126,7 +134,8 @@ impl Outliner<'_> {
         match rest {
             [b'\n', ..] => self.separator(false),
             [b',', ..] => self.separator(true),
-            [b' ' | b'\t' | b'\r' | b'=' | b':', ..] => {}
+            [b' ', more @ ..] => self.at += more.iter().take_while(|&&byte| byte == b' ').count(),
+            [b'\t' | b'\r' | b'=' | b':', ..] => {}
             [bracket @ (b'{' | b'[' | b'('), ..] => self.open(*bracket, start),
             [b'}' | b']' | b')', ..] => self.levels.truncate((self.levels.len() - 1).max(1)),
             [b'#', ..] | [b'/', b'/', ..] => self.comment(start..self.end_of_line(start)),
@@ -137,10 +146,7 @@ impl Outliner<'_> {
             [b'<', b'<', ..] => self.word_or_string(start..self.end_of_heredoc(start), true),
             [b'"', ..] => self.word_or_string(start..self.end_of_string(start), true),
             _ => {
-                let length = rest
-                    .iter()
-                    .take_while(|byte| !b" \t\r\n,=:{}[]()\"".contains(byte))
-                    .count();
+                let length = rest.iter().take_while(|&&byte| !ends_word(byte)).count();
                 self.word_or_string(start..start + length, false);
             }
         }
@@ -259,12 +265,12 @@ impl Outliner<'_> {
         if self.levels.len() <= self.top_depth {
             self.statement = self.file.span(range.clone()).start;
         }
-        let name = self.text(&range).into_owned();
+        let name = self.text(&range);
         let level = self.level();
         level.name = Some(range.clone());
         level.has_value = false;
         level.name_is_secret = is_secret_name(&name)
-            || (level.declares_secret && matches!(name.as_str(), "default" | "value" | "type"))
+            || (level.declares_secret && matches!(&*name, "default" | "value" | "type"))
             || (level.names_secret && name == "value");
         if (level.is_secret && !is_plain_key(&name)) || looks_secret(&name) {
             self.push(range, true);
@@ -272,7 +278,7 @@ impl Outliner<'_> {
     }
 
     fn value(&mut self, range: Range<usize>, is_string: bool) {
-        let text = self.text(&range).into_owned();
+        let text = self.text(&range);
         let own_name = self.level().name.clone();
         let is_name_of_secret = own_name
             .is_some_and(|name| matches!(&*self.text(&name), "name" | "key"))
@@ -286,7 +292,7 @@ impl Outliner<'_> {
         }
         let is_only_reference =
             text.starts_with("${") && text.find('}') == Some(text.len() - 1) && !text.contains('"');
-        let is_leaf = match text.as_str() {
+        let is_leaf = match &*text {
             "" => false,
             _ if is_string => !(is_code && is_only_reference),
             "true" | "false" | "null" => false,
@@ -318,4 +324,28 @@ impl Outliner<'_> {
             is_comment: false,
         });
     }
+}
+
+fn unquoted(token: &str) -> &str {
+    let inside = token.strip_prefix('"');
+    inside.map_or(token, |rest| rest.strip_suffix('"').unwrap_or(rest))
+}
+
+fn ends_word(byte: u8) -> bool {
+    matches!(
+        byte,
+        b' ' | b'\t'
+            | b'\r'
+            | b'\n'
+            | b','
+            | b'='
+            | b':'
+            | b'"'
+            | b'{'
+            | b'}'
+            | b'['
+            | b']'
+            | b'('
+            | b')'
+    )
 }

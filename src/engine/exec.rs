@@ -1,10 +1,8 @@
 //! Hands the process over to the engine.
 
-use super::{Trail, is_shim};
-use crate::world::World;
+use super::{Program, Trail};
 use std::ffi::OsString;
 use std::io;
-use std::path::Path;
 use std::process::{Command, ExitCode};
 
 /// Rust ignores SIGPIPE before `main` and resets it for a child, so the caller's choice is noted earlier still.
@@ -42,16 +40,19 @@ mod sigpipe {
 
 /// Returns only if the engine cannot be started.
 pub fn become_engine(
-    world: &dyn World,
-    engine: &Path,
+    engine: &Program,
     arguments: &[OsString],
-    trail: &Trail,
+    trail: &Trail<'_>,
 ) -> io::Result<ExitCode> {
-    let mut command = Command::new(engine);
+    let mut command = Command::new(&engine.path);
     command.args(arguments);
     // Any other engine gets the environment just as the user had it.
-    if is_shim(world, engine) {
-        command.envs(trail.extended(engine).map(|value| (Trail::VARIABLE, value)));
+    if engine.is_shim() {
+        command.envs(
+            trail
+                .extended(&engine.path)
+                .map(|value| (Trail::VARIABLE, value)),
+        );
     } else if !trail.shims().is_empty() {
         command.env_remove(Trail::VARIABLE);
     }

@@ -1,10 +1,10 @@
 //! Which engine to run, and where it is. It is never tfguard itself.
 
-use super::program::{is_script_that_runs, is_tfguard, program_name};
+use super::program::{Program, program_name};
 use crate::flavor::Flavor;
 use crate::world::World;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 /// The engine that the user asked for.
 pub struct Choice {
@@ -37,8 +37,10 @@ impl Choice {
     }
 
     /// `dead_ends` are the shims that have led back to tfguard.
-    pub fn find(&self, world: &dyn World, dead_ends: &[PathBuf]) -> Option<PathBuf> {
-        let first = |program: &OsStr| engines(world, program).find(|at| !dead_ends.contains(at));
+    pub fn find(&self, world: &dyn World, dead_ends: &[PathBuf]) -> Option<Program> {
+        let first = |program: &OsStr| {
+            engines(world, program).find(|found| !dead_ends.contains(&found.path))
+        };
         let Some(wanted) = &self.wanted else {
             return Flavor::ALL
                 .into_iter()
@@ -46,39 +48,48 @@ impl Choice {
         };
         // A path that leads back to tfguard, as a link does, stands for the engine of that name.
         first(wanted).or_else(|| {
-            let leads_back = !dead_ends.is_empty() || is_tfguard(wanted.as_ref());
+            let leads_back =
+                !dead_ends.is_empty() || Program::at(world, wanted.into()).is_tfguard();
             first(flavor_of(wanted).filter(|_| leads_back)?.program().as_ref())
         })
     }
 
-    /// Whose rules apply to the engine at `found`, or to the chosen one if there is none.
-    pub fn flavor(&self, found: Option<&Path>) -> Option<Flavor> {
-        flavor_of(found.map(Path::as_os_str).or(self.wanted.as_deref())?)
+    /// The path of the engine that was found, or else what was asked for.
+    pub fn name<'a>(&'a self, found: Option<&'a Program>) -> Option<&'a OsStr> {
+        let path = found.map(|program| program.path.as_os_str());
+        path.or(self.wanted.as_deref())
+    }
+
+    /// Whose rules apply to that engine. `None` if its name and what it leads to disagree.
+    pub fn flavor(&self, found: Option<&Program>) -> Option<Flavor> {
+        flavor_of(self.name(found)?).filter(|_| !found.is_some_and(leads_to_other_engine))
     }
 }
 
 /// Whether a program with one engine's name is a link to the other engine, or a script that runs it.
-pub fn leads_to_other_engine(world: &dyn World, path: &Path) -> bool {
-    let real = world.real_path(path).unwrap_or_default();
-    let own = flavor_of(path.as_os_str());
+fn leads_to_other_engine(program: &Program) -> bool {
+    let own = flavor_of(program.path.as_os_str());
     let mut others = Flavor::ALL.into_iter().filter(|other| Some(*other) != own);
     others.any(|other| {
-        program_name(real.as_os_str()).contains(other.program())
-            || is_script_that_runs(path, other.program())
+        program_name(program.real_path.as_os_str()).contains(other.program())
+            || program.is_script_that_runs(other.program())
     })
 }
 
 /// The first program of this name on `PATH` that is not tfguard.
-pub fn search(world: &dyn World, program: &OsStr) -> Option<PathBuf> {
+pub fn search(world: &dyn World, program: &OsStr) -> Option<Program> {
     engines(world, program).next()
 }
 
-fn engines(world: &dyn World, program: &OsStr) -> impl Iterator<Item = PathBuf> + use<> {
-    let candidates = which::which_in_all(
+fn engines<'w>(world: &'w dyn World, program: &OsStr) -> impl Iterator<Item = Program> + use<'w> {
+    let paths = which::which_in_all(
         program.to_owned(),
         world.variable("PATH"),
         world.working_folder().to_owned(),
     );
-    let candidates = candidates.into_iter().flatten();
-    candidates.filter(|candidate| !is_tfguard(candidate))
+    let candidates = paths
+        .into_iter()
+        .flatten()
+        .map(|path| Program::at(world, path));
+    candidates.filter(|candidate| !candidate.is_tfguard())
 }

@@ -1,8 +1,8 @@
 //! What can be told of a program without running it.
 
-use crate::world::{Disk, paths};
+use crate::world::{Disk, World, paths};
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// An ELF note, which the linker puts at the start of the file. By it, any build of tfguard knows any other.
 #[cfg_attr(target_os = "linux", unsafe(link_section = ".note.tfguard"))]
@@ -24,38 +24,54 @@ pub fn program_name(path: &OsStr) -> &str {
     name.strip_suffix(".exe").unwrap_or(name)
 }
 
-/// Whether a program is a link to tfguard, a copy of it, or a script that runs it.
-pub(super) fn is_tfguard(path: &Path) -> bool {
-    let Some(candidate) = Disk::head_of(path) else {
-        return false;
-    };
-    if is_script(path, &candidate.0) {
-        return names(&candidate.0, "tfguard");
+/// A program on disk, looked at once.
+pub struct Program {
+    pub path: PathBuf,
+    /// With links resolved.
+    pub(super) real_path: PathBuf,
+    /// Its first bytes, and its length. `None` if it may be run but not read.
+    head: Option<(Vec<u8>, u64)>,
+}
+
+impl Program {
+    pub(super) fn at(world: &dyn World, path: PathBuf) -> Program {
+        Program {
+            real_path: world.real_path(&path).unwrap_or_default(),
+            head: Disk::head_of(&path),
+            path,
+        }
     }
-    if cfg!(target_os = "linux") {
-        return memchr::memmem::find(&candidate.0, &std::hint::black_box(&SIGNATURE).name)
-            .is_some();
+
+    /// Whether it is a link to tfguard, a copy of it, or a script that runs it.
+    pub(super) fn is_tfguard(&self) -> bool {
+        match &self.head {
+            None => false,
+            Some(_) if self.script().is_some() => self.is_script_that_runs("tfguard"),
+            Some((head, _)) if cfg!(target_os = "linux") => {
+                memchr::memmem::find(head, &std::hint::black_box(&SIGNATURE).name).is_some()
+            }
+            Some(_) => Disk::own_program().and_then(|own| Disk::head_of(&own)) == self.head,
+        }
     }
-    Disk::own_program().and_then(|own| Disk::head_of(&own)) == Some(candidate)
-}
 
-pub(super) fn is_script_that_runs(path: &Path, program: &str) -> bool {
-    Disk::head_of(path).is_some_and(|(head, _)| is_script(path, &head) && names(&head, program))
-}
+    pub(super) fn is_script_that_runs(&self, program: &str) -> bool {
+        self.script().is_some_and(|script| names(script, program))
+    }
 
-/// Whether a program is a script with one of these in its text.
-pub(super) fn is_script_with(path: &Path, texts: &[&str]) -> bool {
-    Disk::head_of(path).is_some_and(|(head, _)| {
-        let has = |text: &&str| memchr::memmem::find(&head, text.as_bytes()).is_some();
-        is_script(path, &head) && texts.iter().any(has)
-    })
-}
+    /// Whether it is a script with one of these in its text.
+    pub(super) fn is_script_with(&self, texts: &[&str]) -> bool {
+        self.script().is_some_and(|script| {
+            let has = |text: &&str| memchr::memmem::find(script, text.as_bytes()).is_some();
+            texts.iter().any(has)
+        })
+    }
 
-fn is_script(path: &Path, head: &[u8]) -> bool {
-    head.starts_with(b"#!")
-        || path
-            .extension()
-            .is_some_and(|extension| extension == "cmd" || extension == "bat")
+    /// The start of its text, if it is a script.
+    fn script(&self) -> Option<&[u8]> {
+        let (head, _) = self.head.as_ref()?;
+        let is_batch_file = (self.path.extension()).is_some_and(|end| end == "cmd" || end == "bat");
+        (head.starts_with(b"#!") || is_batch_file).then_some(head)
+    }
 }
 
 /// Whether a script names a program anywhere but in a comment.

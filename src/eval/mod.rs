@@ -125,15 +125,16 @@ impl<'a> Evaluator<'a> {
                 mark: Mark::Plain,
             };
         }
-        let mut value = Value::OPAQUE;
-        if self.context.enter(expr.span) {
-            value = if self.context.is_watching() {
-                self.watched(expr)
-            } else {
-                self.compound(expr)
-            };
-            self.context.leave();
+        if !self.context.enter(expr.span) {
+            self.opaque_reads += 1;
+            return Value::OPAQUE;
         }
+        let mut value = if self.context.is_watching() {
+            self.watched(expr)
+        } else {
+            self.compound(expr)
+        };
+        self.context.leave();
         if value.weight() > Limit::ValueSize.max() {
             value = self.past(Limit::ValueSize, expr.span);
         } else if value.depth() > Limit::Nesting.max() {
@@ -143,6 +144,7 @@ impl<'a> Evaluator<'a> {
         value
     }
 
+    #[inline]
     fn compound(&mut self, expr: &Expr) -> Value {
         match &expr.kind {
             ExprKind::Literal(_) | ExprKind::Unreadable => Value::OPAQUE,
@@ -225,6 +227,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The value as a primitive of type `ty`. A null or a value of another kind fails, and gives `None`.
+    #[inline]
     pub fn primitive(
         &mut self,
         value: Value,
@@ -236,11 +239,22 @@ impl<'a> Evaluator<'a> {
         match (&value.kind, ty) {
             (Kind::Bool(_), Type::Bool)
             | (Kind::Number(_), Type::Number)
-            | (Kind::String(_), Type::String) => {
-                return Some(value);
-            }
-            (Kind::Opaque | Kind::Failed(_), _) => return Some(value),
-            (Kind::Null(_), _) => self.fail(actor, at, subject, &value, Fault::NotNull(ty.clone())),
+            | (Kind::String(_), Type::String)
+            | (Kind::Opaque | Kind::Failed(_), _) => Some(value),
+            _ => self.converted(value, ty, actor, at, subject),
+        }
+    }
+
+    fn converted(
+        &mut self,
+        value: Value,
+        ty: &Type,
+        actor: Actor,
+        at: Span,
+        subject: Span,
+    ) -> Option<Value> {
+        match &value.kind {
+            Kind::Null(_) => self.fail(actor, at, subject, &value, Fault::NotNull(ty.clone())),
             _ => match convert(&value, ty) {
                 Ok(converted) => {
                     if *ty == Type::String && actor == Actor::Template {

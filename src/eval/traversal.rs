@@ -44,6 +44,9 @@ impl Evaluator<'_> {
                 );
             }
         };
+        if used == steps.len() {
+            return value;
+        }
         let read = steps[..used]
             .last()
             .map_or(root_span, |last| root_span.to(last.span));

@@ -1,10 +1,11 @@
 //! Functions over IP addresses and prefixes.
 
 use super::{Args, BadArgument, Flavor, Function, Outcome, Param::*, function};
+use crate::source::Text;
 use crate::value::Value;
 use dashu_int::IBig;
 use ecow::eco_format;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::net::Ipv6Addr;
 
 pub const ALL: &[Function] = &[
     function("cidrcontains", &[String, String], |a| {
@@ -28,10 +29,13 @@ struct Network {
 }
 
 /// The engines allow leading zeros, and read them as decimal.
-fn decimal(text: &str) -> Option<u32> {
-    text.bytes()
-        .all(|byte| byte.is_ascii_digit())
-        .then(|| text.parse().ok())?
+fn decimal(digits: &[u8]) -> Option<u32> {
+    digits.first()?;
+    digits.iter().try_fold(0u32, |number, &digit| {
+        number
+            .checked_mul(10)?
+            .checked_add(char::from(digit).to_digit(10)?)
+    })
 }
 
 fn ones(bits: u32) -> u128 {
@@ -40,7 +44,7 @@ fn ones(bits: u32) -> u128 {
 
 impl Network {
     fn address(text: &str) -> Option<Network> {
-        if text.contains(':') {
+        if text.as_bytes().contains(&b':') {
             return Some(Network {
                 first: text.parse::<Ipv6Addr>().ok()?.into(),
                 prefix: 128,
@@ -48,7 +52,8 @@ impl Network {
             });
         }
         let mut parts = text
-            .split('.')
+            .as_bytes()
+            .split(|&byte| byte == b'.')
             .map(|part| u8::try_from(decimal(part)?).ok());
         let octets = [
             parts.next()??,
@@ -66,7 +71,7 @@ impl Network {
     fn parse(text: &str) -> Option<Network> {
         let (address, prefix) = text.split_once('/')?;
         let address = Network::address(address)?;
-        let prefix = decimal(prefix).filter(|&prefix| prefix <= address.bits)?;
+        let prefix = decimal(prefix.as_bytes()).filter(|&prefix| prefix <= address.bits)?;
         Some(Network {
             first: address.first & !ones(address.bits - prefix),
             prefix,
@@ -82,12 +87,18 @@ impl Network {
         address & !self.host_mask() == self.first
     }
 
-    fn ip(self, address: u128) -> IpAddr {
-        if self.bits == 32 {
-            Ipv4Addr::from(address as u32).into()
-        } else {
-            Ipv6Addr::from(address).to_canonical()
+    fn ip(self, address: u128) -> Text {
+        if self.bits != 32 {
+            return eco_format!("{}", Ipv6Addr::from(address).to_canonical());
         }
+        let mut text = Text::new();
+        for octet in (address as u32).to_be_bytes() {
+            if !text.is_empty() {
+                text.push('.');
+            }
+            text.push_str(itoa::Buffer::new().format(octet));
+        }
+        text
     }
 
     fn value(self) -> Value {
@@ -97,6 +108,9 @@ impl Network {
 
 /// Go reads IPv4 inside IPv6, and over-long groups, by rules of its own.
 fn is_exotic(text: &str) -> bool {
+    if !text.as_bytes().contains(&b':') {
+        return false;
+    }
     let address = text.split('/').next().unwrap_or_default();
     let is_mapped = || {
         address
@@ -154,17 +168,14 @@ fn host(a: &Args<'_>, network: Network) -> Outcome {
                 .with(a[0].clone())
                 .or(too_small)
         })?;
-    Ok(Value::string(eco_format!(
-        "{}",
-        network.ip(network.first | offset)
-    )))
+    Ok(Value::string(network.ip(network.first | offset)))
 }
 
 fn netmask(a: &Args<'_>, network: Network) -> Outcome {
     if network.bits != 32 {
         return Err(a.needs(0, "an IPv4 prefix"));
     }
-    Ok(Value::string(network.ip(!network.host_mask()).to_string()))
+    Ok(Value::string(network.ip(!network.host_mask())))
 }
 
 /// The prefix length that the argument's further bits lead to.

@@ -55,6 +55,9 @@ type Text = std::string::String;
 
 /// What a reader sees as characters. Unlike current Unicode, the engines do not join Indic conjuncts.
 pub fn characters(text: &str) -> Vec<&str> {
+    if is_one_byte_each(text) {
+        return (0..text.len()).map(|at| &text[at..=at]).collect();
+    }
     let mut found = Vec::new();
     for cluster in text.graphemes(true) {
         let (mut start, mut after_mark) = (0, false);
@@ -73,8 +76,13 @@ pub fn characters(text: &str) -> Vec<&str> {
     found
 }
 
+/// CRLF is one character.
+fn is_one_byte_each(text: &str) -> bool {
+    text.is_ascii() && !text.contains('\r')
+}
+
 pub fn character_count(text: &str) -> usize {
-    if text.is_ascii() && !text.contains('\r') {
+    if is_one_byte_each(text) {
         text.len()
     } else {
         characters(text).len()
@@ -82,7 +90,7 @@ pub fn character_count(text: &str) -> usize {
 }
 
 fn map_characters(text: &str, map: impl FnMut(char) -> char) -> Value {
-    Value::string(text.chars().map(map).collect::<crate::source::Text>())
+    Value::string(text.chars().map(map).collect::<Text>())
 }
 
 /// Go maps one character to one, so `ß` stays as it is.

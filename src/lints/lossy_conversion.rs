@@ -139,7 +139,12 @@ pub(super) struct Loss {
 impl Loss {
     pub(super) fn of(sources: &Sources, written: &Value) -> Option<Loss> {
         let text = convert(written, &Type::String).ok()?.as_text()?.clone();
-        let spelling = sources.text(written.origin.span);
+        let file = sources.file(written.origin.span)?;
+        let spelling = file.bytes.get(file.range(written.origin.span))?;
+        if written.origin.role != Role::Written || spelling.eq_ignore_ascii_case(text.as_bytes()) {
+            return None;
+        }
+        let spelling = String::from_utf8_lossy(spelling).into_owned();
         let kind = match written.as_bool() {
             // Only YAML has other words for one.
             Some(_) if spelling.bytes().all(|byte| byte.is_ascii_alphabetic()) => "bool",
@@ -151,8 +156,7 @@ impl Loss {
             }
             _ => return None,
         };
-        let is_lost = written.origin.role == Role::Written && !spelling.eq_ignore_ascii_case(&text);
-        is_lost.then(|| Loss {
+        Some(Loss {
             written: written.clone(),
             spelling,
             text,

@@ -48,6 +48,15 @@ fn parse(file: &File, folds: bool) -> Parsed {
 }
 
 pub fn refuse_repeats(attributes: &[Assignment]) -> Read<()> {
+    // Most blocks are small, and comparing each pair costs less there than sorting.
+    const FEW: usize = 16;
+    let is_new = |(at, later): (usize, &Assignment)| {
+        let mut earlier = attributes[..at].iter();
+        earlier.all(|other| other.name.text != later.name.text)
+    };
+    if attributes.len() <= FEW && attributes.iter().enumerate().all(is_new) {
+        return Ok(());
+    }
     let mut names: Vec<&Name> = attributes.iter().map(|attribute| &attribute.name).collect();
     names.sort_by(|a, b| a.text.cmp(&b.text));
     match names.windows(2).find(|pair| pair[0].text == pair[1].text) {

@@ -1,7 +1,7 @@
 //! Builds a variable file's plain data as values at once, so that a large file never exists as a tree of expressions.
 
 use super::{Expr, ExprKind};
-use crate::source::Span;
+use crate::source::{Span, Text};
 use crate::value::{Entry, Kind, Origin, Rank, Value};
 
 fn is_literal(expr: &Expr) -> bool {
@@ -42,12 +42,17 @@ pub fn object(items: &mut Vec<(Expr, Expr)>, start: usize, folds: bool, span: Sp
             .all(|pair| pair[0].0.as_text() != pair[1].0.as_text())
         {
             let entry = |(key, value): (Expr, Expr)| Entry {
-                key: key.as_text().cloned().unwrap_or_default(),
                 origin: Origin::new(key.span, Rank::Supplied),
+                key: match key.kind {
+                    ExprKind::Literal(Kind::String(key)) => key,
+                    _ => Text::new(),
+                },
                 value: supplied(value),
             };
             return Expr::new(
-                ExprKind::Literal(Value::object(items.drain(start..).map(entry).collect()).kind),
+                ExprKind::Literal(
+                    Value::sorted_mapping(None, items.drain(start..).map(entry).collect()).kind,
+                ),
                 span,
             );
         }

@@ -19,7 +19,7 @@ pub enum Leaf {
 }
 
 #[derive(Default)]
-struct Outline {
+pub struct Outline {
     text: String,
     leaves: Vec<Leaf>,
     /// The brackets that are open.
@@ -33,6 +33,19 @@ struct Outline {
 }
 
 impl Outline {
+    fn cleared(mut self) -> Outline {
+        self.text.clear();
+        self.leaves.clear();
+        self.open.clear();
+        self.signs.clear();
+        Outline {
+            has_bare_namespace: false,
+            open_conditionals: 0,
+            ..self
+        }
+    }
+
+    #[inline]
     fn push(&mut self, text: &str, leaf: Leaf) {
         self.text.push_str(text);
         self.leaves.push(leaf);
@@ -50,16 +63,27 @@ impl Outline {
 impl Reader<'_> {
     /// Reads the rest of an expression whose first operand, if it is a literal, has been read already.
     pub fn formula(&mut self, first: Option<Expr>, newlines: Newlines) -> Read<Expr> {
+        let mut outline = self.spare_outlines.pop().unwrap_or_default();
+        let expr = self.formula_through(&mut outline, first, newlines);
+        self.spare_outlines.push(outline.cleared());
+        expr
+    }
+
+    fn formula_through(
+        &mut self,
+        outline: &mut Outline,
+        first: Option<Expr>,
+        newlines: Newlines,
+    ) -> Read<Expr> {
         let start = first
             .as_ref()
             .map_or(self.span_of(self.next), |first| first.span);
-        let mut outline = Outline::default();
-        if let Err(stopped) = self.fill(&mut outline, first, newlines) {
+        if let Err(stopped) = self.fill(outline, first, newlines) {
             // Misplaced punctuation comes earlier in the text, and is the likelier cause.
             punctuation::check(&outline.signs)?;
             return Err(stopped);
         }
-        let stand_in = match grammar::parse(&outline.text, outline.leaves) {
+        let stand_in = match grammar::parse(&outline.text, &mut outline.leaves) {
             Ok(_) if outline.has_bare_namespace => ExprKind::Unreadable,
             Ok(expr) => return Ok(expr),
             Err(stand_in) => stand_in,
@@ -110,7 +134,8 @@ impl Reader<'_> {
                 Token::Name => {
                     let name = self.qualified_name(outline.newlines(newlines))?;
                     let is_call = self.next.token == Token::Open(b'(');
-                    outline.has_bare_namespace |= !is_call && name.text.contains(':');
+                    outline.has_bare_namespace |=
+                        !is_call && name.text.bytes().any(|byte| byte == b':');
                     outline.push("_", Leaf::Name(name));
                     if !is_call {
                         return Ok(());

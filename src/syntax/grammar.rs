@@ -1,10 +1,10 @@
 //! hcl-rs gives an outline its structure; this puts the names, literals and spans back in.
 
 use super::formula::Leaf;
-use super::reader::{attribute_name, keyword};
+use super::reader::keyword;
 use super::{Call, Expr, ExprKind, For, Name, Step, StepKind};
 use crate::source::{Limit, Span};
-use crate::value::Kind;
+use crate::value::{Kind, normalize};
 use hcl::edit::expr::{Expression, ForExpr, FuncCall, Traversal, TraversalOperator, UnaryOperator};
 use std::cell::RefCell;
 
@@ -14,7 +14,7 @@ thread_local! {
 }
 
 /// The expression, or else the kind that stands in for it.
-pub fn parse(outline: &str, leaves: Vec<Leaf>) -> Result<Expr, ExprKind> {
+pub fn parse(outline: &str, leaves: &mut Vec<Leaf>) -> Result<Expr, ExprKind> {
     let refused = |error: hcl::edit::parser::Error| {
         if error.message().contains("at most") {
             ExprKind::Past(Limit::Operators)
@@ -22,27 +22,24 @@ pub fn parse(outline: &str, leaves: Vec<Leaf>) -> Result<Expr, ExprKind> {
             ExprKind::Unreadable
         }
     };
-    PARSED.with_borrow_mut(|parsed| {
-        if !parsed.contains_key(outline) {
-            parsed.insert(
-                outline.into(),
-                hcl::edit::parser::parse_expr(outline).map_err(refused),
-            );
-        }
-        let (expression, mut leaves) = (
-            parsed[outline].as_ref().map_err(Clone::clone)?,
-            Leaves(leaves.into_iter()),
-        );
-        leaves
-            .expr(expression)
-            .filter(|_| leaves.0.len() == 0)
+    let mut fill = |parsed: &Result<Expression, ExprKind>| {
+        let mut leaves = Leaves(leaves.drain(..));
+        let expr = leaves.expr(parsed.as_ref().map_err(Clone::clone)?);
+        expr.filter(|_| leaves.0.len() == 0)
             .ok_or(ExprKind::Unreadable)
+    };
+    PARSED.with_borrow_mut(|known| match known.get(outline) {
+        Some(parsed) => fill(parsed),
+        None => {
+            let parsed = hcl::edit::parser::parse_expr(outline).map_err(refused);
+            fill(known.entry(outline.into()).or_insert(parsed))
+        }
     })
 }
 
-struct Leaves(std::vec::IntoIter<Leaf>);
+struct Leaves<'l>(std::vec::Drain<'l, Leaf>);
 
-impl Leaves {
+impl Leaves<'_> {
     fn name(&mut self) -> Option<Name> {
         if let Leaf::Name(name) = self.0.next()? {
             Some(name)
@@ -111,11 +108,10 @@ impl Leaves {
 
     fn call(&mut self, call: &FuncCall) -> Option<Expr> {
         let (name, _open) = (self.name()?, self.mark()?);
-        let arguments = call
-            .args
-            .iter()
-            .map(|argument| self.expr(argument))
-            .collect::<Option<_>>()?;
+        let mut arguments = Vec::with_capacity(call.args.len());
+        for argument in call.args.iter() {
+            arguments.push(self.expr(argument)?);
+        }
         let span = name.span.to(self.mark()?);
         Some(Expr::new(
             ExprKind::Call(Box::new(Call {
@@ -177,7 +173,7 @@ impl Leaves {
         while let Some(operator) = operators.split_off_first() {
             let (kind, span) = match operator {
                 TraversalOperator::GetAttr(_) => match self.0.next()? {
-                    Leaf::Name(name) => (attribute_name(name.text), name.span),
+                    Leaf::Name(name) => (StepKind::Attribute(normalize(name.text)), name.span),
                     Leaf::Literal(index) => (StepKind::Index(Box::new(index.clone())), index.span),
                     Leaf::Mark(_) => return None,
                 },

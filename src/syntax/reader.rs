@@ -1,10 +1,12 @@
 //! Reads the expressions that are plain data: literals, references, tuples and objects.
 
 use super::error::QUOTE_IT;
+use super::formula::Outline;
 use super::scanner::{Lexeme, Token, scan};
 use super::{Expr, ExprKind, Name, Refusal, Step, StepKind, SyntaxError, fold};
 use crate::source::{Limit, Span, Text};
 use crate::value::{Kind, Number, NumberError, Type, normalize};
+use std::ops::Range;
 
 pub type Read<T> = Result<T, Box<SyntaxError>>;
 
@@ -17,6 +19,9 @@ pub enum Newlines {
 
 pub struct Reader<'a> {
     pub bytes: &'a [u8],
+    /// The same as text, or empty if any of it is not UTF-8. It saves checking each token.
+    utf8: &'a str,
+    is_ascii: bool,
     /// The offset at which `bytes` start.
     pub base: u32,
     /// The end of what has been read.
@@ -29,6 +34,8 @@ pub struct Reader<'a> {
     /// The items of the tuples and objects that are open, so that each gets an allocation of just its size.
     items: Vec<Expr>,
     pairs: Vec<(Expr, Expr)>,
+    /// Empty outlines, whose buffers serve again.
+    pub spare_outlines: Vec<Outline>,
 }
 
 /// Reads `bytes`, which start at the offset `base`, as one expression.
@@ -55,6 +62,8 @@ impl<'a> Reader<'a> {
         };
         Reader {
             bytes,
+            utf8: str::from_utf8(bytes).unwrap_or_default(),
+            is_ascii: bytes.is_ascii(),
             base,
             at,
             next: scan(bytes, at),
@@ -62,6 +71,7 @@ impl<'a> Reader<'a> {
             folds: false,
             items: Vec::new(),
             pairs: Vec::new(),
+            spare_outlines: Vec::new(),
         }
     }
 
@@ -77,7 +87,33 @@ impl<'a> Reader<'a> {
     }
 
     pub fn text(&self, lexeme: Lexeme) -> &'a str {
-        std::str::from_utf8(&self.bytes[lexeme.start..lexeme.end]).unwrap_or_default()
+        self.text_in(lexeme.start..lexeme.end).unwrap_or_default()
+    }
+
+    /// `None` if it is not UTF-8.
+    #[inline]
+    pub fn text_in(&self, range: Range<usize>) -> Option<&'a str> {
+        let checked = self.utf8.get(range.clone());
+        checked.or_else(|| str::from_utf8(&self.bytes[range]).ok())
+    }
+
+    /// A piece of the text, in the form in which the engines keep strings.
+    #[inline]
+    pub fn normalized(&self, piece: Text) -> Text {
+        if self.is_ascii {
+            piece
+        } else {
+            normalize(piece)
+        }
+    }
+
+    /// The literal for a piece of the text that has no escape.
+    #[inline]
+    pub fn plain_string(&self, piece: Text, span: Span) -> Expr {
+        Expr::new(
+            ExprKind::Literal(Kind::String(self.normalized(piece))),
+            span,
+        )
     }
 
     pub fn seek(&mut self, at: usize) {
@@ -106,6 +142,7 @@ impl<'a> Reader<'a> {
         found
     }
 
+    #[inline]
     pub fn name(&mut self) -> Name {
         let lexeme = self.advance();
         Name {
@@ -164,8 +201,12 @@ impl<'a> Reader<'a> {
             let dot = self.advance();
             let name = self.name();
             span = span.to(name.span);
+            // Most references have one step, and a module has thousands of them.
+            if steps.is_empty() {
+                steps.reserve_exact(1);
+            }
             steps.push(Step {
-                kind: attribute_name(name.text),
+                kind: StepKind::Attribute(self.normalized(name.text)),
                 span: self.span_of(dot).to(name.span),
             });
         }
@@ -195,7 +236,7 @@ impl<'a> Reader<'a> {
 
     pub fn starts_for(&self) -> bool {
         let inside = self.after_next();
-        inside.token == Token::Name && self.text(inside) == "for"
+        &self.bytes[inside.start..inside.end] == b"for"
     }
 
     pub fn number(&mut self) -> Read<Expr> {
@@ -255,7 +296,7 @@ impl<'a> Reader<'a> {
         if self.next.token == Token::Name {
             let word = self.name();
             if matches!(self.next.token, Token::Equals | Token::Colon) {
-                return Ok(Expr::string(word.text, word.span));
+                return Ok(self.plain_string(word.text, word.span));
             }
             self.seek((word.span.start - self.base) as usize);
         }
@@ -281,8 +322,4 @@ pub fn keyword(name: &str) -> Option<Kind> {
         "null" => Some(Kind::Null(Type::Any)),
         _ => None,
     }
-}
-
-pub fn attribute_name(text: Text) -> StepKind {
-    StepKind::Attribute(normalize(text))
 }

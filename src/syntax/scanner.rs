@@ -39,6 +39,7 @@ pub struct Lexeme {
 /// The first token at or after `at`, past spaces and comments.
 pub fn scan(bytes: &[u8], mut at: usize) -> Lexeme {
     loop {
+        at += leading_spaces(&bytes[at..]);
         let (token, length) = match bytes[at..] {
             [b' ' | b'\t', ..] => {
                 at += 1;
@@ -97,6 +98,20 @@ pub fn scan(bytes: &[u8], mut at: usize) -> Lexeme {
     }
 }
 
+/// Counts eight at a time, since formatted files are a third spaces. It leaves the last few bytes to the caller.
+fn leading_spaces(bytes: &[u8]) -> usize {
+    const SPACES: u64 = u64::from_le_bytes([b' '; 8]);
+    let mut count = 0;
+    while let Some(word) = bytes[count..].first_chunk() {
+        let others = u64::from_le_bytes(*word) ^ SPACES;
+        if others != 0 {
+            return count + others.trailing_zeros() as usize / 8;
+        }
+        count += 8;
+    }
+    count
+}
+
 pub fn first_char(bytes: &[u8]) -> Option<char> {
     bytes[..bytes.len().min(4)]
         .utf8_chunks()
@@ -106,18 +121,36 @@ pub fn first_char(bytes: &[u8]) -> Option<char> {
         .next()
 }
 
+/// For each byte, whether it is ASCII that may stand in a name.
+const IS_IN_NAME: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte: u8 = 0;
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        byte += 1;
+    }
+    table
+};
+
 fn name_length(bytes: &[u8]) -> usize {
+    if matches!(bytes, [b'0'..=b'9' | b'-', ..]) {
+        return 0;
+    }
     let mut length = 0;
     loop {
-        length += match bytes.get(length) {
-            Some(b'a'..=b'z' | b'A'..=b'Z' | b'_') => 1,
-            Some(b'0'..=b'9' | b'-') if length > 0 => 1,
-            Some(0x80..) => match first_char(&bytes[length..]) {
-                Some(c) if starts_name(c) || (length > 0 && continues_name(c)) => c.len_utf8(),
-                _ => return length,
-            },
+        let rest = bytes[length..].iter();
+        length += rest
+            .take_while(|&&byte| IS_IN_NAME[usize::from(byte)])
+            .count();
+        if bytes.get(length).is_none_or(u8::is_ascii) {
+            return length;
+        }
+        match first_char(&bytes[length..]) {
+            Some(c) if starts_name(c) || (length > 0 && continues_name(c)) => {
+                length += c.len_utf8()
+            }
             _ => return length,
-        };
+        }
     }
 }
 

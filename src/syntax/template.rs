@@ -14,18 +14,27 @@ enum Until<'a> {
     End,
 }
 
+/// How many bytes come before the first that may mean anything but itself in a string.
+fn plain_length(bytes: &[u8]) -> usize {
+    let is_special = |byte: &u8| matches!(byte, b'"' | b'\\' | b'$' | b'%' | b'\n' | b'\r');
+    // With no early exit inside a chunk, the compiler tests all of its bytes at once.
+    let is_plain =
+        |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, byte| any | is_special(byte));
+    let skipped = 16 * bytes.as_chunks().0.iter().take_while(is_plain).count();
+    let rest = bytes[skipped..].iter();
+    skipped + rest.take_while(|byte| !is_special(byte)).count()
+}
+
 impl<'a> Reader<'a> {
     pub fn quoted(&mut self) -> Read<Expr> {
         let start = self.next.start;
         let inside = &self.bytes[start + 1..];
-        let plain = inside
-            .iter()
-            .position(|byte| matches!(byte, b'"' | b'\\' | b'$' | b'%' | b'\n' | b'\r'));
-        if let Some(length) = plain.filter(|&length| inside[length] == b'"')
-            && let Ok(text) = std::str::from_utf8(&inside[..length])
+        let length = plain_length(inside);
+        if inside.get(length) == Some(&b'"')
+            && let Some(text) = self.text_in(start + 1..start + 1 + length)
         {
             self.seek(start + length + 2);
-            return Ok(Expr::string(text, self.span(start, self.at)));
+            return Ok(self.plain_string(text.into(), self.span(start, self.at)));
         }
         self.at = start + 1;
         let pieces = self.pieces(Until::Quote, self.span(start, start + 1))?;
@@ -139,6 +148,9 @@ impl<'a> Reader<'a> {
         let quoted = until == Until::Quote;
         let (start, mut text) = (self.at, Vec::new());
         loop {
+            let plain = &self.bytes[self.at..][..plain_length(&self.bytes[self.at..])];
+            text.extend_from_slice(plain);
+            self.at += plain.len();
             match self.bytes[self.at..] {
                 [] | [b'$' | b'%', b'{', ..] => break,
                 [b'"' | b'\n', ..] | [b'\r', b'\n', ..] if quoted => break,

@@ -1,6 +1,6 @@
 //! Sequences and mappings. They are immutable and shared, and each carries a summary of what is inside.
 
-use super::{Attribute, Kind, Mark, Origin, Rank, Type, Value, order};
+use super::{Attribute, Kind, Mark, Origin, Type, Value, order};
 use crate::source::Text;
 use std::sync::{Arc, OnceLock};
 
@@ -61,21 +61,26 @@ impl Summary {
             has_failed: false,
         };
         for child in children {
-            summary.mark = summary.mark.max(child.mark);
-            summary.weight = summary.weight.saturating_add(child.weight() as u32);
-            if summary.origin.rank < Rank::Supplied
-                && child.deep_origin().rank > summary.origin.rank
-            {
-                summary.origin = child.deep_origin();
+            let mut origin = child.origin;
+            let mut weight = 1;
+            match (&child.kind, child.summary()) {
+                (_, Some(inner)) => {
+                    origin = child.deep_origin();
+                    weight = inner.weight;
+                    summary.mark = summary.mark.max(inner.mark);
+                    summary.depth = summary.depth.max(inner.depth.saturating_add(1));
+                    summary.has_opaque |= inner.has_opaque;
+                    summary.has_failed |= inner.has_failed;
+                }
+                (Kind::String(_), _) => weight = child.weight() as u32,
+                (Kind::Opaque, _) => summary.has_opaque = true,
+                (Kind::Failed(_), _) => summary.has_failed = true,
+                _ => {}
             }
-            if let Some(inner) = child.summary() {
-                summary.mark = summary.mark.max(inner.mark);
-                summary.depth = summary.depth.max(inner.depth.saturating_add(1));
-                summary.has_opaque |= inner.has_opaque;
-                summary.has_failed |= inner.has_failed;
-            } else {
-                summary.has_opaque |= child.is_opaque();
-                summary.has_failed |= matches!(child.kind, Kind::Failed(_));
+            summary.mark = summary.mark.max(child.mark);
+            summary.weight = summary.weight.saturating_add(weight);
+            if origin.rank > summary.origin.rank {
+                summary.origin = origin;
             }
         }
         summary
@@ -200,6 +205,12 @@ impl Value {
                 repeated
             });
         }
+        Value::sorted_mapping(element, entries)
+    }
+
+    /// For entries that are in key order already, without repeats.
+    pub fn sorted_mapping(element: Option<Type>, entries: Vec<Entry>) -> Value {
+        debug_assert!(entries.is_sorted_by(|a, b| a.key < b.key));
         let mut summary = Summary::of(entries.iter().map(|entry| &entry.value));
         let key_bytes: usize = entries.iter().map(|entry| entry.key.len()).sum();
         summary.weight = summary.weight.saturating_add((key_bytes / 16) as u32);
@@ -239,7 +250,7 @@ impl Value {
                         copy.get_or_insert_with(|| mapping.entries.clone())[index].value = new;
                     }
                 }
-                Value::mapping(mapping.element.clone(), copy?)
+                Value::sorted_mapping(mapping.element.clone(), copy?)
             }
             _ => return None,
         };

@@ -6,7 +6,6 @@ use super::{
     unify,
 };
 use crate::source::Text;
-use ecow::eco_format;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PathStep {
@@ -90,6 +89,7 @@ impl Converter<'_> {
     }
 
     /// Converts the child that has this position or, in an object, this name.
+    #[inline]
     fn child(
         &mut self,
         parent: &Value,
@@ -98,6 +98,9 @@ impl Converter<'_> {
         child: &Value,
         to: &Type,
     ) -> Option<Value> {
+        if stays(child, to) {
+            return Some(child.clone());
+        }
         let (before, outer) = (self.mismatches.len(), self.constraint);
         let inner = outer
             .filter(|_| !to.is_primitive())
@@ -116,17 +119,13 @@ impl Converter<'_> {
 
     fn value(&mut self, value: &Value, to: &Type) -> Option<Value> {
         let converted = match (&value.kind, to) {
-            (_, Type::Any)
-            | (Kind::Opaque, _)
-            | (Kind::String(_), Type::String)
-            | (Kind::Number(_), Type::Number)
-            | (Kind::Bool(_), Type::Bool) => return Some(value.clone()),
+            _ if stays(value, to) => return Some(value.clone()),
             (Kind::Null(from) | Kind::Failed(from), _) if !convertible(from, to) => {
                 return self.refuse(value, to, Problem::Type);
             }
             (Kind::Null(from), _) => Value::null(settled(from, &to.without_optional())),
             (Kind::Failed(from), _) => Value::failed(settled(from, &to.without_optional())),
-            (Kind::Number(number), Type::String) => Kind::String(eco_format!("{number}")).into(),
+            (Kind::Number(number), Type::String) => Kind::String(number.text()).into(),
             (Kind::Bool(flag), Type::String) => Value::string(if *flag { "true" } else { "false" }),
             (Kind::String(text), Type::Number) => match Number::parse(text) {
                 Ok(number) => number.into(),
@@ -166,7 +165,7 @@ impl Converter<'_> {
                     return Some(value.clone());
                 }
                 let (element, items) = self.elements(value, to, element)?;
-                Value::mapping(
+                Value::sorted_mapping(
                     Some(element),
                     from.entries
                         .iter()
@@ -354,6 +353,19 @@ impl Converter<'_> {
         self.place(before, parent, || step_to(parent, index));
         refused
     }
+}
+
+/// Whether it is plain at a glance that conversion leaves the value as it is.
+#[inline]
+fn stays(value: &Value, to: &Type) -> bool {
+    matches!(
+        (&value.kind, to),
+        (_, Type::Any)
+            | (Kind::Opaque, _)
+            | (Kind::String(_), Type::String)
+            | (Kind::Number(_), Type::Number)
+            | (Kind::Bool(_), Type::Bool)
+    )
 }
 
 fn step_to(parent: &Value, index: usize) -> PathStep {

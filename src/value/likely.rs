@@ -121,8 +121,25 @@ const TOKEN_PREFIXES: [&str; 20] = [
 
 /// The words of `db_password`, `dbPassword` or `DB-PASSWORD2`.
 fn words(name: &str) -> impl Iterator<Item = &[u8]> {
-    let runs = name.as_bytes().split(|byte| !byte.is_ascii_alphabetic());
-    runs.flat_map(|run| run.chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase())))
+    let mut rest = name.as_bytes();
+    std::iter::from_fn(move || {
+        let word = rest;
+        let capitals = word
+            .iter()
+            .take_while(|byte| byte.is_ascii_uppercase())
+            .count();
+        let small = word[capitals..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_lowercase())
+            .count();
+        let (word, after) = word.split_at(capitals + small);
+        let gap = after
+            .iter()
+            .take_while(|byte| !byte.is_ascii_alphabetic())
+            .count();
+        rest = &after[gap..];
+        (word.len() + gap > 0).then_some(word)
+    })
 }
 
 fn singular(word: &[u8]) -> &[u8] {
@@ -145,10 +162,46 @@ fn ends_like_a_secret(word: &[u8]) -> bool {
     })
 }
 
+fn is_secret_word(word: &[u8], previous: &[u8]) -> bool {
+    ends_like_a_secret(word)
+        || is_one_of(word, &SECRET_WORDS)
+        || (is_one_of(word, &["key"]) && is_one_of(previous, &BEFORE_KEY))
+        || (is_one_of(word, &["string"]) && is_one_of(previous, &["connection", "conn"]))
+}
+
+/// A letter's place in the alphabet, in either case.
+const fn rank_of(letter: u8) -> usize {
+    letter as usize % 32
+}
+
+/// Whether its last two letters are those of some secret word. Every key of every input comes here, and few pass.
+fn has_telling_end(word: &[u8]) -> bool {
+    /// For each last letter, a bit for each letter that may stand before it.
+    const ENDS: [u32; 32] = {
+        let lists: [&[&str]; 3] = [&SECRET_ENDINGS, &SECRET_WORDS, &["key", "string"]];
+        let mut ends = [0; 32];
+        let mut lists = lists.as_slice();
+        while let [list, other_lists @ ..] = lists {
+            let mut words = *list;
+            while let [word, other_words @ ..] = words {
+                if let [.., before, last] = *word.as_bytes() {
+                    ends[rank_of(last)] |= 1 << rank_of(before);
+                }
+                words = other_words;
+            }
+            lists = other_lists;
+        }
+        ends
+    };
+    matches!(*word, [.., before, last] if ENDS[rank_of(last)] & (1 << rank_of(before)) != 0)
+}
+
 /// A report on a misspelt key shows its line.
 fn is_misspelt_password(word: &[u8]) -> bool {
     (7..=9).contains(&word.len())
         && word[0].eq_ignore_ascii_case(&b'p')
+        // One slip cannot spoil both ends.
+        && (word[1..3].eq_ignore_ascii_case(b"as") || word[word.len() - 2..].eq_ignore_ascii_case(b"rd"))
         && strsim::osa_distance(&String::from_utf8_lossy(word).to_lowercase(), "password") <= 1
 }
 
@@ -157,17 +210,17 @@ pub fn is_secret_name(name: &str) -> bool {
     let mut is_secret = false;
     let mut previous: &[u8] = b"";
     for word in words(name).map(singular) {
-        is_secret |= ends_like_a_secret(word)
-            || is_misspelt_password(word)
-            || is_one_of(word, &SECRET_WORDS)
-            || (is_one_of(word, &["key"]) && is_one_of(previous, &BEFORE_KEY))
-            || (is_one_of(word, &["string"]) && is_one_of(previous, &["connection", "conn"]));
+        is_secret |=
+            is_misspelt_password(word) || (has_telling_end(word) && is_secret_word(word, previous));
         previous = word;
+    }
+    if !is_secret {
+        return false;
     }
     // Vault calls a credential `secret_id`.
     let is_identifier =
         is_one_of(previous, &["id"]) && !words(name).any(|word| is_one_of(word, &["secret"]));
-    is_secret && !is_identifier && !is_one_of(previous, &DESCRIPTIONS)
+    !is_identifier && !is_one_of(previous, &DESCRIPTIONS)
 }
 
 /// Whether a text holds a PEM block, a known kind of token, a URL with a password, or `password=...`.

@@ -1,7 +1,7 @@
 //! The engines' numbers: binary floats whose precision depends on where they came from.
 
 use super::Decimal;
-use crate::source::Limit;
+use crate::source::{Limit, Text};
 use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
 use dashu_int::{IBig, UBig};
 use std::cmp::Ordering;
@@ -480,15 +480,22 @@ impl Number {
     }
 }
 
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Number {
+    /// The string that it converts to.
+    pub fn text(&self) -> Text {
         match self.repr {
             Repr::Whole {
                 value,
                 precision: 64..,
-            } => value.fmt(f),
-            _ => f.write_str(&self.format('f', None)),
+            } => itoa::Buffer::new().format(value).into(),
+            _ => self.format('f', None).into(),
         }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text())
     }
 }
 

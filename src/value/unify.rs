@@ -180,7 +180,7 @@ fn unify_structures_with_collections(types: &[Type]) -> Option<Type> {
 
 /// The types with the more general ones first, and otherwise in their own order.
 fn by_generality(types: &[Type]) -> Vec<&Type> {
-    let precedes = |a: usize, b: usize| generality(&types[a], &types[b]).is_lt();
+    let precedes = |a: usize, b: usize| a != b && generality(&types[a], &types[b]).is_lt();
     let indexes = 0..types.len();
     let mut waiting: Vec<usize> = indexes
         .clone()
