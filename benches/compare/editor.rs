@@ -1,5 +1,6 @@
 //! Times keystrokes in the language server, and watches its memory.
 
+use crate::timing;
 use anyhow::{Context, Result, ensure};
 use lsp_server::{Message, Notification, Request};
 use serde_json::{Value, json};
@@ -12,7 +13,7 @@ const EDITS: i32 = 3000;
 
 /// Changes one digit of the first port in `terraform.tfvars` again and again, and waits for the findings each time.
 pub fn report(folder: &Path, plan_milliseconds: f64) -> Result<()> {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_tfguard"));
+    let mut command = Command::new(timing::program());
     command.arg("lsp").stdin(Stdio::piped());
     let mut server = command.stdout(Stdio::piped()).spawn()?;
     let mut input = server.stdin.take().context("no input")?;
@@ -58,8 +59,7 @@ pub fn report(folder: &Path, plan_milliseconds: f64) -> Result<()> {
     drop(input);
     server.wait()?;
 
-    times.sort_by(f64::total_cmp);
-    let median = times[times.len() / 2];
+    let median = timing::median(times);
     println!("\n| keystroke | `plan` | ratio | memory |\n| --- | --- | --- | --- |");
     println!(
         "| {median:.1} ms | {plan_milliseconds:.1} ms | {:.2} | {} |",

@@ -1,10 +1,13 @@
 //! Times a plan that asks the aws provider, beside `tofu validate`: unchanged, with one value edited, and with no cache.
 
-use anyhow::{Context, Result, ensure};
+use crate::timing::{Place, tfguard};
+use crate::workloads;
+use anyhow::Result;
 use std::fmt::Write;
-use std::fs;
 use std::path::Path;
-use std::process::Command;
+
+/// It fails if no provider has passed anything.
+pub const FORGET_WHAT_PASSED: &str = "rm .cache/tfguard/*/*.passed";
 
 /// Both workloads set a domain name that ends like this, in `main.tf`. Each edit gives it a new beginning.
 const EDIT: &str = r#"sed -i.old "s/\"[a-z0-9]*\.consul\"/\"edit$$.consul\"/" main.tf"#;
@@ -16,79 +19,40 @@ pub fn compare(scratch: &Path, mirror: &Path, vpc: Option<&Path>) -> Result<()> 
     );
     println!("| --- | --- | --- | --- | --- |");
     let generated = scratch.join("network");
-    write_network(&generated)?;
+    workloads::network(&generated)?;
     row("a network of 62 resources", &generated, mirror)?;
     if let Some(vpc) = vpc {
-        let copy = scratch.join("vpc");
-        run(Command::new("cp").arg("-R").arg(vpc.join(".")).arg(&copy))?;
-        row(
-            "terraform-aws-vpc, `examples/complete`",
-            &copy.join("examples/complete"),
-            mirror,
-        )?;
+        let checkout = std::path::absolute(vpc)?.join(".");
+        Place::new(scratch).run(&shell_words::join([
+            "cp",
+            "-R",
+            &checkout.to_string_lossy(),
+            "vpc",
+        ]))?;
+        let example = scratch.join("vpc/examples/complete");
+        row("terraform-aws-vpc, `examples/complete`", &example, mirror)?;
     }
     Ok(())
 }
 
-fn write_network(folder: &Path) -> Result<()> {
-    let configuration = r#"
-resource "aws_vpc" "v" { cidr_block = "10.0.0.0/16" }
-resource "aws_vpc_dhcp_options" "d" { domain_name = "service.consul" }
-resource "aws_subnet" "s" {
-  count      = 60
-  vpc_id     = aws_vpc.v.id
-  cidr_block = cidrsubnet("10.0.0.0/16", 8, count.index)
-}
-"#;
-    fs::create_dir_all(folder)?;
-    Ok(fs::write(folder.join("main.tf"), configuration)?)
+pub fn initialise(folder: &Path, mirror: &Path) -> Result<()> {
+    let setting = format!("TF_CLI_CONFIG_FILE={}", mirror.display());
+    Place::new(folder).run(&shell_words::join(["env", &setting, "tofu", "init"]))
 }
 
 fn row(name: &str, folder: &Path, mirror: &Path) -> Result<()> {
-    run(inside(folder, "tofu")
-        .arg("init")
-        .env("TF_CLI_CONFIG_FILE", mirror))?;
-    let plan = super::tfguard("plan");
-    let peer = milliseconds(folder, "tofu validate", "true")?;
+    initialise(folder, mirror)?;
+    let mut place = Place::new(folder);
+    place.run("tofu validate")?;
+    let peer = place.time("tofu validate")?.milliseconds;
     let mut row = format!("| {name} | {peer:.0} ms |");
-    for before_each in ["true", EDIT, "rm -rf cache"] {
-        let own = milliseconds(folder, &plan, before_each)?;
+    for before_each in [None, Some(EDIT), Some("rm -rf .cache")] {
+        place.before_each = before_each;
+        let own = place.time(&tfguard("plan"))?.milliseconds;
         // A provider that was not asked, or ran out of time, would make for a fine figure.
-        run(inside(folder, "sh").args(["-c", "ls cache/tfguard/*/*.passed"]))?;
-        write!(row, " {own:.0} ms ({:.1}×) |", peer / own)?;
+        place.run("ls .cache/tfguard/*/*.passed")?;
+        write!(row, " {own:.1} ms ({:.1}×) |", peer / own)?;
     }
     println!("{row}");
-    Ok(())
-}
-
-/// A program with a cache of the workload's own, and an engine that does nothing.
-fn inside(folder: &Path, program: &str) -> Command {
-    let mut command = Command::new(program);
-    command.current_dir(folder).envs(super::ENVIRONMENT);
-    command.env("XDG_CACHE_HOME", folder.join("cache"));
-    command
-}
-
-/// The median time.
-fn milliseconds(folder: &Path, command: &str, before_each: &str) -> Result<f64> {
-    fs::write(folder.join("before-each"), before_each)?;
-    let options = [
-        "--shell=none",
-        "--warmup=1",
-        "--min-runs=5",
-        "--prepare=sh before-each",
-    ];
-    run(inside(folder, "hyperfine")
-        .args(options)
-        .args(["--export-json=times.json", command]))?;
-    let report: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("times.json"))?)?;
-    let median = report["results"][0]["median"].as_f64();
-    Ok(median.context("hyperfine gave no median")? * 1e3)
-}
-
-fn run(command: &mut Command) -> Result<()> {
-    let output = command.output().with_context(|| format!("{command:?}"))?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{command:?} failed: {complaint}");
     Ok(())
 }

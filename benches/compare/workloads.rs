@@ -1,7 +1,7 @@
 //! The modules that the benchmark generates.
 
+use anyhow::Result;
 use std::fs;
-use std::io::Result;
 use std::path::Path;
 
 const SERVICES: &str = r#"
@@ -44,6 +44,38 @@ module "service" {
 output "listeners" { value = sum([for service in module.service : service.listeners]) }
 "#;
 
+const YAML_READER: &str = r#"
+module "services" {
+  source = "./service"
+  services = {
+    for name in fileset("data", "*.yaml") : trimsuffix(name, ".yaml") => yamldecode(file("data/${name}"))
+  }
+}
+"#;
+
+const UNIT: &str = r#"
+include "root" { path = find_in_parent_folders("root.hcl") }
+terraform { source = "../../service" }
+"#;
+
+const NETWORK: &str = r#"
+resource "aws_vpc" "v" { cidr_block = "10.0.0.0/16" }
+resource "aws_vpc_dhcp_options" "d" { domain_name = "service.consul" }
+resource "aws_subnet" "s" {
+  count      = 60
+  vpc_id     = aws_vpc.v.id
+  cidr_block = cidrsubnet("10.0.0.0/16", 8, count.index)
+}
+"#;
+
+const NAMES: &str = r#"
+variable "pets" { type = number }
+resource "random_pet" "name" {
+  count  = var.pets
+  prefix = "service-${count.index}"
+}
+"#;
+
 fn values(count: usize, port: &str) -> String {
     let entry = |n: usize| {
         let cidr = format!("10.{}.{}.0/24", n / 256 % 256, n % 256);
@@ -58,9 +90,13 @@ fn values(count: usize, port: &str) -> String {
 }
 
 fn module(folder: &Path, configuration: &str, values: &str) -> Result<()> {
+    write(folder, "main.tf", configuration)?;
+    write(folder, "terraform.tfvars", values)
+}
+
+fn write(folder: &Path, name: &str, text: &str) -> Result<()> {
     fs::create_dir_all(folder)?;
-    fs::write(folder.join("main.tf"), configuration)?;
-    fs::write(folder.join("terraform.tfvars"), values)
+    Ok(fs::write(folder.join(name), text)?)
 }
 
 /// One `map(object)` variable with a regex and a CIDR validation, and a nested `for`.
@@ -75,6 +111,47 @@ pub fn bad_leaves(folder: &Path, count: usize) -> Result<()> {
 
 /// The same entries, each in a module instance of its own.
 pub fn instances(folder: &Path, count: usize) -> Result<()> {
-    module(&folder.join("service"), SERVICES, "")?;
+    write(&folder.join("service"), "main.tf", SERVICES)?;
     module(folder, CALLER, &values(count, "443"))
+}
+
+/// One module, and a file of ten entries for each of its environments.
+pub fn variable_files(folder: &Path, count: usize) -> Result<()> {
+    write(folder, "main.tf", SERVICES)?;
+    let environments = folder.join("environments");
+    (0..count).try_for_each(|n| write(&environments, &format!("env{n}.tfvars"), &values(10, "443")))
+}
+
+/// A file for each entry.
+pub fn yaml_files(folder: &Path, count: usize) -> Result<()> {
+    write(&folder.join("service"), "main.tf", SERVICES)?;
+    write(folder, "main.tf", YAML_READER)?;
+    (0..count).try_for_each(|n| {
+        let entry = format!("cidr: 10.0.0.0/24\nports: [80, 443]\ntags:\n  team: t{n}\n");
+        write(&folder.join("data"), &format!("service-{n}.yaml"), &entry)
+    })
+}
+
+/// Units that include one root, and give one module ten entries each.
+pub fn terragrunt_units(folder: &Path, count: usize) -> Result<()> {
+    write(&folder.join("service"), "main.tf", SERVICES)?;
+    write(folder, "root.hcl", "inputs = { services = {} }\n")?;
+    let unit = format!("{UNIT}inputs = {{\n{}}}\n", values(10, "443"));
+    (0..count).try_for_each(|n| {
+        write(
+            &folder.join(format!("live/unit{n}")),
+            "terragrunt.hcl",
+            &unit,
+        )
+    })
+}
+
+/// Resources of the aws provider.
+pub fn network(folder: &Path) -> Result<()> {
+    write(folder, "main.tf", NETWORK)
+}
+
+/// Resources of the random provider, which starts too quickly to hide what each one costs. No two are alike.
+pub fn resources(folder: &Path, count: usize) -> Result<()> {
+    module(folder, NAMES, &format!("pets = {count}\n"))
 }
