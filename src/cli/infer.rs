@@ -1,7 +1,7 @@
 //! `tfguard infer`: prints or writes the types that `retype` finds.
 
 use super::session::Session;
-use super::{Place, output};
+use super::{Place, diff, output};
 use crate::disclosure::printable;
 use crate::inputs::Flag;
 use crate::preflight::Prepared;
@@ -146,7 +146,11 @@ fn show_diff(
     let mut files = prepared.tree.root().files.iter();
     if let Some(file) = files.find(|file| file.name == edited.file.name) {
         let [before, after] = edited.masked(file, &prepared.secrets());
-        output::print(&output::diff(&paths::display(edited.path), &before, &after))?;
+        output::print(&diff::of_texts(
+            &paths::display(edited.path),
+            &before,
+            &after,
+        ))?;
     }
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! The command line: the wrapper, and tfguard's own commands.
 
 mod check;
+mod diff;
+mod environment;
 mod eval;
 mod explain;
 mod infer;

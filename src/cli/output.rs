@@ -2,11 +2,8 @@
 
 use crate::disclosure::{Finding, printable};
 use crate::preflight::Prepared;
-use crate::report::{self, Format, Report};
-use crate::settings::choice;
-use crate::world::World;
+use crate::report::{self, Report};
 use anyhow::Context;
-use owo_colors::OwoColorize;
 use std::borrow::Cow;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
@@ -92,52 +89,6 @@ pub fn status(failed: bool) -> ExitCode {
     } else {
         ExitCode::SUCCESS
     }
-}
-
-/// The setting in an environment variable, if it has one.
-pub fn from_environment<T: clap::ValueEnum>(
-    world: &dyn World,
-    variable: &str,
-    noun: &str,
-) -> Result<Option<T>, String> {
-    let Some(name) = world.variable(variable).filter(|name| !name.is_empty()) else {
-        return Ok(None);
-    };
-    choice(noun, &name.to_string_lossy())
-        .map(Some)
-        .map_err(|problem| format!("{variable}: {problem}"))
-}
-
-pub fn default_format(world: &dyn World) -> Result<Format, String> {
-    let usual = if world.setting("GITHUB_ACTIONS").is_some() {
-        Format::Github
-    } else {
-        Format::Human
-    };
-    Ok(from_environment(world, "TFGUARD_FORMAT", "format")?.unwrap_or(usual))
-}
-
-/// A unified diff of a file, in colour.
-pub fn diff(name: &str, before: &str, after: &str) -> String {
-    let diff = similar::TextDiff::from_lines(before, after);
-    let diff = diff
-        .unified_diff()
-        .header(&format!("a/{name}"), &format!("b/{name}"))
-        .to_string();
-    let coloured = |line: &str| {
-        // Tabs stay, so that the diff still applies.
-        let text = line
-            .split('\t')
-            .map(printable)
-            .collect::<Vec<_>>()
-            .join("\t");
-        match line.as_bytes().first() {
-            Some(b'+') => format!("{}\n", text.green()),
-            Some(b'-') => format!("{}\n", text.red()),
-            _ => text + "\n",
-        }
-    };
-    diff.lines().map(coloured).collect()
 }
 
 /// The formats of the commands that print values.

@@ -1,6 +1,6 @@
 //! Pre-flights a planning command, then becomes the engine.
 
-use super::output;
+use super::{environment, output};
 use crate::config::Loader;
 use crate::diagnostic::{Code, Diagnostic, plain};
 use crate::engine::{
@@ -72,7 +72,7 @@ pub fn run(
 
 /// Tells of a panic, which never blocks.
 fn step_back(world: &Arc<dyn World>, bug: Diagnostic) -> bool {
-    let format = output::default_format(&**world).unwrap_or(Format::Human);
+    let format = environment::format(&**world).unwrap_or(Format::Human);
     let findings = general_findings(&[bug], &Settings::default(), &Sources::new(world.clone()));
     output::eprint(&Report::new(findings).render(format, &**world));
     false
@@ -92,12 +92,6 @@ fn no_engine(choice: &Choice, dead_ends: &[PathBuf]) -> String {
     format!(
         "{problem}; install OpenTofu (https://opentofu.org) or Terraform, or set TFGUARD_ENGINE to its path. `tfguard check` needs no engine"
     )
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Switch {
-    On,
-    Off,
 }
 
 struct Guard<'a> {
@@ -149,20 +143,15 @@ impl<'a> Guard<'a> {
         // A settings file that cannot be read may be the one that turns providers off.
         let allows_providers = settings.as_ref().is_ok_and(|own| !own.forbids_providers);
         let settings = Arc::new(or_default(settings, Settings::default(), &mut unusable));
-        let mode = or_default(
-            output::from_environment(world, "TFGUARD_MODE", "mode"),
-            None,
-            &mut unusable,
-        );
+        let mode = or_default(environment::mode(world), None, &mut unusable);
         let mode = mode.or(settings.mode).unwrap_or(Mode::Block);
-        let format = or_default(output::default_format(world), Format::Human, &mut unusable);
-        let switch = output::from_environment(world, "TFGUARD_PROVIDERS", "value");
-        let switch = switch.unwrap_or_else(|problem| {
+        let format = or_default(environment::format(world), Format::Human, &mut unusable);
+        let is_switched_on = environment::allows_providers(world).unwrap_or_else(|problem| {
             let told = Diagnostic::warning(Code::NOT_CHECKED, plain!("{problem}"));
             unusable.push(told.note("no provider is asked"));
-            Some(Switch::Off)
+            false
         });
-        let asks_providers = allows_providers && switch != Some(Switch::Off);
+        let asks_providers = allows_providers && is_switched_on;
         if mode == Mode::Off {
             return false;
         }
@@ -185,7 +174,7 @@ impl<'a> Guard<'a> {
     fn job(&self, settings: Arc<Settings>, asks_providers: bool) -> Job {
         let world = &**self.world;
         let may_get_more = engine::is_input_possible(world, &self.options)
-            || self.options.partial_reach == Some(engine::UNKNOWN_FLAG);
+            || self.options.partial_reach == Some(engine::PartialReach::UnknownFlag);
         let knowledge = if may_get_more {
             Knowledge::Prompted
         } else {

@@ -1,9 +1,9 @@
 //! Which files make up a module, and reading them.
 
 use super::json;
-use crate::diagnostic::{Code, Diagnostic, plain};
+use crate::diagnostic::{Code, Diagnostic, Topic, plain};
 use crate::flavor::Flavor;
-use crate::source::{File, FileKind, Limit, Sources, Span};
+use crate::source::{File, FileKind, Sources};
 use crate::syntax::{self, Block, SyntaxError};
 use crate::world::{ReadError, World};
 use std::path::Path;
@@ -104,15 +104,13 @@ pub fn read(folder: &Path, flavor: Flavor, sources: &Sources) -> Read {
 
 fn unreadable(name: &str, error: &ReadError) -> Diagnostic {
     let reason = match error {
-        ReadError::TooLarge => {
-            return Diagnostic::past_limit(&format!("`{name}`"), Limit::FileSize, Span::NONE);
-        }
+        ReadError::TooLarge => return Diagnostic::file_too_large(name),
         ReadError::Missing => "it is a link to nothing".to_owned(),
         ReadError::Directory | ReadError::Stream => "it is not a regular file".to_owned(),
         ReadError::Other(error) => error.to_string(),
     };
     let summary = plain!("the module was not checked, because `{name}` cannot be read: {reason}");
-    Diagnostic::warning(Code::NOT_CHECKED, summary)
+    Diagnostic::warning(Code::NOT_CHECKED, summary).about(Topic::File(name.into()))
 }
 
 fn parse(file: &File, is_json: bool) -> Result<Vec<Block>, Box<SyntaxError>> {

@@ -28,7 +28,7 @@ pub use module::Module;
 pub use named::Named;
 pub use references::undeclared;
 pub use secret_flows::SecretFlows;
-pub use tree::{Node, Tree, Unfollowed};
+pub use tree::{Node, Tree, Unfollowed, is_local_source};
 pub use variable::Variable;
 pub use walk::{Item, Purpose, Slot};
 pub use writers::Writes;

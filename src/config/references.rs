@@ -4,7 +4,7 @@
 //! which they look at only once it has an element.
 
 use super::{Module, Purpose};
-use crate::diagnostic::{Code, Diagnostic, Fix, Message, Safety, Stage, plain};
+use crate::diagnostic::{Code, Diagnostic, Fix, Message, Safety, Stage, Topic, plain};
 use crate::source::Sources;
 use crate::syntax::{Expr, ExprKind};
 use crate::words;
@@ -33,7 +33,7 @@ pub fn check(module: &mut Module, sources: &Sources) {
                     stage: Stage::Plan,
                     ..problem
                 });
-            } else if reported.insert(problem.subject.clone()) {
+            } else if reported.insert(problem.topic.clone()) {
                 problems.push(problem);
             }
         });
@@ -54,10 +54,7 @@ pub fn undeclared(module: &Module, reference: &Expr) -> Option<Diagnostic> {
     let problem = Diagnostic::load_error(Code::UNDECLARED_REFERENCE, summary)
         .at(reference.span, "")
         .help_if(help.map(Message::plain));
-    Some(Diagnostic {
-        subject: Some(address.into()),
-        ..problem
-    })
+    Some(problem.about(Topic::Name(address.into())))
 }
 
 /// The engines read any first word that they do not know as the type of a resource.

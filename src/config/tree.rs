@@ -108,6 +108,12 @@ impl Tree {
     }
 }
 
+/// Whether a module's `source` is a path from its caller, and so needs no `init`.
+pub fn is_local_source(source: &str) -> bool {
+    let prefixes = ["./", "../", ".\\", "..\\"];
+    prefixes.iter().any(|prefix| source.starts_with(prefix))
+}
+
 struct Builder<'a> {
     tree: Tree,
     loader: &'a Loader,
@@ -217,10 +223,7 @@ impl Builder<'_> {
 
     fn locate(&self, parent: Id<Node>, call: &ModuleCall, key: &str) -> Option<PathBuf> {
         let source = call.source.as_ref()?;
-        let is_local = ["./", "../", ".\\", "..\\"]
-            .iter()
-            .any(|prefix| source.starts_with(prefix));
-        let folder = if is_local {
+        let folder = if is_local_source(source) {
             // The engine reads a module where `init` found it, though a link may have moved since. `init` cleans the
             // path by its text before it follows any link.
             let source = source.replace("\\", "/");

@@ -66,6 +66,8 @@ pub struct Label {
     pub message: Message,
     /// Listed for programs, and left out for people.
     pub is_minor: bool,
+    /// It is the name of an argument whose value may not be shown.
+    pub ends_excerpt: bool,
 }
 
 impl Label {
@@ -74,6 +76,7 @@ impl Label {
             span,
             message: message.into(),
             is_minor: false,
+            ends_excerpt: false,
         }
     }
 
@@ -85,14 +88,26 @@ impl Label {
     }
 }
 
+/// What a diagnostic is about, where a report needs that apart from the words.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Topic {
+    /// A name in the configuration, such as `var.size`.
+    Name(Text),
+    /// A file that was not read, and so has no span.
+    File(Text),
+    /// A provider that was not asked.
+    Provider,
+    /// An ignore comment that has no effect.
+    Comment,
+}
+
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
     pub code: Code,
     pub stage: Stage,
     pub doubt: Option<Doubt>,
     pub summary: Message,
-    /// The declared name that it is about, such as `var.size`, where a report needs that apart from the words.
-    pub subject: Option<Text>,
+    pub topic: Option<Topic>,
     /// The place to edit.
     pub primary: Option<Label>,
     /// The value's route, in order.
@@ -109,7 +124,7 @@ impl Diagnostic {
             stage,
             doubt: None,
             summary,
-            subject: None,
+            topic: None,
             primary: None,
             related: Vec::new(),
             notes: Vec::new(),
@@ -135,6 +150,16 @@ impl Diagnostic {
     pub fn past_limit(what: &str, limit: Limit, span: Span) -> Self {
         let summary = plain!("{what} was not checked: it is past {limit}");
         Self::warning(Code::NOT_CHECKED, summary).at(span, "left to the engine")
+    }
+
+    pub fn file_too_large(name: &str) -> Self {
+        Self::past_limit(&format!("`{name}`"), Limit::FileSize, Span::NONE)
+            .about(Topic::File(name.into()))
+    }
+
+    pub fn about(mut self, topic: Topic) -> Self {
+        self.topic = Some(topic);
+        self
     }
 
     /// Sets the place to edit.

@@ -2,8 +2,9 @@
 
 use super::Secrets;
 use super::text::View;
-use crate::diagnostic::{Code, Diagnostic, Fix, Label, Message, Safety, Severity};
+use crate::diagnostic::{Code, Diagnostic, Fix, Label, Message, Safety, Severity, Topic};
 use crate::source::{File, Position, Span, Text};
+use crate::value::print::HIDDEN;
 use crate::words;
 use std::ops::Range;
 
@@ -12,8 +13,7 @@ pub struct Finding {
     pub severity: Severity,
     pub code: Code,
     pub summary: String,
-    /// The declared name that it is about, such as `var.size`, for the codes that have one.
-    pub subject: Option<Text>,
+    pub topic: Option<Topic>,
     /// The place to edit.
     pub primary: Option<Step>,
     /// The value's route, in order.
@@ -56,6 +56,7 @@ pub struct Location {
     /// From the working folder, or a name such as `<-var x>`.
     pub name: String,
     pub is_on_disk: bool,
+    pub is_installed: bool,
     pub start: Position,
     pub end: Position,
 }
@@ -66,6 +67,7 @@ impl Location {
         Location {
             name: file.name.clone(),
             is_on_disk: file.is_on_disk(),
+            is_installed: file.is_installed,
             start: file.position(bytes.start),
             end: file.position(bytes.end),
         }
@@ -88,7 +90,7 @@ impl Secrets<'_> {
             severity,
             code: diagnostic.code,
             summary: view.text(&diagnostic.summary),
-            subject: diagnostic.subject.clone(),
+            topic: diagnostic.topic.clone(),
             primary: diagnostic.primary.as_ref().and_then(step),
             related: diagnostic.related.iter().filter_map(step).collect(),
             notes: lines(&diagnostic.notes),
@@ -116,11 +118,15 @@ impl Secrets<'_> {
 fn step(view: View<'_>, label: &Label) -> Option<Step> {
     let file = view.secrets.sources.file(label.span)?;
     let is_quoted = view.can_quote(&file, label.span);
-    let (line, underline) = if is_quoted {
+    let (mut line, underline): (String, Range<usize>) = if is_quoted {
         view.line(&file, label.span)
     } else {
         Default::default()
     };
+    if label.ends_excerpt {
+        line.truncate(underline.end);
+        line.push_str(" = …");
+    }
     Some(Step {
         location: Location::of(&file, label.span),
         message: view.text(&label.message),
@@ -138,7 +144,7 @@ fn mend(view: View<'_>, fix: &Fix) -> Option<Mend> {
             .secrets
             .sources
             .file(*span)
-            .filter(|file| file.is_on_disk() && !file.is_installed())?;
+            .filter(|file| file.is_on_disk() && !file.is_installed)?;
         view.shows_all(text)
             .then(|| (Location::of(&file, *span), view.text(text)))
     };
@@ -154,12 +160,34 @@ impl Finding {
         self.severity == Severity::Error
     }
 
+    /// The name in the configuration that it is about, for the codes that have one.
+    pub fn name(&self) -> Option<&Text> {
+        match &self.topic {
+            Some(Topic::Name(name)) => Some(name),
+            _ => None,
+        }
+    }
+
     pub fn location(&self) -> Option<&Location> {
         self.primary.as_ref().map(|step| &step.location)
     }
 
     pub fn steps(&self) -> impl Iterator<Item = &Step> + Clone {
         self.primary.iter().chain(&self.related)
+    }
+
+    /// Leaves of each line only the name that it starts with.
+    pub fn hide_lines(&mut self) {
+        for step in self.primary.iter_mut().chain(&mut self.related) {
+            let before = step.line.get(..step.underline.start).unwrap_or_default();
+            let name = before.split_inclusive('=').next().filter(|name| {
+                let is_plain = |c: char| c.is_ascii_alphanumeric() || " \t_-=".contains(c);
+                name.ends_with('=') && name.chars().all(is_plain)
+            });
+            let head = name.map(|name| format!("{name} ")).unwrap_or_default();
+            step.underline = head.len()..head.len() + HIDDEN.len();
+            step.line = head + HIDDEN;
+        }
     }
 
     /// Missing values mostly have one cause, so people are told of them once.
@@ -169,7 +197,7 @@ impl Finding {
         if rest.is_empty() {
             return Some(all);
         }
-        let names = words::list(missing.iter().filter_map(|each| each.subject.as_ref()));
+        let names = words::list(missing.iter().filter_map(|each| each.name()));
         all.summary = format!("{names} are required, and nothing sets them");
         all.related
             .extend(rest.iter().filter_map(|each| each.primary.clone()));

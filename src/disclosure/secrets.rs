@@ -44,7 +44,7 @@ impl<'a> Secrets<'a> {
     /// are not traced back through those files, so any text in one may be part of a secret.
     pub(super) fn cannot_tell_apart(&self, file: &File) -> bool {
         let is_hcl = file.name.ends_with(".hcl") && !self.concealed.is_empty();
-        file.kind == FileKind::Configuration && (is_hcl || file.name.starts_with("<generated"))
+        file.kind == FileKind::Configuration && (is_hcl || file.name.starts_with(File::GENERATED))
     }
 
     /// For diagnostics that are about no module: only likely secrets are known.

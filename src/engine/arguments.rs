@@ -31,9 +31,14 @@ const SWITCHES: [&str; 9] = [
     "suppress-forget-errors",
 ];
 
-/// The reach of a command with a flag that a newer engine has added. It may change anything, even what is loaded.
-pub const UNKNOWN_FLAG: &str =
-    "the command has a flag that tfguard does not know, so this is only a warning";
+/// Why a command may stop short of some of the configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PartialReach {
+    /// It loads everything, and for this reason may plan only a part.
+    OfPlan(&'static str),
+    /// It has a flag that a newer engine has added. That may change anything, even what is loaded.
+    UnknownFlag,
+}
 
 /// A command line, split at its command.
 pub struct Invocation<'a> {
@@ -53,8 +58,7 @@ pub struct Options {
     pub no_color: bool,
     /// The engine shows its plan, and then waits for a `yes`.
     pub asks_approval: bool,
-    /// Why the command may stop short of some of the configuration.
-    pub partial_reach: Option<&'static str>,
+    pub partial_reach: Option<PartialReach>,
 }
 
 /// The name and the joined value of `-name`, `--name` or `-name=value`.
@@ -189,8 +193,9 @@ impl Options {
                 "refresh-only" => only_refreshes = is_on,
                 "target" | "target-file" | "exclude" | "exclude-file" => {
                     value()?;
-                    options.partial_reach =
-                        Some("a targeted run may never reach this, so it is only a warning");
+                    options.partial_reach = Some(PartialReach::OfPlan(
+                        "a targeted run may never reach this, so it is only a warning",
+                    ));
                 }
                 _ if TAKES_VALUE.contains(&name) => drop(value()?),
                 _ if SWITCHES.contains(&name) => {}
@@ -205,12 +210,12 @@ impl Options {
             }
         }
         if destroys || only_refreshes {
-            options.partial_reach = Some(
+            options.partial_reach = Some(PartialReach::OfPlan(
                 "whether this command reaches it depends on the state, so it is only a warning",
-            );
+            ));
         }
         if has_unknown_flag {
-            options.partial_reach = Some(UNKNOWN_FLAG);
+            options.partial_reach = Some(PartialReach::UnknownFlag);
         }
         Some(options)
     }

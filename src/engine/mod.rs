@@ -8,7 +8,7 @@ mod program;
 mod shell_words;
 mod shim;
 
-pub use arguments::{Invocation, Options, UNKNOWN_FLAG, take_variable_flags};
+pub use arguments::{Invocation, Options, PartialReach, take_variable_flags};
 pub use environment::{data_folder, is_input_possible, workspace};
 pub use exec::become_engine;
 pub use find::{Choice, search};

@@ -36,7 +36,7 @@ impl std::hash::Hash for SameText {
 }
 
 fn rank_of(file: &File) -> Rank {
-    if file.is_installed() {
+    if file.is_installed {
         Rank::Configuration
     } else {
         Rank::Supplied

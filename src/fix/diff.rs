@@ -4,8 +4,7 @@ use super::{Change, Mended};
 use crate::config::Loader;
 use crate::diagnostic::Label;
 use crate::disclosure::Secrets;
-use crate::flavor::Flavor;
-use crate::preflight::{Job, Prepared, chosen_flavor};
+use crate::preflight::Prepared;
 use crate::source::{File, FileKind};
 use crate::value::print::HIDDEN;
 use crate::world::World;
@@ -66,7 +65,10 @@ impl Mended {
         for task in &self.readers {
             // With a loader of its own, the files that are loaded are those that this run reads.
             task.with_job(&Loader::new(world.clone()), |loader, job| {
-                mask_as(job, loader, sides)
+                mask_as(
+                    &Prepared::with_providers_secrets(loader, job, task.rules()),
+                    sides,
+                )
             });
         }
     }
@@ -129,9 +131,8 @@ fn difference(own: &str, other: &str) -> Range<usize> {
     start..own.len() - backwards.take_while(is_same).map(length).sum::<usize>()
 }
 
-fn mask_as(job: &Job, loader: &Loader, sides: &mut [Side<'_>]) {
-    let flavor = chosen_flavor(loader.world(), &job.settings).unwrap_or(Flavor::OpenTofu);
-    let prepared = Prepared::with_providers_secrets(loader, job, flavor);
+fn mask_as(prepared: &Prepared<'_>, sides: &mut [Side<'_>]) {
+    let loader = prepared.loader;
     let outcome = prepared.check(false);
     let secrets = outcome.secrets();
     for file in loader

@@ -6,10 +6,9 @@ use crate::config::Loader;
 use crate::diagnostic::Code;
 use crate::disclosure::Finding;
 use crate::evaluation::{Goal, Setup, evaluate};
-use crate::flavor::Flavor;
 use crate::inputs::is_variable_file;
 use crate::parallel;
-use crate::preflight::{Job, Prepared, chosen_flavor, contained};
+use crate::preflight::{Job, Prepared, contained};
 use crate::repository::{self, Task};
 use crate::value::Value;
 use crate::world::{Overlay, World};
@@ -165,7 +164,11 @@ impl Trial<'_> {
 
 /// A fix that is safe for one module may be in a file that another module reads without complaint.
 fn keeps_values(task: &Task, before: &Loader, after: &Loader) -> bool {
-    let values = |loader: &Loader| task.with_job(loader, values_of).flatten();
+    let values = |loader: &Loader| {
+        let of_job =
+            |loader: &Loader, job: &Job| values_of(&Prepared::new(loader, job, task.rules()));
+        task.with_job(loader, of_job).flatten()
+    };
     let compare = || {
         let Some(before) = values(before) else {
             return true;
@@ -188,9 +191,7 @@ struct Values {
 }
 
 /// `None` if the run fails.
-fn values_of(loader: &Loader, job: &Job) -> Option<Values> {
-    let flavor = chosen_flavor(loader.world(), &job.settings).unwrap_or(Flavor::OpenTofu);
-    let prepared = Prepared::new(loader, job, flavor);
+fn values_of(prepared: &Prepared<'_>) -> Option<Values> {
     let setup = Setup {
         keeps_arguments: true,
         ..prepared.setup()

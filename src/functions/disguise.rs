@@ -5,7 +5,8 @@ use crate::syntax::invisible_name;
 /// Why a key that looks like the wanted one is not it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Disguise {
-    /// The name of an invisible character in it.
+    ByteOrderMark,
+    /// The name of another invisible character in it.
     Invisible(&'static str),
     Spaces,
     /// It is a whole header line, whose fields this separates.
@@ -16,7 +17,7 @@ impl Disguise {
     /// What is wrong, and what to do.
     pub fn explanation(self) -> (String, &'static str) {
         match self {
-            Disguise::Invisible(name) if name.contains("byte order mark") => (
+            Disguise::ByteOrderMark => (
                 "a byte order mark has become part of the name".to_owned(),
                 "save the file as plain \"CSV\", or as UTF-8 without a byte order mark",
             ),
@@ -44,6 +45,9 @@ impl Disguise {
         }
         if key == wanted || visible.trim() != wanted {
             return None;
+        }
+        if key.contains('\u{feff}') {
+            return Some(Disguise::ByteOrderMark);
         }
         Some(
             key.chars()

@@ -149,7 +149,7 @@ fn file(a: &Args<'_>) -> Outcome {
     };
     let text = || {
         a.host.unbilled.set(file.bytes.len() / 16);
-        let rank = if file.is_installed() {
+        let rank = if file.is_installed {
             Rank::Configuration
         } else {
             Rank::Supplied

@@ -4,7 +4,7 @@ use super::{
     Inputs, Offer, SourceKind, Supplied, as_argument, is_variable_file, read_variable_file,
 };
 use crate::config::{Module, Variable};
-use crate::diagnostic::{Code, Diagnostic, Fix, Message, Safety, plain};
+use crate::diagnostic::{Code, Diagnostic, Fix, Message, Safety, Topic, plain};
 use crate::flavor::Flavor;
 use crate::source::Sources;
 use crate::words;
@@ -45,10 +45,7 @@ pub fn missing_values(
             let error = Diagnostic::load_error(Code::MISSING_VALUE, summary)
                 .at(variable.header, "has no default")
                 .help(&help);
-            Diagnostic {
-                subject: Some(eco_format!("var.{}", variable.name)),
-                ..error
-            }
+            error.about(Topic::Name(eco_format!("var.{}", variable.name)))
         }));
     }
     errors

@@ -3,7 +3,7 @@
 use super::{Collector, Content, SourceKind, ValueSource};
 use crate::diagnostic::{Code, Diagnostic, Message, plain};
 use crate::flavor::Flavor;
-use crate::source::{File, FileKind, Limit, Sources, Span};
+use crate::source::{File, FileKind, Sources};
 use crate::syntax::{self, Block, Parsed};
 use crate::value::print;
 use crate::words;
@@ -21,6 +21,11 @@ pub fn is_variable_file(name: &str) -> bool {
 pub fn is_automatic(name: &str) -> bool {
     let name = name.strip_suffix(".json").unwrap_or(name);
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+}
+
+/// Among automatic files, the engine loads the lowest rank first, and equal ones by name.
+pub fn automatic_rank(name: &str) -> impl Ord + use<> {
+    name.contains(".auto.")
 }
 
 /// The path of a file as it is passed to `-var-file` for a module in `folder`.
@@ -47,7 +52,7 @@ impl ValueSource for AutomaticFiles {
         // The engine skips a `terraform.tfvars` that is a dangling link, but not a `*.auto.tfvars`.
         let exists = |name: &str| world.kind(&collector.folder.join(name)).is_ok();
         names.retain(|name| is_automatic(name) && (name.contains(".auto.") || exists(name)));
-        names.sort_by_key(|name| name.contains(".auto."));
+        names.sort_by_key(|name| automatic_rank(name));
         for name in names {
             collector.next_source();
             if self.excluded.contains(&name) {
@@ -178,9 +183,7 @@ pub fn unreadable(
     let because = |reason: &str| refused(plain!("the variable file `{name}` {reason}"));
     Some(match error {
         ReadError::Stream => return None,
-        ReadError::TooLarge => {
-            Diagnostic::past_limit(&format!("`{name}`"), Limit::FileSize, Span::NONE)
-        }
+        ReadError::TooLarge => Diagnostic::file_too_large(&name),
         ReadError::Directory => because("is a folder"),
         ReadError::Other(error) => because(&format!("cannot be read: {error}")),
         ReadError::Missing if world.is_link(&folder.join(path)) => because("is a link to nothing"),

@@ -10,7 +10,7 @@ use crate::value::{Type, Value, convert};
 #[linkme::distributed_slice(LINTS)]
 static LINT: Lint = Lint::new(CODE, check);
 
-const CODE: Code = Code::new("ignored-environment", PAGE);
+pub const CODE: Code = Code::new("ignored-environment", PAGE);
 
 const PAGE: &str = r#"
 A `TF_VAR_` variable is overridden by a file that is loaded automatically.

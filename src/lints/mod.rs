@@ -22,7 +22,9 @@ mod workspace_mismatch;
 
 mod subject;
 
+pub use ignored_environment::CODE as IGNORED_ENVIRONMENT;
 pub use subject::{Subject, Warnings};
+pub use undeclared_variable::CODE as UNDECLARED_VARIABLE;
 
 use crate::diagnostic::{Code, Diagnostic};
 use crate::words;

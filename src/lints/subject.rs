@@ -158,7 +158,7 @@ impl<'e> Warnings<'e> {
         let is_editable = self
             .sources
             .file(place)
-            .is_some_and(|file| !file.is_installed());
+            .is_some_and(|file| !file.is_installed);
         if !is_editable || !self.places.insert(place) {
             return;
         }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 #[linkme::distributed_slice(LINTS)]
 static LINT: Lint = Lint::new(CODE, check);
 
-const CODE: Code = Code::new("undeclared-variable", PAGE);
+pub const CODE: Code = Code::new("undeclared-variable", PAGE);
 
 const PAGE: &str = r#"
 A value is given for a name that the module does not declare.

@@ -100,7 +100,7 @@ fn edits_of(fix: &Mend, places: &mut Places<'_>) -> Option<Edits> {
 
 /// A line of its own above the place. `None` where a comment would not be one, as in JSON or a heredoc.
 fn ignore_comment(code: Code, at: &Location, places: &mut Places<'_>) -> Option<Edits> {
-    if !at.is_on_disk || at.name.split('/').any(|folder| folder == ".terraform") {
+    if !at.is_on_disk || at.is_installed {
         return None;
     }
     let file = places.file(&at.name)?;

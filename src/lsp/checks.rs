@@ -2,8 +2,7 @@
 
 use crate::config::Loader;
 use crate::disclosure::Finding;
-use crate::flavor::Flavor;
-use crate::preflight::{Job, Prepared, chosen_flavor};
+use crate::preflight::Prepared;
 use crate::report::Report;
 use crate::repository::{self, Checked, Choice};
 use std::path::{Path, PathBuf};
@@ -51,10 +50,7 @@ pub fn has_module(task: &Task) -> bool {
 
 /// Gives `work` the module and the inputs of a task.
 pub fn with_prepared(loader: &Loader, task: &Task, work: impl FnOnce(Prepared<'_>)) {
-    task.with_job(loader, |loader, job| work(prepare(loader, job)));
-}
-
-pub fn prepare<'a>(loader: &'a Loader, job: &'a Job) -> Prepared<'a> {
-    let flavor = chosen_flavor(loader.world(), &job.settings);
-    Prepared::with_providers_secrets(loader, job, flavor.unwrap_or(Flavor::OpenTofu))
+    task.with_job(loader, |loader, job| {
+        work(Prepared::with_providers_secrets(loader, job, task.rules()))
+    });
 }

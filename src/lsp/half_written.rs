@@ -3,8 +3,9 @@
 use super::checks;
 use super::question::Question;
 use crate::config::{Loader, is_module};
+use crate::flavor::Flavor;
 use crate::inputs::is_variable_file;
-use crate::preflight::{Job, Knowledge, Prepared};
+use crate::preflight::{Job, Knowledge, Prepared, chosen_flavor};
 use crate::world::Overlay;
 use crate::world::paths::name_of;
 use std::sync::Arc;
@@ -62,6 +63,7 @@ fn nearest_module(question: &Question<'_>, visit: Visit<'_>) -> Option<()> {
     let mut folders = file.ancestors().skip(1);
     let folder = world.relative(folders.find(|folder| is_module(world, folder))?);
     let job = Job::portable(world, &folder, &[], Knowledge::Prompted, Arc::default());
-    visit(checks::prepare(&question.loader, &job));
+    let flavor = chosen_flavor(world, &job.settings).unwrap_or(Flavor::OpenTofu);
+    visit(Prepared::new(&question.loader, &job, flavor));
     Some(())
 }

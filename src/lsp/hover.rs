@@ -7,7 +7,7 @@ use super::question::{Question, Subject};
 use crate::config::Tree;
 use crate::diagnostic::{Datum, Message, plain, quote, say};
 use crate::disclosure::{Secrets, printable};
-use crate::evaluation::{Evaluation, Goal, evaluate};
+use crate::evaluation::{Evaluation, Goal};
 use crate::inputs::Supplied;
 use crate::preflight::Prepared;
 use crate::source::Text;
@@ -78,7 +78,7 @@ fn inert(text: &str) -> String {
 
 fn account(job: &Prepared<'_>, subject: &Subject) -> Account {
     // A value may meet a mark anywhere on its way.
-    let evaluation = evaluate(job.setup(), Goal::Everything, |_| false);
+    let evaluation = job.evaluate(Goal::Everything);
     let secrets = Secrets::of(&evaluation);
     let lines = |messages: Vec<Message>| {
         let lines = messages.iter().map(|line| printable(&secrets.text(line)));

@@ -3,7 +3,7 @@
 use super::Prepared;
 use crate::config::Unfollowed;
 use crate::diagnostic::Diagnostic;
-use crate::engine::{self, Choice, Invocation, Options};
+use crate::engine::{self, Choice, Invocation, Options, PartialReach};
 use crate::flavor::Flavor;
 use crate::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
 use crate::settings::Settings;
@@ -23,8 +23,7 @@ pub struct Job {
     pub data_folder: Option<PathBuf>,
     pub unfollowed: Unfollowed,
     pub reviser: Option<Arc<dyn Reviser>>,
-    /// Why the command may stop short of some of the configuration, if it may.
-    pub partial_reach: Option<&'static str>,
+    pub partial_reach: Option<PartialReach>,
     /// `tofu` is about to run only because it comes first.
     pub is_engine_unchosen: bool,
     /// Whether to start the installed providers, and ask them.

@@ -216,6 +216,11 @@ impl<'a> Prepared<'a> {
         outcome
     }
 
+    /// Evaluates for a command that shows values. What a target lists as set `elsewhere` is opaque.
+    pub fn evaluate<'p>(&'p self, goal: Goal<'p>) -> Evaluation<'p> {
+        evaluate(self.setup(), goal, |id| self.is_listed_as_elsewhere(id))
+    }
+
     /// Blames and lints an evaluation of this job.
     pub fn judge<'p>(&'p self, evaluation: Evaluation<'p>) -> Outcome<'p> {
         let mut diagnostics = self.load_problems();
@@ -246,12 +251,18 @@ impl<'a> Prepared<'a> {
         let is_unset = matches!(self.inputs.supplied[id], Supplied::Unset);
         match &self.job.knowledge {
             _ if root.is_remote() => is_unset,
-            Knowledge::Complete { elsewhere } => elsewhere
-                .iter()
-                .any(|name| *name == root.variables[id].name),
+            Knowledge::Complete { .. } => self.is_listed_as_elsewhere(id),
             Knowledge::Partial { is_library, .. } => is_unset && *is_library,
             Knowledge::Prompted => false,
         }
+    }
+
+    fn is_listed_as_elsewhere(&self, id: Id<Variable>) -> bool {
+        let name = &self.tree.root().variables[id].name;
+        let Knowledge::Complete { elsewhere } = &self.job.knowledge else {
+            return false;
+        };
+        elsewhere.iter().any(|listed| listed == name)
     }
 
     fn missing_values(&self) -> Vec<Diagnostic> {

@@ -3,7 +3,7 @@
 use super::{Outcome, Prepared};
 use crate::blame::Blame;
 use crate::config::ResourceMode;
-use crate::diagnostic::{Code, Diagnostic, Doubt, plain};
+use crate::diagnostic::{Code, Diagnostic, Doubt, Topic, plain};
 use crate::engine;
 use crate::evaluation::{Evaluation, Goal, Setup, evaluate};
 use crate::flavor::Flavor;
@@ -184,6 +184,7 @@ fn not_checked(unasked: Unasked) -> Diagnostic {
             .then_some("run `init` in this module")
     };
     Diagnostic::warning(Code::NOT_CHECKED, summary)
+        .about(Topic::Provider)
         .at(used_at, "its first resource")
         .help_if(help)
 }

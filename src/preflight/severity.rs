@@ -2,7 +2,7 @@
 
 use crate::diagnostic::{Code, Diagnostic, Doubt, Severity, Stage, plain};
 use crate::disclosure::{Finding, Secrets};
-use crate::engine::UNKNOWN_FLAG;
+use crate::engine::PartialReach;
 use crate::settings::{self, Level, Settings};
 use crate::source::Sources;
 
@@ -12,8 +12,7 @@ pub struct Circumstances<'a> {
     pub is_remote: bool,
     /// Some module asks for an experiment, or for a later edition of the language.
     pub has_other_language: bool,
-    /// Why the command may stop short of some of the configuration, if it may.
-    pub partial_reach: Option<&'static str>,
+    pub partial_reach: Option<PartialReach>,
     pub settings: &'a Settings,
     pub sources: &'a Sources,
 }
@@ -76,8 +75,12 @@ impl<'a> Circumstances<'a> {
             None if self.is_remote && is_about_values => {
                 Some("the remote workspace may supply another value, so this is only a warning")
             }
-            None if is_in_plan || self.partial_reach == Some(UNKNOWN_FLAG) => self.partial_reach,
-            None => None,
+            None => match self.partial_reach? {
+                PartialReach::OfPlan(reason) => is_in_plan.then_some(reason),
+                PartialReach::UnknownFlag => Some(
+                    "the command has a flag that tfguard does not know, so this is only a warning",
+                ),
+            },
         }
     }
 

@@ -4,7 +4,7 @@ use super::Locked;
 use super::refusal::{Place, Reason, Refusal, Said};
 use super::tree::Source;
 use crate::blame::{Blame, route};
-use crate::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, plain, quote, say};
+use crate::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, Topic, plain, quote, say};
 use crate::eval::{Actor, Failure};
 use crate::evaluation::{Argument, Evaluation, ResourceInstance};
 use crate::functions::Fault;
@@ -25,6 +25,17 @@ pub struct Wording<'w> {
 
 impl Wording<'_> {
     pub fn tell(&self, refusal: &Refusal) -> Diagnostic {
+        let told = self.by_reason(refusal);
+        match refusal.involved()[..] {
+            // All that a block lacks is told at its start, where only the name keeps them apart.
+            [place] if matches!(place.source, Source::Unwritten) => {
+                told.about(Topic::Name(place.name.clone()))
+            }
+            _ => told,
+        }
+    }
+
+    fn by_reason(&self, refusal: &Refusal) -> Diagnostic {
         let place = &refusal.place;
         match &refusal.reason {
             Reason::Mismatch(mismatch) => self.mismatch(place, mismatch),

@@ -2,7 +2,7 @@
 
 use super::Report;
 use crate::diagnostic::Code;
-use crate::disclosure::{Finding, Step, printable};
+use crate::disclosure::{Finding, Location, Step, printable};
 use annotate_snippets::{
     AnnotationKind, Element, Group, Level, Origin, Padding, Renderer, Snippet,
 };
@@ -14,7 +14,7 @@ pub fn render(report: &Report) -> String {
     let (missing, others): (Vec<&Finding>, Vec<&Finding>) = report
         .findings
         .iter()
-        .partition(|finding| finding.code == Code::MISSING_VALUE && finding.subject.is_some());
+        .partition(|finding| finding.code == Code::MISSING_VALUE && finding.name().is_some());
     // Lines are cut to a window before they get here.
     let renderer = Renderer::styled().term_width(usize::MAX / 2);
     let all_missing = Finding::missing_values_as_one(&missing);
@@ -94,7 +94,7 @@ fn route(finding: &Finding) -> Vec<Element<'_>> {
         if middle.contains(&index) || !step.is_quoted {
             elements.push(
                 Origin::path(
-                    format!("{}  {}", place(step), printable(&step.message))
+                    format!("{}  {}", place(&step.location), printable(&step.message))
                         .trim_end()
                         .to_owned(),
                 )
@@ -119,15 +119,15 @@ fn route(finding: &Finding) -> Vec<Element<'_>> {
             let label = Some(printable(&later.message)).filter(|label| !label.is_empty());
             snippet = snippet.annotation(kind.span(later.underline.clone()).label(label));
         }
-        elements.push(Origin::path(place(step)).into());
+        elements.push(Origin::path(place(&step.location)).into());
         elements.push(snippet.into());
     }
 
     elements
 }
 
-fn place(step: &Step) -> String {
-    let at = &step.location;
+/// `file:line:column`, or the name of text that has no file.
+pub fn place(at: &Location) -> String {
     if at.is_on_disk {
         printable(&format!(
             "{}:{}:{}",

@@ -96,7 +96,7 @@ struct Related<'a> {
 }
 
 #[derive(Serialize)]
-struct Range {
+pub struct Range {
     filename: String,
     start: Point,
     end: Point,
@@ -110,7 +110,7 @@ struct Point {
 }
 
 impl Range {
-    fn of(at: &Location) -> Range {
+    pub fn of(at: &Location) -> Range {
         let point = |Position { line, column, byte }| Point { line, column, byte };
         Range {
             filename: at.name.clone(),

@@ -6,7 +6,8 @@ mod human;
 mod json;
 mod sarif;
 
-pub use json::{Coverage, engine_lines};
+pub use human::place;
+pub use json::{Coverage, Range, engine_lines};
 
 use crate::diagnostic::Code;
 use crate::disclosure::{Finding, Location, is_unprintable, printable};
@@ -64,6 +65,7 @@ impl Report {
             seen.insert((
                 place(finding),
                 finding.code,
+                finding.topic.clone(),
                 needs_words.then(|| finding.summary.clone()),
             ))
         });

@@ -246,6 +246,7 @@ impl Places<'_> {
                 .clone()
                 .or_else(|| self.any_file(Path::new("")))?,
             is_on_disk: true,
+            is_installed: false,
             start,
             end: start,
         })

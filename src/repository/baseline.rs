@@ -83,22 +83,16 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Takes out the findings that it lists, and counts them. Where there are more than it lists, nothing tells
+    /// Takes out the findings that it lists, and returns them. Where there are more than it lists, nothing tells
     /// the old from the new, so all of those stay.
-    pub fn hide(&self, findings: &mut Vec<Finding>) -> usize {
+    pub fn hide(&self, findings: &mut Vec<Finding>) -> Vec<Finding> {
         let keys = self.keys(findings);
         let found = tally(&keys);
-        let before = findings.len();
+        let is_listed = |key: &Key| self.counts.get(key).is_some_and(|most| found[key] <= *most);
         let mut keys = keys.iter();
-        findings.retain(|_| {
-            let key = keys.next().and_then(Option::as_ref);
-            key.is_none_or(|key| {
-                self.counts
-                    .get(key)
-                    .is_none_or(|listed| found[key] > *listed)
-            })
-        });
-        before - findings.len()
+        let is_hidden =
+            |_: &mut Finding| keys.next().and_then(Option::as_ref).is_some_and(is_listed);
+        findings.extract_if(.., is_hidden).collect()
     }
 
     /// Lists these findings in place of all that it had within the folders and files that were checked.
@@ -112,7 +106,11 @@ impl Baseline {
             let file = paths::clean(&folder.join(&key.file));
             !checked.iter().any(|path| file.starts_with(path))
         });
-        self.counts.extend(tally(&self.keys(findings)));
+        // A shared module outside them has findings from other runs too.
+        for (key, found) in tally(&self.keys(findings)) {
+            let count = self.counts.entry(key).or_default();
+            *count = found.max(*count);
+        }
     }
 
     /// One entry a line, in a fixed order, so that changes merge well.

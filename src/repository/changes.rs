@@ -3,10 +3,11 @@
 use super::discovery::FileKind;
 use super::git::Git;
 use super::gitignore::Ignored;
+use super::removals::AfterRemovals;
 use super::run::{Run, RunKind};
 use super::staged::Staged;
 use super::survey::Survey;
-use super::watched::{Seen, Watched};
+use super::watched::Seen;
 use crate::disclosure::Finding;
 use crate::inputs::is_automatic;
 use crate::settings;
@@ -70,7 +71,10 @@ impl Changes {
             .filter(|path| !world.has_entry(path) && !is_generated(path));
         let removed = removed.cloned().collect();
         Changes {
-            world: Arc::new(Watched::after_removing(world, removed)),
+            world: Arc::new(AfterRemovals {
+                base: world,
+                removed,
+            }),
             paths,
             staged: None,
         }

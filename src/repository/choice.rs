@@ -6,7 +6,7 @@ use super::survey::Survey;
 use super::task::{Task, TaskMaker};
 use super::unchecked::Unchecked;
 use super::watched::Watched;
-use super::{complete, results};
+use super::{complete, perform};
 use crate::config::Loader;
 use crate::inputs::Flag;
 use crate::parallel;
@@ -162,11 +162,11 @@ fn choose_readers(
         groups.push((group, tasks.unwrap_or_default()));
     }
     let have_read = parallel::map(&groups, "following module", |(group, tasks)| {
-        let watched = Arc::new(Watched::noting(loader.sources.world().clone()));
+        let watched = Arc::new(Watched::new(loader.sources.world().clone()));
         let loader = Loader::new(watched.clone());
         let lists_count = listers.contains(&runs[group[0]].module);
         tasks.iter().any(|task| {
-            results::perform(task, &loader);
+            perform::perform(task, &loader);
             reach.has_read(&watched.take_seen(), lists_count)
         })
     });

@@ -4,7 +4,7 @@ use super::git::Git;
 use super::gitignore::Ignored;
 use crate::config::is_configuration;
 use crate::inputs::is_variable_file;
-use crate::terragrunt::{JSON_UNIT_FILE, UNIT_FILE};
+use crate::terragrunt::{JSON_UNIT_FILE, STACK_FILE, UNIT_FILE};
 use crate::world::paths::{folder_of, name_of};
 use crate::world::{EntryKind, Links, Visit, World};
 use std::collections::BTreeSet;
@@ -29,7 +29,7 @@ impl FileKind {
             Some(FileKind::Configuration)
         } else if is_variable_file(name) {
             Some(FileKind::Variables)
-        } else if name == UNIT_FILE || name == JSON_UNIT_FILE {
+        } else if [UNIT_FILE, JSON_UNIT_FILE, STACK_FILE].contains(&name) {
             Some(FileKind::Unit)
         } else {
             let stem = native_name.strip_suffix(".hcl").unwrap_or(native_name);

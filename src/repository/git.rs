@@ -97,6 +97,11 @@ impl Git {
         self.paths(&["diff-files", "-z", "--name-only", "--ignore-submodules"])
     }
 
+    /// The files that `git add -N` has announced. The index has them as empty, and a commit leaves them out.
+    pub fn announced(&self) -> anyhow::Result<Vec<PathBuf>> {
+        self.paths(&["diff-files", "-z", "--name-only", "--diff-filter=A"])
+    }
+
     /// What the next commit changes. A renamed file is there under both names.
     pub fn staged(&self) -> anyhow::Result<Vec<PathBuf>> {
         self.paths(&["diff", "-z", "--cached", "--name-only", "--no-renames"])

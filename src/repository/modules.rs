@@ -2,7 +2,7 @@
 
 use super::discovery::Found;
 use super::naming;
-use crate::config::{Loader, Module};
+use crate::config::{Loader, Module, is_local_source};
 use crate::diagnostic::Code;
 use crate::flavor::Flavor;
 use crate::parallel;
@@ -156,7 +156,7 @@ impl Modules {
             let sources = member.config.calls.iter();
             let sources = sources.filter_map(|call| call.source.as_ref());
             let callees: BTreeSet<PathBuf> = sources
-                .filter(|source| source.starts_with('.'))
+                .filter(|source| is_local_source(source))
                 .map(|source| paths::clean(&member.folder.join(source.as_str())))
                 .collect();
             for callee in callees {

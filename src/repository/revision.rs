@@ -4,16 +4,13 @@ use super::run::Names;
 use super::test_files::Expected;
 use crate::config::Variable;
 use crate::diagnostic::{Code, Diagnostic, Doubt, Label, Stage, plain};
-use crate::disclosure::Finding;
+use crate::lints;
 use crate::preflight::{Prepared, Reviser};
 use crate::source::{FileKind, Sources, Span, Text};
 use crate::terragrunt::{self, Unit};
-use crate::value::print::HIDDEN;
 use crate::words;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-
-const GENERATES: &str = "in the text that this generates";
 
 #[derive(Clone, Default)]
 pub struct Revision {
@@ -97,12 +94,12 @@ impl Revision {
                     && files.any(|file| file.whole().contains(diagnostic.span()))
             }
             // A slip of the pen is still worth a word, and only that warning proposes a name.
-            code if code.name() == "undeclared-variable" => {
+            code if code == lints::UNDECLARED_VARIABLE => {
                 self.may_declare_more
                     && (diagnostic.is_refusal() || !is_near_miss(diagnostic, prepared))
             }
             // A unit's variable files are there to outrank its inputs.
-            code if code.name() == "ignored-environment" => self.unit_file.is_some(),
+            code if code == lints::IGNORED_ENVIRONMENT => self.unit_file.is_some(),
             code if code == Code::VALIDATION_FAILED || code == Code::CONDITION_FAILED => {
                 let mut expected = self.expected_failures.iter();
                 expected.any(|expected| {
@@ -178,36 +175,14 @@ fn tell_as_unit(unit_file: &Path, prepared: &Prepared<'_>, diagnostics: &mut [Di
             name.as_ref() == Some(&file.name)
         });
         if let Some(generated) = origin {
-            let place = Label::new(generated.span, GENERATES);
+            // Generated text is shown with its secrets masked. In the `.hcl` file it is one string.
+            let place = Label {
+                ends_excerpt: true,
+                ..Label::new(generated.span, "in the text that this generates")
+            };
             let in_text = diagnostic.primary.replace(place);
             diagnostic.related.splice(..0, in_text);
         }
-    }
-}
-
-/// Until a Terragrunt file parses, nothing tells which of its values are secret. So only the place is shown.
-pub fn hide_lines(finding: &mut Finding) {
-    for step in finding.primary.iter_mut().chain(&mut finding.related) {
-        let before = step.line.get(..step.underline.start).unwrap_or_default();
-        let name = before.split_inclusive('=').next().filter(|name| {
-            let is_plain = |c: char| c.is_ascii_alphanumeric() || " \t_-=".contains(c);
-            name.ends_with('=') && name.chars().all(is_plain)
-        });
-        let head = name.map(|name| format!("{name} ")).unwrap_or_default();
-        step.underline = head.len()..head.len() + HIDDEN.len();
-        step.line = head + HIDDEN;
-    }
-}
-
-/// Generated text is shown with its secrets masked. In the `.hcl` file it is one string, so there it is left out.
-pub fn hide_generating_text(finding: &mut Finding) {
-    if let Some(step) = finding
-        .primary
-        .as_mut()
-        .filter(|step| step.message == GENERATES)
-    {
-        step.line.truncate(step.underline.end);
-        step.line.push_str(" = …");
     }
 }
 

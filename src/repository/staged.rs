@@ -33,7 +33,11 @@ impl Staged {
         let unstaged: foldhash::HashSet<PathBuf> = git.unstaged()?.into_iter().collect();
         let mut tracked = foldhash::HashSet::default();
         let mut layer = BTreeMap::new();
-        for entry in git.index()? {
+        let mut untracked: foldhash::HashSet<PathBuf> = git.announced()?.into_iter().collect();
+        let mut index = git.index()?;
+        index.retain(|entry| !untracked.contains(&entry.path));
+        untracked.extend(git.untracked()?);
+        for entry in index {
             tracked.insert(entry.path.clone());
             if entry.is_link || entry.is_unwatched || unstaged.contains(&entry.path) {
                 let link_target = OnceLock::new();
@@ -41,7 +45,7 @@ impl Staged {
             }
         }
         Ok(Staged {
-            untracked: git.untracked()?.into_iter().collect(),
+            untracked,
             base,
             git,
             objects: Mutex::new(None),

@@ -8,9 +8,9 @@ use super::unchecked::{Unchecked, UncheckedKind};
 use super::variable_files::{Obstacle, VariableFile};
 use super::watched::Seen;
 use super::{units, variable_runs};
-use crate::config::Loader;
+use crate::config::{Loader, is_local_source};
 use crate::flavor::Flavor;
-use crate::inputs::is_automatic;
+use crate::inputs::{automatic_rank, is_automatic};
 use crate::parallel;
 use crate::preflight::chosen_flavor;
 use crate::settings::{Settings, SettingsCache};
@@ -229,7 +229,7 @@ impl Survey {
             return Some(owner.to_owned());
         };
         let folder = paths::clean(&owner.join(source.as_str()));
-        (source.starts_with('.') && self.modules.at(&folder).is_some()).then_some(folder)
+        (is_local_source(source) && self.modules.at(&folder).is_some()).then_some(folder)
     }
 }
 
@@ -239,7 +239,7 @@ pub fn automatic_names(world: &dyn World, folder: &Path) -> Vec<String> {
     names.retain(|name| {
         is_automatic(name) && !is_litter(name) && world.kind(&folder.join(name)).is_ok()
     });
-    names.sort_by_key(|name| name.contains(".auto."));
+    names.sort_by_key(|name| automatic_rank(name));
     names
 }
 

@@ -6,6 +6,7 @@ use super::survey::automatic_names;
 use super::test_files::TestValues;
 use super::variable_files::Obstacle;
 use crate::config::Loader;
+use crate::engine::PartialReach;
 use crate::flavor::Flavor;
 use crate::inputs::{self, AutomaticFiles, Collector, Flag, Request, ValueSource};
 use crate::preflight::{Job, Knowledge, chosen_flavor};
@@ -58,6 +59,11 @@ impl Task {
             job.asks_providers = true;
             job.names_unasked_providers = true;
         }
+    }
+
+    /// The engine whose rules evaluate it. Where none is chosen, OpenTofu's do.
+    pub fn rules(&self) -> Flavor {
+        self.flavor.unwrap_or(Flavor::OpenTofu)
     }
 
     /// The Terragrunt file that it stands for.
@@ -245,8 +251,9 @@ impl TaskMaker<'_> {
     }
 }
 
-const TARGETED: &str =
-    "the run's `plan_options` may keep the plan from this, so it is only a warning";
+const TARGETED: PartialReach = PartialReach::OfPlan(
+    "the run's `plan_options` may keep the plan from this, so it is only a warning",
+);
 
 fn as_source(flag: &Flag) -> Arc<dyn ValueSource> {
     Arc::new(flag.clone())

@@ -1,6 +1,8 @@
 //! What `check` could not check, why, and what would mend that.
 
-use crate::config::{ModuleCall, Tree, Unfollowed};
+use crate::config::{ModuleCall, Tree, Unfollowed, is_local_source};
+use crate::diagnostic::Code;
+use crate::disclosure::Finding;
 use crate::source::Sources;
 use crate::words;
 use serde::Serialize;
@@ -16,6 +18,7 @@ pub enum UncheckedKind {
     TestFile,
     ModuleCall,
     Folder,
+    SyntaxError,
     Limit,
     Provider,
     InternalError,
@@ -29,7 +32,8 @@ impl UncheckedKind {
             UncheckedKind::TestFile => "test file",
             UncheckedKind::ModuleCall => "module call",
             UncheckedKind::Folder => "folder",
-            UncheckedKind::Limit => "oversized part",
+            UncheckedKind::SyntaxError => "unparsed file",
+            UncheckedKind::Limit => "skipped part",
             UncheckedKind::Provider => "provider",
             UncheckedKind::InternalError => "failed run",
         }
@@ -55,6 +59,17 @@ impl Unchecked {
         counts
             .map(|(kind, count)| words::count(count, kind.noun()))
             .collect()
+    }
+
+    /// What goes unchecked, and unmentioned, because the baseline hides a finding.
+    pub fn behind_hidden(finding: &Finding) -> Option<Unchecked> {
+        let at = finding.location()?;
+        (finding.code == Code::SYNTAX_ERROR).then(|| Unchecked {
+            kind: UncheckedKind::SyntaxError,
+            filename: at.name.clone(),
+            reason: "the baseline hides its syntax error; correct that to have it checked"
+                .to_owned(),
+        })
     }
 
     /// The calls in a tree whose modules are not on disk.
@@ -88,7 +103,7 @@ impl Unchecked {
 fn why_unfollowed(call: &ModuleCall) -> &'static str {
     match call.source.as_deref() {
         None => "has a source that is not plain text",
-        Some(source) if source.starts_with('.') => {
+        Some(source) if is_local_source(source) => {
             "names a folder that holds no module, or calls itself; correct its `source`"
         }
         Some(_) => {

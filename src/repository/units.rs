@@ -13,7 +13,7 @@ use crate::parallel;
 use crate::preflight::contained;
 use crate::source::{FileKind, Sources, Text};
 use crate::syntax;
-use crate::terragrunt::{Argument, Code, Contents, UNIT_FILE, Unit};
+use crate::terragrunt::{Argument, Code, Contents, STACK_FILE, UNIT_FILE, Unit};
 use crate::world::World;
 use crate::world::paths::{self, folder_of, name_of};
 use ecow::eco_format;
@@ -32,9 +32,15 @@ pub fn add(
     flavor: Flavor,
 ) -> Names {
     let world = loader.world();
-    let files: Vec<&PathBuf> = files.iter().collect();
+    let (stacks, files): (Vec<_>, Vec<_>) =
+        files.iter().partition(|file| name_of(file) == STACK_FILE);
+    for stack in stacks {
+        let reason =
+            "it is a stack, which is not read; the wrapper checks its units when Terragrunt plans";
+        survey.leave_out(UncheckedKind::Unit, stack, reason);
+    }
     let read = parallel::map(&files, "reading unit", |file| {
-        let watched = Arc::new(Watched::noting(loader.sources.world().clone()));
+        let watched = Arc::new(Watched::new(loader.sources.world().clone()));
         let unit = contained(|| Unit::read(file, &Sources::new(watched.clone())));
         (unit.ok(), watched.take_seen())
     });

@@ -1,4 +1,4 @@
-//! A world that notes which files are looked at, and knows which ones a change deletes.
+//! A world that notes which files are looked at.
 
 use crate::world::{EntryKind, FolderEntry, ReadError, World};
 use std::ffi::OsString;
@@ -16,25 +16,14 @@ pub struct Seen {
 
 pub struct Watched {
     base: Arc<dyn World>,
-    /// `None` if nothing is noted.
-    seen: Option<Mutex<Seen>>,
-    removed: foldhash::HashSet<PathBuf>,
+    seen: Mutex<Seen>,
 }
 
 impl Watched {
-    pub fn noting(base: Arc<dyn World>) -> Watched {
+    pub fn new(base: Arc<dyn World>) -> Watched {
         Watched {
             base,
-            seen: Some(Mutex::default()),
-            removed: Default::default(),
-        }
-    }
-
-    pub fn after_removing(base: Arc<dyn World>, removed: foldhash::HashSet<PathBuf>) -> Watched {
-        Watched {
-            base,
-            seen: None,
-            removed,
+            seen: Mutex::default(),
         }
     }
 
@@ -45,9 +34,7 @@ impl Watched {
     }
 
     fn note(&self, change: impl FnOnce(&mut Seen)) {
-        if let Some(seen) = &self.seen {
-            change(&mut seen.lock().unwrap_or_else(PoisonError::into_inner));
-        }
+        change(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner));
     }
 }
 
@@ -79,7 +66,7 @@ impl World for Watched {
     }
 
     fn was_removed(&self, path: &Path) -> bool {
-        self.removed.contains(&self.base.absolute(path)) || self.base.was_removed(path)
+        self.base.was_removed(path)
     }
 
     fn working_folder(&self) -> &Path {

@@ -10,7 +10,7 @@ use crate::diagnostic::Diagnostic;
 use crate::evaluation::{Goal, Setup, evaluate};
 use crate::flavor::Flavor;
 use crate::ids::Id;
-use crate::inputs::{Flag, ValueSource, as_argument};
+use crate::inputs::{Flag, ValueSource, as_argument, automatic_rank};
 use crate::parallel;
 use crate::preflight::{Job, Prepared};
 use crate::value::Value;
@@ -43,7 +43,7 @@ pub fn known_inputs(
         .filter(|file| file.can_be_passed());
     let (mut automatic, named): (Vec<&ValueFile>, Vec<&ValueFile>) =
         files.partition(|file| file.is_automatic_in(folder));
-    automatic.sort_by_key(|file| paths::name_of(&file.path).contains(".auto."));
+    automatic.sort_by_key(|file| automatic_rank(paths::name_of(&file.path)));
     // They are named here, as listing the folder for each input would take quadratic time.
     let automatic: Vec<_> = automatic.iter().map(|file| source_of(&file.path)).collect();
 

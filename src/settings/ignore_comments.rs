@@ -1,6 +1,6 @@
 //! `# tfguard:ignore CODE`, on a line or in the comments just above it.
 
-use crate::diagnostic::{Code, Diagnostic, quote, say};
+use crate::diagnostic::{Code, Diagnostic, Topic, quote, say};
 use crate::lints;
 use crate::source::{File, Sources};
 
@@ -55,6 +55,7 @@ pub fn unknown_codes(file: &File) -> Vec<Diagnostic> {
                     Code::NOT_CHECKED,
                     say!("this comment silences nothing: {}", problem),
                 )
+                .about(Topic::Comment)
                 .at(span, ""),
             );
         }

@@ -27,6 +27,8 @@ pub struct File {
     pub kind: FileKind,
     pub name: String,
     pub bytes: Vec<u8>,
+    /// `init` put it there, so it is not the user's to edit.
+    pub is_installed: bool,
     /// Where its first byte lies in the address space of spans.
     base: u32,
     line_starts: OnceLock<Vec<usize>>,
@@ -47,19 +49,18 @@ impl File {
             kind,
             name,
             bytes,
+            is_installed: false,
             base,
             line_starts: OnceLock::new(),
             is_utf8: OnceLock::new(),
         }
     }
 
+    /// The start of the name of a file that Terragrunt would generate.
+    pub const GENERATED: &str = "<generated>/";
+
     pub fn is_on_disk(&self) -> bool {
         !self.name.starts_with('<')
-    }
-
-    /// Whether `init` put it there, so that it is not the user's to edit.
-    pub fn is_installed(&self) -> bool {
-        self.name.starts_with(".terraform/") || self.name.contains("/.terraform/")
     }
 
     pub fn span(&self, range: Range<usize>) -> Span {

@@ -20,7 +20,13 @@ struct Shelf {
 }
 
 impl Shelf {
-    fn add(&mut self, kind: FileKind, name: String, bytes: Vec<u8>) -> Arc<File> {
+    fn add(
+        &mut self,
+        kind: FileKind,
+        name: String,
+        bytes: Vec<u8>,
+        is_installed: bool,
+    ) -> Arc<File> {
         // The gap keeps the end of one file apart from the start of the next.
         let base = self.files.last().map_or(1, |last| last.whole().end + 1);
         let end = base as usize + bytes.len() + 1;
@@ -28,7 +34,9 @@ impl Shelf {
             u32::try_from(end).is_ok(),
             "more than 4 GiB of text was read"
         );
-        let file = Arc::new(File::new(kind, name, bytes, base));
+        let mut file = File::new(kind, name, bytes, base);
+        file.is_installed = is_installed;
+        let file = Arc::new(file);
         self.files.push(file.clone());
         file
     }
@@ -53,7 +61,7 @@ impl Sources {
     /// Takes in a text that is no file.
     pub fn add(&self, kind: FileKind, name: String, bytes: Vec<u8>) -> Arc<File> {
         let mut shelf = self.shelf.write().unwrap_or_else(PoisonError::into_inner);
-        shelf.add(kind, name, bytes)
+        shelf.add(kind, name, bytes, false)
     }
 
     pub fn open(&self, kind: FileKind, path: &Path) -> Result<Arc<File>, ReadError> {
@@ -72,12 +80,13 @@ impl Sources {
             return Ok(file.clone());
         }
         let bytes = decode(self.world.read(path)?);
+        let is_installed = self.world.is_installed(&key.1);
         let mut shelf = self.shelf.write().unwrap_or_else(PoisonError::into_inner);
         // Another thread may have read it meanwhile.
         if let Some(file) = shelf.opened.get(&key) {
             return Ok(file.clone());
         }
-        let file = shelf.add(kind, key.1.clone(), bytes);
+        let file = shelf.add(kind, key.1.clone(), bytes, is_installed);
         shelf.opened.insert(key, file.clone());
         Ok(file)
     }

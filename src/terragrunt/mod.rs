@@ -34,6 +34,7 @@ use std::path::{Path, PathBuf};
 
 pub const UNIT_FILE: &str = "terragrunt.hcl";
 pub const JSON_UNIT_FILE: &str = "terragrunt.hcl.json";
+pub const STACK_FILE: &str = "terragrunt.stack.hcl";
 
 /// What `terragrunt plan` gives the engine in one folder. Paths are absolute.
 pub struct Unit {

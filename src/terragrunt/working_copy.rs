@@ -1,6 +1,7 @@
 //! A module as Terragrunt prepares it: with the unit's own files and the generated ones beside its own.
 
 use super::{Contents, Unit};
+use crate::source::File;
 use crate::world::paths::{self, folder_of, name_of};
 use crate::world::{EntryKind, FolderEntry, ReadError, World};
 use std::collections::BTreeMap;
@@ -166,5 +167,5 @@ impl World for WorkingCopy {
 
 /// What reports call a file that exists only once Terragrunt has written it.
 pub fn generated_name(path: &Path) -> String {
-    format!("<generated>/{}", name_of(path))
+    format!("{}{}", File::GENERATED, name_of(path))
 }

@@ -96,7 +96,7 @@ const DESCRIPTIONS: [&str; 33] = [
 ];
 
 /// How the tokens of well-known services begin.
-const TOKEN_PREFIXES: [&str; 20] = [
+const TOKEN_PREFIXES: [&str; 19] = [
     "ENC[",
     "AKIA",
     "ASIA",
@@ -116,7 +116,6 @@ const TOKEN_PREFIXES: [&str; 20] = [
     "sk-proj-",
     "hvs.",
     "eyJ",
-    "Bearer ",
 ];
 
 /// The words of `db_password`, `dbPassword` or `DB-PASSWORD2`.
@@ -223,7 +222,7 @@ pub fn is_secret_name(name: &str) -> bool {
     !is_identifier && !is_one_of(previous, &DESCRIPTIONS)
 }
 
-/// Whether a text holds a PEM block, a known kind of token, a URL with a password, or `password=...`.
+/// Whether a text holds a PEM block, a known kind of token, a login with a password, or `password=...`.
 pub fn looks_secret(text: &str) -> bool {
     const SHORTEST_TOKEN: usize = 16;
     if text.len() >= SHORTEST_TOKEN {
@@ -232,25 +231,31 @@ pub fn looks_secret(text: &str) -> bool {
             return true;
         }
     }
+    if text.starts_with("Bearer ") {
+        return true;
+    }
     memchr::memchr2_iter(b':', b'=', text.as_bytes()).any(|at| {
         let (before, after) = text.split_at(at);
-        has_password_in_url(after) || assigns_a_secret(before, after)
+        has_password_in_login(after) || assigns_a_secret(before, after)
     })
 }
 
-/// Whether `from_colon` is the `://user:password@host` of a URL.
-fn has_password_in_url(from_colon: &str) -> bool {
+/// Whether `from_colon` is the `://user:password@host` of a URL, or the `:password@tcp(host)` of a MySQL source name.
+fn has_password_in_login(from_colon: &str) -> bool {
     const LONGEST_LOGIN: usize = 300;
-    let Some(rest) = from_colon.strip_prefix("://") else {
+    let text = &from_colon[..from_colon.floor_char_boundary(LONGEST_LOGIN)];
+    let Some((login, _)) = text.split_once('@') else {
         return false;
     };
-    let rest = &rest[..rest.floor_char_boundary(LONGEST_LOGIN)];
-    let login = rest
-        .split_whitespace()
-        .next()
-        .and_then(|url| url.split_once('@'));
-    let user_and_password = login.and_then(|(login, _)| login.split_once(':'));
-    user_and_password.is_some_and(|(user, password)| !user.contains('/') && !password.is_empty())
+    if login.contains(char::is_whitespace) {
+        return false;
+    }
+    match login.strip_prefix("://") {
+        Some(login) => login
+            .split_once(':')
+            .is_some_and(|(user, password)| !user.contains('/') && !password.is_empty()),
+        None => text.contains("@tcp(") || text.contains("@unix("),
+    }
 }
 
 /// Whether a text, cut before a `=` or `:`, gives a value to a secret's name.
@@ -379,6 +384,8 @@ mod tests {
             "Server=a;Password=b;",
             r#"{"private_key":"x"}"#,
             "token: abc",
+            "app:p@w@tcp(db:3306)/x",
+            "Bearer abc",
         ];
         for text in secrets {
             assert!(looks_secret(text), "{text}");
@@ -388,6 +395,7 @@ mod tests {
             "ssh://git@example.test/a",
             "arn:aws:secretsmanager:r:1:secret:db",
             "a=b",
+            "user:ann@example.test",
         ];
         for text in others {
             assert!(!looks_secret(text), "{text}");

@@ -17,6 +17,8 @@ pub struct Resolved<'a> {
     pub supplied: &'a Supplied,
     pub value: Value,
     pub is_secret: bool,
+    /// A target says that the pipeline sets it.
+    is_set_elsewhere: bool,
     pub printer: Printer,
     pub sources: &'a Sources,
 }
@@ -51,6 +53,7 @@ impl<'a> Resolved<'a> {
                 value
             },
             is_secret,
+            is_set_elsewhere: evaluation.opaque_variables[id],
             printer,
             sources: setup.sources,
         }
@@ -61,7 +64,9 @@ impl<'a> Resolved<'a> {
     }
 
     pub fn is_unset(&self) -> bool {
-        matches!(self.supplied, Supplied::Unset) && self.variable.is_required()
+        matches!(self.supplied, Supplied::Unset)
+            && self.variable.is_required()
+            && !self.is_set_elsewhere
     }
 
     /// Any value that belongs to this variable, on one line.
@@ -78,7 +83,9 @@ impl<'a> Resolved<'a> {
         match self.supplied {
             _ if self.value.is_known() => None,
             _ if self.is_unset() => Some("not set"),
-            Supplied::Value(_) if !self.variable.is_opaque => Some("invalid"),
+            Supplied::Value(_) if !self.variable.is_opaque && !self.is_set_elsewhere => {
+                Some("invalid")
+            }
             _ => Some("unknown"),
         }
     }

@@ -153,6 +153,22 @@ impl dyn World + '_ {
         }
     }
 
+    /// Whether `init` put the file of this name there: it lies in `.terraform`, or among the modules of `TF_DATA_DIR`.
+    pub fn is_installed(&self, name: &str) -> bool {
+        let is_in_own_data_folder = |folder: String| {
+            // A relative one starts at some root module.
+            let folder = paths::clean(Path::new(&folder));
+            let end: PathBuf = folder.iter().skip_while(|part| *part == "..").collect();
+            let modules = end.join("modules");
+            let file = self.absolute(Path::new(name));
+            end.file_name().is_some() && file.ancestors().any(|above| above.ends_with(&modules))
+        };
+        name.split('/').any(|folder| folder == ".terraform")
+            || self
+                .setting("TF_DATA_DIR")
+                .is_some_and(is_in_own_data_folder)
+    }
+
     /// The absolute path that the engine will see for a folder. Where links allow several, Go prefers
     /// the one in `PWD`.
     pub fn as_the_shell_has_it(&self, folder: &Path) -> Option<PathBuf> {

@@ -11,8 +11,8 @@ use std::sync::Arc;
 pub struct Overlay {
     base: Option<Arc<dyn World>>,
     working_folder: PathBuf,
-    /// By absolute path, with links resolved. `None` hides a file of the base.
-    files: BTreeMap<PathBuf, Option<Arc<[u8]>>>,
+    /// By absolute path, with links resolved.
+    files: BTreeMap<PathBuf, Arc<[u8]>>,
     variables: BTreeMap<OsString, OsString>,
 }
 
@@ -40,7 +40,7 @@ impl Overlay {
 
     /// Gives a file this content, under every name that leads to it.
     pub fn write(&mut self, path: &Path, bytes: impl Into<Arc<[u8]>>) {
-        self.files.insert(self.key(path), Some(bytes.into()));
+        self.files.insert(self.key(path), bytes.into());
     }
 
     #[cfg(any(test, fuzzing))]
@@ -59,11 +59,9 @@ impl Overlay {
     }
 
     /// The files of this layer inside a folder, at any depth, as paths from it.
-    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a Path, bool)> {
+    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
         let from_folder = self.files.range(folder.to_owned()..);
-        from_folder.map_while(move |(path, content)| {
-            Some((path.strip_prefix(folder).ok()?, content.is_some()))
-        })
+        from_folder.map_while(move |(path, _)| path.strip_prefix(folder).ok())
     }
 
     fn base(&self) -> io::Result<&dyn World> {
@@ -78,9 +76,8 @@ impl Overlay {
 impl World for Overlay {
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         match self.files.get(&self.key(path)) {
-            Some(Some(bytes)) if bytes.len() > MAX_FILE_SIZE => Err(ReadError::TooLarge),
-            Some(Some(bytes)) => Ok(bytes.to_vec()),
-            Some(None) => Err(ReadError::Missing),
+            Some(bytes) if bytes.len() > MAX_FILE_SIZE => Err(ReadError::TooLarge),
+            Some(bytes) => Ok(bytes.to_vec()),
             None if matches!(self.kind(path), Ok(EntryKind::Folder)) => Err(ReadError::Directory),
             None => self.base()?.read(&self.in_base(path)),
         }
@@ -89,9 +86,8 @@ impl World for Overlay {
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {
         let key = self.key(path);
         match self.files.get(&key) {
-            Some(Some(_)) => Ok(EntryKind::File),
-            Some(None) => Err(io::ErrorKind::NotFound.into()),
-            None if self.below(&key).any(|(_, exists)| exists) => Ok(EntryKind::Folder),
+            Some(_) => Ok(EntryKind::File),
+            None if self.below(&key).next().is_some() => Ok(EntryKind::Folder),
             None => self.base()?.kind(&self.in_base(path)),
         }
     }
@@ -105,22 +101,18 @@ impl World for Overlay {
         let key = self.key(folder);
         let listed = match self.base().and_then(|base| base.list(&key)) {
             Ok(listed) => listed,
-            Err(_) if self.below(&key).any(|(_, exists)| exists) => Vec::new(),
+            Err(_) if self.below(&key).next().is_some() => Vec::new(),
             Err(error) => return Err(error),
         };
         let mut kinds: BTreeMap<OsString, EntryKind> = listed
             .into_iter()
             .map(|entry| (entry.name, entry.kind))
             .collect();
-        for (path, exists) in self.below(&key) {
+        for path in self.below(&key) {
             let mut names = path.iter();
             let Some(name) = names.next() else { continue };
-            match (exists, names.next().is_some()) {
-                (true, true) => kinds.insert(name.to_owned(), EntryKind::Folder),
-                (true, false) => kinds.insert(name.to_owned(), EntryKind::File),
-                (false, false) => kinds.remove(name),
-                (false, true) => None,
-            };
+            let kind = names.next().map_or(EntryKind::File, |_| EntryKind::Folder);
+            kinds.insert(name.to_owned(), kind);
         }
         let entries = kinds.into_iter();
         Ok(entries
@@ -130,6 +122,10 @@ impl World for Overlay {
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         self.kind(path).ok().map(|_| self.key(path))
+    }
+
+    fn was_removed(&self, path: &Path) -> bool {
+        self.base().is_ok_and(|base| base.was_removed(path))
     }
 
     fn working_folder(&self) -> &Path {

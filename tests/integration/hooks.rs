@@ -198,6 +198,16 @@ fn what_the_working_tree_lacks_or_hides_comes_from_the_index() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_file_that_is_only_announced_is_no_part_of_the_commit() {
+    let project = committed(&[NEEDS_NUMBER]);
+    project.write("later.tf.json", "{}");
+    git(&project, &["add", "-N", "later.tf.json"]).exits(0);
+    plain_hook(&project);
+    commit(&project, "terraform.tfvars", "size = 1\n").exits(0);
+}
+
+#[test]
+#[ignore = "needs git"]
 fn a_tracked_file_is_checked_though_it_is_ignored() {
     let project = committed(&[NEEDS_NUMBER, ("envs/prod.tfvars", "size = 1\n")]);
     project.write(".gitignore", "*.tfvars\n");

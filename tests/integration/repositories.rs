@@ -278,6 +278,21 @@ fn the_stored_baseline_is_what_is_written_and_hides_only_what_it_lists() {
 }
 
 #[test]
+fn a_file_whose_syntax_error_is_in_the_baseline_is_not_called_fine() {
+    let project = Project::new(&[NEEDS_NUMBER, ("prod.tfvars", "size = [\n")]);
+    project
+        .run("check --baseline old.json --update-baseline")
+        .exits(0)
+        .says("1 unparsed file not checked");
+    let report = project
+        .run("check --baseline old.json --fail-unchecked --format json")
+        .exits(1)
+        .json();
+    assert_eq!(report["unchecked"][0]["kind"], "syntax-error");
+    assert_eq!(report["unchecked"][0]["filename"], "prod.tfvars");
+}
+
+#[test]
 fn updating_a_part_of_the_baseline_keeps_the_rest() {
     let project = with_old_findings();
     project
@@ -396,4 +411,51 @@ generate "p" {
 "#;
     let project = Project::new(&[("main.tf", ""), ("terragrunt.hcl", unit)]);
     project.run("check").says("var.nope").lacks("elm");
+}
+
+#[test]
+fn a_module_in_the_data_folder_is_not_the_users_to_mend() {
+    let call = "module \"net\" {\n source = \"acme/net/aws\"\n version = \"1.0.0\"\n}\n";
+    let manifest = r#"{"Modules":[{"Key":"net","Source":"acme/net/aws","Version":"1.0.0","Dir":"data/modules/net"}]}"#;
+    let project = Project::new(&[
+        ("main.tf", call),
+        ("data/modules/modules.json", manifest),
+        (
+            "data/modules/net/main.tf",
+            "variable \"size\" { default = 1 }\noutput \"o\" { value = var.sise }\n",
+        ),
+    ]);
+    let report = project
+        .run("TF_DATA_DIR=data TFGUARD_FORMAT=json plan")
+        .exits(1);
+    report.says("undeclared-reference").lacks("\"edits\"");
+}
+
+#[test]
+fn a_misspelt_ignore_comment_leaves_nothing_unchecked() {
+    let values = (
+        "terraform.tfvars",
+        "size = 1 # tfguard:ignore no-such-code\n",
+    );
+    let run = Project::new(&[NEEDS_NUMBER, values]).run("check --fail-unchecked");
+    run.exits(0).says("silences nothing");
+}
+
+#[test]
+fn updating_one_root_keeps_what_others_find_in_a_shared_module() {
+    let shared = "variable \"n\" {}\noutput \"o\" { value = [var.n > 0 ? upper([]) : 1, var.n > 1 ? lower([]) : 1] }\n";
+    let call = |n: u8| format!("module \"m\" {{\n source = \"../shared\"\n n = {n}\n}}\n");
+    let project = Project::new(&[
+        ("shared/main.tf", shared),
+        ("a/main.tf", &call(1)),
+        ("b/main.tf", &call(2)),
+    ]);
+    project
+        .run("check --baseline old.json --update-baseline")
+        .exits(0)
+        .says("the 2 in the baseline");
+    project
+        .run("check a --baseline old.json --update-baseline")
+        .exits(0);
+    project.run("check --baseline old.json").exits(0);
 }

@@ -49,14 +49,16 @@ fn nothing_is_run_and_what_would_need_it_is_said_to_be_unchecked() {
         "live/remote/terragrunt.hcl",
         "terraform { source = \"tfr:///acme/net/none?version=1.0.0\" }\n",
     );
+    project.write("live/all/terragrunt.stack.hcl", "unit \"app\" {}\n");
     project
         .run("check --list")
+        .says("live/all/terragrunt.stack.hcl: it is a stack")
         .says("live/dev/app/terragrunt.hcl: some of its inputs cannot be named offline")
         .says("live/remote/terragrunt.hcl: its `source` must be fetched");
     project
         .run("check --strict")
         .exits(0)
-        .says("3 Terragrunt units not checked");
+        .says("4 Terragrunt units not checked");
     assert!(!project.path("live/dev/app/ran").exists());
 }
 

@@ -195,6 +195,9 @@ fn a_target_gives_the_module_its_files_and_its_workspace() {
         .says("\"w-dev\"");
     run("-chdir=pool eval --target stacks/app:dev -var size=777 var.size").says("777");
     run("-chdir=stacks/app eval --target .:prod var.size*2").says("18");
+    run("vars --target stacks/app:prod token")
+        .exits(0)
+        .says("(unknown)");
 
     run("vars --target stacks/app")
         .exits(2)

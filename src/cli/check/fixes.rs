@@ -1,12 +1,10 @@
 //! `--fix`, `--unsafe-fixes` and `--diff` of `tfguard check`: writes or prints what `fix` keeps.
 
-use crate::cli::output;
-use crate::disclosure::printable;
-use crate::fix::{self, Checked, Hunk, Mended};
+use crate::cli::{diff, output};
+use crate::fix::{self, Checked};
 use crate::words;
 use crate::world::{Disk, World};
 use anyhow::Context;
-use owo_colors::{AnsiColors, OwoColorize};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -36,7 +34,7 @@ pub fn run(
     }
     let mended = fix::mend(world.clone(), arguments.unsafe_fixes, check)?;
     if arguments.diff {
-        output::print(&diff(&mended))?;
+        output::print(&diff::of_fixes(&mended))?;
     } else {
         for change in &mended.changes {
             Disk::replace(
@@ -64,36 +62,4 @@ pub fn run(
         ));
     }
     Ok(())
-}
-
-fn diff(mended: &Mended) -> String {
-    let mut text = String::new();
-    for (change, hunks) in mended.changes.iter().zip(mended.hunks()) {
-        let name = printable(&change.name);
-        text += &format!("--- a/{name}\n+++ b/{name}\n");
-        for Hunk { old, new } in &hunks {
-            text += &format!("@@ -{} +{} @@\n", extent(old), extent(new));
-            text.extend(old.1.iter().map(|own| line('-', own, AnsiColors::Red)));
-            text.extend(new.1.iter().map(|own| line('+', own, AnsiColors::Green)));
-        }
-    }
-    text
-}
-
-/// An empty range is known by the line before it.
-fn extent((start, lines): &(usize, Vec<String>)) -> String {
-    format!("{},{}", start + usize::from(!lines.is_empty()), lines.len())
-}
-
-/// Tabs and the line's ending stay, so that the diff applies.
-fn line(sign: char, text: &str, colour: AnsiColors) -> String {
-    let content = text.strip_suffix("\r\n").or(text.strip_suffix('\n'));
-    let ending = content.map_or("\n\\ No newline at end of file\n", |content| {
-        &text[content.len()..]
-    });
-    let pieces: Vec<String> = content.unwrap_or(text).split('\t').map(printable).collect();
-    format!(
-        "{}{ending}",
-        format!("{sign}{}", pieces.join("\t")).color(colour)
-    )
 }

@@ -3,11 +3,11 @@
 mod fixes;
 mod tables;
 
-use super::{Place, output};
+use super::{Place, environment, output};
 use crate::config::Loader;
 use crate::parallel;
 use crate::report::{Coverage, Format, Report};
-use crate::repository::{self, Baseline, Changes, Choice, Plan};
+use crate::repository::{self, Baseline, Changes, Checked, Choice, Plan, Task, Unchecked};
 use crate::settings::{Mode, Settings};
 use crate::world::{Disk, World};
 use anyhow::{Context, anyhow, bail};
@@ -64,7 +64,7 @@ pub struct Arguments {
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let format = arguments
         .format
-        .map_or_else(|| output::default_format(&*place.world), Ok);
+        .map_or_else(|| environment::format(&*place.world), Ok);
     let format = format.map_err(anyhow::Error::msg)?;
     let named = arguments.named_paths(place)?;
     let changes = arguments.changes(place, &named)?;
@@ -79,12 +79,10 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     fixes::run(&arguments.fixing, world, |world| {
         let loader = Loader::new(world.clone());
         let mut tasks = repository::plan(&loader, &choice)?.tasks;
-        if arguments.providers {
-            tasks.iter_mut().for_each(|task| task.ask_providers());
-        }
-        let checked = repository::check(&loader, &tasks, parallel::threads_for(tasks.len()));
-        let mut findings = Report::new(checked.findings).findings;
-        findings.retain(|finding| changes.as_ref().is_none_or(|it| it.concerns(finding)));
+        let findings = arguments
+            .perform(&loader, &mut tasks, changes.as_ref())
+            .findings;
+        let mut findings = Report::new(findings).findings;
         if let Some((_, baseline)) = &mut arguments.baseline(place, world)? {
             baseline.hide(&mut findings);
         }
@@ -105,18 +103,11 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
             arguments.fail_unchecked && !coverage.unchecked.is_empty(),
         ));
     }
-    if arguments.providers {
-        tasks.iter_mut().for_each(|task| task.ask_providers());
-    }
-    let mut checked = repository::check(&loader, &tasks, parallel::threads_for(tasks.len()));
+    let mut checked = arguments.perform(&loader, &mut tasks, changes.as_ref());
     unchecked.append(&mut checked.unchecked);
-    let coverage = Coverage::new(&tasks, unchecked);
-    if let Some(changes) = &changes {
-        checked.findings.retain(|finding| changes.concerns(finding));
-    }
     let mut report = Report::new(checked.findings);
 
-    let mut hidden = 0;
+    let mut hidden = Vec::new();
     if let Some((path, baseline)) = &mut baseline {
         if arguments.update_baseline {
             baseline.update(&report.findings, &named);
@@ -125,6 +116,8 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         }
         hidden = baseline.hide(&mut report.findings);
     }
+    unchecked.extend(hidden.iter().filter_map(Unchecked::behind_hidden));
+    let coverage = Coverage::new(&tasks, unchecked);
 
     let text = match format {
         _ if arguments.fixing.diff => String::new(),
@@ -133,7 +126,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         _ => report.render(format, &**world),
     };
     output::print(&text)?;
-    let closing = tables::closing_line(&coverage, &report, hidden, changes.is_some());
+    let closing = tables::closing_line(&coverage, &report, hidden.len(), changes.is_some());
     let is_hook = arguments.staged || arguments.pre_commit;
     if format.is_document() || arguments.fixing.diff {
         output::complain(&closing);
@@ -146,6 +139,17 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
 }
 
 impl Arguments {
+    fn perform(&self, loader: &Loader, tasks: &mut [Task], changes: Option<&Changes>) -> Checked {
+        if self.providers {
+            tasks.iter_mut().for_each(Task::ask_providers);
+        }
+        let mut checked = repository::check(loader, tasks, parallel::threads_for(tasks.len()));
+        if let Some(changes) = changes {
+            checked.findings.retain(|finding| changes.concerns(finding));
+        }
+        checked
+    }
+
     /// The paths from the working folder. With none, the folder of `-chdir`.
     fn named_paths(&self, place: &Place) -> anyhow::Result<Vec<PathBuf>> {
         let world = &*place.world;

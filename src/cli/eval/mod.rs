@@ -8,7 +8,7 @@ use super::session::Session;
 use super::target::TargetOption;
 use crate::config;
 use crate::disclosure::{Finding, printable};
-use crate::evaluation::{self, Goal};
+use crate::evaluation::Goal;
 use crate::preflight::Prepared;
 use crate::report::json_text;
 use crate::source::{FileKind, Span};
@@ -111,14 +111,8 @@ fn require_instance(
         kind: ExprKind::Literal(Kind::Bool(true)),
         span: Span::NONE,
     };
-    if evaluation::evaluate(
-        prepared.setup(),
-        Goal::Expression(&scope.path, &anything),
-        |_| false,
-    )
-    .answer
-    .is_none()
-    {
+    let goal = Goal::Expression(&scope.path, &anything);
+    if prepared.evaluate(goal).answer.is_none() {
         bail!(
             "`{address}` does not exist with these inputs, or its key is not known before the plan"
         );
@@ -152,11 +146,7 @@ fn evaluate(
         }));
     }
 
-    let evaluation = evaluation::evaluate(
-        prepared.setup(),
-        Goal::Expression(&scope.path, &expr),
-        |_| false,
-    );
+    let evaluation = prepared.evaluate(Goal::Expression(&scope.path, &expr));
     let value = evaluation.answer.clone().unwrap_or(Value::OPAQUE);
     if value.is_wholly_known() {
         return Ok(value);

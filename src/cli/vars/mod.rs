@@ -9,7 +9,7 @@ use super::Place;
 use super::output::{self, ValueFormat};
 use super::session::Session;
 use super::target::TargetOption;
-use crate::evaluation::{Goal, evaluate};
+use crate::evaluation::Goal;
 use crate::value::print::Printer;
 use crate::vars::Resolved;
 use crate::words;
@@ -60,7 +60,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         ids.push(id);
     }
 
-    let outcome = prepared.judge(evaluate(prepared.setup(), Goal::Variables(&ids), |_| false));
+    let outcome = prepared.judge(prepared.evaluate(Goal::Variables(&ids)));
     let mut findings = prepared.findings(&outcome.diagnostics, &outcome.secrets());
     findings.retain(|finding| finding.is_error());
     output::show(findings);

@@ -1,8 +1,6 @@
 //! The answers of `why` for programs. Its fields are part of the interface: they may be added to, and never changed.
 
-use crate::disclosure::Location;
-use crate::report::json_text;
-use crate::source::Position;
+use crate::report::{Range, json_text};
 use crate::why::{Answer, Cause, Role};
 use serde::Serialize;
 
@@ -19,7 +17,7 @@ struct Entry<'a> {
 #[derive(Serialize)]
 struct Input<'a> {
     path: &'a str,
-    range: Range<'a>,
+    range: Range,
     role: Role,
     related: Vec<Related<'a>>,
 }
@@ -27,21 +25,7 @@ struct Input<'a> {
 #[derive(Serialize)]
 struct Related<'a> {
     message: &'a str,
-    range: Range<'a>,
-}
-
-#[derive(Serialize)]
-struct Range<'a> {
-    filename: &'a str,
-    start: Point,
-    end: Point,
-}
-
-#[derive(Serialize)]
-struct Point {
-    line: usize,
-    column: usize,
-    byte: usize,
+    range: Range,
 }
 
 /// Each answer comes with the title of its error, if it has one.
@@ -59,21 +43,12 @@ pub fn render<'a>(answers: impl Iterator<Item = (Option<&'a str>, &'a Answer)>) 
 fn input(cause: &Cause) -> Input<'_> {
     let related = cause.route.iter().map(|(message, at)| Related {
         message,
-        range: range(at),
+        range: Range::of(at),
     });
     Input {
         path: &cause.path,
-        range: range(&cause.location),
+        range: Range::of(&cause.location),
         role: cause.role,
         related: related.collect(),
-    }
-}
-
-fn range(at: &Location) -> Range<'_> {
-    let point = |Position { line, column, byte }| Point { line, column, byte };
-    Range {
-        filename: &at.name,
-        start: point(at.start),
-        end: point(at.end),
     }
 }

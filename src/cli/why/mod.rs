@@ -3,11 +3,11 @@
 mod json;
 mod text;
 
-use super::Place;
 use super::output::{self, ValueFormat};
 use super::session::Session;
+use super::{Place, environment};
 use crate::config::{Loader, is_module};
-use crate::evaluation::{Goal, evaluate};
+use crate::evaluation::Goal;
 use crate::flavor::Flavor;
 use crate::preflight::{Job, Prepared, chosen_flavor};
 use crate::repository::{self, Choice};
@@ -91,16 +91,15 @@ fn with_why<T>(place: &Place, work: impl FnOnce(&Why<'_>) -> T) -> anyhow::Resul
 }
 
 fn with_job<T>(loader: &Loader, mut job: Job, work: impl FnOnce(&Why<'_>) -> T) -> Option<T> {
-    let switch = loader.world().setting("TFGUARD_PROVIDERS");
-    job.asks_providers =
-        !job.settings.forbids_providers && switch.is_none_or(|switch| switch == "on");
+    job.asks_providers = !job.settings.forbids_providers
+        && environment::allows_providers(loader.world()) == Ok(true);
     let flavor = chosen_flavor(loader.world(), &job.settings).unwrap_or(Flavor::OpenTofu);
     let prepared = Prepared::with_providers_secrets(loader, &job, flavor);
     if !prepared.tree.root().is_whole {
         output::show_module_problems(&prepared);
         return None;
     }
-    let evaluation = evaluate(prepared.setup(), Goal::Everything, |_| false);
+    let evaluation = prepared.evaluate(Goal::Everything);
     let why = Why::new(&evaluation);
     let mut unread = prepared.findings(&prepared.inputs.problems, why.secrets());
     unread.retain(|finding| finding.is_error());

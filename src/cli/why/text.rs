@@ -1,6 +1,7 @@
 //! The answers of `why` for people.
 
-use crate::disclosure::{Location, Step, printable};
+use crate::disclosure::{Step, printable};
+use crate::report::place;
 use crate::why::{Answer, Cause, Explained, Role};
 use owo_colors::OwoColorize;
 use unicode_width::UnicodeWidthStr;
@@ -126,15 +127,4 @@ fn excerpt(step: &Step) -> String {
         step.line,
         marks.cyan()
     )
-}
-
-fn place(at: &Location) -> String {
-    if at.is_on_disk {
-        printable(&format!(
-            "{}:{}:{}",
-            at.name, at.start.line, at.start.column
-        ))
-    } else {
-        printable(&at.name)
-    }
 }

@@ -197,6 +197,9 @@ fn likely_slip(value: &Value, wanted: &Type) -> Option<Message> {
         (Kind::String(text), Type::Number) if Number::parse(text.trim()).is_ok() => {
             from_text("remove the spaces around the number", DIGITS_ALONE)
         }
+        (Kind::String(text), Type::Number) if !text.contains(|c: char| c.is_ascii_digit()) => {
+            from_text("write a number, in digits", DIGITS_ALONE)
+        }
         (Kind::String(_), Type::Number) => DIGITS_ALONE.into(),
         (Kind::String(text), _) if text.trim_start().starts_with(['[', '{']) => {
             "this is text that only looks like a collection; remove the quotes around it, or give the variable a type"

@@ -80,6 +80,14 @@ fn a_complaint_stands_only_if_it_comes_whatever_an_opaque_argument_is() {
 }
 
 #[test]
+fn each_argument_that_a_block_lacks_is_an_error_of_its_own() {
+    let lacks_two =
+        Conduct::Judges(|_| vec![error("colour", "is required"), error("size", "is required")]);
+    let toy = toy_box("").that(lacks_two);
+    toy.blocks("plan").says("2 errors");
+}
+
+#[test]
 fn a_conflict_is_one_error_that_shows_both_values() {
     let toy = toy_box("colour = var.colour\nshade = var.shade").that(Conduct::Judges(|_| {
         vec![
