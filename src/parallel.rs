@@ -30,10 +30,24 @@ pub fn map<T: Sync, R: Send>(items: &[T], verb: &str, work: impl Fn(&T) -> R + S
     map_on(threads_for(items.len()), items, verb, work)
 }
 
+/// For work that takes no more than a moment, and so shows no progress.
+pub fn for_each<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {
+    spread(threads_for(items.len()), items, None, work);
+}
+
 pub fn map_on<T: Sync, R: Send>(
     threads: usize,
     items: &[T],
     verb: &str,
+    work: impl Fn(&T) -> R + Sync,
+) -> Vec<R> {
+    spread(threads, items, Some(verb), work)
+}
+
+fn spread<T: Sync, R: Send>(
+    threads: usize,
+    items: &[T],
+    verb: Option<&str>,
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
     let next = AtomicUsize::new(0);
@@ -51,7 +65,7 @@ pub fn map_on<T: Sync, R: Send>(
     };
     let mut results = std::thread::scope(|scope| {
         let (running, finished) = mpsc::channel::<()>();
-        if std::io::stderr().is_terminal() {
+        if let Some(verb) = verb.filter(|_| std::io::stderr().is_terminal()) {
             let done = &done;
             scope.spawn(move || {
                 show_progress(&finished, || {

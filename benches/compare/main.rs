@@ -94,7 +94,7 @@ fn compare(name: &str, folder: &Path, arguments: &str, peers: &[&str]) -> Result
 }
 
 fn compare_with_bare_exec(small: &Path) -> Result<()> {
-    let commands = ["true", &tfguard("version"), &tfguard("plan")];
+    let commands = ["true version", &tfguard("version"), &tfguard("plan")];
     let times = Place::new(small).time_in_turns(&commands)?;
     let bare = times[0];
     println!("\n| command | time | times a bare exec of {bare:.2} ms |\n| --- | --- | --- |");

@@ -45,6 +45,8 @@ impl<'a> Place<'a> {
             .stdin(Stdio::null())
             // cargo's library path would send every program's loader on a search.
             .env_remove("LD_LIBRARY_PATH")
+            // Given an argument, `true` would load a locale, which is no part of an exec.
+            .env("LC_ALL", "C")
             .env("CHECKPOINT_DISABLE", "1")
             .env("TF_CLI_CONFIG_FILE", "/dev/null")
             .env("TFGUARD_ENGINE", "true")

@@ -2,6 +2,7 @@
 
 use super::{Module, Tree, Unfollowed};
 use crate::flavor::Flavor;
+use crate::parallel;
 use crate::source::Sources;
 use crate::world::World;
 use std::hash::Hash;
@@ -57,6 +58,21 @@ impl Loader {
         let cell = self.modules.cell((folder.to_owned(), flavor));
         cell.get_or_init(|| Arc::new(Module::load(folder, flavor, &self.sources)))
             .clone()
+    }
+
+    /// Loads those of these modules that are new, side by side.
+    pub(super) fn load_together(&self, mut folders: Vec<PathBuf>, flavor: Flavor) {
+        let is_new = |folder: &PathBuf| {
+            let cells = [Flavor::OpenTofu, flavor]
+                .map(|flavor| self.modules.cell((folder.clone(), flavor)));
+            cells.iter().all(|cell| cell.get().is_none())
+        };
+        folders.sort();
+        folders.dedup();
+        folders.retain(is_new);
+        if folders.len() > 1 {
+            parallel::for_each(&folders, |folder| drop(self.module(folder, flavor)));
+        }
     }
 
     /// Without a data folder, only local modules are followed.

@@ -114,6 +114,15 @@ pub fn is_local_source(source: &str) -> bool {
     prefixes.iter().any(|prefix| source.starts_with(prefix))
 }
 
+/// Where the module of a call is.
+#[derive(Clone)]
+struct Located {
+    key: String,
+    real_folder: PathBuf,
+    /// From the working folder.
+    folder: PathBuf,
+}
+
 struct Builder<'a> {
     tree: Tree,
     loader: &'a Loader,
@@ -146,10 +155,17 @@ impl Builder<'_> {
             depth: caller.map_or(0, |(parent, _)| self.tree.nodes[parent].depth + 1),
             key,
         });
+        let located: Table<ModuleCall, Option<Located>> = module
+            .calls
+            .iter()
+            .map(|call| self.located(node, call))
+            .collect();
+        let folders = located.iter().flatten().map(|it| it.folder.clone());
+        self.loader.load_together(folders.collect(), self.flavor);
         let children = module
             .calls
             .with_ids()
-            .map(|(id, call)| self.child(node, id, call));
+            .map(|(id, call)| self.child(node, id, call, located[id].clone()?));
         self.tree.nodes[node].children = children.collect();
         node
     }
@@ -160,12 +176,7 @@ impl Builder<'_> {
         }
     }
 
-    fn child(
-        &mut self,
-        parent: Id<Node>,
-        id: Id<ModuleCall>,
-        call: &ModuleCall,
-    ) -> Option<Id<Node>> {
+    fn located(&self, parent: Id<Node>, call: &ModuleCall) -> Option<Located> {
         let key = match self.tree.nodes[parent].key.as_str() {
             "" => call.name.to_string(),
             above => format!("{above}.{}", call.name),
@@ -174,6 +185,27 @@ impl Builder<'_> {
             return None;
         }
         let real_folder = self.locate(parent, call, &key)?;
+        let start = self.loader.real_path(Path::new("")).unwrap_or_default();
+        let folder = paths::relative(&real_folder, &start);
+        Some(Located {
+            key,
+            real_folder,
+            folder,
+        })
+    }
+
+    fn child(
+        &mut self,
+        parent: Id<Node>,
+        id: Id<ModuleCall>,
+        call: &ModuleCall,
+        located: Located,
+    ) -> Option<Id<Node>> {
+        let Located {
+            key,
+            real_folder,
+            folder,
+        } = located;
         if let Some(limit) = self.limit_for(parent, &real_folder) {
             if self.reached.insert(limit) {
                 let what = format!("`module.{}`", call.name);
@@ -183,10 +215,7 @@ impl Builder<'_> {
             }
             return None;
         }
-        let start = self.loader.real_path(Path::new("")).unwrap_or_default();
-        let module = self
-            .loader
-            .module(&paths::relative(&real_folder, &start), self.flavor);
+        let module = self.loader.module(&folder, self.flavor);
         if module.files.is_empty() || !module.is_whole {
             self.list_problems(&module, &real_folder);
             self.tree.nodes[parent].broken_children.push((id, module));

@@ -156,6 +156,7 @@ impl View<'_> {
         let is_one_leaf = !is_structured(&file.text(file.span(0..file.bytes.len().min(WINDOW))));
         let statements: Vec<u32> = places
             .iter()
+            .filter(|_| file.kind == FileKind::Values)
             .filter_map(|place| self.statement_at(file, *place))
             .collect();
         let (kind, may_be_secret) = (file.kind, self.secrets.cannot_tell_apart(file));

@@ -17,8 +17,8 @@ pub struct Leaf {
     pub is_comment: bool,
 }
 
-/// In the order of the text.
-pub fn leaves(file: &File) -> Vec<Leaf> {
+/// In the order of the text: all that start before the byte `until`, and perhaps more.
+pub fn leaves(file: &File, until: usize) -> Vec<Leaf> {
     match file.kind {
         // Its leaves are those of its decoded value.
         FileKind::Data => return Vec::new(),
@@ -36,7 +36,7 @@ pub fn leaves(file: &File) -> Vec<Leaf> {
         statement: 0,
         leaves: Vec::new(),
     };
-    while outliner.at < file.bytes.len() {
+    while outliner.at < until.min(file.bytes.len()) {
         outliner.token();
     }
     outliner.leaves

@@ -15,6 +15,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
+/// How many bytes past a place in code are outlined with it, for the rest of its line and for places nearby.
+const AHEAD: usize = 2048;
+
 /// It belongs to one job, and nothing is added to it once it is made. So a report does not depend on which other
 /// jobs have run.
 pub struct Secrets<'a> {
@@ -26,7 +29,14 @@ pub struct Secrets<'a> {
     /// For each data file, what was decoded from it.
     pub(super) decodings: foldhash::HashMap<Span, Vec<Decoding>>,
     /// Worked out only for the files that a report shows.
-    outlines: RefCell<foldhash::HashMap<Span, Rc<Vec<Leaf>>>>,
+    outlines: RefCell<foldhash::HashMap<Span, Rc<Outline>>>,
+}
+
+/// The leaves of a file, as far as a report has needed them.
+#[derive(Default)]
+struct Outline {
+    until: usize,
+    leaves: Vec<Leaf>,
 }
 
 impl<'a> Secrets<'a> {
@@ -130,16 +140,24 @@ impl<'a> Secrets<'a> {
         span: Span,
         work: impl FnOnce(&[Leaf]) -> T,
     ) -> T {
-        let outline = || Rc::new(outline::leaves(file));
-        let leaves = self
-            .outlines
-            .borrow_mut()
-            .entry(file.whole())
-            .or_insert_with(outline)
-            .clone();
+        let outline = self.outline(file, file.range(span).end);
+        let leaves = &outline.leaves;
         let first = leaves.partition_point(|leaf| leaf.span.end <= span.start);
         let count = leaves[first..].partition_point(|leaf| leaf.span.start < span.end);
         work(&leaves[first..first + count])
+    }
+
+    fn outline(&self, file: &File, until: usize) -> Rc<Outline> {
+        let mut outlines = self.outlines.borrow_mut();
+        let known = outlines.entry(file.whole()).or_default();
+        if known.until < until {
+            // A second reading takes all the rest, so that there is no third.
+            let is_enough = known.until == 0 && file.kind == FileKind::Configuration;
+            let until = if is_enough { until + AHEAD } else { usize::MAX };
+            let leaves = outline::leaves(file, until);
+            *known = Rc::new(Outline { until, leaves });
+        }
+        known.clone()
     }
 
     /// The secret stretches of a file that overlap a span, in no order.

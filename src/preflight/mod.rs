@@ -15,7 +15,7 @@ use crate::disclosure::{Finding, Secrets};
 use crate::evaluation::{Evaluation, Goal, Setup, evaluate};
 use crate::flavor::Flavor;
 use crate::ids::Id;
-use crate::inputs::{self, Inputs, SourceKind, Supplied};
+use crate::inputs::{self, Inputs, Offer, SourceKind, Supplied};
 use crate::lints::{self, Subject};
 use crate::settings::{self, Settings};
 use crate::source::Sources;
@@ -216,9 +216,13 @@ impl<'a> Prepared<'a> {
         outcome
     }
 
-    /// Evaluates for a command that shows values. What a target lists as set `elsewhere` is opaque.
+    /// Evaluates for a command that shows values. What a target lists as set `elsewhere` is opaque, unless
+    /// `-var` or the environment sets it, as the pipeline would.
     pub fn evaluate<'p>(&'p self, goal: Goal<'p>) -> Evaluation<'p> {
-        evaluate(self.setup(), goal, |id| self.is_listed_as_elsewhere(id))
+        let is_given = |id: Id<Variable>| self.inputs.offers[id].last().is_some_and(Offer::is_text);
+        evaluate(self.setup(), goal, |id| {
+            self.is_listed_as_elsewhere(id) && !is_given(id)
+        })
     }
 
     /// Blames and lints an evaluation of this job.

@@ -3,6 +3,7 @@
 //! It is a stored format. A finding is told by its file, its code, its severity and the declaration that it is in.
 //! So the file holds no value, and stays right when lines move or messages are reworded.
 
+use super::Unchecked;
 use crate::diagnostic::Code;
 use crate::disclosure::{Finding, Location};
 use crate::inputs::is_variable_file;
@@ -93,6 +94,24 @@ impl Baseline {
         let is_hidden =
             |_: &mut Finding| keys.next().and_then(Option::as_ref).is_some_and(is_listed);
         findings.extract_if(.., is_hidden).collect()
+    }
+
+    /// The files within these paths for which it lists a syntax error.
+    pub fn unparsed_files(&self, within: &[PathBuf]) -> Vec<Unchecked> {
+        let world = &self.world;
+        let keys = self
+            .counts
+            .keys()
+            .filter(|key| key.code == Code::SYNTAX_ERROR.name());
+        let files = keys.map(|key| paths::clean(&self.folder.join(&key.file)));
+        files
+            .filter(|file| {
+                within
+                    .iter()
+                    .any(|path| file.starts_with(world.absolute(path)))
+            })
+            .map(|file| Unchecked::unparsed(world.name_of(&file)))
+            .collect()
     }
 
     /// Lists these findings in place of all that it had within the folders and files that were checked.

@@ -99,7 +99,17 @@ impl Git {
 
     /// The files that `git add -N` has announced. The index has them as empty, and a commit leaves them out.
     pub fn announced(&self) -> anyhow::Result<Vec<PathBuf>> {
-        self.paths(&["diff-files", "-z", "--name-only", "--diff-filter=A"])
+        let staged: foldhash::HashSet<PathBuf> = self.staged()?.into_iter().collect();
+        let mut paths = self.paths(&[
+            "diff",
+            "-z",
+            "--cached",
+            "--name-only",
+            "--no-renames",
+            "--ita-visible-in-index",
+        ])?;
+        paths.retain(|path| !staged.contains(path));
+        Ok(paths)
     }
 
     /// What the next commit changes. A renamed file is there under both names.

@@ -64,12 +64,16 @@ impl Unchecked {
     /// What goes unchecked, and unmentioned, because the baseline hides a finding.
     pub fn behind_hidden(finding: &Finding) -> Option<Unchecked> {
         let at = finding.location()?;
-        (finding.code == Code::SYNTAX_ERROR).then(|| Unchecked {
+        (finding.code == Code::SYNTAX_ERROR).then(|| Unchecked::unparsed(at.name.clone()))
+    }
+
+    pub(super) fn unparsed(filename: String) -> Unchecked {
+        Unchecked {
             kind: UncheckedKind::SyntaxError,
-            filename: at.name.clone(),
+            filename,
             reason: "the baseline hides its syntax error; correct that to have it checked"
                 .to_owned(),
-        })
+        }
     }
 
     /// The calls in a tree whose modules are not on disk.

@@ -20,11 +20,12 @@ impl<'a> Frames<'a> {
         let wanted = world.real_path(path)?;
         let is_wanted =
             |file: &Arc<File>| world.real_path(Path::new(&file.name)).as_ref() == Some(&wanted);
-        sources
-            .files()
-            .into_iter()
-            .filter(|file| file.is_on_disk())
-            .find(is_wanted)
+        // Links give a file several names, and modules load in any order.
+        let name = world.name_of(path);
+        let files = sources.files().into_iter().filter(|file| file.is_on_disk());
+        files
+            .filter(is_wanted)
+            .min_by_key(|file| (file.name != name, file.name.clone()))
     }
 
     /// Each instance of the blocks on a line, with only the slots that the line is about.

@@ -22,6 +22,7 @@ mod trace;
 mod trail;
 mod variables;
 
+pub use address::parse as parse_address;
 pub use answer::{Answer, Cause};
 pub use engine_output::{EngineError, errors_in};
 pub use trail::Role;

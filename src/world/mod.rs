@@ -161,7 +161,10 @@ impl dyn World + '_ {
             let end: PathBuf = folder.iter().skip_while(|part| *part == "..").collect();
             let modules = end.join("modules");
             let file = self.absolute(Path::new(name));
-            end.file_name().is_some() && file.ancestors().any(|above| above.ends_with(&modules))
+            let is_of_init = |above: &Path| {
+                above.ends_with(&modules) && self.is_file(&above.join("modules.json"))
+            };
+            end.file_name().is_some() && file.ancestors().any(is_of_init)
         };
         name.split('/').any(|folder| folder == ".terraform")
             || self

@@ -204,6 +204,8 @@ fn a_file_that_is_only_announced_is_no_part_of_the_commit() {
     git(&project, &["add", "-N", "later.tf.json"]).exits(0);
     plain_hook(&project);
     commit(&project, "terraform.tfvars", "size = 1\n").exits(0);
+    std::fs::remove_file(project.path("later.tf.json")).unwrap();
+    commit(&project, "terraform.tfvars", "size = 2\n").exits(0);
 }
 
 #[test]

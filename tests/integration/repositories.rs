@@ -284,6 +284,9 @@ fn a_file_whose_syntax_error_is_in_the_baseline_is_not_called_fine() {
         .run("check --baseline old.json --update-baseline")
         .exits(0)
         .says("1 unparsed file not checked");
+    project
+        .run("check --baseline old.json --list")
+        .says("prod.tfvars: the baseline hides");
     let report = project
         .run("check --baseline old.json --fail-unchecked --format json")
         .exits(1)

@@ -198,6 +198,7 @@ fn a_target_gives_the_module_its_files_and_its_workspace() {
     run("vars --target stacks/app:prod token")
         .exits(0)
         .says("(unknown)");
+    run("eval --target stacks/app:prod -var token=41 var.token+1").says("42");
 
     run("vars --target stacks/app")
         .exits(2)

@@ -97,6 +97,9 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     } = repository::plan(&loader, &choice)?;
     if arguments.list {
         unchecked.extend(repository::unchecked_calls(&loader, &tasks));
+        if let Some((_, baseline)) = &baseline {
+            unchecked.extend(baseline.unparsed_files(&named));
+        }
         let coverage = Coverage::new(&tasks, unchecked);
         output::print(&tables::list(&coverage, format)?)?;
         return Ok(output::status(

@@ -2,9 +2,9 @@
 
 use crate::config::{Module, Tree};
 use crate::evaluation::CallStep;
-use crate::syntax::{ExprKind, Step, StepKind, parse_expression};
-use crate::value::Value;
-use crate::words;
+use crate::source::Text;
+use crate::value::{PathStep, Value};
+use crate::{why, words};
 use anyhow::{Context, bail};
 
 pub struct Scope<'a> {
@@ -46,39 +46,23 @@ impl<'a> Scope<'a> {
 }
 
 /// The name and the key of each call.
-fn calls_in(address: &str) -> Option<Vec<(String, Option<Value>)>> {
-    let ExprKind::Reference(root, steps) = parse_expression(address.as_bytes(), 1).ok()?.kind
-    else {
-        return None;
-    };
-    let word = |step: &Step| match &step.kind {
-        StepKind::Attribute(name) => Some(name.to_string()),
-        _ => None,
-    };
-    let mut steps = steps.iter().peekable();
-    let (mut keyword, mut calls) = (root.to_string(), Vec::new());
-    while keyword == "module" {
-        let name = word(steps.next()?)?;
-        let key = match steps.next_if(|step| word(step).is_none()) {
-            Some(step) => Some(key_in(step)?),
-            None => None,
+fn calls_in(address: &str) -> Option<Vec<(Text, Option<Value>)>> {
+    let steps = why::parse_address(address)?;
+    let (mut rest, mut calls) = (&steps[..], Vec::new());
+    while let [
+        PathStep::Attribute(word),
+        PathStep::Attribute(name),
+        after @ ..,
+    ] = rest
+        && word == "module"
+    {
+        let key = match after.first() {
+            Some(PathStep::Key(key)) => Some(Value::string(key.clone())),
+            Some(PathStep::Index(index)) => Some(Value::from(*index)),
+            _ => None,
         };
-        calls.push((name, key));
-        match steps.next() {
-            Some(step) => keyword = word(step)?,
-            None => return Some(calls),
-        }
+        rest = &after[usize::from(key.is_some())..];
+        calls.push((name.clone(), key));
     }
-    None
-}
-
-fn key_in(step: &Step) -> Option<Value> {
-    let StepKind::Index(key) = &step.kind else {
-        return None;
-    };
-    match &key.kind {
-        ExprKind::Literal(kind) => Some(Value::from(kind.clone())),
-        // A shell has taken the quotes away.
-        _ => Some(Value::string(key.as_keyword()?)),
-    }
+    rest.is_empty().then_some(calls)
 }
