@@ -2,6 +2,7 @@
 
 mod advice;
 mod causes;
+mod choice;
 mod fixed_shapes;
 mod marks;
 mod place;
@@ -10,6 +11,8 @@ mod rules;
 
 pub use place::Place;
 pub use route::route;
+
+pub use choice::with_nearest_choice;
 
 use crate::config::Output;
 use crate::diagnostic::{Diagnostic, Label, Message, plain, quote, say};

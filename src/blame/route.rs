@@ -179,7 +179,7 @@ impl Tracer<'_, '_> {
             let remark = if variable.has_type() {
                 "`any` lets it through unchecked"
             } else {
-                "has no type, so nothing is checked here"
+                "has no type, so any kind of value gets in"
             };
             route.push(Label::new(variable.constraint.span, remark));
         }

@@ -1,10 +1,13 @@
 //! The message for a validation or a condition that is false. It leads with the author's own words.
 
 use super::place::Place;
-use super::{causes, route};
+use super::{causes, route, with_nearest_choice};
+use crate::config::{Module, Variable, choices_in};
 use crate::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
 use crate::eval::Failure;
 use crate::evaluation::{BrokenRule, Evaluation, Site};
+use crate::source::Span;
+use crate::syntax::ExprKind;
 use crate::value::{Origin, Rank, Value, print};
 use crate::words;
 
@@ -19,9 +22,8 @@ pub fn tell(
         let module = evaluation.module(&evaluation.instances[site.instance]);
         plain!("`var.{}`", module.variables[id].name)
     });
-    let about = Place::of(evaluation, origin)
-        .map(|place| about(&place))
-        .or(variable);
+    let place = Place::of(evaluation, origin);
+    let about = place.as_ref().map(about).or(variable);
     let about = about.map(|about| say!(" ({})", about)).unwrap_or_default();
 
     let text = words::shorten(rule.message.as_str().unwrap_or_default().trim(), 2000);
@@ -50,8 +52,34 @@ pub fn tell(
     told.notes.extend(lines.map(|line| quoted(line, "")));
     let why_not = "its `error_message` is not shown, because it holds a secret";
     told = told.note(authors_words(&rule.message, Message::default(), why_not));
+    if let (Some(place), Some(id)) = (&place, rule.variable) {
+        let module = evaluation.module(&evaluation.instances[site.instance]);
+        let choices = choices_of(&module.variables[id], failure.at, module);
+        // If it is one of them, it is refused for some other reason.
+        if place
+            .value
+            .as_str()
+            .is_some_and(|text| choices.iter().all(|choice| choice != text))
+        {
+            told = with_nearest_choice(told, &choices, &place.value, evaluation.setup.sources);
+        }
+    }
     let route = route::trace(evaluation, origin, site, failure.subject);
     causes::add(evaluation, told, failure, site, route).with(failure.at, "this is false")
+}
+
+/// The strings that the validation with this condition compares some value with, as that value is.
+fn choices_of(variable: &Variable, condition: Span, module: &Module) -> Vec<String> {
+    let rules = variable
+        .validations
+        .iter()
+        .filter(|rule| rule.test.span == condition);
+    rules
+        .flat_map(|rule| choices_in(&rule.test, module))
+        .filter(|choices| matches!(choices.subject.ungrouped().kind, ExprKind::Reference(..)))
+        .flat_map(|choices| choices.values)
+        .filter_map(|value| value.as_str().map(str::to_owned))
+        .collect()
 }
 
 const NO_MESSAGE: &str = "the condition is false";

@@ -151,6 +151,12 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
     if !no_color.is_empty() {
         output::turn_colour_off();
     }
+    if rest
+        .iter()
+        .any(|argument| argument.as_encoded_bytes().starts_with(b"-chdir="))
+    {
+        bail!("`-chdir=DIR` goes before the command");
+    }
     let head = ["tfguard", invocation.command.unwrap_or_default()].map(OsString::from);
     let command = Cli::try_parse_from(head.into_iter().chain(rest))?.command;
     if !flags.is_empty()

@@ -32,7 +32,7 @@ impl TargetOption {
         // A pattern that does not fit this one module is about others.
         let patterns = settings.targets.iter();
         let expanded = patterns.filter_map(|pattern| pattern.expand(&[&place], world).ok());
-        let mut targets: Vec<Target> = expanded.flatten().collect();
+        let mut targets: Vec<Target> = expanded.flat_map(|it| it.targets).collect();
         targets.retain(|target| target.module == place);
         if targets.is_empty() {
             bail!("no `[[target]]` in {FILE_NAME} has the module `{module}`");

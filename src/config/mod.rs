@@ -3,6 +3,7 @@
 mod arguments;
 mod blocks;
 mod broken;
+mod choices;
 mod files;
 mod json;
 mod loader;
@@ -21,6 +22,7 @@ pub use blocks::{
     Condition, Dynamic, Import, Local, ModuleCall, Output, Repetition, Resource, ResourceMode,
     resource_address,
 };
+pub use choices::{Choices, choices_in};
 pub use files::{is_configuration, is_module};
 pub use loader::Loader;
 pub use manifest::satisfies;

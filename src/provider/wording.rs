@@ -3,12 +3,12 @@
 use super::Locked;
 use super::refusal::{Place, Reason, Refusal, Said};
 use super::tree::Source;
-use crate::blame::{Blame, route};
-use crate::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, Topic, plain, quote, say};
+use crate::blame::{Blame, route, with_nearest_choice};
+use crate::diagnostic::{Code, Datum, Diagnostic, Message, Topic, plain, quote, say};
 use crate::eval::{Actor, Failure};
 use crate::evaluation::{Argument, Evaluation, ResourceInstance};
 use crate::functions::Fault;
-use crate::source::{Sources, Span, Text};
+use crate::source::{Span, Text};
 use crate::value::{Mismatch, Origin, Role, Value, print};
 use crate::words;
 
@@ -306,38 +306,6 @@ fn alternatives(choices: &[String], value: &Value) -> Message {
         None => choice.clone(),
     };
     Message::plain(joined(&choices.iter().map(spelt).collect::<Vec<_>>(), "or"))
-}
-
-/// Offers the choice that the value is most likely a slip for.
-fn with_nearest_choice(
-    told: Diagnostic,
-    choices: &[String],
-    value: &Value,
-    sources: &Sources,
-) -> Diagnostic {
-    let text = value.as_str().unwrap_or_default();
-    let Some(nearest) = words::nearest(text, choices.iter().map(String::as_str)) else {
-        return told;
-    };
-    let spelt = print::quoted(nearest);
-    // A computed value, or the text of a flag, is not edited by writing a string over it.
-    let span = value.origin.span;
-    if value.origin.role != Role::Written || sources.text(span) != print::quoted(text) {
-        return told.help(quote::about(
-            value,
-            format!("the nearest choice is `{spelt}`"),
-            "",
-        ));
-    }
-    let help = quote::about(value, format!("write `{spelt}`"), "");
-    let mut alike = choices
-        .iter()
-        .filter(|choice| choice.eq_ignore_ascii_case(text));
-    let has_one_reading =
-        alike.next().is_some_and(|choice| choice == nearest) && alike.next().is_none();
-    let fix = Fix::replace(Safety::Safe, &help, span, quote::about(value, spelt, ""));
-    told.help(help)
-        .fix_if(Some(fix).filter(|_| has_one_reading))
 }
 
 /// "a, b or c", with a count in place of a long tail.

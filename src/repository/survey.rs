@@ -101,10 +101,12 @@ impl Survey {
         for file in &files {
             survey.note_variable_file(file);
         }
+        let mut passed_over = Vec::new();
         for own in survey.settings.all() {
-            survey.add_targets(&own, world);
+            passed_over.extend(survey.add_targets(&own, world));
         }
         let generated = units::add(&mut survey, &found.units, loader, flavor);
+        survey.note_passed_over(&passed_over, &files, world);
         for file in &found.tests {
             survey.add_tests(file, loader);
         }
@@ -154,16 +156,23 @@ impl Survey {
         }
     }
 
-    fn add_targets(&mut self, settings: &Arc<Settings>, world: &dyn World) {
+    /// Returns what the targets pass over: see `Expansion`.
+    fn add_targets(
+        &mut self,
+        settings: &Arc<Settings>,
+        world: &dyn World,
+    ) -> Vec<(PathBuf, PathBuf)> {
+        let mut passed_over = Vec::new();
         let whole = self.modules.ids().map(|id| &self.modules[id]);
         let whole = whole.filter(|module| !module.is_fragment);
         let folders: Vec<&Path> = whole.map(|module| module.folder.as_path()).collect();
         for pattern in &settings.targets {
-            let targets = pattern.expand(&folders, world).unwrap_or_else(|error| {
+            let expansion = pattern.expand(&folders, world).unwrap_or_else(|error| {
                 self.broken_settings.push((settings.folder.clone(), error));
-                Vec::new()
+                Default::default()
             });
-            for target in targets {
+            passed_over.extend(expansion.passed_over);
+            for target in expansion.targets {
                 self.covered.insert(target.module.clone());
                 self.claimed.extend(target.var_files.iter().cloned());
                 self.runs.push(Run {
@@ -174,6 +183,34 @@ impl Survey {
                         "a `[[target]]` says so",
                     )
                 });
+            }
+        }
+        passed_over
+    }
+
+    /// A file that a target names is paired with nothing else, so no run tries it on a module that is passed over.
+    fn note_passed_over(
+        &mut self,
+        pairs: &[(PathBuf, PathBuf)],
+        files: &[VariableFile],
+        world: &dyn World,
+    ) {
+        let files: foldhash::HashMap<_, _> = files.iter().map(|file| (&file.path, file)).collect();
+        for (folder, path) in pairs {
+            let (Some(id), Some(file)) = (self.modules.at(folder), files.get(path)) else {
+                continue;
+            };
+            let variables = &self.modules[id].config.variables;
+            if self.claimed.contains(path)
+                && !self.covered.contains(folder)
+                && !self.modules.is_called(id)
+                && file.names.iter().any(|name| variables.get(name).is_some())
+            {
+                let module = world.name_of(folder);
+                let reason = format!(
+                    "its `[[target]]` finds no `{{env}}` for `{module}`, so it is not tried there; add that module's file, or give it a `[[target]]` of its own"
+                );
+                self.leave_out(UncheckedKind::VariableFile, path, reason);
             }
         }
     }

@@ -1,10 +1,12 @@
 //! What `check` could not check, why, and what would mend that.
 
+use super::Task;
 use crate::config::{ModuleCall, Tree, Unfollowed, is_local_source};
 use crate::diagnostic::Code;
 use crate::disclosure::Finding;
 use crate::source::Sources;
 use crate::words;
+use crate::world::paths;
 use serde::Serialize;
 use std::collections::BTreeMap;
 
@@ -25,6 +27,14 @@ pub enum UncheckedKind {
 }
 
 impl UncheckedKind {
+    /// Whether only performing a run shows it, which `--list` does not do.
+    pub fn needs_a_run(self) -> bool {
+        matches!(
+            self,
+            UncheckedKind::Limit | UncheckedKind::Provider | UncheckedKind::InternalError
+        )
+    }
+
     fn noun(self) -> &'static str {
         match self {
             UncheckedKind::VariableFile => "variable file",
@@ -65,6 +75,20 @@ impl Unchecked {
     pub fn behind_hidden(finding: &Finding) -> Option<Unchecked> {
         let at = finding.location()?;
         (finding.code == Code::SYNTAX_ERROR).then(|| Unchecked::unparsed(at.name.clone()))
+    }
+
+    /// What the settings keep from a check that asks for providers.
+    pub fn forbidden_providers(task: &Task) -> Option<Unchecked> {
+        let module = task
+            .module
+            .as_ref()
+            .filter(|_| task.settings.forbids_providers)?;
+        Some(Unchecked {
+            kind: UncheckedKind::Provider,
+            filename: paths::display(module),
+            reason: "`providers = false` in `.tfguard.toml` keeps its providers from being asked"
+                .to_owned(),
+        })
     }
 
     pub(super) fn unparsed(filename: String) -> Unchecked {

@@ -33,6 +33,13 @@ pub struct Target {
     env: Option<String>,
 }
 
+#[derive(Default)]
+pub struct Expansion {
+    pub targets: Vec<Target>,
+    /// Each module for which `{env}` finds no file, with each shared file that it therefore does not get.
+    pub passed_over: Vec<(PathBuf, PathBuf)>,
+}
+
 impl Target {
     /// What tells it from the module's other targets: `{env}`, or its workspace, or the stem of its last file.
     pub fn name(&self) -> Option<String> {
@@ -43,8 +50,8 @@ impl Target {
 }
 
 impl TargetPattern {
-    /// A path that exists as it is written is never a pattern, whatever characters it has.
-    pub fn expand(&self, modules: &[&Path], world: &dyn World) -> anyhow::Result<Vec<Target>> {
+    /// The runs that it stands for. A path that exists as it is written is never a pattern, whatever characters it has.
+    pub fn expand(&self, modules: &[&Path], world: &dyn World) -> anyhow::Result<Expansion> {
         let literal = self.path(&self.module);
         let chosen = if is_module(world, &literal) {
             vec![literal.as_path()]
@@ -54,10 +61,17 @@ impl TargetPattern {
             let name = world.name_of(&literal);
             bail!("{FILE_NAME}: the target `{name}` is not a module");
         };
-        let targets = chosen.into_iter();
-        Ok(targets
-            .flat_map(|module| self.for_module(module, world))
-            .collect())
+        let mut expansion = Expansion::default();
+        for module in chosen {
+            let targets = self.for_module(module, world);
+            if targets.is_empty() {
+                let files = self.var_files.iter().map(|file| self.path(file));
+                let shared = files.filter(|file| world.has_entry(file));
+                (expansion.passed_over).extend(shared.map(|file| (module.to_owned(), file)));
+            }
+            expansion.targets.extend(targets);
+        }
+        Ok(expansion)
     }
 
     fn path(&self, written: &str) -> PathBuf {

@@ -6,8 +6,9 @@
 use super::{Entry, Kind, Mark, Value};
 
 /// Words that make a name a secret's, also at the end of a longer word, as in `dbpassword`.
-const SECRET_ENDINGS: [&str; 13] = [
+const SECRET_ENDINGS: [&str; 14] = [
     "password",
+    "pwd",
     "passwd",
     "passphrase",
     "passcode",
@@ -23,9 +24,8 @@ const SECRET_ENDINGS: [&str; 13] = [
 ];
 
 /// Words that do so only when they stand alone.
-const SECRET_WORDS: [&str; 9] = [
+const SECRET_WORDS: [&str; 8] = [
     "pass",
-    "pwd",
     "pw",
     "psk",
     "pat",
@@ -348,6 +348,7 @@ mod tests {
             "adminPassword",
             "DB-PASS",
             "dbpassword2",
+            "dbpwd",
             "api_key",
             "private_key_pem",
             "credentials",

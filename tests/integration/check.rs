@@ -199,3 +199,11 @@ fn finding_nothing_is_said_plainly_and_a_wrong_path_is_a_wrong_call() {
         .exits(2)
         .says("`absent` does not exist");
 }
+
+#[test]
+fn chdir_after_a_command_is_told_where_it_goes() {
+    Project::new(&[("app/main.tf", "")])
+        .run("vars -chdir=app")
+        .exits(2)
+        .says("`-chdir=DIR` goes before the command");
+}

@@ -215,3 +215,36 @@ fn each_sarif_result_is_in_a_real_file() {
         assert_eq!(place["artifactLocation"]["uri"], "app/main.tf", "{flags}");
     }
 }
+
+#[test]
+fn a_validation_offers_its_nearest_choice_unless_the_value_is_secret() {
+    let module = r#"variable "tiers" {
+  type = list(string)
+  validation {
+    condition     = alltrue([for tier in var.tiers : contains(["gold", "silver"], tier)])
+    error_message = "No such tier."
+  }
+}
+"#;
+    let project = Project::new(&[
+        ("main.tf", module),
+        ("terraform.tfvars", "tiers = [\"Gold\"]\n"),
+    ]);
+    project.run("check --fix").exits(0);
+    assert_eq!(project.read("terraform.tfvars"), "tiers = [\"gold\"]\n");
+    project.write("terraform.tfvars", "tiers = [\"silvr\"]\n");
+    project
+        .run("check --fix")
+        .exits(1)
+        .says("write `\"silver\"`")
+        .lacks("applied");
+    project.write(
+        "main.tf",
+        &module.replace("  type", "  sensitive = true\n  type"),
+    );
+    project
+        .run("check")
+        .exits(1)
+        .lacks("write `")
+        .lacks("nearest");
+}

@@ -462,3 +462,24 @@ fn updating_one_root_keeps_what_others_find_in_a_shared_module() {
         .exits(0);
     project.run("check --baseline old.json").exits(0);
 }
+
+#[test]
+fn a_shared_file_that_a_target_keeps_from_a_module_is_not_called_checked() {
+    let target = "[[target]]\nmodule = \"stacks/*\"\n\
+                  var_files = [\"common.tfvars\", \"{module}/{env}.tfvars\"]\n";
+    let project = Project::new(&[
+        (".tfguard.toml", target),
+        ("common.tfvars", "size = \"large\"\n"),
+        ("stacks/a/main.tf", "variable \"size\" { type = string }\n"),
+        ("stacks/a/dev.tfvars", ""),
+        ("stacks/b/main.tf", "variable \"size\" { type = number }\n"),
+        ("stacks/c/main.tf", "variable \"other\" {}\n"),
+    ]);
+    project
+        .run("check --list --fail-unchecked")
+        .exits(1)
+        .says("finds no `{env}` for `stacks/b`")
+        .lacks("for `stacks/c`");
+    project.write("stacks/b/dev.tfvars", "size = 1\n");
+    project.run("check --fail-unchecked").exits(0);
+}

@@ -150,6 +150,10 @@ impl Arguments {
         if let Some(changes) = changes {
             checked.findings.retain(|finding| changes.concerns(finding));
         }
+        if self.providers {
+            let forbidden = tasks.iter().filter_map(Unchecked::forbidden_providers);
+            checked.unchecked.extend(forbidden);
+        }
         checked
     }
 

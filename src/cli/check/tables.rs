@@ -65,7 +65,13 @@ pub fn closing_line(
     }
     if !coverage.unchecked.is_empty() {
         let counts = joined(Unchecked::counts(&coverage.unchecked));
-        line += &format!("; {counts} not checked (`--list` says why)");
+        let needs_a_run = coverage.unchecked.iter().any(|it| it.kind.needs_a_run());
+        let option = if needs_a_run {
+            "--format json"
+        } else {
+            "--list"
+        };
+        line += &format!("; {counts} not checked (`{option}` says why)");
     }
     line
 }

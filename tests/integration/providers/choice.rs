@@ -157,3 +157,16 @@ fn modes_that_may_not_reach_a_resource_only_warn() {
         toy.passes(&format!("{BAD} {mode}")).lacks("error[");
     }
 }
+
+#[test]
+fn a_check_that_may_not_ask_the_providers_does_not_call_them_asked() {
+    let toy = Toy::new(PAINTED);
+    toy.project.write(".tfguard.toml", "providers = false\n");
+    toy.run("check --fail-unchecked").exits(0);
+    toy.run("check --providers --fail-unchecked")
+        .exits(1)
+        .says("1 provider not checked (`--format json` says why)");
+    toy.run("check --providers --format json")
+        .says("`providers = false`");
+    assert_eq!(toy.starts(), 0);
+}
