@@ -12,7 +12,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 /// These only pick or move what they are given, so a key in it goes on as it was.
-const CARRIERS: [&str; 24] = [
+const CARRIERS: [&str; 27] = [
     "try",
     "can",
     "lookup",
@@ -28,6 +28,9 @@ const CARRIERS: [&str; 24] = [
     "tomap",
     "tolist",
     "toset",
+    "tostring",
+    "tonumber",
+    "tobool",
     "distinct",
     "zipmap",
     "chunklist",

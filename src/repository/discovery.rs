@@ -61,17 +61,18 @@ pub struct Found {
 }
 
 impl Found {
-    /// Adds what is below a folder, apart from hidden folders, links to folders and what git ignores.
+    /// Adds what is below a folder, apart from links to folders. What is hidden or ignored counts only if git tracks it.
     pub fn walk(&mut self, top: &Path, world: &dyn World) {
         if !self.walked.insert(top.to_owned()) {
             return;
         }
         let mut ignored = Ignored::new(world);
         let mut has_ignored = false;
+        let mut hidden = Vec::new();
         let unread = world.walk(top, Links::Keep, |entry| {
             let is_folder = entry.kind == EntryKind::Folder;
             let matters = if is_folder {
-                !is_hidden(entry.path)
+                !belongs_to_a_tool(entry.path)
             } else {
                 FileKind::of(entry.path).is_some()
             };
@@ -82,14 +83,16 @@ impl Found {
                 has_ignored = true;
             } else if !is_folder {
                 self.add(entry.path.to_owned(), entry.kind == EntryKind::Link);
+            } else if name_of(entry.path).starts_with('.') {
+                hidden.push(entry.path.to_owned());
             } else if self.walked.insert(entry.path.to_owned()) {
                 return Visit::Enter;
             }
             Visit::Skip
         });
         self.unread_folders.extend(unread);
-        if has_ignored {
-            self.add_tracked(top, world);
+        if has_ignored || !hidden.is_empty() {
+            self.add_tracked(top, has_ignored, hidden, world);
         }
     }
 
@@ -114,14 +117,32 @@ impl Found {
         files.map(|file| folder_of(file).to_owned()).collect()
     }
 
-    /// Adds what git tracks below `top` in spite of an ignore rule. Without git, the rules stand.
-    fn add_tracked(&mut self, top: &Path, world: &dyn World) {
+    /// Adds what git tracks below `top` in spite of an ignore rule, or in hidden folders. Without git, nothing is added.
+    fn add_tracked(
+        &mut self,
+        top: &Path,
+        has_ignored: bool,
+        mut hidden: Vec<PathBuf>,
+        world: &dyn World,
+    ) {
         let Some(git) = Git::around(world) else {
             return;
         };
-        for file in git.tracked_though_ignored().unwrap_or_default() {
+        let mut tracked = Vec::new();
+        if has_ignored {
+            tracked.extend(git.tracked_though_ignored().unwrap_or_default());
+        }
+        // Most repositories have such as `.github`, for which git need not be started.
+        hidden.retain(|folder| holds_what_matters(folder, world));
+        if !hidden.is_empty() {
+            let index = git.index().unwrap_or_default();
+            let files = index.into_iter().map(|entry| entry.path);
+            let hidden: BTreeSet<&Path> = hidden.iter().map(PathBuf::as_path).collect();
+            tracked.extend(files.filter(|file| file.ancestors().any(|it| hidden.contains(it))));
+        }
+        for file in tracked {
             let mut folders = folder_of(&file).ancestors();
-            if folders.find(|folder| *folder == top || is_hidden(folder)) == Some(top) {
+            if folders.find(|folder| *folder == top || belongs_to_a_tool(folder)) == Some(top) {
                 self.add_file(&file, world);
             }
         }
@@ -162,6 +183,22 @@ impl Found {
     }
 }
 
-fn is_hidden(folder: &Path) -> bool {
-    name_of(folder).starts_with('.')
+/// git's own folder, and those that the engines and Terragrunt download into.
+fn belongs_to_a_tool(folder: &Path) -> bool {
+    let name = name_of(folder);
+    name == ".git" || name.starts_with(".terraform") || name.starts_with(".terragrunt-")
+}
+
+fn holds_what_matters(folder: &Path, world: &dyn World) -> bool {
+    let mut holds = false;
+    world.walk(folder, Links::Keep, |entry| {
+        let is_folder = entry.kind == EntryKind::Folder;
+        holds |= !is_folder && FileKind::of(entry.path).is_some();
+        if is_folder && !holds && !belongs_to_a_tool(entry.path) {
+            Visit::Enter
+        } else {
+            Visit::Skip
+        }
+    });
+    holds
 }

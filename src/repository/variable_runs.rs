@@ -37,6 +37,7 @@ pub fn add(survey: &mut Survey, files: &[VariableFile], loader: &Loader, flavor:
     drop(matcher);
     let mut given: BTreeMap<ModuleId, Vec<Given>> = BTreeMap::new();
     let mut has_automatic_files = BTreeSet::new();
+    let mut linked = Vec::new();
     for (file, pairing) in files.iter().zip(pairings) {
         let is_read_through_link = survey.value_links.contains_key(&file.path);
         match (file.obstacle, pairing) {
@@ -52,6 +53,9 @@ pub fn add(survey: &mut Survey, files: &[VariableFile], loader: &Loader, flavor:
             (_, Some(mut pairing)) => {
                 drop_doubtful(survey, file, &mut pairing, loader, flavor);
                 give(&mut given, file, &pairing, &survey.modules);
+                if pairing.evidence == Evidence::Linked {
+                    linked.push((file, pairing.modules));
+                }
             }
             (_, None) if is_read_through_link => {}
             (_, None) => {
@@ -61,6 +65,8 @@ pub fn add(survey: &mut Survey, files: &[VariableFile], loader: &Loader, flavor:
             }
         }
     }
+    let has_files = |id| given.contains_key(&id) || has_automatic_files.contains(&id);
+    name_unlinked_siblings(survey, &linked, has_files, loader);
     for id in survey.modules.ids() {
         let module = &survey.modules[id];
         if let Some(given) = given.get(&id) {
@@ -132,6 +138,44 @@ fn drop_doubtful(
             "it may also be for `{module}`, whose `var.{name}` would refuse it; say which modules it is for in a `[[target]]`"
         );
         survey.leave_out(UncheckedKind::VariableFile, &file.path, reason);
+    }
+}
+
+/// A stack with declarations of its own is often given the same files as the stacks beside it, which link to shared ones.
+fn name_unlinked_siblings(
+    survey: &mut Survey,
+    linked: &[(&VariableFile, Vec<ModuleId>)],
+    has_files: impl Fn(ModuleId) -> bool,
+    loader: &Loader,
+) {
+    let modules = &survey.modules;
+    let parent = |id: ModuleId| folder_of(&modules[id].folder);
+    let mut without_files: BTreeMap<&Path, Vec<&Member>> = BTreeMap::new();
+    for id in modules.ids().filter(|_| !linked.is_empty()) {
+        let module = &modules[id];
+        let is_spoken_for =
+            has_files(id) || modules.is_called(id) || survey.covered.contains(&module.folder);
+        if !is_spoken_for && !module.is_fragment {
+            without_files.entry(parent(id)).or_default().push(module);
+        }
+    }
+    let mut doubts = Vec::new();
+    for (file, linkers) in linked {
+        let parents: BTreeSet<&Path> = linkers.iter().map(|&id| parent(id)).collect();
+        let siblings = parents.iter().filter_map(|it| without_files.get(it));
+        for sibling in siblings.flatten() {
+            let variables = &sibling.config.variables;
+            let is_required = |name: &&Text| variables.get(name).is_some_and(Variable::is_required);
+            if let Some(name) = file.names.iter().find(is_required) {
+                doubts.push((&file.path, loader.world().name_of(&sibling.folder), name));
+            }
+        }
+    }
+    for (file, module, name) in doubts {
+        let reason = format!(
+            "it may also be for `{module}`, which requires `var.{name}`; say which modules it is for in a `[[target]]`"
+        );
+        survey.leave_out(UncheckedKind::VariableFile, file, reason);
     }
 }
 

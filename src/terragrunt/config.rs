@@ -1,5 +1,6 @@
 //! What one Terragrunt file says about the engine's run, and how an include is merged into it.
 
+use super::UNIT_FILE;
 use super::arguments::ExtraArguments;
 use super::generate::{self, Generated};
 use super::inputs::{Inputs, Strategy};
@@ -8,6 +9,7 @@ use super::spelling::Spelling;
 use crate::source::Text;
 use crate::syntax::Body;
 use crate::value::{Entry, Value};
+use crate::world::paths::name_of;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -165,6 +167,10 @@ impl Config {
 /// `None` if the file does not say. A unit that may be planned counts as not excluded.
 fn is_excluded(scope: &FileScope<'_>) -> Option<bool> {
     let Some(exclude) = blocks(scope.body, "exclude").next() else {
+        // Before Terragrunt 0.68, `skip` was not inherited, and a root file had it so as not to be run itself.
+        if scope.place.is_included() && name_of(&scope.place.file) == UNIT_FILE {
+            return None;
+        }
         let skip = scope.attribute(scope.body, "skip")?;
         return Some(skip.as_bool() == Some(true));
     };

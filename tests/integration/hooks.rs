@@ -301,3 +301,20 @@ fn a_staged_file_in_a_hidden_folder_is_checked() {
         .exits(1)
         .says("wrong-type");
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_hidden_folder_is_checked_once_git_tracks_it_unless_it_holds_downloads() {
+    let project = Project::new(&[NEEDS_NUMBER]);
+    for folder in [".infra", ".terraform/modules/a", ".infra/.terragrunt-cache"] {
+        project.write(&format!("{folder}/main.tf"), NEEDS_NUMBER.1);
+        project.write(&format!("{folder}/terraform.tfvars"), "size = \"many\"\n");
+    }
+    git(&project, &["init", "-q"]).exits(0);
+    Run::of(project.real(TFGUARD).arg("check")).exits(0);
+    git(&project, &["add", "."]).exits(0);
+    Run::of(project.real(TFGUARD).arg("check"))
+        .exits(1)
+        .says(".infra/terraform.tfvars:1")
+        .says(": 1 error\n");
+}

@@ -169,6 +169,23 @@ fn a_mistake_in_a_linked_file_is_told_once() {
 }
 
 #[test]
+fn a_stack_beside_those_that_link_to_shared_declarations_is_named_as_not_checked() {
+    let project = Project::new(&[
+        ("environments/variables.tf", NEEDS_NUMBER.1),
+        ("environments/prod/prod.tfvars", "size = 1\n"),
+        ("stacks/app/main.tf", ""),
+        ("stacks/dns/main.tf", "variable \"size\" { default = 1 }\n"),
+    ]);
+    project.link("../../environments/variables.tf", "stacks/app/variables.tf");
+    project.run("check --fail-unchecked").exits(0);
+    project.write("stacks/dns/main.tf", NEEDS_NUMBER.1);
+    project.run("check --fail-unchecked").exits(1);
+    project
+        .run("check --list")
+        .says("prod.tfvars: it may also be for `stacks/dns`, which requires `var.size`");
+}
+
+#[test]
 fn a_finding_in_code_names_the_inputs_that_it_arises_with() {
     let module = "variable \"on\" {}\nvariable \"zone\" { default = null }\noutput \"o\" { value = \"a.${var.zone}\" }\n";
     let project = Project::new(&[

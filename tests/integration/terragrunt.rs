@@ -168,3 +168,20 @@ fn inputs_are_those_that_terragrunt_renders() {
     assert_eq!(inputs.len(), 5);
     assert_eq!(report.matches("Agrees").count(), inputs.len(), "{report}");
 }
+
+#[test]
+fn the_skip_of_a_root_file_is_not_inherited_and_an_exclude_block_is() {
+    let project = live();
+    let root = project.read("live/terragrunt.hcl");
+    project.write("live/terragrunt.hcl", &format!("{root}skip = true\n"));
+    project.write(
+        "live/dev/app/terragrunt.hcl",
+        &format!("{UNIT}skip = true\n"),
+    );
+    assert_eq!(runs(&project, ""), ["code: live/prod/app/terragrunt.hcl"]);
+    let exclude = "exclude {\n  if = true\n  actions = [\"all\"]\n}\n";
+    project.write("live/terragrunt.hcl", &format!("{root}{exclude}"));
+    project
+        .run("check --list")
+        .says("live/prod/app/terragrunt.hcl: Terragrunt is told not to plan it");
+}

@@ -239,7 +239,7 @@ impl<'t> Tracer<'t> {
                 }
             }
             // A count or a verdict holds nothing of what it is about.
-            ("length" | "can", _) => {}
+            ("length" | "can" | "fileexists", _) => {}
             ("element", [list, _]) => {
                 self.expression(node, list, &joined(&[Select::Each], parts), names)
             }
@@ -254,6 +254,8 @@ impl<'t> Tracer<'t> {
             }
             // The file's text is secret. Its path is not.
             ("file" | "filebase64", _) => self.want_from_call(expr, &[]),
+            // The names that it finds lie below the folder, and hold nothing of that.
+            ("fileset", [_, pattern]) => self.expression(node, pattern, &[], names),
             ("templatefile", [_, given]) => {
                 self.want_from_call(expr, &[]);
                 self.expression(node, given, &[], names);

@@ -29,9 +29,17 @@ struct Decoder<'a> {
 
 pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
     // To the engines, a byte order mark that is not at the start is text.
-    if has_tag_before_comma(text) || text.rfind('\u{feff}').is_some_and(|at| at > 0) {
+    if text.rfind('\u{feff}').is_some_and(|at| at > 0) {
         return Err(Stop::Unsure);
     }
+    // Nothing may start with `@`. So if the text parses with that for `!`, each `!` is within a text or a comment.
+    if may_have_tag_before_comma(text) && parse(&text.replace('!', "@"), map).is_err() {
+        return Err(Stop::Unsure);
+    }
+    parse(text, map)
+}
+
+fn parse(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
     let unmarked = text.strip_prefix('\u{feff}').unwrap_or(text);
     let input = format!("{unmarked}{LAST_BREAK}");
     let mut parser = Parser::new();
@@ -53,8 +61,8 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
     })
 }
 
-/// libyaml-safer panics on this too.
-fn has_tag_before_comma(text: &str) -> bool {
+/// libyaml-safer panics on such a tag.
+fn may_have_tag_before_comma(text: &str) -> bool {
     let mut before_commas = text
         .split_whitespace()
         .filter_map(|word| Some(word.rsplit_once(',')?.0));
