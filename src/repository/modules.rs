@@ -24,6 +24,8 @@ pub struct Member {
     pub linked_into: BTreeSet<ModuleId>,
     /// It holds parts of other modules, and is never run itself.
     pub is_fragment: bool,
+    /// A name on its path from the top starts with a dot.
+    is_hidden: bool,
 }
 
 pub struct Modules {
@@ -48,12 +50,16 @@ impl Modules {
     pub fn load(found: &Found, top: &Path, loader: &Loader, flavor: Flavor) -> Modules {
         let world = loader.world();
         let folders: Vec<PathBuf> = found.modules().into_iter().collect();
-        let members = parallel::map(&folders, "reading module", |folder| Member {
-            folder: folder.to_path_buf(),
-            path_words: naming::names(folder.strip_prefix(top).unwrap_or(folder)),
-            config: loader.module(&world.relative(folder), flavor),
-            linked_into: BTreeSet::new(),
-            is_fragment: false,
+        let members = parallel::map(&folders, "reading module", |folder| {
+            let from_top = folder.strip_prefix(top).unwrap_or(folder);
+            Member {
+                folder: folder.to_path_buf(),
+                path_words: naming::names(from_top),
+                config: loader.module(&world.relative(folder), flavor),
+                linked_into: BTreeSet::new(),
+                is_fragment: false,
+                is_hidden: (from_top.ancestors()).any(|it| paths::name_of(it).starts_with('.')),
+            }
         });
         let ids = (0..).map(ModuleId);
         let mut modules = Modules {
@@ -141,13 +147,23 @@ impl Modules {
         all.map(Path::to_owned).collect()
     }
 
-    /// Whether a folder such as `fixtures` holds pieces that a test harness puts together.
+    /// Whether a hidden folder, or one such as `fixtures`, holds pieces that Terragrunt or a script puts together.
     pub fn holds_snippets(&self, id: ModuleId) -> bool {
-        let Member { folder, config, .. } = &self[id];
+        let Member {
+            folder,
+            config,
+            is_hidden,
+            ..
+        } = &self[id];
+        let is_named_so = ["fixtures", "snippets", "testdata"].contains(&paths::name_of(folder));
+        let is_set_aside = if config.variables.len() == 0 {
+            is_named_so || *is_hidden
+        } else {
+            *is_hidden && self.at(folder_of(folder)).is_some()
+        };
         let mut problems = config.problems.iter();
-        ["fixtures", "snippets", "testdata"].contains(&paths::name_of(folder))
+        is_set_aside
             && !self.is_called(id)
-            && config.variables.len() == 0
             && problems.any(|problem| problem.code == Code::UNDECLARED_REFERENCE)
     }
 

@@ -71,10 +71,12 @@ pub fn add(survey: &mut Survey, files: &[VariableFile], loader: &Loader, flavor:
         let module = &survey.modules[id];
         if let Some(given) = given.get(&id) {
             survey.runs.extend(runs_with(module, given));
+        } else if survey.covered.contains(&module.folder) {
+            continue;
         } else if survey.modules.holds_snippets(id) {
             let reason = "its files use names that it does not declare, as parts of other modules do; list it in `exclude`";
             survey.leave_out(UncheckedKind::Folder, &module.folder.clone(), reason);
-        } else if !module.is_fragment && !survey.covered.contains(&module.folder) {
+        } else if !module.is_fragment {
             // Callers or units show which of the defaults stay in force.
             let is_for_others =
                 survey.modules.is_called(id) || survey.completed.contains(&module.folder);

@@ -318,3 +318,24 @@ fn a_hidden_folder_is_checked_once_git_tracks_it_unless_it_holds_downloads() {
         .says(".infra/terraform.tfvars:1")
         .says(": 1 error\n");
 }
+
+#[test]
+#[ignore = "needs git"]
+fn pieces_of_a_module_in_a_hidden_folder_are_listed_as_not_checked() {
+    let uses_size = "output \"o\" { value = var.size }\n";
+    let declares_another = format!("variable \"extra\" {{}}\n{uses_size}");
+    let project = Project::new(&[
+        NEEDS_NUMBER,
+        (".staging/part.tf", &declares_another),
+        (".parts/network/part.tf", uses_size),
+    ]);
+    git(&project, &["init", "-q"]).exits(0);
+    git(&project, &["add", "."]).exits(0);
+    Run::of(project.real(TFGUARD).arg("check"))
+        .exits(0)
+        .says("2 folders not checked");
+    project.write(".parts/network/part.tf", &declares_another);
+    Run::of(project.real(TFGUARD).arg("check"))
+        .exits(1)
+        .says("error[undeclared-reference]");
+}
