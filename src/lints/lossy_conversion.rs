@@ -128,6 +128,13 @@ fn is_identifier_with_zeros(spelling: &str) -> bool {
         && spelling.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// As most numbers are. Every format reads these in decimal and exactly, so they need no trial conversion.
+fn is_short_whole_number(spelling: &[u8]) -> bool {
+    matches!(spelling, [b'1'..=b'9', ..])
+        && spelling.len() <= 9
+        && spelling.iter().all(u8::is_ascii_digit)
+}
+
 /// A number or a YAML bool that does not read as it was written once it is text.
 pub(super) struct Loss {
     written: Value,
@@ -138,10 +145,13 @@ pub(super) struct Loss {
 
 impl Loss {
     pub(super) fn of(sources: &Sources, written: &Value) -> Option<Loss> {
-        let text = convert(written, &Type::String).ok()?.as_text()?.clone();
         let file = sources.file(written.origin.span)?;
         let spelling = file.bytes.get(file.range(written.origin.span))?;
-        if written.origin.role != Role::Written || spelling.eq_ignore_ascii_case(text.as_bytes()) {
+        if written.origin.role != Role::Written || is_short_whole_number(spelling) {
+            return None;
+        }
+        let text = convert(written, &Type::String).ok()?.as_text()?.clone();
+        if spelling.eq_ignore_ascii_case(text.as_bytes()) {
             return None;
         }
         let spelling = String::from_utf8_lossy(spelling).into_owned();

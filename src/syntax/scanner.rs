@@ -37,7 +37,40 @@ pub struct Lexeme {
 }
 
 /// The first token at or after `at`, past spaces and comments.
-pub fn scan(bytes: &[u8], mut at: usize) -> Lexeme {
+pub fn scan(bytes: &[u8], at: usize) -> Lexeme {
+    let start = at + leading_spaces(&bytes[at..]);
+    match common_token(&bytes[start..]) {
+        Some((token, length)) => Lexeme {
+            token,
+            start,
+            end: start + length,
+        },
+        None => scan_any(bytes, start),
+    }
+}
+
+/// A short cut for the tokens that make up most of a file. `scan_any` gives the same, after a longer set-up.
+fn common_token(bytes: &[u8]) -> Option<(Token, usize)> {
+    let token = match *bytes {
+        [b'a'..=b'z', ..] => {
+            let length = ascii_name_length(bytes);
+            let is_whole = bytes.get(length)?.is_ascii();
+            return is_whole.then_some((Token::Name, length));
+        }
+        [b'\n', ..] => Token::Newline,
+        [b'"', ..] => Token::Quote,
+        [b',', ..] => Token::Comma,
+        [b'=', b' ', ..] => Token::Equals,
+        [b'.', b'a'..=b'z', ..] => Token::Dot,
+        [bracket @ (b'(' | b'[' | b'{'), ..] => Token::Open(bracket),
+        [bracket @ (b')' | b']' | b'}'), ..] => Token::Close(bracket),
+        _ => return None,
+    };
+    Some((token, 1))
+}
+
+#[inline(never)]
+fn scan_any(bytes: &[u8], mut at: usize) -> Lexeme {
     loop {
         at += leading_spaces(&bytes[at..]);
         let (token, length) = match bytes[at..] {
@@ -132,16 +165,18 @@ const IS_IN_NAME: [bool; 256] = {
     table
 };
 
+fn ascii_name_length(bytes: &[u8]) -> usize {
+    let is_in_name = |byte: &&u8| IS_IN_NAME[usize::from(**byte)];
+    bytes.iter().take_while(is_in_name).count()
+}
+
 fn name_length(bytes: &[u8]) -> usize {
     if matches!(bytes, [b'0'..=b'9' | b'-', ..]) {
         return 0;
     }
     let mut length = 0;
     loop {
-        let rest = bytes[length..].iter();
-        length += rest
-            .take_while(|&&byte| IS_IN_NAME[usize::from(byte)])
-            .count();
+        length += ascii_name_length(&bytes[length..]);
         if bytes.get(length).is_none_or(u8::is_ascii) {
             return length;
         }
@@ -195,5 +230,26 @@ fn heredoc_length(bytes: &[u8]) -> Option<usize> {
         [b'\n', ..] => Some(end + 1),
         [b'\r', b'\n', ..] => Some(end + 2),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cut_finds_the_same_tokens() {
+        let ends = ["", " ", "a", ".", "=", ">", "9", "-", "\n", "é", "€"];
+        for first in 0..=u8::MAX {
+            for (second, third) in ends.iter().flat_map(|a| ends.map(|b| (a, b))) {
+                let bytes = [&[first], second.as_bytes(), third.as_bytes()].concat();
+                let [quick, full] = [scan(&bytes, 0), scan_any(&bytes, 0)];
+                assert_eq!(
+                    (quick.token, quick.start, quick.end),
+                    (full.token, full.start, full.end),
+                    "{bytes:?}"
+                );
+            }
+        }
     }
 }
