@@ -1,19 +1,19 @@
 //! What the fuzz targets in `tests/fuzz` call. Each panics if an invariant breaks. No other build exports them.
 
-use crate::config::Loader;
-use crate::diagnostic::Severity;
-use crate::disclosure::{Finding, Secrets};
-use crate::eval::{Context, Evaluator};
-use crate::flavor::Flavor;
-use crate::functions::go_regex;
-use crate::inputs::{AutomaticFiles, Flag};
-use crate::preflight::{Job, Knowledge, Prepared, preflight};
-use crate::report::{Format, Report};
-use crate::repository::{self, Baseline, Choice};
-use crate::source::{FileKind, Sources};
-use crate::syntax::{self, scanner};
-use crate::value::{Rank, Value};
-use crate::world::Overlay;
+use crate::analysis::redact::{Finding, Secrets};
+use crate::base::flavor::Flavor;
+use crate::base::source::{FileKind, Sources};
+use crate::base::world::Overlay;
+use crate::frontend::report::{Format, Report};
+use crate::lang::diagnostic::Severity;
+use crate::lang::expr::{Context, Evaluator};
+use crate::lang::functions::go_regex;
+use crate::lang::syntax::{self, scanner};
+use crate::lang::value::{Rank, Value};
+use crate::plan::config::Loader;
+use crate::plan::inputs::{AutomaticFiles, Flag};
+use crate::preflight::{InputCompleteness, Job, Prepared, preflight};
+use crate::project::repository::{self, Baseline, Choice};
 use clap::ValueEnum;
 use std::path::Path;
 use std::sync::Arc;
@@ -120,7 +120,7 @@ pub fn terragrunt(bytes: &[u8]) {
     let mut files: Vec<(&str, &[u8])> = names.zip(bytes.splitn(2, |&byte| byte == 0x0c)).collect();
     files.push(("unit/main.tf", b"variable \"size\" { type = number }"));
     let loader = Loader::new(Arc::new(world_of(&files)));
-    crate::parallel::with_deep_stack(|| {
+    crate::base::parallel::with_deep_stack(|| {
         if let Ok(plan) = repository::plan(&loader, &Choice::Paths(vec![Default::default()])) {
             assert_inert(repository::check(&loader, &plan.tasks, 1).findings);
         }
@@ -129,7 +129,7 @@ pub fn terragrunt(bytes: &[u8]) {
 
 /// Any text can be searched for the engine's errors.
 pub fn engine_output(bytes: &[u8]) {
-    crate::why::errors_in(&String::from_utf8_lossy(bytes));
+    crate::commands::why::errors_in(&String::from_utf8_lossy(bytes));
 }
 
 /// A baseline that can be read is written back as one that reads the same.
@@ -161,12 +161,12 @@ resource "any" "one" {
         loader.world(),
         Path::new(""),
         &[],
-        Knowledge::Prompted,
+        InputCompleteness::Prompted,
         Arc::default(),
     );
     let prepared = Prepared::new(&loader, &job, Flavor::OpenTofu);
     let evaluation = prepared.check(true).evaluation;
-    crate::provider::fuzzing::use_cached_schemas(bytes, &evaluation.events.resources[0]);
+    crate::analysis::provider::fuzzing::use_cached_schemas(bytes, &evaluation.events.resources[0]);
 }
 
 pub(crate) fn world_of(files: &[(&str, &[u8])]) -> Overlay {
@@ -180,7 +180,7 @@ pub(crate) fn world_of(files: &[(&str, &[u8])]) -> Overlay {
 /// The pre-flight of `plan` with these flags, and with the named variables opaque.
 pub(crate) fn check_in_memory(world: Overlay, flags: &[Flag], opaque: &[&str]) -> Vec<Finding> {
     let loader = Loader::new(Arc::new(world));
-    let knowledge = Knowledge::Complete {
+    let completeness = InputCompleteness::Complete {
         elsewhere: opaque.iter().map(|name| name.to_string()).collect(),
     };
     let job = Job::of_plan(
@@ -188,10 +188,10 @@ pub(crate) fn check_in_memory(world: Overlay, flags: &[Flag], opaque: &[&str]) -
         Path::new(""),
         flags,
         AutomaticFiles::default(),
-        knowledge,
+        completeness,
         Arc::default(),
     );
-    crate::parallel::with_deep_stack(|| preflight(&loader, &job, None))
+    crate::base::parallel::with_deep_stack(|| preflight(&loader, &job, None))
 }
 
 /// The report in every format, without colour.

@@ -2,75 +2,24 @@
 //!
 //! It is a program. This library exists for its binary, and offers nothing else.
 //!
-//! The modules stand in the order in which they build on each other: each uses only those above it, and a
-//! test says so. `docs/architecture.md` describes them.
+//! The layers stand in the order in which they build on each other: each uses only those above it. The modules
+//! inside a layer follow the same rule, and a test checks both. `docs/architecture.md` describes them.
 
-// Small things that everything uses.
-mod flavor;
-mod ids;
-mod parallel;
-mod words;
-mod world;
+mod base;
 
-// The language.
-mod source;
+mod lang;
 
-mod value;
+mod plan;
 
-mod diagnostic;
-
-mod syntax;
-
-mod functions;
-
-mod eval;
-
-// What a run is given.
-mod config;
-
-mod inputs;
-
-mod engine;
-
-// What a plan would compute, and what of it a report may show.
-mod evaluation;
-
-mod disclosure;
-
-// What follows from that.
-mod infer;
-
-mod blame;
-
-mod provider;
-
-mod lints;
-
-mod schema;
-
-mod vars;
-
-// One run, and the runs that a repository implies.
-mod settings;
+mod analysis;
 
 mod preflight;
 
-mod terragrunt;
+mod project;
 
-mod repository;
+mod commands;
 
-mod retype;
-
-mod fix;
-
-mod why;
-
-// The edges.
-mod report;
-
-mod lsp;
-
-mod cli;
+mod frontend;
 
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
@@ -79,4 +28,4 @@ pub mod fuzzing;
 mod properties;
 
 #[doc(hidden)]
-pub use cli::main;
+pub use frontend::cli::main;

@@ -1,6 +1,6 @@
 //! Keeps a bug in tfguard from stopping the engine.
 
-use crate::diagnostic::{Code, Diagnostic, plain};
+use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Mutex, Once, PoisonError};
@@ -54,10 +54,10 @@ pub fn contained<T>(work: impl FnOnce() -> T) -> Result<T, Box<Diagnostic>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::base::source::Sources;
+    use crate::base::world::Overlay;
     use crate::preflight::general_findings;
-    use crate::settings::Settings;
-    use crate::source::Sources;
-    use crate::world::Overlay;
+    use crate::preflight::settings::Settings;
     use std::sync::Arc;
 
     #[test]

@@ -4,11 +4,11 @@
 //! second evaluation, which a run with no failure never pays for.
 
 use super::Prepared;
-use crate::blame::Blame;
-use crate::config::Writes;
-use crate::diagnostic::{Diagnostic, Doubt};
-use crate::evaluation::{Block, Evaluation, Goal, Setup, evaluate};
-use crate::source::Span;
+use crate::analysis::blame::Blame;
+use crate::base::source::Span;
+use crate::lang::diagnostic::{Diagnostic, Doubt};
+use crate::plan::config::Writes;
+use crate::plan::instances::{Block, Evaluation, Goal, Setup, evaluate};
 use foldhash::HashSet;
 use std::cell::LazyCell;
 

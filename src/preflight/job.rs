@@ -1,28 +1,28 @@
 //! A job: one module, one set of inputs, and what is known of the run that they stand for.
 
 use super::Prepared;
-use crate::config::Unfollowed;
-use crate::diagnostic::Diagnostic;
-use crate::engine::{self, Choice, Invocation, Options, PartialReach};
-use crate::flavor::Flavor;
-use crate::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
-use crate::settings::Settings;
-use crate::source::Text;
-use crate::world::World;
+use crate::base::flavor::Flavor;
+use crate::base::source::Text;
+use crate::base::world::World;
+use crate::lang::diagnostic::Diagnostic;
+use crate::plan::config::Unfollowed;
+use crate::plan::engine::{self, Choice, Invocation, Options, PartialReach};
+use crate::plan::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
+use crate::preflight::settings::Settings;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Job {
     pub request: Request,
-    pub knowledge: Knowledge,
+    pub completeness: InputCompleteness,
     pub settings: Arc<Settings>,
     /// `None` if it is not known.
     pub workspace: Option<String>,
     /// Where `init` keeps its files. `None` to follow local modules only.
     pub data_folder: Option<PathBuf>,
     pub unfollowed: Unfollowed,
-    pub reviser: Option<Arc<dyn Reviser>>,
+    pub adjuster: Option<Arc<dyn DiagnosticAdjuster>>,
     pub partial_reach: Option<PartialReach>,
     /// `tofu` is about to run only because it comes first.
     pub is_engine_unchosen: bool,
@@ -35,13 +35,13 @@ pub struct Job {
 }
 
 /// What a job's maker knows of the run beyond its inputs, such as that a test expects a failure.
-pub trait Reviser: Send + Sync {
-    fn revise(&self, prepared: &Prepared<'_>, diagnostics: &mut Vec<Diagnostic>);
+pub trait DiagnosticAdjuster: Send + Sync {
+    fn adjust(&self, prepared: &Prepared<'_>, diagnostics: &mut Vec<Diagnostic>);
 }
 
 /// How much of the inputs is at hand.
 #[derive(Clone, Debug)]
-pub enum Knowledge {
+pub enum InputCompleteness {
     /// All of them, apart from the named ones, which are opaque.
     Complete { elsewhere: Vec<String> },
     /// All but those that the engine will ask for.
@@ -60,24 +60,28 @@ impl Job {
         world: &dyn World,
         folder: &Path,
         flags: &[Flag],
-        knowledge: Knowledge,
+        completeness: InputCompleteness,
         settings: Arc<Settings>,
     ) -> Job {
         let files = unexcluded_files(world, folder, &settings);
         let request = Request::new(folder, Environment::default(), files, flags);
-        Job::of_request(request, knowledge, settings)
+        Job::of_request(request, completeness, settings)
     }
 
     /// A job with these sources of values, and nothing else.
-    pub fn of_request(request: Request, knowledge: Knowledge, settings: Arc<Settings>) -> Job {
+    pub fn of_request(
+        request: Request,
+        completeness: InputCompleteness,
+        settings: Arc<Settings>,
+    ) -> Job {
         Job {
             request,
-            knowledge,
+            completeness,
             settings,
             workspace: None,
             data_folder: None,
             unfollowed: Unfollowed::default(),
-            reviser: None,
+            adjuster: None,
             partial_reach: None,
             is_engine_unchosen: false,
             asks_providers: false,
@@ -92,17 +96,17 @@ impl Job {
         folder: &Path,
         options: &Options,
         files: AutomaticFiles,
-        knowledge: Knowledge,
+        completeness: InputCompleteness,
         settings: Arc<Settings>,
     ) -> Job {
         Job {
             request: Request::new(folder, Environment::of(world), files, &options.flags),
-            knowledge,
+            completeness,
             settings,
             workspace: Some(engine::workspace(world, folder)),
             data_folder: Some(engine::data_folder(world, folder)),
             unfollowed: Unfollowed::default(),
-            reviser: None,
+            adjuster: None,
             partial_reach: options.partial_reach,
             is_engine_unchosen: false,
             asks_providers: false,
@@ -117,7 +121,7 @@ impl Job {
         folder: &Path,
         flags: &[Flag],
         files: AutomaticFiles,
-        knowledge: Knowledge,
+        completeness: InputCompleteness,
         settings: Arc<Settings>,
     ) -> Job {
         let plan = Invocation {
@@ -127,7 +131,7 @@ impl Job {
         };
         let mut options = plan.planning_options(world).unwrap_or_default();
         options.flags.extend_from_slice(flags);
-        Job::of_command(world, folder, &options, files, knowledge, settings)
+        Job::of_command(world, folder, &options, files, completeness, settings)
     }
 
     pub(super) fn dispose<T>(&self, finished: T) {

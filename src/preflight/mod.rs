@@ -1,5 +1,7 @@
 //! One run: load a module and its inputs, evaluate, blame, lint, decide severities, and disclose.
 
+pub mod settings;
+
 mod containment;
 mod doubts;
 mod job;
@@ -7,18 +9,18 @@ mod providers;
 mod severity;
 
 pub use containment::contained;
-pub use job::{Job, Knowledge, Reviser, chosen_flavor, unexcluded_files};
+pub use job::{DiagnosticAdjuster, InputCompleteness, Job, chosen_flavor, unexcluded_files};
 
-use crate::config::{Loader, SecretFlows, Tree, Variable};
-use crate::diagnostic::{Code, Diagnostic, Doubt};
-use crate::disclosure::{Finding, Secrets};
-use crate::evaluation::{Evaluation, Goal, Setup, evaluate};
-use crate::flavor::Flavor;
-use crate::ids::Id;
-use crate::inputs::{self, Inputs, Offer, SourceKind, Supplied};
-use crate::lints::{self, Subject};
-use crate::settings::{self, Settings};
-use crate::source::Sources;
+use crate::analysis::lints::{self, Subject};
+use crate::analysis::redact::{Finding, Secrets};
+use crate::base::flavor::Flavor;
+use crate::base::ids::Id;
+use crate::base::source::Sources;
+use crate::lang::diagnostic::{Code, Diagnostic, Doubt};
+use crate::plan::config::{Loader, SecretFlows, Tree, Variable};
+use crate::plan::inputs::{self, Inputs, Offer, SourceKind, Supplied};
+use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
+use settings::Settings;
 use severity::Circumstances;
 use std::path::Path;
 use std::sync::Arc;
@@ -182,7 +184,7 @@ impl<'a> Prepared<'a> {
             flavor: self.flavor,
             folder: &self.job.request.folder,
             workspace: self.job.workspace.as_deref(),
-            is_partial: matches!(self.job.knowledge, Knowledge::Partial { .. }),
+            is_partial: matches!(self.job.completeness, InputCompleteness::Partial { .. }),
             lacks: &[],
             distrusts_files: false,
             keeps_arguments: false,
@@ -210,8 +212,8 @@ impl<'a> Prepared<'a> {
         outcome
             .diagnostics
             .extend(files.flat_map(|file| settings::unknown_codes(file)));
-        if let Some(reviser) = &self.job.reviser {
-            reviser.revise(self, &mut outcome.diagnostics);
+        if let Some(adjuster) = &self.job.adjuster {
+            adjuster.adjust(self, &mut outcome.diagnostics);
         }
         outcome
     }
@@ -231,7 +233,7 @@ impl<'a> Prepared<'a> {
         diagnostics.extend(doubts::blame_with_doubts(self, &evaluation));
 
         let has_terraform =
-            || crate::engine::search(self.loader.world(), "terraform".as_ref()).is_some();
+            || crate::plan::engine::search(self.loader.world(), "terraform".as_ref()).is_some();
         let unchosen_engine = self
             .job
             .is_engine_unchosen
@@ -253,25 +255,25 @@ impl<'a> Prepared<'a> {
     fn is_set_elsewhere(&self, id: Id<Variable>) -> bool {
         let root = self.tree.root();
         let is_unset = matches!(self.inputs.supplied[id], Supplied::Unset);
-        match &self.job.knowledge {
+        match &self.job.completeness {
             _ if root.is_remote() => is_unset,
-            Knowledge::Complete { .. } => self.is_listed_as_elsewhere(id),
-            Knowledge::Partial { is_library, .. } => is_unset && *is_library,
-            Knowledge::Prompted => false,
+            InputCompleteness::Complete { .. } => self.is_listed_as_elsewhere(id),
+            InputCompleteness::Partial { is_library, .. } => is_unset && *is_library,
+            InputCompleteness::Prompted => false,
         }
     }
 
     fn is_listed_as_elsewhere(&self, id: Id<Variable>) -> bool {
         let name = &self.tree.root().variables[id].name;
-        let Knowledge::Complete { elsewhere } = &self.job.knowledge else {
+        let InputCompleteness::Complete { elsewhere } = &self.job.completeness else {
             return false;
         };
         elsewhere.iter().any(|listed| listed == name)
     }
 
     fn missing_values(&self) -> Vec<Diagnostic> {
-        match &self.job.knowledge {
-            Knowledge::Complete { elsewhere } if !self.tree.root().is_remote() => {
+        match &self.job.completeness {
+            InputCompleteness::Complete { elsewhere } if !self.tree.root().is_remote() => {
                 let folder = &self.job.request.folder;
                 inputs::missing_values(
                     &self.inputs,
@@ -287,9 +289,9 @@ impl<'a> Prepared<'a> {
 
     /// Whether more inputs, which a partial job does not have, may replace a root variable's value.
     pub fn may_change(&self, id: Id<Variable>) -> bool {
-        let Knowledge::Partial {
+        let InputCompleteness::Partial {
             set_by_other_files, ..
-        } = &self.job.knowledge
+        } = &self.job.completeness
         else {
             return false;
         };

@@ -1,17 +1,17 @@
 //! Asks the installed providers about a job's resources.
 
 use super::{Outcome, Prepared};
-use crate::blame::Blame;
-use crate::config::ResourceMode;
-use crate::diagnostic::{Code, Diagnostic, Doubt, Topic, plain};
-use crate::engine;
-use crate::evaluation::{Evaluation, Goal, Setup, evaluate};
-use crate::flavor::Flavor;
-use crate::ids::Table;
-use crate::provider::{
+use crate::analysis::blame::Blame;
+use crate::analysis::provider::{
     Installation, Instance, Locked, Mistake, Pool, Progress, Selection, Unasked, Wording, may_wait,
 };
-use crate::source::Span;
+use crate::base::flavor::Flavor;
+use crate::base::ids::Table;
+use crate::base::source::Span;
+use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Topic, plain};
+use crate::plan::config::ResourceMode;
+use crate::plan::engine;
+use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
 use foldhash::{HashMap, HashSet};
 
 /// How many mistakes at one argument get a message. The rest are counted.

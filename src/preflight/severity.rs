@@ -1,10 +1,10 @@
 //! The one place that decides whether a diagnostic is an error, a warning, or not shown.
 
-use crate::diagnostic::{Code, Diagnostic, Doubt, Severity, Stage, plain};
-use crate::disclosure::{Finding, Secrets};
-use crate::engine::PartialReach;
-use crate::settings::{self, Level, Settings};
-use crate::source::Sources;
+use crate::analysis::redact::{Finding, Secrets};
+use crate::base::source::Sources;
+use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Severity, Stage, plain};
+use crate::plan::engine::PartialReach;
+use crate::preflight::settings::{self, Level, Settings};
 
 /// All that severity depends on, apart from the diagnostic.
 pub struct Circumstances<'a> {

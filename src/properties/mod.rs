@@ -3,14 +3,14 @@
 mod secrets;
 mod threads;
 
-use crate::disclosure::Finding;
-use crate::eval::{Context, Evaluator, read_type};
+use crate::analysis::redact::Finding;
+use crate::base::source::{FileKind, Sources};
+use crate::base::world::Overlay;
 use crate::fuzzing::{self, check_in_memory, every_format, world_of};
-use crate::source::{FileKind, Sources};
-use crate::syntax::{Expr, parse_expression};
-use crate::value::print::Printer;
-use crate::value::{Rank, Value, convert};
-use crate::world::Overlay;
+use crate::lang::expr::{Context, Evaluator, read_type};
+use crate::lang::syntax::{Expr, parse_expression};
+use crate::lang::value::print::Printer;
+use crate::lang::value::{Rank, Value, convert};
 use fastrand::Rng;
 use std::sync::Arc;
 

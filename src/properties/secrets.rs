@@ -1,7 +1,7 @@
 //! Crosses each way of being secret with each source, kind of mistake and format, and looks for a leak.
 
 use crate::fuzzing::{check_in_memory, every_format, world_of};
-use crate::inputs::Flag;
+use crate::plan::inputs::Flag;
 use fastrand::Rng;
 
 /// A way of being secret. `NAME` is the variable, whose value is an object with the secret in `KEY`, and

@@ -1,9 +1,9 @@
 //! `check` gives the same bytes however its jobs are spread over threads.
 
-use crate::config::Loader;
+use crate::base::world::{Overlay, World};
 use crate::fuzzing::every_format;
-use crate::repository::{self, Choice};
-use crate::world::{Overlay, World};
+use crate::plan::config::Loader;
+use crate::project::repository::{self, Choice};
 use fastrand::Rng;
 use std::sync::Arc;
 

@@ -14,47 +14,68 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
     }
 }
 
-/// The top-level modules, in the order of `lib.rs`.
-fn layers() -> Vec<String> {
-    let text = fs::read_to_string(repository("src/lib.rs")).unwrap();
-    let declaration = Regex::new(r"(?m)^(?:pub )?mod (\w+);").unwrap();
-    declaration
-        .captures_iter(&text)
-        .map(|found| found[1].to_owned())
-        .collect()
+/// The modules that a file declares with this visibility, in order.
+fn modules_in(file: &str, visibility: &str) -> Vec<String> {
+    let text = fs::read_to_string(repository(file)).unwrap();
+    let declaration = Regex::new(&format!(r"(?m)^{visibility}mod (\w+);")).unwrap();
+    let names = declaration.captures_iter(&text);
+    names.map(|found| found[1].to_owned()).collect()
 }
 
-/// The top-level modules that a file's code names. Its unit tests may use any.
+/// The public modules of each layer, such as `lang::value`, each after all that it may use.
+fn modules() -> Vec<String> {
+    let mut layers = modules_in("src/lib.rs", "");
+    layers.retain(|layer| layer != "properties");
+    let members = |layer: &String| {
+        let names = modules_in(&format!("src/{layer}/mod.rs"), "pub ");
+        let members = names.into_iter().map(|name| format!("{layer}::{name}"));
+        members.chain([layer.clone()]).collect::<Vec<_>>()
+    };
+    layers.iter().flat_map(members).collect()
+}
+
+/// The position of the module that a path such as `lang::value::Type` lies in.
+fn position_of(path: &str, modules: &[String]) -> Option<usize> {
+    let path = format!("{path}::");
+    let holds_it = |module: &String| path.starts_with(&format!("{module}::"));
+    modules.iter().position(holds_it)
+}
+
+/// The paths from `crate::` that a file's code names. Its unit tests may use any.
 fn used_by(file: &Path) -> Vec<String> {
     let text = fs::read_to_string(file).unwrap();
     let code = text.split("#[cfg(test)]\nmod tests").next().unwrap();
-    let path = Regex::new(r"crate::(?:(\w+)|\{([^;]*)\};)").unwrap();
+    let path = Regex::new(r"crate::(\w+)(?:::(\w+)|::\{([^;]*)\};)?").unwrap();
     let mut used = Vec::new();
     for found in path.captures_iter(code) {
-        let names = found.get(1).or(found.get(2)).unwrap().as_str().split(',');
-        used.extend(names.map(|name| name.trim().split("::").next().unwrap().to_owned()));
+        let names = found.get(2).or(found.get(3));
+        let names = names.map_or("", |names| names.as_str()).split(',');
+        used.extend(names.map(|name| format!("{}::{}", &found[1], name.trim())));
     }
+    used.retain(|path| !path.ends_with("::"));
     used
 }
 
 #[test]
-fn a_folder_uses_only_those_above_it() {
-    let layers = layers();
-    assert!(layers.len() > 20);
-    for (position, layer) in layers.iter().enumerate() {
-        for file in files_in(&repository("src").join(layer))
-            .iter()
-            .filter(|file| file.extension().unwrap() == "rs")
-        {
-            let used = used_by(file);
-            let below = used
-                .iter()
-                .find(|name| layers[position + 1..].contains(name));
-            assert_eq!(
-                below,
-                None,
-                "{} uses a module that lib.rs lists after `{layer}`",
-                file.display()
+fn a_module_uses_only_those_above_it() {
+    let modules = modules();
+    assert!(modules.len() > 20);
+    let root = repository("src");
+    for file in files_in(&root) {
+        let own = file.strip_prefix(&root).unwrap().to_str().unwrap();
+        let Some(own) = own
+            .strip_suffix(".rs")
+            .filter(|own| !own.ends_with("/tests"))
+        else {
+            continue;
+        };
+        let Some(position) = position_of(&own.replace('/', "::"), &modules) else {
+            continue;
+        };
+        for used in used_by(&file) {
+            assert!(
+                position_of(&used, &modules).is_none_or(|other| other <= position),
+                "{own}.rs uses `{used}`, which is declared after it"
             );
         }
     }
@@ -78,11 +99,8 @@ fn each_file_opens_with_its_job() {
 fn the_manual_lists_the_folders_in_their_order() {
     let manual = fs::read_to_string(repository("docs/architecture.md")).unwrap();
     let mut rest = manual.split("## Layout").nth(1).unwrap();
-    for layer in layers()
-        .iter()
-        .filter(|layer| !["fuzzing", "properties"].contains(&layer.as_str()))
-    {
-        let name = format!("`{layer}`");
+    for module in modules().iter().filter_map(|path| path.split_once("::")) {
+        let name = format!("`{}`", module.1);
         rest = rest
             .split_once(&name)
             .unwrap_or_else(|| panic!("{name} is missing, or out of order"))

@@ -1,0 +1,98 @@
+//! `duplicate-key`: an object with a key twice, of which native syntax, YAML and `jsondecode` take the last without a word.
+
+use super::{LINTS, Lint, Subject, Warnings};
+use crate::base::source::FileKind;
+use crate::lang::diagnostic::{Code, Diagnostic, Safety, plain, say};
+use crate::plan::inputs::{Content, RepeatedKey, repeated_keys};
+
+#[linkme::distributed_slice(LINTS)]
+static LINT: Lint = Lint::new(CODE, check);
+
+const CODE: Code = Code::new("duplicate-key", PAGE);
+
+const PAGE: &str = r#"
+An object in a supplied value has the same key twice.
+
+The engine keeps the last value and discards the others without a word.
+
+```hcl
+# main.tf
+variable "subnets" { type = map(string) }
+```
+
+```hcl
+# terraform.tfvars
+subnets = {
+  a = "10.0.1.0/24"
+  a = "10.0.2.0/24"
+}
+```
+
+Fix: rename or delete one of them.
+
+```hcl
+# terraform.tfvars
+subnets = {
+  a = "10.0.1.0/24"
+  b = "10.0.2.0/24"
+}
+```
+"#;
+
+fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
+    for setting in subject.settings() {
+        // In JSON it is an error.
+        if matches!(setting.winner.content, Content::Json(_)) {
+            continue;
+        }
+        let Some(Ok(expr)) = setting.winner.expression(setting.variable) else {
+            continue;
+        };
+        for repeat in repeated_keys(&expr) {
+            warnings.add_to_group(setting.variable.header, repeat.again, || {
+                let name = plain!("`var.{}`", setting.variable.name);
+                let summary = say!(
+                    "{} has {} twice, so the first value is discarded",
+                    name,
+                    repeat.name()
+                );
+                repeat.point_at(
+                    Diagnostic::warning(CODE, summary),
+                    Safety::Safe,
+                    subject.sources(),
+                )
+            });
+        }
+    }
+    for decoding in &subject.evaluation.events.expressions.decodings {
+        for (first, again) in &decoding.repeats {
+            let repeat = RepeatedKey {
+                key: again.key.clone(),
+                first: first.origin.span,
+                again: again.origin.span,
+                first_entry: first.origin.span.to(first.value.origin.span),
+            };
+            warnings.add_to_group(decoding.file.whole(), repeat.again, || {
+                let name = plain!("`{}`", decoding.file.name);
+                let summary = say!(
+                    "{} has {} twice, so the first value is discarded",
+                    name,
+                    repeat.name()
+                );
+                let mut warning = repeat.point_at(
+                    Diagnostic::warning(CODE, summary),
+                    Safety::Safe,
+                    subject.sources(),
+                );
+                // A template writes it, or the value is an alias of something that stands elsewhere.
+                if decoding.file.kind != FileKind::Data
+                    || !(repeat.first.end..=repeat.again.start)
+                        .contains(&first.value.origin.span.start)
+                {
+                    warning.fixes.clear();
+                }
+                warning
+            });
+        }
+    }
+}

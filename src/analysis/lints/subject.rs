@@ -1,0 +1,180 @@
+//! What a lint looks at, and where it puts what it finds.
+
+use crate::base::source::{Sources, Span};
+use crate::lang::diagnostic::Diagnostic;
+use crate::lang::syntax::{Expr, ExprKind};
+use crate::lang::value::{Type, Value};
+use crate::plan::config::{Tree, Variable};
+use crate::plan::inputs::{Inputs, Offer};
+use crate::plan::instances::Evaluation;
+use crate::plan::instances::changes::{Changed, all_changes};
+
+/// One job, evaluated.
+pub struct Subject<'e> {
+    /// The values by instance, and the events. `evaluation.setup` has the job's folder, workspace and engine.
+    pub evaluation: &'e Evaluation<'e>,
+    /// What the variables' types did to the values that they accepted.
+    pub changes: Vec<Changed<'e>>,
+    /// Set if `tofu` is about to run though nothing chose it. It tells whether Terraform is installed too.
+    pub unchosen_engine: Option<&'e dyn Fn() -> bool>,
+}
+
+/// A root variable that some source sets.
+pub struct Setting<'e> {
+    pub variable: &'e Variable,
+    /// From the weakest source to the winner.
+    pub offers: &'e [Offer],
+    pub winner: &'e Offer,
+    /// The winner's value, as it was written.
+    pub value: &'e Value,
+}
+
+impl<'e> Subject<'e> {
+    pub fn new(
+        evaluation: &'e Evaluation<'e>,
+        unchosen_engine: Option<&'e dyn Fn() -> bool>,
+    ) -> Self {
+        Subject {
+            evaluation,
+            changes: all_changes(evaluation),
+            unchosen_engine,
+        }
+    }
+
+    pub fn sources(&self) -> &'e Sources {
+        self.evaluation.setup.sources
+    }
+
+    pub fn tree(&self) -> &'e Tree {
+        self.evaluation.setup.tree
+    }
+
+    pub fn inputs(&self) -> &'e Inputs {
+        self.evaluation.setup.inputs
+    }
+
+    /// Each root variable that has a supplied value.
+    pub fn settings(&self) -> impl Iterator<Item = Setting<'e>> + use<'e> {
+        let inputs = self.inputs();
+        self.tree()
+            .root()
+            .variables
+            .with_ids()
+            .filter_map(|(id, variable)| {
+                let offers = &inputs.offers[id];
+                Some(Setting {
+                    variable,
+                    offers,
+                    winner: offers.last()?,
+                    value: inputs.supplied[id].value()?,
+                })
+            })
+    }
+
+    /// Whether any expression that a plan may evaluate, or any part of one, passes the test.
+    pub fn any_expression(&self, mut test: impl FnMut(&Expr) -> bool) -> bool {
+        let mut found = false;
+        for module in self.tree().modules() {
+            module.for_each_slot(|slot| {
+                found = found || (slot.is_planned() && slot.expr.any(&mut test))
+            });
+        }
+        found
+    }
+
+    /// Whether a root variable is decoded where it is declared, or is passed on while some other value is decoded.
+    pub fn is_decoded(&self, variable: &Variable) -> bool {
+        let reads_it = |expr: &Expr| {
+            expr.any(&mut |part| {
+                part.as_member_of("var")
+                    .is_some_and(|(name, _)| *name == variable.name)
+            })
+        };
+        let root = self.tree().root();
+        let arguments = root
+            .calls
+            .iter()
+            .flat_map(|call| &call.arguments)
+            .map(|argument| &argument.value);
+        let is_passed_on = root
+            .locals
+            .iter()
+            .map(|local| &local.value)
+            .chain(arguments)
+            .any(reads_it);
+        self.any_expression(|part| {
+            match part
+                .as_call("jsondecode")
+                .or_else(|| part.as_call("yamldecode"))
+            {
+                Some([text]) => {
+                    reads_it(text) || (is_passed_on && matches!(text.kind, ExprKind::Reference(..)))
+                }
+                _ => false,
+            }
+        })
+    }
+}
+
+impl<'e> Setting<'e> {
+    /// The text from a flag or the environment, if the variable keeps it as a string.
+    pub fn unparsed_text(&self) -> Option<&'e str> {
+        let stays_text = !self.variable.has_type() || self.variable.constraint.ty == Type::String;
+        self.value
+            .as_str()
+            .filter(|_| self.winner.is_text() && stays_text)
+    }
+}
+
+/// The warnings of one lint: one for each place, and of many alike only the first few.
+pub struct Warnings<'e> {
+    sources: &'e Sources,
+    found: Vec<Diagnostic>,
+    places: foldhash::HashSet<Span>,
+    /// For each group, how many it has had, and the position of the last that was kept.
+    groups: foldhash::HashMap<Span, (usize, usize)>,
+}
+
+/// How many warnings of one group get a message of their own.
+const SHOWN_IN_A_GROUP: usize = 10;
+
+impl<'e> Warnings<'e> {
+    pub(super) fn new(sources: &'e Sources) -> Self {
+        Warnings {
+            sources,
+            found: Vec::new(),
+            places: Default::default(),
+            groups: Default::default(),
+        }
+    }
+
+    pub fn add(&mut self, warning: Diagnostic) {
+        self.found.push(warning);
+    }
+
+    /// For what may be found thousands of times. `group` is what they have in common, such as a variable's
+    /// header. The warning is worded only if it is the first at its place, and among the first of its group.
+    pub fn add_to_group(&mut self, group: Span, place: Span, word: impl FnOnce() -> Diagnostic) {
+        let is_editable = self
+            .sources
+            .file(place)
+            .is_some_and(|file| !file.is_installed);
+        if !is_editable || !self.places.insert(place) {
+            return;
+        }
+        let (count, last_kept) = self.groups.entry(group).or_default();
+        *count += 1;
+        if *count <= SHOWN_IN_A_GROUP {
+            *last_kept = self.found.len();
+            self.found.push(word());
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Vec<Diagnostic> {
+        for (count, last_kept) in self.groups.into_values() {
+            let more = count.saturating_sub(SHOWN_IN_A_GROUP);
+            self.found[last_kept] = self.found[last_kept].clone().and_alike(more);
+        }
+        self.found
+    }
+}

@@ -1,0 +1,148 @@
+//! `undeclared-variable`: a value for a name that the module does not declare. Only `-var` makes that an error.
+
+use super::{LINTS, Lint, Subject, Warnings};
+use crate::base::words;
+use crate::lang::diagnostic::{Code, Diagnostic, Message, plain};
+use crate::lang::value::print::HIDDEN;
+use crate::plan::config::Module;
+use crate::plan::inputs::{Inputs, Offer, SourceKind};
+use std::sync::Arc;
+
+#[linkme::distributed_slice(LINTS)]
+static LINT: Lint = Lint::new(CODE, check);
+
+pub const CODE: Code = Code::new("undeclared-variable", PAGE);
+
+const PAGE: &str = r#"
+A value is given for a name that the module does not declare.
+
+In a variable file the value is ignored. A `TF_VAR_` name gets this warning only when it is a near miss of a declared
+one. In `-var` it is an error, unless a later file sets the same name.
+
+```hcl
+# main.tf
+variable "replicas" { default = 1 }
+```
+
+```hcl
+# terraform.tfvars
+replcas = 3
+```
+
+Fix: correct the name, or remove the line.
+
+```hcl
+# terraform.tfvars
+replicas = 3
+```
+"#;
+
+/// How many names of one source are compared with the declared ones.
+const MAX_GUESSES: usize = 200;
+
+fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
+    let inputs = subject.inputs();
+    let module = subject.tree().root();
+    let winners: foldhash::HashMap<&str, &Offer> = inputs
+        .undeclared
+        .iter()
+        .map(|offer| (offer.name.as_str(), offer))
+        .collect();
+    for offers in inputs
+        .undeclared
+        .chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file))
+    {
+        let mut strangers = Vec::new();
+        for (position, offer) in offers.iter().enumerate() {
+            let mut elsewhere = inputs.declared_elsewhere.iter();
+            if offer.kind != SourceKind::Flag && elsewhere.any(|names| names.contains(&offer.name))
+            {
+                continue;
+            }
+            // The engine looks only at the winning source of each name.
+            let wins = std::ptr::eq(winners[offer.name.as_str()], offer) && inputs.is_final(offer);
+            let meant = if position < MAX_GUESSES {
+                meant(offer, module, inputs)
+            } else {
+                None
+            };
+            match (offer.kind, meant) {
+                (SourceKind::Flag, _) if wins => warnings.add(refused_flag(offer, module)),
+                (_, Some(meant)) => warnings.add(near_miss(offer, meant)),
+                // The environment is shared with every other module.
+                (SourceKind::Environment, None) => {}
+                (_, None) => strangers.push(offer),
+            }
+        }
+        if !strangers.is_empty() {
+            warnings.add(grouped(&strangers));
+        }
+    }
+}
+
+/// The variable that an offer was probably meant for.
+fn meant<'a>(offer: &'a Offer, module: &'a Module, inputs: &Inputs) -> Option<&'a str> {
+    let unprefixed = offer
+        .name
+        .strip_prefix("TF_VAR_")
+        .filter(|name| module.variables.has(name));
+    let meant =
+        unprefixed.or_else(|| words::nearest(offer.name.trim(), module.variables.names()))?;
+    // A name that the same source also spells correctly is no slip for it.
+    let is_same_source = |other: &Offer| {
+        other.kind == offer.kind && (offer.is_text() || other.precedence == offer.precedence)
+    };
+    let is_set_too = inputs.offers[module.variables.id(meant)?]
+        .iter()
+        .any(is_same_source);
+    (!is_set_too).then_some(meant)
+}
+
+fn refused_flag(offer: &Offer, module: &Module) -> Diagnostic {
+    let help = match offer.name.trim() {
+        HIDDEN => Some(
+            "write `-var NAME=VALUE`; the argument is hidden, since it looks like a bare value"
+                .into(),
+        ),
+        trimmed if trimmed != offer.name => Some("remove the spaces around `=`".into()),
+        name => words::choices(name, "variable", module.variables.names()).map(Message::plain),
+    };
+    let summary = plain!(
+        "`-var` sets `{}`, but no variable has that name",
+        offer.name
+    );
+    // For a remote run, it is the server that looks at the names.
+    let refused = if module.is_remote() {
+        Diagnostic::error(CODE, summary)
+    } else {
+        Diagnostic::load_error(CODE, summary)
+    };
+    refused.at(offer.name_span, "").help_if(help)
+}
+
+fn near_miss(offer: &Offer, meant: &str) -> Diagnostic {
+    let prefix = if offer.kind == SourceKind::Environment && offer.is_text() {
+        "TF_VAR_"
+    } else {
+        ""
+    };
+    let summary = plain!(
+        "`{prefix}{}` is not a declared variable, so it does not set `var.{meant}`",
+        offer.name
+    );
+    Diagnostic::warning(CODE, summary)
+        .at(offer.name_span, "ignored")
+        .help(plain!("did you mean `{prefix}{meant}`?"))
+}
+
+/// A file that several modules share sets many names that this one does not need, so they get one warning.
+fn grouped(offers: &[&Offer]) -> Diagnostic {
+    let names = words::list(offers.iter().map(|offer| &offer.name));
+    let summary = match offers {
+        [_] => plain!("{names} is not a declared variable, so its value is ignored"),
+        _ => plain!("{names} are not declared variables, so their values are ignored"),
+    };
+    Diagnostic::warning(CODE, summary)
+        .at(offers[0].name_span, "ignored")
+        .help("remove or declare them; for a file that modules share, turn this warning off in `.tfguard.toml`")
+}

@@ -1,0 +1,29 @@
+//! The way in for the fuzz target of the cache.
+
+use super::build::build;
+use super::cache::unsealed;
+use super::encode::{Filling, encode};
+use super::schema::Schemas;
+use super::sensitive::sensitive_in;
+use crate::plan::instances::ResourceInstance;
+use prost::Message;
+
+/// Reads bytes as a file of schemas, and lays the instance out by each schema in it. Hardly any input has the
+/// right checksum, so one that lacks it is read as well.
+pub fn use_cached_schemas(bytes: &[u8], instance: &ResourceInstance<'_>) {
+    let content = unsealed(bytes.to_vec()).unwrap_or_else(|| bytes.to_vec());
+    let Ok(schemas) = Schemas::decode(&content[..]) else {
+        return;
+    };
+    let mode = instance.resource.mode;
+    for type_name in schemas.types(mode).keys() {
+        let Some(schema) = schemas.decode_type(mode, type_name) else {
+            continue;
+        };
+        sensitive_in(&instance.resource.body, &schema, &mut Vec::new());
+        let root = build(instance, &schema).root;
+        for filling in [Filling::Unknown, Filling::Absent, Filling::Present] {
+            assert!(!encode(&root, filling, &[]).is_empty());
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Finds the providers that `init` installed, through the lock file.
+
+use super::ProviderFailure;
+use super::address::Address;
+use super::cache::Cache;
+use crate::base::source::{FileKind, Sources, Text};
+use crate::base::world::World;
+use crate::base::world::machine::Package;
+use crate::lang::syntax::{Block, Expr, ExprKind, parse_body};
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+
+/// One entry of a lock file.
+#[derive(Clone, Debug)]
+pub struct Locked {
+    pub address: Address,
+    pub version: Text,
+    hashes: Vec<Text>,
+    /// Where `init` puts the package, or a link to it in a plugin cache or a mirror.
+    folder: PathBuf,
+}
+
+/// A package whose hash is in the lock file. Nothing else can be started.
+pub struct VerifiedPackage {
+    package: Package,
+    program: PathBuf,
+    pub hash: String,
+}
+
+/// The entries of a root module's lock file. One that does not parse vouches for nothing.
+pub fn read_lock_file(sources: &Sources, root: &Path, data_folder: &Path) -> Vec<Locked> {
+    let Ok(file) = sources.open(FileKind::Configuration, &root.join(".terraform.lock.hcl")) else {
+        return Vec::new();
+    };
+    let parsed = parse_body(&file);
+    if parsed.error.is_some() {
+        return Vec::new();
+    }
+    let packages = sources
+        .world()
+        .working_folder()
+        .join(data_folder)
+        .join("providers");
+    let entries = parsed.body.blocks.iter();
+    entries
+        .filter(|block| block.kind.text == "provider")
+        .filter_map(|block| Locked::read(block, &packages))
+        .collect()
+}
+
+impl Locked {
+    fn read(block: &Block, packages: &Path) -> Option<Locked> {
+        let address = Address::parse(&block.labels.first()?.text)?;
+        let version = block.body.get("version")?.as_text()?.clone();
+        if !version.starts_with(|c: char| c.is_ascii_digit()) || version.contains(['/', '\\']) {
+            return None;
+        }
+        let hashes = match block.body.get("hashes").map(|hashes| &hashes.kind) {
+            Some(ExprKind::Tuple(items)) => {
+                items.iter().filter_map(Expr::as_text).cloned().collect()
+            }
+            _ => Vec::new(),
+        };
+        let folder = packages
+            .join(address.host.as_ref()?)
+            .join(&address.namespace)
+            .join(&address.name)
+            .join(version.as_str())
+            .join(platform());
+        Some(Locked {
+            address,
+            version,
+            hashes,
+            folder,
+        })
+    }
+
+    pub fn is_installed(&self, world: &dyn World) -> bool {
+        world.is_folder(&self.folder)
+    }
+
+    /// Hashes the package, unless its files are as they were when it was last hashed.
+    pub fn verify(
+        &self,
+        cache: &Cache,
+        deadline: Instant,
+    ) -> Result<VerifiedPackage, ProviderFailure> {
+        let package = Package::look_at(&self.folder).map_err(|_| ProviderFailure::NotInstalled)?;
+        let program = self
+            .program_in(&package)
+            .ok_or(ProviderFailure::NotInstalled)?;
+        if !self.hashes.iter().any(|hash| hash.starts_with("h1:")) {
+            return Err(ProviderFailure::NotVerified);
+        }
+        let stamp = package.stamp();
+        let remembered = stamp.as_ref().and_then(|stamp| cache.hash_of(stamp));
+        let hash = match remembered {
+            Some(hash) => hash,
+            None => {
+                let hash = package.hash(deadline).map_err(|error| match error.kind() {
+                    ErrorKind::TimedOut => ProviderFailure::OutOfTime,
+                    _ => ProviderFailure::NotInstalled,
+                })?;
+                if let Some(stamp) = stamp.filter(|_| package.is_unchanged()) {
+                    cache.remember_hash(&stamp, &hash);
+                }
+                hash
+            }
+        };
+        if !self.hashes.iter().any(|locked| *locked == *hash) {
+            return Err(ProviderFailure::NotVerified);
+        }
+        Ok(VerifiedPackage {
+            package,
+            program,
+            hash,
+        })
+    }
+
+    /// The engines start the first file that has the provider's name, alone or before `_` or `.`.
+    fn program_in(&self, package: &Package) -> Option<PathBuf> {
+        let wanted = format!("terraform-provider-{}", self.address.name);
+        let is_program = |name: &&str| match name.strip_prefix(&wanted) {
+            Some(rest) => (rest.is_empty() || rest.starts_with(['_', '.'])) && !rest.contains('/'),
+            None => false,
+        };
+        let name = package.file_names().find(is_program)?;
+        Some(package.folder().join(name))
+    }
+}
+
+impl std::fmt::Display for Locked {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.address, self.version)
+    }
+}
+
+impl VerifiedPackage {
+    /// The program to start, if the package is still the one that was hashed.
+    pub fn program(&self) -> Result<&Path, ProviderFailure> {
+        if self.package.is_unchanged() {
+            Ok(&self.program)
+        } else {
+            Err(ProviderFailure::NotVerified)
+        }
+    }
+}
+
+/// This machine, as Go names it.
+fn platform() -> String {
+    let system = match std::env::consts::OS {
+        "macos" => "darwin",
+        other => other,
+    };
+    let processor = match std::env::consts::ARCH {
+        "x86_64" => "amd64",
+        "aarch64" => "arm64",
+        "x86" => "386",
+        other => other,
+    };
+    format!("{system}_{processor}")
+}

@@ -1,0 +1,175 @@
+//! Calls a provider through gRPC, in protocol 5 or 6. Every call has a deadline.
+
+use super::process::Process;
+use super::{Complaint, Environment, Question, wire};
+use crate::analysis::provider::installed::VerifiedPackage;
+use crate::analysis::provider::{Mode, ProviderFailure};
+use crate::lang::value::PathStep;
+use http::uri::PathAndQuery;
+use hyper_util::rt::TokioIo;
+use std::time::Instant;
+use tokio::net::UnixStream;
+use tokio::runtime::Runtime;
+use tonic::client::Grpc;
+use tonic::transport::{Channel, Endpoint};
+
+/// The largest schemas known are about 10 MiB.
+const MAX_ANSWER: usize = 64 << 20;
+const WINDOW: u32 = 16 << 20;
+
+pub struct Plugin {
+    channel: Channel,
+    protocol: u32,
+    runtime: Runtime,
+    _process: Process,
+}
+
+impl Plugin {
+    pub fn start(
+        package: &VerifiedPackage,
+        environment: &Environment,
+        deadline: Instant,
+    ) -> Result<Plugin, ProviderFailure> {
+        let mut process = Process::start(package.program()?, environment)
+            .map_err(|_| ProviderFailure::CannotStart)?;
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .map_err(|_| ProviderFailure::CannotStart)?;
+        let greeting = process.greeting(deadline)?;
+        let connector = tower::service_fn(move |_| {
+            let socket = greeting.socket.clone();
+            async { UnixStream::connect(socket).await.map(TokioIo::new) }
+        });
+        // The address is only a name for the requests: the connector decides where they go.
+        let endpoint = Endpoint::from_static("http://localhost")
+            .initial_stream_window_size(WINDOW)
+            .initial_connection_window_size(WINDOW);
+        let channel = finish(&runtime, deadline, async {
+            let connected = endpoint.connect_with_connector(connector).await;
+            connected.map_err(|_| ProviderFailure::Nonsense)
+        })?;
+        Ok(Plugin {
+            channel,
+            protocol: greeting.protocol,
+            runtime,
+            _process: process,
+        })
+    }
+
+    pub fn protocol(&self) -> u32 {
+        self.protocol
+    }
+
+    pub fn schemas(&self, deadline: Instant) -> Result<wire::SchemaResponse, ProviderFailure> {
+        let method = match self.protocol {
+            5 => "/tfplugin5.Provider/GetSchema",
+            _ => "/tfplugin6.Provider/GetProviderSchema",
+        };
+        let asked = call(self.channel.clone(), method, ());
+        let response: wire::SchemaResponse = finish(&self.runtime, deadline, asked)?;
+        if response.diagnostics.iter().any(wire::Diagnostic::is_error) {
+            return Err(ProviderFailure::Nonsense);
+        }
+        Ok(response)
+    }
+
+    /// Asks all the questions at once. Warnings are left to the engine.
+    pub fn validate(
+        &self,
+        questions: &[Question],
+        deadline: Instant,
+    ) -> Result<Vec<Vec<Complaint>>, ProviderFailure> {
+        let ask = |question: &Question| {
+            let method = self.validation_method(question.mode);
+            let asked = call(self.channel.clone(), method, request(question));
+            self.runtime.spawn(asked)
+        };
+        let pending: Vec<_> = questions.iter().map(ask).collect();
+        finish(&self.runtime, deadline, async {
+            let mut answers = Vec::new();
+            for task in pending {
+                let response: wire::ValidateResponse =
+                    task.await.or(Err(ProviderFailure::Crashed))??;
+                let diagnostics = response.diagnostics.into_iter();
+                let errors = diagnostics.filter(wire::Diagnostic::is_error);
+                answers.push(errors.map(complaint).collect());
+            }
+            Ok(answers)
+        })
+    }
+
+    fn validation_method(&self, mode: Mode) -> &'static str {
+        match (self.protocol, mode) {
+            (5, Mode::Managed) => "/tfplugin5.Provider/ValidateResourceTypeConfig",
+            (5, Mode::Data) => "/tfplugin5.Provider/ValidateDataSourceConfig",
+            (5, Mode::Ephemeral) => "/tfplugin5.Provider/ValidateEphemeralResourceConfig",
+            (_, Mode::Managed) => "/tfplugin6.Provider/ValidateResourceConfig",
+            (_, Mode::Data) => "/tfplugin6.Provider/ValidateDataResourceConfig",
+            (_, Mode::Ephemeral) => "/tfplugin6.Provider/ValidateEphemeralResourceConfig",
+        }
+    }
+}
+
+fn finish<T>(
+    runtime: &Runtime,
+    deadline: Instant,
+    work: impl Future<Output = Result<T, ProviderFailure>>,
+) -> Result<T, ProviderFailure> {
+    let timed = runtime.block_on(async { tokio::time::timeout_at(deadline.into(), work).await });
+    timed.unwrap_or(Err(ProviderFailure::OutOfTime))
+}
+
+async fn call<Request, Response>(
+    channel: Channel,
+    method: &'static str,
+    request: Request,
+) -> Result<Response, ProviderFailure>
+where
+    Request: prost::Message + 'static,
+    Response: prost::Message + Default + 'static,
+{
+    let mut client = Grpc::new(channel).max_decoding_message_size(MAX_ANSWER);
+    client.ready().await.map_err(|_| ProviderFailure::Crashed)?;
+    let path = PathAndQuery::from_static(method);
+    let codec = tonic_prost::ProstCodec::default();
+    match client
+        .unary(tonic::Request::new(request), path, codec)
+        .await
+    {
+        Ok(response) => Ok(response.into_inner()),
+        // A status has a cause only if the connection failed.
+        Err(status) if std::error::Error::source(&status).is_some() => {
+            Err(ProviderFailure::Crashed)
+        }
+        Err(_) => Err(ProviderFailure::Nonsense),
+    }
+}
+
+fn request(question: &Question) -> wire::ValidateRequest {
+    // An engine that is too old for write-only arguments will say so itself.
+    let capabilities = wire::ClientCapabilities {
+        write_only_attributes_allowed: true,
+    };
+    wire::ValidateRequest {
+        type_name: question.type_name.to_owned(),
+        config: Some(wire::DynamicValue {
+            msgpack: question.arguments.clone(),
+        }),
+        capabilities: (question.mode == Mode::Managed).then_some(capabilities),
+    }
+}
+
+fn complaint(diagnostic: wire::Diagnostic) -> Complaint {
+    let steps = diagnostic.path.unwrap_or_default().steps.into_iter();
+    let path = steps.map_while(|step| match step.selector? {
+        wire::Selector::Attribute(name) => Some(PathStep::Attribute(name.into())),
+        wire::Selector::Key(key) => Some(PathStep::Key(key.into())),
+        wire::Selector::Index(index) => index.try_into().ok().map(PathStep::Index),
+    });
+    Complaint {
+        summary: diagnostic.summary,
+        detail: diagnostic.detail,
+        path: path.collect(),
+    }
+}

@@ -1,0 +1,192 @@
+//! Starts a provider's program, reads its first line, and ends it with its children.
+
+use super::Environment;
+use super::signals::{self, Traces};
+use crate::analysis::provider::ProviderFailure;
+use crate::base::world::machine;
+use std::io::{self, BufRead, BufReader, Read};
+use std::os::unix::process::CommandExt;
+use std::path::{Component, Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// A provider refuses to run without these.
+const HANDSHAKE: [(&str, &str); 2] = [
+    (
+        "TF_PLUGIN_MAGIC_COOKIE",
+        "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
+    ),
+    ("PLUGIN_PROTOCOL_VERSIONS", "5,6"),
+];
+
+/// A provider lives for a moment here, and would spend much of it on logs and on collecting garbage.
+/// What the user has set comes later, and wins.
+const HASTE: [(&str, &str); 3] = [
+    ("TF_LOG_SDK", "off"),
+    ("GOGC", "400"),
+    ("GOMEMLIMIT", "1GiB"),
+];
+
+const MAX_FIRST_LINE: u64 = 4096;
+
+/// Dropping it kills the program and all that it started, and removes its socket.
+pub struct Process {
+    child: Child,
+    socket_folder: PathBuf,
+    first_line: Receiver<String>,
+    /// The thread that started the program lives until this is dropped.
+    _parent: Sender<()>,
+}
+
+/// What a provider's first line says.
+#[derive(Debug, PartialEq)]
+pub struct Greeting {
+    pub protocol: u32,
+    pub socket: PathBuf,
+}
+
+impl Process {
+    pub fn start(program: &Path, environment: &Environment) -> io::Result<Process> {
+        let mut command = Command::new(program);
+        command
+            .current_dir(&environment.folder)
+            .env_clear()
+            .envs(HASTE)
+            .envs(environment.variables.iter().cloned())
+            .envs(HANDSHAKE)
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .process_group(0);
+        end_with_parent(&mut command);
+        let temporary = environment.temporary.clone();
+        let (send_started, started) = mpsc::channel();
+        let (send_line, first_line) = mpsc::channel();
+        let (parent, dropped) = mpsc::channel();
+        thread::Builder::new().spawn(move || {
+            let mut spawned = spawn(command, &temporary);
+            let output = spawned.as_mut().ok();
+            let output = output.and_then(|(child, _)| child.stdout.take());
+            let _ = send_started.send(spawned);
+            if let Some(output) = output {
+                read_output(output, send_line);
+                let _ = dropped.recv();
+            }
+        })?;
+        let (child, socket_folder) = started.recv().map_err(io::Error::other)??;
+        Ok(Process {
+            child,
+            socket_folder,
+            first_line,
+            _parent: parent,
+        })
+    }
+
+    pub fn greeting(&mut self, deadline: Instant) -> Result<Greeting, ProviderFailure> {
+        while Instant::now() < deadline {
+            match self.first_line.recv_timeout(Duration::from_millis(50)) {
+                Ok(line) if line.is_empty() => return Err(ProviderFailure::Crashed),
+                Ok(line) => {
+                    return parse(&line, &self.socket_folder).ok_or(ProviderFailure::Nonsense);
+                }
+                // A child of the program may hold its output open after the program has gone.
+                Err(RecvTimeoutError::Timeout) if matches!(self.child.try_wait(), Ok(None)) => {}
+                Err(_) => return Err(ProviderFailure::Crashed),
+            }
+        }
+        Err(ProviderFailure::OutOfTime)
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        signals::end(self.child.id());
+    }
+}
+
+/// Starts the program with a private folder for its socket. No signal can come between that and noting both.
+fn spawn(mut command: Command, temporary: &[PathBuf]) -> io::Result<(Child, PathBuf)> {
+    signals::begin(|| {
+        let mut made = temporary.iter().map(|path| machine::private_folder(path));
+        let folder = made.find_map(Result::ok).ok_or(io::ErrorKind::NotFound)?;
+        // Older providers know only `TMPDIR`.
+        command.env("PLUGIN_UNIX_SOCKET_DIR", &folder);
+        command.env("TMPDIR", &folder);
+        let child = command
+            .spawn()
+            .inspect_err(|_| machine::remove_private_folder(&folder))?;
+        let traces = Traces {
+            leader: child.id(),
+            folder: folder.clone(),
+        };
+        Ok((traces, (child, folder)))
+    })
+}
+
+/// No handler runs if tfguard is killed outright, but Linux can kill a child when its parent thread goes.
+fn end_with_parent(command: &mut Command) {
+    #[cfg(target_os = "linux")]
+    // SAFETY: the closure makes one async-signal-safe call.
+    unsafe {
+        command.pre_exec(|| {
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        })
+    };
+    #[cfg(not(target_os = "linux"))]
+    let _ = command;
+}
+
+/// Sends the first line, and discards the rest so that the program never waits on a full pipe.
+fn read_output(output: ChildStdout, first_line: Sender<String>) {
+    let mut output = BufReader::new(output);
+    let mut line = Vec::new();
+    let _ = (&mut output)
+        .take(MAX_FIRST_LINE)
+        .read_until(b'\n', &mut line);
+    let _ = first_line.send(String::from_utf8_lossy(&line).into_owned());
+    let _ = io::copy(&mut output, &mut io::sink());
+}
+
+/// Reads `1|5|unix|/path|grpc|`. tfguard calls no socket but one in the folder that it made.
+fn parse(line: &str, socket_folder: &Path) -> Option<Greeting> {
+    let fields: Vec<&str> = line.trim().split('|').collect();
+    let ["1", protocol @ ("5" | "6"), "unix", socket, "grpc", ..] = fields[..] else {
+        return None;
+    };
+    let socket = PathBuf::from(socket);
+    let inside = socket.strip_prefix(socket_folder).ok()?;
+    if inside.components().any(|part| part == Component::ParentDir) {
+        return None;
+    }
+    Some(Greeting {
+        protocol: protocol.parse().ok()?,
+        socket,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_grpc_on_a_socket_in_the_private_folder_is_accepted() {
+        let folder = Path::new("/private");
+        let greeting = parse("1|6|unix|/private/s|grpc|\n", folder).unwrap();
+        assert_eq!(greeting.protocol, 6);
+        assert_eq!(greeting.socket, Path::new("/private/s"));
+        for line in [
+            "1|4|unix|/private/s|grpc|",
+            "2|5|unix|/private/s|grpc|",
+            "1|5|unix|/private/s|netrpc|",
+            "1|5|tcp|/private/s|grpc|",
+            "1|5|unix|/other/s|grpc|",
+            "1|5|unix|/private/../s|grpc|",
+            "hello",
+        ] {
+            assert_eq!(parse(line, folder), None, "{line}");
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! What a provider's schema, or its own validation, refuses. It is data: the wording is made elsewhere.
+
+use super::tree::Source;
+use crate::base::source::{Span, Text};
+use crate::lang::value::{Mismatch, Origin, Rank, Role, Value};
+use crate::plan::instances::Argument;
+
+pub struct Refusal<'a> {
+    pub place: Place<'a>,
+    pub reason: Reason<'a>,
+}
+
+/// An argument, a part of its value, or some blocks.
+#[derive(Clone)]
+pub struct Place<'a> {
+    /// The argument or the type of block.
+    pub name: Text,
+    pub source: Source<'a>,
+    /// Whether it is only an element of that argument.
+    pub is_element: bool,
+    /// The start of the block in which it is written, or would be.
+    pub within: Span,
+}
+
+pub enum Reason<'a> {
+    /// The value does not convert to the schema's type.
+    Mismatch(Box<Mismatch>),
+    TooFewBlocks {
+        found: usize,
+        min: usize,
+    },
+    TooManyBlocks {
+        found: usize,
+        max: usize,
+    },
+    /// The schema has no such name, but these.
+    Unsupported {
+        span: Span,
+        known: Vec<Text>,
+    },
+    ProviderMessage(ProviderMessage<'a>),
+}
+
+/// An error from the provider's own validation.
+pub struct ProviderMessage<'a> {
+    /// On one line.
+    pub words: String,
+    /// The values that the words seem to quote.
+    pub quoted: Vec<Value>,
+    /// The other arguments that the words name, as those of a conflict do.
+    pub others: Vec<Place<'a>>,
+    /// Whether the words ask for all of those, and not for one of them.
+    pub wants_all: bool,
+    /// What the argument may be, where the words list it.
+    pub choices: Vec<String>,
+}
+
+/// What makes two refusals one mistake, as those of a resource's many instances often are.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Mistake {
+    culprit: Origin,
+    argument: Text,
+}
+
+impl Refusal<'_> {
+    pub fn mistake(&self) -> Mistake {
+        let place = self.blamed();
+        let culprit = match (&self.reason, place.value()) {
+            (Reason::Unsupported { span, .. }, _) => Origin::new(*span, Rank::Nowhere),
+            (_, Some((_, value))) if value.origin.role == Role::Absent => value.origin,
+            (_, Some((_, value))) if value.origin.span != Span::NONE => value.origin.derived(),
+            _ => Origin::new(place.span(), Rank::Nowhere),
+        };
+        Mistake {
+            culprit,
+            argument: place.name.clone(),
+        }
+    }
+
+    /// Where in the resource it is.
+    pub fn span(&self) -> Span {
+        self.blamed().span()
+    }
+
+    /// Of the arguments in a rule about several, the one that is most readily edited.
+    pub(super) fn blamed(&self) -> &Place<'_> {
+        let rank = |place: &&Place| {
+            let rank = place.value().map(|(_, value)| value.origin.rank);
+            (rank, place.is_set())
+        };
+        self.involved()
+            .into_iter()
+            .rev()
+            .max_by_key(rank)
+            .unwrap_or(&self.place)
+    }
+
+    /// The arguments that the refusal is about. Where two clash, those that are not set have no part in it.
+    pub(super) fn involved(&self) -> Vec<&Place<'_>> {
+        let mut places = vec![&self.place];
+        if let Reason::ProviderMessage(said) = &self.reason {
+            places.extend(&said.others);
+            if places.iter().filter(|place| place.is_set()).count() > 1 && !said.wants_all {
+                places.retain(|place| place.is_set());
+            }
+        }
+        places
+    }
+}
+
+impl<'a> Place<'a> {
+    /// The value that decides what is here, and the argument that has it.
+    pub fn value(&self) -> Option<(&'a Argument<'a>, Value)> {
+        let (argument, value) = match &self.source {
+            Source::Value(argument, value) => (*argument, value),
+            Source::Repetition(for_each) => (*for_each, &for_each.value),
+            Source::Unwritten | Source::Block(_) => return None,
+        };
+        // A list that the configuration builds around an input is edited at the input.
+        Some((argument, value.clone().at(value.deep_origin())))
+    }
+
+    pub fn span(&self) -> Span {
+        match &self.source {
+            Source::Value(argument, _) | Source::Repetition(argument) => argument.expr.span,
+            Source::Block(start) => *start,
+            Source::Unwritten => self.within,
+        }
+    }
+
+    pub fn is_set(&self) -> bool {
+        match &self.source {
+            Source::Value(_, value) => !value.is_null(),
+            Source::Repetition(for_each) => for_each.value.child_count() > 0,
+            Source::Block(_) => true,
+            Source::Unwritten => false,
+        }
+    }
+}

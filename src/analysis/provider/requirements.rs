@@ -1,0 +1,105 @@
+//! Which provider a module means by each local name, and which versions of it the module accepts.
+
+use super::address::Address;
+use crate::base::source::Text;
+use crate::lang::syntax::{Expr, ExprKind};
+use crate::plan::config::{Module, Resource};
+
+/// One module's `required_providers`.
+#[derive(Default)]
+pub struct Requirements {
+    entries: Vec<(Text, Requirement)>,
+    /// The `version` arguments of `provider` blocks, which are the old way to write a constraint.
+    in_provider_blocks: Vec<Requirement>,
+}
+
+struct Requirement {
+    /// `None` if it is not written as plain text.
+    address: Option<Address>,
+    constraint: Option<Text>,
+}
+
+impl Requirements {
+    pub fn of(module: &Module) -> Requirements {
+        let mut requirements = Requirements::default();
+        // Those of override files come last, and win.
+        for body in &module.settings {
+            let blocks = body.blocks.iter();
+            for block in blocks.filter(|block| block.kind.text == "required_providers") {
+                for entry in &block.body.attributes {
+                    requirements.set(&entry.name.text, &entry.value);
+                }
+            }
+            // In JSON, the block is an object.
+            let members = body.get("required_providers").map(members);
+            for (name, value) in members.unwrap_or_default() {
+                requirements.set(name, value);
+            }
+        }
+        for block in &module.providers {
+            if let Some(version) = block.body.get("version") {
+                let requirement = Requirement {
+                    address: requirements.address_of(&block.labels[0].text),
+                    constraint: version.as_text().cloned(),
+                };
+                requirements.in_provider_blocks.push(requirement);
+            }
+        }
+        requirements
+    }
+
+    fn set(&mut self, name: &Text, entry: &Expr) {
+        let members = members(entry);
+        let member = |wanted: &str| members.iter().find(|(key, _)| *key == wanted);
+        let address = match (member("source"), &entry.kind) {
+            (Some((_, source)), _) => source.as_text().and_then(|text| Address::parse(text)),
+            (None, ExprKind::Object(_)) => Address::parse(name),
+            // The old form is a constraint alone.
+            (None, _) => entry.as_text().and_then(|_| Address::parse(name)),
+        };
+        let constraint = member("version").map_or(entry, |(_, version)| version);
+        let requirement = Requirement {
+            address,
+            constraint: constraint.as_text().cloned(),
+        };
+        self.entries.retain(|(other, _)| other != name);
+        self.entries.push((name.clone(), requirement));
+    }
+
+    pub fn constraints(&self) -> impl Iterator<Item = (&Address, &Text)> {
+        let entries = self.entries.iter().map(|(_, requirement)| requirement);
+        let all = entries.chain(&self.in_provider_blocks);
+        all.filter_map(|one| one.address.as_ref().zip(one.constraint.as_ref()))
+    }
+
+    fn address_of(&self, local_name: &str) -> Option<Address> {
+        match self.entries.iter().find(|(name, _)| name == local_name) {
+            Some((_, requirement)) => requirement.address.clone(),
+            None => Address::parse(local_name),
+        }
+    }
+
+    pub fn provider_of(&self, resource: &Resource) -> Option<Address> {
+        let local_name = match resource.provider.as_ref().map(Expr::ungrouped) {
+            None => resource.type_name.split('_').next()?,
+            Some(expr) => match &expr.kind {
+                ExprKind::Reference(name, _) => name,
+                // JSON, and old configurations, write `"aws.west"`.
+                _ => expr.as_text()?.split(['.', '[']).next()?,
+            },
+        };
+        self.address_of(local_name)
+    }
+}
+
+/// The members of an object, or of each object in an array.
+fn members(expr: &Expr) -> Vec<(&Text, &Expr)> {
+    match &expr.kind {
+        ExprKind::Object(items) => items
+            .iter()
+            .filter_map(|(key, value)| Some((key.as_text()?, value)))
+            .collect(),
+        ExprKind::Tuple(items) => items.iter().flat_map(members).collect(),
+        _ => Vec::new(),
+    }
+}

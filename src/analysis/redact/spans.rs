@@ -1,0 +1,32 @@
+//! A set of stretches of text.
+
+use crate::base::source::Span;
+
+/// In order, and apart from each other.
+#[derive(Default)]
+pub struct Spans(Vec<Span>);
+
+impl Spans {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn new(mut spans: Vec<Span>) -> Spans {
+        spans.retain(|span| span.start < span.end);
+        spans.sort_unstable();
+        spans.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            if touches {
+                kept.end = kept.end.max(next.end);
+            }
+            touches
+        });
+        Spans(spans)
+    }
+
+    pub fn overlapping(&self, span: Span) -> &[Span] {
+        let first = self.0.partition_point(|own| own.end <= span.start);
+        let count = self.0[first..].partition_point(|own| own.start < span.end);
+        &self.0[first..first + count]
+    }
+}

@@ -1,0 +1,141 @@
+//! Turns the parts of a message into text.
+
+use super::Secrets;
+use crate::base::source::{FileKind, Span};
+use crate::base::words;
+use crate::lang::diagnostic::{Datum, Message, Part};
+use crate::lang::value::likely::looks_secret;
+use crate::lang::value::{Mark, Role, Value};
+
+/// The secrets of a job, and the places that one diagnostic points at.
+///
+/// Of the environment, a flag or a data file, only a leaf at one of those places is shown.
+#[derive(Clone, Copy)]
+pub struct View<'v> {
+    pub secrets: &'v Secrets<'v>,
+    pub at_fault: &'v [Span],
+}
+
+impl Secrets<'_> {
+    /// The text of a message that belongs to no diagnostic.
+    pub fn text(&self, message: &Message) -> String {
+        View {
+            secrets: self,
+            at_fault: &[],
+        }
+        .text(message)
+    }
+}
+
+impl View<'_> {
+    pub fn text(self, message: &Message) -> String {
+        let mut text = String::new();
+        self.write(message, &mut text);
+        text
+    }
+
+    /// Whether nothing of the message is hidden.
+    pub fn shows_all(self, message: &Message) -> bool {
+        message.parts().iter().all(|part| match part {
+            Part::Words(_) => true,
+            Part::Source(span) => !self.secrets.touch(*span),
+            Part::Quotation(quotation) => {
+                quotation.data.iter().all(|datum| self.allows(datum))
+                    && self.shows_all(&quotation.shown)
+            }
+        })
+    }
+
+    fn write(self, message: &Message, text: &mut String) {
+        for part in message.parts() {
+            match part {
+                Part::Words(words) => text.push_str(words),
+                Part::Source(span) => text.push_str(&self.source(*span)),
+                Part::Quotation(quotation) => {
+                    let is_allowed = quotation.data.iter().all(|datum| self.allows(datum));
+                    self.write(
+                        if is_allowed {
+                            &quotation.shown
+                        } else {
+                            &quotation.hidden
+                        },
+                        text,
+                    );
+                }
+            }
+        }
+    }
+
+    fn source(self, span: Span) -> String {
+        let Some(file) = self.secrets.sources.file(span) else {
+            return "this value".to_owned();
+        };
+        let masked = self.excerpt(&file, file.range(span)).text;
+        let one_line = masked.split_whitespace().collect::<Vec<_>>().join(" ");
+        format!("`{}`", words::shorten(&one_line, 50))
+    }
+
+    fn allows(self, datum: &Datum) -> bool {
+        match datum {
+            Datum::Shape(value) => {
+                value.mark == Mark::Plain
+                    && !self.secrets.cover(value.origin.span)
+                    && !value.as_str().is_some_and(looks_secret)
+            }
+            Datum::Value(value) => value.deep_mark() == Mark::Plain && self.allows_value(value),
+        }
+    }
+
+    fn allows_value(self, value: &Value) -> bool {
+        // No quotation is longer, so what lies past this is never printed.
+        const MAX_CHILDREN: usize = 60;
+        if value.is_collection() {
+            let keys = value.entries().iter().take(MAX_CHILDREN);
+            return !self.secrets.cover(value.origin.span)
+                && keys
+                    .map(|entry| Datum::Shape(entry.key_value()))
+                    .all(|key| self.allows(&key))
+                && value
+                    .children()
+                    .take(MAX_CHILDREN)
+                    .all(|child| self.allows_value(child));
+        }
+        // The origin of an absent attribute is the object around it.
+        if value.origin.role == Role::Absent {
+            return true;
+        }
+        let span = value.origin.span;
+        let text = value.as_str().unwrap_or_default();
+        if self.secrets.touch(span) || looks_secret(text) {
+            return false;
+        }
+        let file = self.secrets.sources.file(span);
+        let is_guarded = file.is_some_and(|file| {
+            matches!(file.kind, FileKind::Argument | FileKind::Data)
+                || self.secrets.cannot_tell_apart(&file)
+        });
+        if is_guarded && (!self.at_fault.contains(&span) || is_structured(text)) {
+            return false;
+        }
+        value.origin.role == Role::Written || !self.holds_another_argument(text, span)
+    }
+
+    /// A computed text has one origin, and may be made of several inputs.
+    fn holds_another_argument(self, text: &str, own: Span) -> bool {
+        // Anything shorter is in too many texts by chance.
+        const SHORTEST: usize = 6;
+        let others = self
+            .secrets
+            .arguments
+            .iter()
+            .filter(|file| !file.whole().contains(own));
+        others
+            .filter(|file| file.bytes.len() >= SHORTEST && !self.at_fault.contains(&file.whole()))
+            .any(|file| memchr::memmem::find(text.as_bytes(), &file.bytes).is_some())
+    }
+}
+
+/// Whether a text is a whole object or list that was not parsed, and so no single leaf.
+pub fn is_structured(text: &str) -> bool {
+    text.trim_start().starts_with(['{', '['])
+}

@@ -1,0 +1,11 @@
+//! The work of each command beyond `check`, as data. `frontend` prints it.
+
+pub mod schema;
+
+pub mod vars;
+
+pub mod retype;
+
+pub mod fix;
+
+pub mod why;

@@ -1,0 +1,235 @@
+//! `tfguard check`: the pre-flight alone, for hooks and CI.
+
+mod fixes;
+mod tables;
+
+use super::{Place, environment, output};
+use crate::base::parallel;
+use crate::base::world::{Disk, World};
+use crate::frontend::report::{Coverage, Format, Report};
+use crate::plan::config::Loader;
+use crate::preflight::settings::{Mode, Settings};
+use crate::project::repository::{self, Baseline, Changes, Checked, Choice, Plan, Task, Unchecked};
+use anyhow::{Context, anyhow, bail};
+use std::mem::ManuallyDrop;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Folders, or files whose modules to check [default: the tree below this folder]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Check only what is affected by the changes since the merge base with REV, committed or not
+    #[arg(long, value_name = "REV", group = "selection")]
+    since: Option<String>,
+    /// Check only what the next commit affects, as that commit will have it
+    #[arg(long, group = "selection")]
+    staged: bool,
+    /// For pre-commit: check what the named files and the staged deletions affect
+    #[arg(long, group = "selection", hide = true)]
+    pre_commit: bool,
+    /// Take the inputs as complete, as `plan -input=false` does; -var and -var-file imply this
+    #[arg(long, group = "selection")]
+    complete: bool,
+    /// Also start the providers that `init` installed, and have them validate each resource
+    #[arg(long)]
+    providers: bool,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    /// Fail if anything was not checked
+    #[arg(long)]
+    fail_unchecked: bool,
+    /// Hide the findings that FILE lists
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write the findings to the baseline
+    #[arg(long, requires = "baseline", conflicts_with_all = ["since", "staged", "pre_commit", "list"])]
+    update_baseline: bool,
+    /// Print each module with its sets of inputs, and what would be left out, and check nothing
+    #[arg(long)]
+    list: bool,
+    /// Print a count for each code in place of the findings
+    #[arg(long, conflicts_with = "list")]
+    statistics: bool,
+    #[command(flatten)]
+    fixing: fixes::Arguments,
+    /// [default: TFGUARD_FORMAT, or github in GitHub Actions, or human]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+}
+
+pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+    let format = arguments
+        .format
+        .map_or_else(|| environment::format(&*place.world), Ok);
+    let format = format.map_err(anyhow::Error::msg)?;
+    let named = arguments.named_paths(place)?;
+    let changes = arguments.changes(place, &named)?;
+    let world = changes
+        .as_ref()
+        .map_or(&place.world, |changes| &changes.world);
+    let settings =
+        Settings::for_folder(&**world, &place.folder).map_err(|broken| anyhow!(broken.message))?;
+    let mut baseline = arguments.baseline(place, world)?;
+
+    let choice = arguments.choice(place, &named, changes.as_ref());
+    fixes::run(&arguments.fixing, world, |world| {
+        let loader = Loader::new(world.clone());
+        let mut tasks = repository::plan(&loader, &choice)?.tasks;
+        let findings = arguments
+            .perform(&loader, &mut tasks, changes.as_ref())
+            .findings;
+        let mut findings = Report::new(findings).findings;
+        if let Some((_, baseline)) = &mut arguments.baseline(place, world)? {
+            baseline.hide(&mut findings);
+        }
+        Ok(crate::commands::fix::Checked { tasks, findings })
+    })?;
+
+    // The process ends with this command.
+    let loader = ManuallyDrop::new(Loader::new(world.clone()));
+    let Plan {
+        mut tasks,
+        mut unchecked,
+    } = repository::plan(&loader, &choice)?;
+    if arguments.list {
+        unchecked.extend(repository::unchecked_calls(&loader, &tasks));
+        if let Some((_, baseline)) = &baseline {
+            unchecked.extend(baseline.unparsed_files(&named));
+        }
+        let coverage = Coverage::new(&tasks, unchecked);
+        output::print(&tables::list(&coverage, format)?)?;
+        return Ok(output::status(
+            arguments.fail_unchecked && !coverage.unchecked.is_empty(),
+        ));
+    }
+    let mut checked = arguments.perform(&loader, &mut tasks, changes.as_ref());
+    unchecked.append(&mut checked.unchecked);
+    let mut report = Report::new(checked.findings);
+
+    let mut hidden = Vec::new();
+    if let Some((path, baseline)) = &mut baseline {
+        if arguments.update_baseline {
+            baseline.update(&report.findings, &named);
+            let written = Disk::write(path, baseline.text().as_bytes());
+            written.with_context(|| format!("`{}` cannot be written", path.display()))?;
+        }
+        hidden = baseline.hide(&mut report.findings);
+    }
+    unchecked.extend(hidden.iter().filter_map(Unchecked::behind_hidden));
+    let coverage = Coverage::new(&tasks, unchecked);
+
+    let text = match format {
+        _ if arguments.fixing.diff => String::new(),
+        _ if arguments.statistics => tables::statistics(&report, format)?,
+        Format::Json => coverage.json_report(&report),
+        _ => report.render(format, &**world),
+    };
+    output::print(&text)?;
+    let closing = tables::closing_line(&coverage, &report, hidden.len(), changes.is_some());
+    let is_hook = arguments.staged || arguments.pre_commit;
+    if format.is_document() || arguments.fixing.diff {
+        output::complain(&closing);
+    } else if !(is_hook && tasks.is_empty() && coverage.unchecked.is_empty()) {
+        output::print(&output::remark(&closing))?;
+    }
+    let is_strict = arguments.strict || settings.mode == Some(Mode::Strict);
+    let lacks_coverage = arguments.fail_unchecked && !coverage.unchecked.is_empty();
+    Ok(output::status(report.fails(is_strict) || lacks_coverage))
+}
+
+impl Arguments {
+    fn perform(&self, loader: &Loader, tasks: &mut [Task], changes: Option<&Changes>) -> Checked {
+        if self.providers {
+            tasks.iter_mut().for_each(Task::ask_providers);
+        }
+        let mut checked = repository::check(loader, tasks, parallel::threads_for(tasks.len()));
+        if let Some(changes) = changes {
+            checked.findings.retain(|finding| changes.concerns(finding));
+        }
+        if self.providers {
+            let forbidden = tasks.iter().filter_map(Unchecked::forbidden_providers);
+            checked.unchecked.extend(forbidden);
+        }
+        checked
+    }
+
+    /// The paths from the working folder. With none, the folder of `-chdir`.
+    fn named_paths(&self, place: &Place) -> anyhow::Result<Vec<PathBuf>> {
+        let world = &*place.world;
+        if self.paths.is_empty() && !self.pre_commit {
+            return Ok(vec![world.relative(&place.folder)]);
+        }
+        let mut named = Vec::new();
+        for path in &self.paths {
+            let path = world.relative(&place.folder.join(path));
+            if !world.has_entry(&path) {
+                bail!("`{}` does not exist", path.display());
+            }
+            named.push(path);
+        }
+        Ok(named)
+    }
+
+    fn changes(&self, place: &Place, named: &[PathBuf]) -> anyhow::Result<Option<Changes>> {
+        let world = place.world.clone();
+        let changes = match &self.since {
+            Some(revision) => Changes::since(revision, world)?,
+            None if self.staged => Changes::staged(world)?,
+            None if self.pre_commit => {
+                let named = named.iter().map(|path| world.absolute(path)).collect();
+                Changes::with_deletions(named, world)?
+            }
+            None => return Ok(None),
+        };
+        if !place.flags.is_empty() {
+            bail!(
+                "`-var` and `-var-file` name the inputs of one run, so they do not go with `--since` or `--staged`"
+            );
+        }
+        Ok(Some(changes))
+    }
+
+    fn choice(&self, place: &Place, named: &[PathBuf], changes: Option<&Changes>) -> Choice {
+        match changes {
+            Some(changes) => Choice::Changed {
+                files: changes.paths.clone(),
+                within: if self.pre_commit {
+                    vec![PathBuf::new()]
+                } else {
+                    named.to_vec()
+                },
+            },
+            None if self.complete || !place.flags.is_empty() => Choice::Complete {
+                paths: named.to_vec(),
+                start: place.folder.clone(),
+                flags: place.flags.clone(),
+            },
+            None => Choice::Paths(named.to_vec()),
+        }
+    }
+
+    fn baseline(
+        &self,
+        place: &Place,
+        world: &Arc<dyn World>,
+    ) -> anyhow::Result<Option<(PathBuf, Baseline)>> {
+        let Some(path) = self
+            .baseline
+            .as_deref()
+            .map(|path: &Path| place.folder.join(path))
+        else {
+            return Ok(None);
+        };
+        let is_new = world.text(&path).is_none_or(|text| text.trim().is_empty());
+        let baseline = if self.update_baseline && is_new {
+            Baseline::empty(&path, world.clone())
+        } else {
+            Baseline::read(&path, world.clone())?
+        };
+        Ok(Some((path, baseline)))
+    }
+}

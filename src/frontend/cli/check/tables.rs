@@ -1,0 +1,161 @@
+//! What `check` prints beside or in place of its findings: the closing line, `--list` and `--statistics`.
+
+use crate::analysis::redact::printable;
+use crate::base::words;
+use crate::frontend::report::{Coverage, Format, Report, json_text};
+use crate::plan::inputs::is_variable_file;
+use crate::project::repository::Unchecked;
+use anyhow::bail;
+use serde::Serialize;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// "a, b and c".
+fn joined(mut parts: Vec<String>) -> String {
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() {
+        last
+    } else {
+        format!("{} and {last}", parts.join(", "))
+    }
+}
+
+/// Such as "2 modules and 3 variable files".
+fn amounts(coverage: &Coverage) -> String {
+    let runs = &coverage.checked;
+    let modules: BTreeSet<&str> = runs.iter().map(|run| run.module.as_str()).collect();
+    let inputs: BTreeSet<&str> = runs
+        .iter()
+        .flat_map(|run| &run.inputs)
+        .map(String::as_str)
+        .collect();
+    let count =
+        |is_of_kind: fn(&str) -> bool| inputs.iter().filter(|name| is_of_kind(name)).count();
+    let mut parts = vec![
+        words::count(modules.len(), "module"),
+        words::count(count(is_variable_file), "variable file"),
+    ];
+    let others = [
+        (
+            count(|name| name.ends_with("terragrunt.hcl")),
+            "Terragrunt unit",
+        ),
+        (count(|name| name.ends_with("test.hcl")), "test file"),
+    ];
+    let others = others.into_iter().filter(|(count, _)| *count > 0);
+    parts.extend(others.map(|(count, noun)| words::count(count, noun)));
+    joined(parts)
+}
+
+pub fn closing_line(
+    coverage: &Coverage,
+    report: &Report,
+    hidden: usize,
+    is_of_changes: bool,
+) -> String {
+    if coverage.checked.is_empty() && coverage.unchecked.is_empty() {
+        return if is_of_changes {
+            "the changes affect no module".to_owned()
+        } else {
+            "found no module and no variable file to check".to_owned()
+        };
+    }
+    let mut line = format!("checked {}: {}", amounts(coverage), report.tally());
+    if hidden > 0 {
+        line += &format!(" beyond the {hidden} in the baseline");
+    }
+    if !coverage.unchecked.is_empty() {
+        let counts = joined(Unchecked::counts(&coverage.unchecked));
+        let needs_a_run = coverage.unchecked.iter().any(|it| it.kind.needs_a_run());
+        let option = if needs_a_run {
+            "--format json"
+        } else {
+            "--list"
+        };
+        line += &format!("; {counts} not checked (`{option}` says why)");
+    }
+    line
+}
+
+fn refuse_other_documents(option: &str, format: Format) -> anyhow::Result<()> {
+    if format.is_document() && format != Format::Json {
+        bail!("`{option}` prints text or JSON, and no other format");
+    }
+    Ok(())
+}
+
+/// Names can be anyone's text, so no line may start with one in GitHub Actions, nor hold a command.
+fn lines(lines: Vec<String>, format: Format) -> String {
+    let line = |line: String| match format {
+        Format::Github => {
+            printable(&line)
+                .replace("::", ":\u{200b}:")
+                .replace("##[", "## [")
+                + "\n"
+        }
+        _ => printable(&line) + "\n",
+    };
+    lines.into_iter().map(line).collect()
+}
+
+pub fn list(coverage: &Coverage, format: Format) -> anyhow::Result<String> {
+    refuse_other_documents("--list", format)?;
+    if format == Format::Json {
+        return Ok(json_text(coverage, true));
+    }
+    let mut text = Vec::new();
+    for runs in coverage.checked.chunk_by(|a, b| a.module == b.module) {
+        text.push(runs[0].module.clone());
+        text.extend(runs.iter().map(|run| match &run.inputs[..] {
+            [] => format!("  alone ({})", run.reason),
+            inputs => format!("  with {} ({})", inputs.join(" + "), run.reason),
+        }));
+    }
+    if !coverage.unchecked.is_empty() {
+        text.extend([String::new(), "not checked".to_owned()]);
+        let entry = |left: &Unchecked| format!("  {}: {}", left.filename, left.reason);
+        text.extend(coverage.unchecked.iter().map(entry));
+    }
+    let mut closing = format!("tfguard: would check {}", amounts(coverage));
+    if !coverage.unchecked.is_empty() {
+        closing += &format!(
+            "; {} not checked",
+            joined(Unchecked::counts(&coverage.unchecked))
+        );
+    }
+    text.extend([String::new(), closing]);
+    Ok(lines(text, format))
+}
+
+#[derive(Serialize)]
+struct Count {
+    code: &'static str,
+    severity: &'static str,
+    count: usize,
+}
+
+/// Errors first, and then the most frequent.
+pub fn statistics(report: &Report, format: Format) -> anyhow::Result<String> {
+    refuse_other_documents("--statistics", format)?;
+    let mut tally: BTreeMap<_, usize> = BTreeMap::new();
+    for finding in &report.findings {
+        *tally
+            .entry((finding.severity, finding.code.name()))
+            .or_default() += 1;
+    }
+    let mut tally: Vec<_> = tally.into_iter().collect();
+    tally.sort_by_key(|&((severity, _), count)| (severity, std::cmp::Reverse(count)));
+    let counts = tally.into_iter().map(|((severity, code), count)| Count {
+        code,
+        severity: severity.name(),
+        count,
+    });
+    if format == Format::Json {
+        return Ok(json_text(&counts.collect::<Vec<_>>(), true));
+    }
+    let row = |Count {
+                   code,
+                   severity,
+                   count,
+               }| format!("{count:>6}  {severity:<7}  {code}");
+    Ok(lines(counts.map(row).collect(), format))
+}

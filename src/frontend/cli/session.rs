@@ -1,0 +1,73 @@
+//! What the commands about one module share: its settings, its engine, and the job of a `plan` in it.
+
+use super::Place;
+use crate::base::flavor::Flavor;
+use crate::base::world::paths;
+use crate::plan::config::{Loader, is_module};
+use crate::plan::inputs::{AutomaticFiles, Flag};
+use crate::preflight::settings::{Settings, Target};
+use crate::preflight::{InputCompleteness, Job, Prepared, chosen_flavor};
+use anyhow::{anyhow, bail};
+use std::sync::Arc;
+
+pub struct Session {
+    pub loader: Loader,
+    pub flavor: Flavor,
+    pub job: Job,
+}
+
+impl Session {
+    pub fn open(place: &Place) -> anyhow::Result<Session> {
+        if !is_module(&*place.world, &place.folder) {
+            let folder = paths::display(&place.folder);
+            bail!(
+                "there is no `.tf` file in `{folder}`; run this in a module, or name one with `-chdir=DIR`"
+            );
+        }
+        Session::open_even_if_empty(place)
+    }
+
+    pub fn open_even_if_empty(place: &Place) -> anyhow::Result<Session> {
+        let world = &*place.world;
+        let settings =
+            Settings::for_folder(world, &place.folder).map_err(|broken| anyhow!(broken.message))?;
+        let flavor = chosen_flavor(world, &settings).unwrap_or(Flavor::OpenTofu);
+        let files = AutomaticFiles::default();
+        let job = Job::of_plan(
+            world,
+            &place.folder,
+            &place.flags,
+            files,
+            InputCompleteness::Prompted,
+            Arc::new(settings),
+        );
+        Ok(Session {
+            loader: Loader::new(place.world.clone()),
+            flavor,
+            job,
+        })
+    }
+
+    /// The `plan` that a `[[target]]` stands for. Flags on the command line come after its files.
+    pub fn open_target(place: &Place, target: Target) -> anyhow::Result<Session> {
+        let files = target.var_files.iter();
+        let files = files.map(|file| Flag::File(paths::relative(file, &target.module)));
+        let mut session = Session::open(&Place {
+            world: place.world.clone(),
+            folder: paths::relative(&target.module, place.world.working_folder()),
+            flags: files.chain(place.flags.iter().cloned()).collect(),
+        })?;
+        let Target {
+            workspace,
+            elsewhere,
+            ..
+        } = target;
+        session.job.workspace = workspace.or(session.job.workspace);
+        session.job.completeness = InputCompleteness::Complete { elsewhere };
+        Ok(session)
+    }
+
+    pub fn prepare(&self) -> Prepared<'_> {
+        Prepared::new(&self.loader, &self.job, self.flavor)
+    }
+}

@@ -1,0 +1,195 @@
+//! `tfguard why`: the inputs that decide a value, or each error in the engine's output.
+
+mod json;
+mod text;
+
+use super::output::{self, ValueFormat};
+use super::session::Session;
+use super::{Place, environment};
+use crate::base::flavor::Flavor;
+use crate::commands::why::{self, Answer, EngineError, Explained, Why};
+use crate::plan::config::{Loader, is_module};
+use crate::plan::instances::Goal;
+use crate::preflight::{Job, Prepared, chosen_flavor};
+use crate::project::repository::{self, Choice};
+use crate::project::terragrunt::{JSON_UNIT_FILE, UNIT_FILE};
+use anyhow::{Context, anyhow, bail};
+use std::io::Read;
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+/// No more of standard input is looked at.
+const MAX_INPUT: u64 = 256 << 20;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// An address such as 'aws_subnet.a["x"].cidr_block', FILE:LINE, or - for the engine's output on standard input
+    #[arg(value_name = "ADDRESS|FILE:LINE|-")]
+    question: String,
+    #[arg(long, value_enum, default_value_t)]
+    format: ValueFormat,
+}
+
+pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+    let question = arguments.question.as_str();
+    if question == "-" {
+        return explain_errors(arguments.format, place);
+    }
+    let reply = with_why(place, |why| match file_and_line(question) {
+        Some((file, line)) => why.line(Path::new(file), line),
+        None => why.address(question),
+    })?;
+    let Some(reply) = reply else {
+        return Ok(ExitCode::FAILURE);
+    };
+    let answers = reply.map_err(anyhow::Error::msg)?;
+    output::print(&match arguments.format {
+        ValueFormat::Human => text::answers(&answers),
+        ValueFormat::Json => json::render(answers.iter().map(|answer| (None, answer))),
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// `FILE:LINE`, with any column after it left out.
+fn file_and_line(question: &str) -> Option<(&str, usize)> {
+    let (before, last) = question.rsplit_once(':')?;
+    let last = last.parse().ok()?;
+    file_and_line(before).or(Some((before, last)))
+}
+
+/// `None` if the module does not parse, which has then been shown.
+fn with_why<T>(place: &Place, work: impl FnOnce(&Why<'_>) -> T) -> anyhow::Result<Option<T>> {
+    let unit_files =
+        [UNIT_FILE, JSON_UNIT_FILE].map(|name| place.world.absolute(&place.folder.join(name)));
+    if let Some(unit_file) = unit_files.iter().find(|file| place.world.is_file(file)) {
+        let loader = Loader::new(place.world.clone());
+        let plan = repository::plan(&loader, &Choice::Paths(vec![unit_file.clone()]))?;
+        if let Some(task) = plan
+            .tasks
+            .iter()
+            .find(|task| task.unit_file() == Some(unit_file))
+        {
+            let with_flags = |loader: &Loader, job: &Job| {
+                let mut job = job.clone();
+                job.request
+                    .sources
+                    .extend(place.flags.iter().map(|flag| Arc::new(flag.clone()) as _));
+                with_job(loader, job, work)
+            };
+            return Ok(task.with_job(&loader, with_flags).flatten());
+        }
+        if !is_module(&*place.world, &place.folder) {
+            let name = place.world.name_of(unit_file);
+            bail!(
+                "the module of `{name}` is not on disk, or is not known; `tfguard check --list` says why"
+            );
+        }
+    }
+    let session = Session::open(place)?;
+    Ok(with_job(&session.loader, session.job, work))
+}
+
+fn with_job<T>(loader: &Loader, mut job: Job, work: impl FnOnce(&Why<'_>) -> T) -> Option<T> {
+    job.asks_providers = !job.settings.forbids_providers
+        && environment::allows_providers(loader.world()) == Ok(true);
+    let flavor = chosen_flavor(loader.world(), &job.settings).unwrap_or(Flavor::OpenTofu);
+    let prepared = Prepared::with_providers_secrets(loader, &job, flavor);
+    if !prepared.tree.root().is_whole {
+        output::show_module_problems(&prepared);
+        return None;
+    }
+    let evaluation = prepared.evaluate(Goal::Everything);
+    let why = Why::new(&evaluation);
+    let mut unread = prepared.findings(&prepared.inputs.problems, why.secrets());
+    unread.retain(|finding| finding.is_error());
+    output::show(unread);
+    Some(work(&why))
+}
+
+fn explain_errors(format: ValueFormat, place: &Place) -> anyhow::Result<ExitCode> {
+    let errors = why::errors_in(&read_input()?);
+    let mut units: Vec<Option<&str>> = Vec::new();
+    for unit in errors.iter().map(|error| error.unit.as_deref()) {
+        if !units.contains(&unit) {
+            units.push(unit);
+        }
+    }
+    let mut explained = Vec::new();
+    for unit in units {
+        let own: Vec<&EngineError> = errors
+            .iter()
+            .filter(|it| it.unit.as_deref() == unit)
+            .collect();
+        match with_why(&place_of(unit, place), |why| why.errors(&own)) {
+            Ok(Some(found)) => explained.extend(found),
+            Ok(None) => explained.push(unexplained("the module does not parse".to_owned())),
+            Err(problem) if unit.is_some() => explained.push(unexplained(format!("{problem:#}"))),
+            Err(problem) => bail!(problem),
+        }
+    }
+
+    if errors.is_empty() {
+        output::complain(
+            "there is no error in the input; the engine writes errors to standard error, so add `2>&1`",
+        );
+    }
+    match format {
+        ValueFormat::Human => drop(output::print(&text::errors(&explained))?),
+        ValueFormat::Json => {
+            let mut answers: Vec<(Option<&str>, &Answer)> = Vec::new();
+            for error in &explained {
+                match &error.reply {
+                    Ok(found) => {
+                        answers.extend(found.iter().map(|it| (Some(error.title.as_str()), it)))
+                    }
+                    Err(reason) => {
+                        output::complain(&format!("an error is not explained: {reason}"))
+                    }
+                }
+            }
+            output::print(&json::render(answers.into_iter()))?;
+        }
+    }
+    Ok(output::status(
+        explained.iter().any(|error| error.reply.is_err()),
+    ))
+}
+
+fn unexplained(reason: String) -> Explained {
+    Explained {
+        title: String::new(),
+        reply: Err(reason),
+    }
+}
+
+/// Terragrunt names a unit from where it was started, which may be the unit itself.
+fn place_of(unit: Option<&str>, place: &Place) -> Place {
+    let folder = unit.map(|unit| place.world.relative(&place.folder.join(unit)));
+    let folder = folder.filter(|folder| place.world.is_folder(folder));
+    Place {
+        world: place.world.clone(),
+        folder: folder.unwrap_or_else(|| place.folder.clone()),
+        flags: place.flags.clone(),
+    }
+}
+
+/// Reads to the end whatever happens: an `apply` whose pipe is closed stops halfway.
+fn read_input() -> anyhow::Result<String> {
+    let mut input = std::io::stdin().lock();
+    let mut bytes = Vec::new();
+    let context = "standard input cannot be read";
+    input
+        .by_ref()
+        .take(MAX_INPUT)
+        .read_to_end(&mut bytes)
+        .context(context)?;
+    if std::io::copy(&mut input, &mut std::io::sink()).context(context)? > 0 {
+        return Err(anyhow!(
+            "the input is past the limit of {} MiB; pass only its end, where the errors are",
+            MAX_INPUT >> 20
+        ));
+    }
+    // This follows a byte order mark, as in a log that PowerShell saved.
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}

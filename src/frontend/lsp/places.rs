@@ -1,0 +1,83 @@
+//! Turns the places in a run's files into the protocol's.
+
+use super::lines::Lines;
+use super::workspace::Workspace;
+use crate::analysis::redact::Location;
+use crate::base::source::{Sources, Span};
+use crate::base::world::paths;
+use lsp_types::Uri;
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// A file as the editor shows it, or would.
+pub struct Shown {
+    pub uri: Uri,
+    pub bytes: Arc<[u8]>,
+    pub lines: Lines,
+}
+
+/// Reads each file once, so it lasts for one answer.
+pub struct Places<'a> {
+    workspace: &'a Workspace,
+    /// Where the names of files start.
+    root: &'a Path,
+    files: foldhash::HashMap<String, Option<Rc<Shown>>>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(workspace: &'a Workspace, root: &'a Path) -> Self {
+        Places {
+            workspace,
+            root,
+            files: Default::default(),
+        }
+    }
+
+    pub fn file(&mut self, name: &str) -> Option<Rc<Shown>> {
+        if !self.files.contains_key(name) {
+            let file = self.read(&paths::clean(&self.root.join(name)));
+            self.files.insert(name.to_owned(), file.map(Rc::new));
+        }
+        self.files[name].clone()
+    }
+
+    fn read(&self, path: &Path) -> Option<Shown> {
+        let encoding = self.workspace.client.encoding;
+        if let Some(document) = self.workspace.document_at(path) {
+            return Some(Shown {
+                uri: document.uri.clone(),
+                bytes: document.text.clone().into(),
+                lines: document.lines(encoding),
+            });
+        }
+        let (uri, bytes) = self.workspace.closed_file(path)?;
+        // Editors take a byte order mark out of the text.
+        let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        Some(Shown {
+            uri,
+            lines: Lines::new(&bytes, bytes.len() - text.len(), encoding),
+            bytes: bytes.into(),
+        })
+    }
+
+    fn of_bytes(&mut self, name: &str, bytes: Range<usize>) -> Option<lsp_types::Location> {
+        let file = self.file(name)?;
+        let range = file.lines.range(bytes);
+        Some(lsp_types::Location::new(file.uri.clone(), range))
+    }
+
+    /// `None` for text that is in no file, such as the environment's.
+    pub fn of_location(&mut self, at: &Location) -> Option<lsp_types::Location> {
+        if !at.is_on_disk {
+            return None;
+        }
+        self.of_bytes(&at.name, at.start.byte..at.end.byte)
+    }
+
+    pub fn of_span(&mut self, sources: &Sources, span: Span) -> Option<lsp_types::Location> {
+        let file = sources.file(span).filter(|file| file.is_on_disk())?;
+        self.of_bytes(&file.name, file.range(span))
+    }
+}

@@ -1,0 +1,206 @@
+//! The JSON report. Its fields are part of the interface: they may be added to, and never changed.
+
+use super::{Report, json_text};
+use crate::analysis::redact::{Finding, Location, Mend};
+use crate::base::source::Position;
+use crate::base::world::paths;
+use crate::lang::diagnostic::Safety;
+use crate::project::repository::{Task, Unchecked};
+use serde::Serialize;
+use serde_json::json;
+
+#[derive(Serialize)]
+struct Document<'a> {
+    format_version: &'static str,
+    valid: bool,
+    error_count: usize,
+    warning_count: usize,
+    diagnostics: Vec<Entry<'a>>,
+    /// Only `check` has this.
+    #[serde(flatten)]
+    coverage: Option<&'a Coverage>,
+}
+
+/// What `check` looked at, and what it did not.
+#[derive(Serialize)]
+pub struct Coverage {
+    pub checked: Vec<CheckedRun>,
+    pub unchecked: Vec<Unchecked>,
+}
+
+#[derive(Serialize)]
+pub struct CheckedRun {
+    pub module: String,
+    pub inputs: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    run: Option<String>,
+    #[serde(skip)]
+    pub reason: String,
+}
+
+impl Coverage {
+    pub fn new(tasks: &[Task], unchecked: impl IntoIterator<Item = Unchecked>) -> Coverage {
+        let run = |task: &Task| {
+            Some(CheckedRun {
+                module: paths::display(task.module.as_ref()?),
+                inputs: task
+                    .inputs
+                    .iter()
+                    .map(|path| paths::display(path))
+                    .collect(),
+                run: task.test_run.clone(),
+                reason: task.reason.clone(),
+            })
+        };
+        Coverage {
+            checked: tasks.iter().filter_map(run).collect(),
+            unchecked: unchecked.into_iter().collect(),
+        }
+    }
+
+    pub fn json_report(&self, report: &Report) -> String {
+        document(report, Some(self))
+    }
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    severity: &'static str,
+    code: &'static str,
+    summary: &'a str,
+    detail: String,
+    help: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    range: Option<Range>,
+    related: Vec<Related<'a>>,
+    fixes: Vec<Fix<'a>>,
+}
+
+#[derive(Serialize)]
+struct Fix<'a> {
+    title: &'a str,
+    safe: bool,
+    edits: Vec<Edit<'a>>,
+}
+
+#[derive(Serialize)]
+struct Edit<'a> {
+    range: Range,
+    text: &'a str,
+}
+
+#[derive(Serialize)]
+struct Related<'a> {
+    message: &'a str,
+    range: Range,
+}
+
+#[derive(Serialize)]
+pub struct Range {
+    filename: String,
+    start: Point,
+    end: Point,
+}
+
+#[derive(Serialize)]
+struct Point {
+    line: usize,
+    column: usize,
+    byte: usize,
+}
+
+impl Range {
+    pub fn of(at: &Location) -> Range {
+        let point = |Position { line, column, byte }| Point { line, column, byte };
+        Range {
+            filename: at.name.clone(),
+            start: point(at.start),
+            end: point(at.end),
+        }
+    }
+}
+
+fn entry(finding: &Finding) -> Entry<'_> {
+    let related = finding.related.iter().map(|step| Related {
+        message: &step.message,
+        range: Range::of(&step.location),
+    });
+    Entry {
+        severity: finding.severity.name(),
+        code: finding.code.name(),
+        summary: &finding.summary,
+        detail: finding.notes.join("\n"),
+        help: finding.helps.join("\n"),
+        range: finding.location().map(Range::of),
+        related: related.collect(),
+        fixes: finding.fixes.iter().filter_map(fix).collect(),
+    }
+}
+
+/// A placeholder is for a person to fill in, so no program is offered one.
+fn fix(mend: &Mend) -> Option<Fix<'_>> {
+    if mend.safety == Safety::Placeholder {
+        return None;
+    }
+    let edits = mend.edits.iter().map(|(at, text)| Edit {
+        range: Range::of(at),
+        text,
+    });
+    Some(Fix {
+        title: &mend.title,
+        safe: mend.safety == Safety::Safe,
+        edits: edits.collect(),
+    })
+}
+
+pub fn render(report: &Report) -> String {
+    document(report, None)
+}
+
+fn document(report: &Report, coverage: Option<&Coverage>) -> String {
+    let document = Document {
+        format_version: "1.0",
+        valid: report.errors() == 0,
+        error_count: report.errors(),
+        warning_count: report.warnings(),
+        diagnostics: report.findings.iter().map(entry).collect(),
+        coverage,
+    };
+    json_text(&document, true)
+}
+
+/// What a program that reads `plan -json` expects of a refused run. With `strict`, warnings are what refused it.
+pub fn engine_lines(report: &Report, engine: &str, strict: bool) -> String {
+    let line = |level: &str, message: String, kind: &str| {
+        let timestamp = format!("{:.6}", jiff::Timestamp::now());
+        json!({ "@level": level, "@message": message, "@module": format!("{engine}.ui"), "@timestamp": timestamp, "type": kind })
+    };
+    let mut version = line(
+        "info",
+        format!("tfguard {}", env!("CARGO_PKG_VERSION")),
+        "version",
+    );
+    version["ui"] = json!("1.2");
+    let diagnostics = report.findings.iter().map(|diagnostic| {
+        let (level, title, severity) = if diagnostic.is_error() || strict {
+            ("error", "Error", "error")
+        } else {
+            ("warn", "Warning", "warning")
+        };
+        let mut message = line(
+            level,
+            format!("{title}: {}", diagnostic.summary),
+            "diagnostic",
+        );
+        message["diagnostic"] = json!(Entry {
+            severity,
+            ..entry(diagnostic)
+        });
+        message
+    });
+    [version]
+        .into_iter()
+        .chain(diagnostics)
+        .map(|message| json_text(&message, false))
+        .collect()
+}

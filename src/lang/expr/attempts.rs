@@ -1,0 +1,89 @@
+//! `try` and `can`, which turn a failure into a result.
+
+use super::Evaluator;
+use crate::base::source::Span;
+use crate::lang::functions::Fault;
+use crate::lang::syntax::Expr;
+use crate::lang::value::{Type, Value};
+
+impl Evaluator<'_> {
+    /// Evaluates an argument of `try` or `can`. `None` if its success may depend on something opaque.
+    fn attempt(&mut self, expr: &Expr) -> Option<Result<Value, ()>> {
+        let (before, reads) = (self.failures.len(), self.opaque_reads);
+        let value = self.eval(expr);
+        (self.opaque_reads == reads).then(|| {
+            if self.failures.len() > before {
+                Err(())
+            } else {
+                Ok(value)
+            }
+        })
+    }
+
+    /// Forgets the failures from `start` on, which the `try` or `can` at `at` has caught.
+    fn discard_failures(&mut self, start: usize, at: Span, result: &Value) {
+        for failure in &self.failures[start..] {
+            if let Fault::Undecodable {
+                cause, line: None, ..
+            } = &failure.fault
+            {
+                // An empty file, and falling back on the file's own text, are what such a `try` is for.
+                let is_own_text = result.as_text().is_some()
+                    && result.origin.span.contains(failure.culprit.origin.span);
+                if !cause.is_empty && !is_own_text {
+                    self.context.events.borrow_mut().swallow(at, failure);
+                }
+            }
+        }
+        self.failures.truncate(start);
+    }
+
+    pub(super) fn first_success(&mut self, arguments: &[Expr], at: Span) -> Value {
+        let before = self.failures.len();
+        let mut last_start = before;
+        for (position, argument) in arguments.iter().enumerate() {
+            last_start = self.failures.len();
+            let mut result = match self.attempt(argument) {
+                Some(Err(())) => continue,
+                Some(Ok(value)) => value,
+                None => Value::OPAQUE,
+            };
+            // The `false` or `null` that `try` falls back to stands for whatever failed.
+            if let Some(failure) = self
+                .failures
+                .get(before)
+                .filter(|_| result.as_bool().is_some() || result.is_null())
+            {
+                result.origin = result.origin.or(failure.culprit.origin.derived());
+            }
+            self.discard_failures(before, at, &result);
+            self.glance_at(&arguments[position + 1..]);
+            return result;
+        }
+        let (earlier, last) = self.failures[before..].split_at(last_start - before);
+        match earlier
+            .iter()
+            .position(|failure| failure.explains(&last[0]))
+        {
+            Some(index) => {
+                self.failures.swap(before, before + index);
+                self.failures.truncate(before + 1);
+            }
+            None => drop(self.failures.drain(before..last_start)),
+        }
+        Value::failed(Type::Any)
+    }
+
+    pub(super) fn succeeds(&mut self, argument: &Expr, at: Span) -> Value {
+        let before = self.failures.len();
+        let result = match self.attempt(argument) {
+            Some(Ok(value)) => Value::from(true)
+                .at(value.origin.derived())
+                .marked(value.mark.only_secret()),
+            Some(Err(())) => Value::from(false).at(self.failures[before].culprit.origin.derived()),
+            None => Value::OPAQUE,
+        };
+        self.discard_failures(before, at, &result);
+        result
+    }
+}

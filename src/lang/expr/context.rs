@@ -1,0 +1,127 @@
+//! What all evaluations of one pre-flight share: the budget of work, and a record of what happened.
+
+use super::data::DecodingKey;
+use super::memo::Memo;
+use super::{Events, Watch};
+use crate::base::flavor::{Feature, Flavor};
+use crate::base::source::{File, Limit, Sources, Span, Text};
+use crate::lang::functions::{Fault, Files, Host};
+use crate::lang::syntax::{Expr, SyntaxError};
+use crate::lang::value::Value;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub(super) type Template = Rc<Result<Expr, Box<SyntaxError>>>;
+
+/// How a text came out of a template file.
+#[derive(Clone)]
+pub(super) struct Rendered {
+    pub file: Arc<File>,
+    pub template: Template,
+    pub given: Value,
+}
+
+/// A decoded value, or the place in the file that is refused, and why.
+pub(super) type DecodingOutcome = Result<Value, Box<(Value, Fault)>>;
+
+pub struct Context<'a> {
+    pub sources: &'a Sources,
+    pub host: Host<'a>,
+    steps_left: Cell<usize>,
+    depth: Cell<usize>,
+    pub(super) events: RefCell<Events>,
+    /// Each template is parsed once. The key is its file's span.
+    pub(super) templates: RefCell<foldhash::HashMap<Span, Template>>,
+    /// The texts that `templatestring` was given.
+    pub(super) template_texts: RefCell<foldhash::HashMap<Text, Arc<File>>>,
+    /// By the text that each gave, in case it is decoded later.
+    pub(super) rendered_texts: RefCell<foldhash::HashMap<Text, Rendered>>,
+    pub(super) decoded: RefCell<foldhash::HashMap<DecodingKey, DecodingOutcome>>,
+    pub(super) memo: RefCell<Memo>,
+    pub watched: Option<RefCell<Watch>>,
+    /// The calls and templates that `events` has a rendering for.
+    pub(super) rendered: RefCell<foldhash::HashSet<(Span, Span)>>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(sources: &'a Sources, host: Host<'a>) -> Self {
+        Context {
+            sources,
+            host,
+            steps_left: Cell::new(Limit::Steps.max()),
+            depth: Cell::new(0),
+            events: RefCell::default(),
+            templates: RefCell::default(),
+            template_texts: RefCell::default(),
+            rendered: RefCell::default(),
+            rendered_texts: RefCell::default(),
+            decoded: RefCell::default(),
+            memo: RefCell::default(),
+            watched: None,
+        }
+    }
+
+    /// For expressions that may call no function.
+    pub fn for_constants(sources: &'a Sources) -> Self {
+        let files = Files {
+            sources,
+            folder: Default::default(),
+            is_here: false,
+            absence_is_final: false,
+            is_checkout: false,
+            is_distrusted: false,
+        };
+        Context::new(sources, Host::new(Flavor::OpenTofu, files, Vec::new()))
+    }
+
+    pub fn take_events(&self) -> Events {
+        self.events.take()
+    }
+
+    pub fn is_watching(&self) -> bool {
+        self.watched.is_some()
+    }
+
+    /// Tells the watch something, if there is one.
+    pub fn watch(&self, work: impl FnOnce(&mut Watch)) {
+        if let Some(watch) = &self.watched {
+            work(&mut watch.borrow_mut());
+        }
+    }
+
+    pub fn reached(&self, limit: Limit, span: Span) {
+        self.events.borrow_mut().reached(limit, span);
+    }
+
+    /// Notes that a feature is used here, and tells whether the engine has it.
+    pub(super) fn has(&self, feature: Feature, at: Span) -> bool {
+        self.events.borrow_mut().used(feature, at);
+        !self.host.lacks.contains(&feature)
+    }
+
+    /// Takes steps from the budget, and tells whether there were enough.
+    pub fn spend(&self, steps: usize, span: Span) -> bool {
+        let left = self.steps_left.get().checked_sub(steps);
+        self.steps_left.set(left.unwrap_or(0));
+        if left.is_none() {
+            self.reached(Limit::Steps, span);
+        }
+        left.is_some()
+    }
+
+    /// Starts one step, one level deeper. If that is allowed, [`Self::leave`] must follow.
+    pub(super) fn enter(&self, span: Span) -> bool {
+        if self.depth.get() >= Limit::Depth.max() {
+            self.reached(Limit::Depth, span);
+            return false;
+        }
+        let allowed = self.spend(1, span);
+        self.depth.set(self.depth.get() + usize::from(allowed));
+        allowed
+    }
+
+    pub(super) fn leave(&self) {
+        self.depth.set(self.depth.get() - 1);
+    }
+}

@@ -1,0 +1,337 @@
+//! Evaluates expressions as the engines do.
+//!
+//! Invariant: a failure is recorded only if the engine fails whatever each opaque value turns out to be, including
+//! "not known until apply". Every operation that is unsure gives an opaque result.
+
+mod attempts;
+mod calls;
+mod context;
+mod data;
+mod events;
+mod failure;
+mod loops;
+mod memo;
+mod operators;
+mod sharpen;
+mod templates;
+mod traversal;
+mod type_expr;
+mod watch;
+mod wording;
+
+pub use context::Context;
+pub use events::{Comparison, Decoding, Events, Miss};
+pub use failure::{Actor, Failure};
+pub use memo::is_same;
+pub use type_expr::read_type;
+pub use watch::Watch;
+pub use wording::Parties;
+
+use crate::base::source::{Limit, Span, Text};
+use crate::lang::functions::Fault;
+use crate::lang::syntax::{Expr, ExprKind, Step};
+use crate::lang::value::{Entry, Kind, Mark, Origin, Rank, Selector, Type, Value, convert};
+
+/// Gives meaning to the names that no `for` has bound.
+pub trait Scope {
+    /// The value that a reference starts with, and how many of its steps were used to find it.
+    fn resolve(&self, root: &str, steps: &[Step]) -> (Value, usize);
+
+    /// The parts of a call's result that go into something sensitive.
+    fn secret_parts(&self, _call: Span) -> &[Selector] {
+        &[]
+    }
+
+    /// Whether its variables are the root module's, which have no marks but those that they declare.
+    fn is_root(&self) -> bool {
+        false
+    }
+
+    /// Whether this scope defines the function itself, in place of any built-in one.
+    fn defines(&self, _function: &str) -> bool {
+        false
+    }
+
+    /// The result of a function that the scope [defines](Scope::defines).
+    fn call(&self, _function: &str, _arguments: &[Value], _at: Span) -> Value {
+        Value::OPAQUE
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Names<'a> {
+    /// A variable file or a default: no names, and no functions.
+    None,
+    Scope(&'a dyn Scope),
+    /// A template, which sees only the mapping that it was given.
+    Given(&'a Value),
+}
+
+pub struct Evaluator<'a> {
+    context: &'a Context<'a>,
+    names: Names<'a>,
+    /// The rank of the literals being evaluated.
+    rank: Rank,
+    bindings: Vec<(Text, Value)>,
+    pub failures: Vec<Failure>,
+    /// How many results so far depended on something opaque.
+    opaque_reads: usize,
+}
+
+impl<'a> Evaluator<'a> {
+    fn with_names(context: &'a Context<'a>, names: Names<'a>, rank: Rank) -> Self {
+        Evaluator {
+            context,
+            names,
+            rank,
+            bindings: Vec::new(),
+            failures: Vec::new(),
+            opaque_reads: 0,
+        }
+    }
+
+    pub fn new(context: &'a Context<'a>, scope: &'a dyn Scope) -> Self {
+        Self::with_names(context, Names::Scope(scope), Rank::Configuration)
+    }
+
+    pub fn constant(context: &'a Context<'a>, rank: Rank) -> Self {
+        Self::with_names(context, Names::None, rank)
+    }
+
+    /// Runs `work` with one more name in scope.
+    pub fn binding<T>(&mut self, name: Text, value: Value, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.bindings.push((name, value));
+        let result = work(self);
+        self.bindings.pop();
+        result
+    }
+
+    /// The value, or an opaque one if the expression fails, so that one mistake gives one error.
+    pub fn value(&mut self, expr: &Expr) -> Value {
+        let before = self.failures.len();
+        let value = self.eval(expr);
+        if self.failures.len() > before {
+            Value::OPAQUE
+        } else {
+            value
+        }
+    }
+
+    fn eval(&mut self, expr: &Expr) -> Value {
+        if let ExprKind::Literal(kind) = &expr.kind {
+            return Value {
+                kind: kind.clone(),
+                origin: self.origin(expr.span),
+                mark: Mark::Plain,
+            };
+        }
+        if !self.context.enter(expr.span) {
+            self.opaque_reads += 1;
+            return Value::OPAQUE;
+        }
+        let mut value = if self.context.is_watching() {
+            self.watched(expr)
+        } else {
+            self.compound(expr)
+        };
+        self.context.leave();
+        if value.weight() > Limit::ValueSize.max() {
+            value = self.past(Limit::ValueSize, expr.span);
+        } else if value.depth() > Limit::Nesting.max() {
+            value = self.past(Limit::Nesting, expr.span);
+        }
+        self.opaque_reads += usize::from(value.has_opaque());
+        value
+    }
+
+    #[inline]
+    fn compound(&mut self, expr: &Expr) -> Value {
+        match &expr.kind {
+            ExprKind::Literal(_) | ExprKind::Unreadable => Value::OPAQUE,
+            ExprKind::Past(limit) => self.past(*limit, expr.span),
+            ExprKind::Group(inner) => self.eval(inner),
+            // What allocates costs more, so that the budget bounds memory too.
+            ExprKind::Tuple(items) if !self.context.spend(4 + items.len(), expr.span) => {
+                Value::OPAQUE
+            }
+            ExprKind::Object(items) if !self.context.spend(4 + 3 * items.len(), expr.span) => {
+                Value::OPAQUE
+            }
+            ExprKind::Tuple(items) => {
+                Value::tuple(items.iter().map(|item| self.eval(item)).collect())
+                    .at(self.origin(expr.span))
+            }
+            ExprKind::Object(items) => self.object(items, expr.span),
+            ExprKind::Template(parts) => self.template(parts, expr.span),
+            ExprKind::Repeated(each) => self.repeated(each),
+            ExprKind::Reference(root, steps) => self.reference(root, steps, expr.span),
+            ExprKind::Traversal(source, steps) => {
+                let value = self.eval(source);
+                self.traverse(value, source.span, steps)
+            }
+            ExprKind::Call(call) => self.call(call, expr.span),
+            ExprKind::Negate(operand) => self.negate(operand, expr.span),
+            ExprKind::Not(operand) => self.not(operand, expr.span),
+            ExprKind::Binary(operator, operands) => self.binary(*operator, operands, expr.span),
+            ExprKind::Conditional(parts) => self.conditional(parts, expr.span),
+            ExprKind::For(each) => self.each(each, expr.span),
+        }
+    }
+
+    fn origin(&self, span: Span) -> Origin {
+        Origin::new(span, self.rank)
+    }
+
+    fn past(&self, limit: Limit, span: Span) -> Value {
+        self.context.reached(limit, span);
+        Value::OPAQUE
+    }
+
+    /// Records that `culprit`, which is or is in the value of `subject`, makes the operation `at` fail.
+    pub fn fail(
+        &mut self,
+        actor: Actor,
+        at: Span,
+        subject: Span,
+        culprit: &Value,
+        fault: Fault,
+    ) -> Value {
+        self.record(Failure::new(actor, at, subject, culprit.clone(), fault))
+    }
+
+    fn record(&mut self, failure: Failure) -> Value {
+        // Failures that `try` discards are cheap, but those that pile up take memory.
+        const CHEAP_FAILURES: usize = 100_000;
+        if self.failures.len() > CHEAP_FAILURES {
+            self.context.spend(200, failure.at);
+        }
+        self.failures.push(failure);
+        Value::failed(Type::Any)
+    }
+
+    pub fn needs(
+        &mut self,
+        actor: Actor,
+        at: Span,
+        subject: Span,
+        culprit: &Value,
+        what: &'static str,
+    ) -> Value {
+        self.fail(
+            actor,
+            at,
+            subject,
+            culprit,
+            Fault::Needs { what, detail: None },
+        )
+    }
+
+    /// The value as a primitive of type `ty`. A null or a value of another kind fails, and gives `None`.
+    #[inline]
+    pub fn primitive(
+        &mut self,
+        value: Value,
+        ty: &Type,
+        actor: Actor,
+        at: Span,
+        subject: Span,
+    ) -> Option<Value> {
+        match (&value.kind, ty) {
+            (Kind::Bool(_), Type::Bool)
+            | (Kind::Number(_), Type::Number)
+            | (Kind::String(_), Type::String)
+            | (Kind::Opaque | Kind::Failed(_), _) => Some(value),
+            _ => self.converted(value, ty, actor, at, subject),
+        }
+    }
+
+    fn converted(
+        &mut self,
+        value: Value,
+        ty: &Type,
+        actor: Actor,
+        at: Span,
+        subject: Span,
+    ) -> Option<Value> {
+        match &value.kind {
+            Kind::Null(_) => self.fail(actor, at, subject, &value, Fault::NotNull(ty.clone())),
+            _ => match convert(&value, ty) {
+                Ok(converted) => {
+                    if *ty == Type::String && actor == Actor::Template {
+                        self.context.events.borrow_mut().turned_into_text(&value);
+                    }
+                    return Some(converted);
+                }
+                Err(mut wrong) => self.fail(
+                    actor,
+                    at,
+                    subject,
+                    &value,
+                    Fault::Mismatch(Box::new(wrong.swap_remove(0))),
+                ),
+            },
+        };
+        None
+    }
+
+    fn object(&mut self, items: &[(Expr, Expr)], span: Span) -> Value {
+        let (mut entries, mut unknown, mut mark) =
+            (Vec::with_capacity(items.len()), None, Mark::Plain);
+        for (key_expr, value_expr) in items {
+            let key = match &key_expr.kind {
+                ExprKind::Reference(_, steps)
+                    if !steps.is_empty() && steps.iter().all(is_static) =>
+                {
+                    let key = Value::OPAQUE.at(self.origin(key_expr.span));
+                    self.fail(
+                        Actor::Key,
+                        key_expr.span,
+                        key_expr.span,
+                        &key,
+                        Fault::AmbiguousKey,
+                    )
+                }
+                _ => self.eval(key_expr),
+            };
+            let key = self.primitive(key, &Type::String, Actor::Key, key_expr.span, key_expr.span);
+            let value = self.eval(value_expr);
+            match key {
+                Some(Value {
+                    kind: Kind::String(key),
+                    origin,
+                    mark: key_mark,
+                }) => {
+                    mark = mark.max(key_mark);
+                    let is_written_here =
+                        value.origin.span == value_expr.span && !value.is_collection();
+                    let value = if is_written_here {
+                        value.under_name(&key)
+                    } else {
+                        value
+                    };
+                    entries.push(Entry { key, origin, value });
+                }
+                other => unknown = Some(worse(unknown, other, Type::Any)),
+            }
+        }
+        unknown.unwrap_or_else(|| Value::object(entries).at(self.origin(span)).marked(mark))
+    }
+}
+
+fn is_static(step: &Step) -> bool {
+    use crate::lang::syntax::StepKind;
+    match &step.kind {
+        StepKind::Attribute(_) => true,
+        StepKind::Index(key) => matches!(key.kind, ExprKind::Literal(_)),
+        StepKind::Splat(_) => false,
+    }
+}
+
+/// The result of type `ty` when a part is not known: opaque if any such part is, and otherwise failed.
+fn worse(so_far: Option<Value>, part: Option<Value>, ty: Type) -> Value {
+    if so_far.iter().chain(&part).any(Value::is_opaque) {
+        Value::OPAQUE
+    } else {
+        Value::failed(ty)
+    }
+}

@@ -1,0 +1,65 @@
+//! Looks closer at a failure that will be reported, for a smaller culprit or a plainer cause.
+//!
+//! Most failures are discarded by `try`, so this work waits until one is sure to be kept.
+
+use super::Failure;
+use crate::lang::functions::{Disguise, Fault, Host};
+
+use crate::lang::value::clash::clash;
+use crate::lang::value::{Problem, Value};
+
+impl Failure {
+    pub fn sharpened(self, host: &Host<'_>) -> Failure {
+        match &self.fault {
+            Fault::MissingKey {
+                collection, key, ..
+            } => self.disguised(collection, key).unwrap_or(self),
+            Fault::Mismatch(mismatch) if let Problem::Lacks(names) = &mismatch.problem => {
+                let mut wanted = names.iter().map(|name| Value::string(name.clone()));
+                wanted
+                    .find_map(|name| self.disguised(&self.culprit, &name))
+                    .unwrap_or(self)
+            }
+            Fault::Arms { other, .. } if let Some((usual, odd)) = clash(&self.culprit, other) => {
+                let prefers_usual =
+                    host.readiness(usual.value.origin) > host.readiness(odd.value.origin);
+                let (blamed, other) = if prefers_usual {
+                    (usual, odd)
+                } else {
+                    (odd, usual)
+                };
+                let fault = Fault::Clash {
+                    key: blamed.key,
+                    other,
+                };
+                Failure {
+                    culprit: blamed.value,
+                    is_part: true,
+                    fault,
+                    ..self
+                }
+            }
+            _ => self,
+        }
+    }
+
+    /// Blames the key itself, which all the rows of a table share.
+    fn disguised(&self, mapping: &Value, wanted: &Value) -> Option<Failure> {
+        const MAX_KEYS: usize = 100;
+        let mut entries = mapping.entries().iter().take(MAX_KEYS);
+        let (entry, disguise) =
+            entries.find_map(|entry| Some((entry, Disguise::of(&entry.key, wanted.as_str()?)?)))?;
+        let lacks_attribute = matches!(self.fault, Fault::Mismatch(_));
+        let fault = Fault::DisguisedKey {
+            wanted: wanted.clone(),
+            disguise,
+            lacks_attribute,
+        };
+        Some(Failure {
+            culprit: mapping.key_of(entry),
+            is_part: true,
+            fault,
+            ..self.clone()
+        })
+    }
+}

@@ -1,0 +1,58 @@
+//! Words for data that does not decode, and for keys that a spreadsheet or an editor has disguised.
+
+use super::Wording;
+use crate::lang::diagnostic::{Code, Diagnostic, Message, plain, quote, say};
+use crate::lang::functions::Disguise;
+use crate::lang::functions::data::{Cause, Format};
+use crate::lang::value::Value;
+
+/// Of a file that does not parse, only the place is told: nothing shows which part of it is secret.
+pub fn undecodable(
+    wording: &Wording<'_>,
+    format: Format,
+    cause: &Cause,
+    line: Option<usize>,
+) -> Diagnostic {
+    let format = format.name();
+    let Some(line) = line else {
+        let file = wording
+            .sources
+            .file(wording.place())
+            .map(|file| file.name.clone())
+            .unwrap_or_default();
+        let summary = if cause.is_empty {
+            plain!("`{file}` is empty, which is not valid {format}")
+        } else {
+            plain!("`{file}` is not valid {format}: {}", cause.problem)
+        };
+        return Diagnostic::error(Code::WRONG_ARGUMENT, summary)
+            .at(wording.place(), "")
+            .help_if(cause.help);
+    };
+    let needed = plain!("valid {format}, and this breaks on its line {line}");
+    let told = wording.but_needs(quote::described(&wording.culprit), needed);
+    told.note(Message::plain(cause.problem.clone()))
+        .help_if(cause.help)
+}
+
+pub fn disguised_key(
+    wording: &Wording<'_>,
+    wanted: &Value,
+    disguise: Disguise,
+    lacks_attribute: bool,
+) -> Diagnostic {
+    let (cause, help) = disguise.explanation();
+    let summary = say!(
+        "there is no {}, because {}",
+        quote::key(wanted, "such key"),
+        Message::plain(cause)
+    );
+    let code = if lacks_attribute {
+        Code::MISSING_ATTRIBUTE
+    } else {
+        Code::MISSING_KEY
+    };
+    Diagnostic::error(code, summary)
+        .at(wording.place(), "read as one name")
+        .help(help)
+}

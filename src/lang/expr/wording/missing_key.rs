@@ -1,0 +1,130 @@
+//! Words for a key, an index or a template's name that is not there.
+
+use super::Wording;
+use crate::base::source::Span;
+use crate::base::words;
+use crate::lang::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, quote, say};
+use crate::lang::value::{Mark, Rank, Role, Value};
+
+pub fn tell(
+    wording: &Wording<'_>,
+    collection: &Value,
+    key: &Value,
+    collection_span: Span,
+) -> Diagnostic {
+    let collection = wording.party(collection);
+    // A key that the configuration spells out is no part of the secret that it is looked for in.
+    let key = if key.origin.rank == Rank::Configuration {
+        key.clone()
+    } else {
+        wording.party(key)
+    };
+    let blames_key = !wording.culprit.is_collection();
+    let is_literal = blames_key && key.origin.span == wording.failure.subject;
+
+    let subject = wording.subject;
+    let name = Message::source(collection_span);
+    let shown = match key.as_str() {
+        Some(text) => quote::about(
+            &key,
+            format!("`{}`", words::shorten(text, 60)),
+            "such (sensitive) key",
+        ),
+        None => quote::described(&key),
+    };
+    let size = match collection.child_count() {
+        0 => "no elements".to_owned(),
+        count => format!("only {}", words::count(count, "element")),
+    };
+    let size = quote::about_shape(&collection, size, "too few elements");
+    let summary = match (collection.as_mapping().is_some(), blames_key) {
+        (true, true) if is_literal => say!("{} has no {}", name, &shown),
+        (true, true) => say!(
+            "{} is {}, but {} has no such key",
+            subject,
+            quote::described(&key),
+            name
+        ),
+        (true, false) => say!(
+            "{} has no {}, which the configuration reads",
+            subject,
+            &shown
+        ),
+        (false, true) if is_literal => say!(
+            "{} has {}, so there is none at index {}",
+            name,
+            size,
+            &shown
+        ),
+        (false, true) => say!("{} is {}, but {} has {}", subject, &shown, name, size),
+        (false, false) => say!(
+            "{} has {}, but the configuration reads index {}",
+            subject,
+            size,
+            &shown
+        ),
+    };
+    let label = if is_literal {
+        Message::default()
+    } else if blames_key || collection.origin.role == Role::Derived {
+        wording.label()
+    } else {
+        say!("nothing at {} here", shown)
+    };
+    let told = Diagnostic::error(Code::MISSING_KEY, summary).at(wording.place(), label);
+    with_nearest_key(wording, told, &collection, &key, blames_key)
+}
+
+fn with_nearest_key(
+    wording: &Wording<'_>,
+    told: Diagnostic,
+    collection: &Value,
+    key: &Value,
+    blames_key: bool,
+) -> Diagnostic {
+    let Some(mapping) = collection.as_mapping() else {
+        return told;
+    };
+    let wanted = key.as_str().unwrap_or_default();
+    let near = words::nearest(wanted, mapping.keys()).and_then(|near| mapping.entry(near));
+    if let Some(near) = near.filter(|_| !blames_key) {
+        let question = Message::plain(format!("is `{}` meant to be `{wanted}`?", near.key));
+        let data = vec![
+            Datum::Shape(collection.key_of(near)),
+            Datum::Value(key.clone()),
+        ];
+        return told
+            .with(near.origin.span, "")
+            .help(Message::quotation(data, question, ""))
+            .fix_if(
+                Fix::rename(
+                    Safety::Safe,
+                    wording.sources,
+                    near.origin.span,
+                    &near.key,
+                    [wanted],
+                )
+                .filter(|_| key.origin.rank == Rank::Configuration && key.mark == Mark::Plain),
+            );
+    }
+    // To name the key nearest to a secret one would give most of it away.
+    let data = vec![Datum::Value(key.clone())];
+    let choices = |wanted| quote::choices(collection, wanted, "key");
+    told.help(Message::quotation(data, choices(wanted), choices("")))
+}
+
+/// A template uses a name that it was not given.
+pub fn not_given(wording: &Wording<'_>, name: &str, given: &Value) -> Diagnostic {
+    let shown = quote::about_text(wording.failure.at, format!("`{name}`"), "a name");
+    let label = if wording.culprit.is_collection() {
+        "the template's variables"
+    } else {
+        "the template"
+    };
+    Diagnostic::error(
+        Code::MISSING_KEY,
+        say!("the template uses {}, which it is not given", shown),
+    )
+    .at(wording.place(), label)
+    .help(quote::choices(&wording.party(given), name, "given name"))
+}

@@ -1,0 +1,251 @@
+//! Puts a failure into words. The headline names the value and the fault, and stands alone.
+
+mod constants;
+mod data;
+mod mismatch;
+mod missing_key;
+
+use super::{Actor, Failure};
+use crate::base::source::{Sources, Span};
+use crate::base::words;
+use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Message, Stage, plain, quote, say};
+use crate::lang::functions::Fault;
+use crate::lang::syntax::invisible_name;
+use crate::lang::value::{Role, Type, Value, print};
+
+/// The names that a message gives to the two sides of a failure.
+pub struct Parties {
+    /// The value at fault, such as "`var.services["api"].port`".
+    pub subject: Message,
+    /// What refuses it, such as "`length()`".
+    pub actor: Message,
+}
+
+impl Failure {
+    /// A message about a default or a supplied value, which the engine evaluates while it loads. `whole` is
+    /// that value.
+    pub fn in_declaration(
+        &self,
+        subject: &Message,
+        whole: &Value,
+        sources: &Sources,
+    ) -> Diagnostic {
+        let subject = match &self.fault {
+            _ if !self.is_part => subject.clone(),
+            Fault::Mismatch(mismatch) => {
+                let path = print::path("", &mismatch.path);
+                let path = format!("`{}` in", path.trim_start_matches('.'));
+                say!(
+                    "{} {}",
+                    quote::about_shape(whole, path, "a part of"),
+                    subject
+                )
+            }
+            _ => say!("a part of {}", subject),
+        };
+        let actor = plain!("{}", self.actor);
+        let told = self.with_ending(self.tell(&Parties { subject, actor }, sources));
+        Diagnostic {
+            stage: Stage::Load,
+            ..told
+        }
+    }
+
+    /// Adds the last steps of the route: the template calls, if any, and the operation that fails.
+    pub fn with_ending(&self, mut told: Diagnostic) -> Diagnostic {
+        for call in self.calls.iter().rev() {
+            told = told.with(*call, "rendered here");
+        }
+        let remark = if self.actor == Actor::Type {
+            "the type is declared here"
+        } else {
+            "fails here"
+        };
+        told.with(self.at, remark)
+    }
+
+    /// The message without its route.
+    pub fn tell(&self, parties: &Parties, sources: &Sources) -> Diagnostic {
+        let wording = Wording {
+            failure: self,
+            subject: &parties.subject,
+            actor: &parties.actor,
+            culprit: self.culprit.clone().marked(self.secrecy),
+            sources,
+        };
+        let mut told = wording.tell();
+        if told.primary.is_none() {
+            told = told.at(wording.place(), wording.label());
+        }
+        if let Some(name) = wording
+            .culprit
+            .as_str()
+            .and_then(|text| text.chars().filter(|c| *c != '\r').find_map(invisible_name))
+            && !matches!(
+                self.fault,
+                Fault::DisguisedKey { .. } | Fault::Undecodable { .. }
+            )
+        {
+            told = told.note(say!("it holds {}, which cannot be seen", name));
+        }
+        if self.is_disputed {
+            told.doubted(Doubt::OlderEngines)
+        } else {
+            told
+        }
+    }
+}
+
+/// One failure on its way into words.
+struct Wording<'a> {
+    failure: &'a Failure,
+    subject: &'a Message,
+    actor: &'a Message,
+    culprit: Value,
+    sources: &'a Sources,
+}
+
+impl Wording<'_> {
+    /// Another value that took part, as secret as the failure is.
+    fn party(&self, value: &Value) -> Value {
+        value.clone().marked(self.failure.secrecy)
+    }
+
+    fn place(&self) -> Span {
+        match self.culprit.origin.span {
+            Span::NONE => self.failure.subject,
+            span => span,
+        }
+    }
+
+    fn label(&self) -> Message {
+        match self.culprit.origin.role {
+            Role::Written => say!("this is {}", print::noun(&self.culprit)),
+            Role::Derived => "it comes from this".into(),
+            Role::Absent => "not set here, and so null".into(),
+        }
+    }
+
+    fn code(&self) -> Code {
+        match self.failure.actor {
+            Actor::Word("count" | "for_each" | "enabled") => Code::INVALID_INSTANCES,
+            _ if self.culprit.is_null() => Code::NULL_VALUE,
+            Actor::Function(_) => Code::WRONG_ARGUMENT,
+            Actor::Type => Code::WRONG_TYPE,
+            _ => Code::WRONG_OPERAND,
+        }
+    }
+
+    fn but_needs(&self, found: impl Into<Message>, needed: impl Into<Message>) -> Diagnostic {
+        let summary = say!(
+            "{} is {}, but {} needs {}",
+            self.subject,
+            found.into(),
+            self.actor,
+            needed.into()
+        );
+        let told = Diagnostic::error(self.code(), summary);
+        if self.culprit.is_null() {
+            told.help(self.null_help())
+        } else {
+            told
+        }
+    }
+
+    fn null_help(&self) -> &'static str {
+        match self.culprit.origin.role {
+            Role::Absent => {
+                "set the attribute, or give it a default in the type: `optional(TYPE, DEFAULT)`"
+            }
+            _ if self.failure.actor == Actor::Type => "give it a value",
+            _ => {
+                "give it a value, or let the configuration allow for null, as in `x == null ? FALLBACK : ...`"
+            }
+        }
+    }
+
+    fn tell(&self) -> Diagnostic {
+        match &self.failure.fault {
+            Fault::Needs { what, detail } => self.needs(what, detail.as_ref()),
+            Fault::NotNull(Type::Any) => self.but_needs("null", "a value"),
+            Fault::NotNull(ty) => self.but_needs("null", ty.noun()),
+            Fault::Mismatch(mismatch) => mismatch::tell(self, mismatch),
+            Fault::MissingKey {
+                collection,
+                key,
+                collection_span,
+            } => missing_key::tell(self, collection, key, *collection_span),
+            Fault::NotGiven { name, given } => missing_key::not_given(self, name, given),
+            Fault::RepeatedKey { first } => self.repeated_key(first),
+            Fault::Arms { other } => mismatch::arms(self, other),
+            Fault::Clash { key, other } => mismatch::clash_of_arms(self, key.as_ref(), other),
+            Fault::DisguisedKey {
+                wanted,
+                disguise,
+                lacks_attribute,
+            } => data::disguised_key(self, wanted, *disguise, *lacks_attribute),
+            Fault::Undecodable {
+                format,
+                cause,
+                line,
+            } => data::undecodable(self, *format, cause, *line),
+            Fault::Arity { wanted, or_more } => self.arity(*wanted, *or_more),
+            Fault::NotConstant { is_call: true } => constants::call(self),
+            Fault::NotConstant { is_call: false } => constants::name(self),
+            Fault::AmbiguousKey => {
+                Diagnostic::error(Code::SYNTAX_ERROR, "a key with a dot in it is ambiguous")
+                    .at(self.failure.at, "")
+                    .help("put it in double quotes if it is text, or in `( )` if it is a reference")
+            }
+            // A template is parsed only once it is rendered.
+            Fault::Syntax(error) => Diagnostic {
+                stage: Stage::Plan,
+                ..error.diagnostic()
+            },
+            Fault::Limit(limit) => Diagnostic::past_limit("this part", *limit, self.failure.at),
+        }
+    }
+
+    fn needs(&self, what: &'static str, detail: Option<&Value>) -> Diagnostic {
+        let kinds = ["a list", "a map", "an object", "a string"];
+        let found = if kinds.iter().any(|kind| what.starts_with(kind)) {
+            print::noun(&self.culprit).into()
+        } else {
+            quote::described(&self.culprit)
+        };
+        let needed = match detail.map(|detail| self.party(detail)) {
+            None => what.into(),
+            Some(detail) if detail.as_number().is_some() => {
+                Message::fill(what, [quote::brief(&detail)])
+            }
+            Some(detail) => Message::fill(what, [say!("`{}`", quote::brief(&detail))]),
+        };
+        self.but_needs(found, needed)
+    }
+
+    fn repeated_key(&self, first: &Value) -> Diagnostic {
+        let key = quote::described(&self.culprit);
+        let summary = say!(
+            "{} repeats the key {}, but {} needs each key once",
+            self.subject,
+            key,
+            self.actor
+        );
+        Diagnostic::error(Code::REPEATED_KEY, summary)
+            .at(self.place(), "the key again")
+            .with(first.origin.span, "the same key")
+            .help("change one of them, or group the values with `...`")
+    }
+
+    fn arity(&self, wanted: usize, or_more: bool) -> Diagnostic {
+        let wanted = words::count(wanted, "argument") + if or_more { " or more" } else { "" };
+        // The culprit is the number of arguments.
+        let given = print::brief(&self.failure.culprit);
+        let summary = say!(
+            "{} takes {}",
+            self.actor,
+            plain!("{wanted}, but is given {given}")
+        );
+        Diagnostic::error(Code::WRONG_ARGUMENT, summary).at(self.failure.at, "")
+    }
+}

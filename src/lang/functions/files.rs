@@ -1,0 +1,266 @@
+//! Functions that read the disk, or work on paths.
+
+use super::encodings::BASE64;
+use super::{Args, BadArgument, Cost, Fault, Function, Outcome, Param, function};
+use crate::base::source::{File, FileKind, Limit, Sources};
+use crate::base::world::{EntryKind, Links, ReadError, Visit, World, paths};
+use crate::lang::value::{Mark, Origin, Rank, Type, Value};
+use base64::Engine;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const ONE: &[Param] = &[Param::String];
+
+pub const ALL: &[Function] = &[
+    function("abspath", ONE, |a| Ok(a.host.files.absolute(a.str(0)))),
+    function("basename", ONE, basename),
+    function("dirname", ONE, |a| {
+        Ok(Value::string(paths::display(Path::new(
+            split_last(a.str(0)).0,
+        ))))
+    }),
+    function("file", ONE, file).costs(Cost::Nothing),
+    function("filebase64", ONE, |a| {
+        with_bytes(a, |bytes| Value::string(BASE64.encode(bytes)))
+    }),
+    function("fileexists", ONE, fileexists),
+    function("fileset", &[Param::String, Param::String], fileset),
+    function("pathexpand", ONE, |a| {
+        Ok(a.host
+            .files
+            .expand(a.str(0))
+            .map_or(Value::OPAQUE, Value::string))
+    }),
+];
+
+/// The disk as the engine will see it.
+pub struct Files<'a> {
+    pub sources: &'a Sources,
+    /// Where relative paths start: the root module's folder.
+    pub folder: PathBuf,
+    /// Whether the engine will run on this machine in that folder. If not, absolute paths are opaque.
+    pub is_here: bool,
+    /// Whether a file that is absent now will still be absent when the engine reads it.
+    pub absence_is_final: bool,
+    /// Whether the files are those of a repository, to which a pipeline may add. A `fileset` that finds some is
+    /// then taken to have found them all.
+    pub is_checkout: bool,
+    /// Whether to take every file as opaque.
+    pub is_distrusted: bool,
+}
+
+impl Files<'_> {
+    fn world(&self) -> &dyn World {
+        &**self.sources.world()
+    }
+
+    /// `None` where the home folder that the engine will use is unknown.
+    fn expand(&self, path: &str) -> Option<String> {
+        let Some(rest) = path.strip_prefix('~') else {
+            return Some(path.to_owned());
+        };
+        let home = self
+            .world()
+            .home()
+            .filter(|_| self.is_here && (rest.is_empty() || rest.starts_with('/')))?;
+        Some(paths::display(&home.join(rest.trim_start_matches('/'))))
+    }
+
+    fn locate(&self, path: &str) -> Option<PathBuf> {
+        if self.is_distrusted {
+            return None;
+        }
+        Some(
+            self.folder
+                .join(paths::clean(Path::new(&self.expand(path)?))),
+        )
+    }
+
+    fn is_gone_for_good(&self, absent: &Path) -> bool {
+        self.absence_is_final || (self.is_checkout && self.world().was_removed(absent))
+    }
+
+    fn absolute(&self, path: &str) -> Value {
+        let folder = self
+            .world()
+            .as_the_shell_has_it(&self.folder)
+            .filter(|_| self.is_here);
+        folder.map_or(Value::OPAQUE, |folder| {
+            Value::string(paths::display(&folder.join(path)))
+        })
+    }
+
+    /// Reads the file that a value names. `None` if it is opaque.
+    fn read<T>(
+        &self,
+        name: &Value,
+        read: impl FnOnce(&Path) -> Result<T, ReadError>,
+    ) -> Result<Option<T>, BadArgument> {
+        let Some(path) = name.as_str().and_then(|name| self.locate(name)) else {
+            return Ok(None);
+        };
+        match read(&path) {
+            Ok(content) => Ok(Some(content)),
+            Err(ReadError::Missing) if self.is_gone_for_good(&path) => {
+                Err(needs(name, "the path of a file that exists"))
+            }
+            Err(ReadError::Directory) if self.absence_is_final => {
+                Err(needs(name, "the path of a file, not of a folder"))
+            }
+            Err(ReadError::TooLarge) => Err(BadArgument::limit(Limit::FileSize)),
+            Err(_) => Ok(None),
+        }
+    }
+
+    /// The text file that a value names, or `None` if it is opaque.
+    pub fn open(&self, kind: FileKind, name: &Value) -> Result<Option<Arc<File>>, BadArgument> {
+        let file = self.read(name, |path| {
+            if name.mark == Mark::Plain {
+                return self.sources.open(kind, path);
+            }
+            // Reports name files, and this name is a secret.
+            let bytes = self.world().read(path)?;
+            Ok(self.sources.add(kind, "<file>".to_owned(), bytes))
+        })?;
+        match file {
+            Some(file) if !file.is_utf8() => Err(needs(
+                name,
+                match file.bytes[..] {
+                    [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+                        "a file that holds UTF-8 text, and this one is saved as UTF-16"
+                    }
+                    _ => {
+                        "a file that holds UTF-8 text, and this one is binary, or saved in a code page such as Windows-1252"
+                    }
+                },
+            )),
+            file => Ok(file),
+        }
+    }
+}
+
+fn needs(name: &Value, what: &'static str) -> BadArgument {
+    BadArgument::new(Some(0), name.clone(), Fault::Needs { what, detail: None })
+}
+
+fn file(a: &Args<'_>) -> Outcome {
+    let Some(file) = a.host.files.open(FileKind::Data, &a[0])? else {
+        return Ok(Value::OPAQUE);
+    };
+    let text = || {
+        a.host.unbilled.set(file.bytes.len() / 16);
+        let rank = if file.is_installed {
+            Rank::Configuration
+        } else {
+            Rank::Supplied
+        };
+        // Keys and certificates are read this way, so no report quotes a file's text.
+        Value::string(&*file.text(file.whole()))
+            .at(Origin::new(file.whole(), rank))
+            .marked(Mark::Likely)
+    };
+    Ok(a.host
+        .texts
+        .borrow_mut()
+        .entry(file.whole())
+        .or_insert_with(text)
+        .clone())
+}
+
+pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> Outcome {
+    let files = &a.host.files;
+    match files.read(&a[0], |path| files.world().read(path)) {
+        // Large archives are hashed all the time, and nothing is lost by leaving that to the engine.
+        Err(refusal) if matches!(*refusal.fault, Fault::Limit(_)) => Ok(Value::OPAQUE),
+        Ok(None) => Ok(Value::OPAQUE),
+        Ok(Some(bytes)) => {
+            a.host.unbilled.set(100 + bytes.len() / 32);
+            Ok(convert(&bytes))
+        }
+        Err(refusal) => Err(refusal),
+    }
+}
+
+fn split_last(path: &str) -> (&str, &str) {
+    path.split_at(path.rfind(std::path::is_separator).map_or(0, |at| at + 1))
+}
+
+fn basename(a: &Args<'_>) -> Outcome {
+    Ok(Value::string(
+        match split_last(a.str(0).trim_end_matches(std::path::is_separator)).1 {
+            _ if a.str(0).is_empty() => ".",
+            "" => "/",
+            name => name,
+        },
+    ))
+}
+
+fn fileexists(a: &Args<'_>) -> Outcome {
+    let files = &a.host.files;
+    match files.locate(a.str(0)).map(|path| files.world().kind(&path)) {
+        Some(Ok(EntryKind::File)) => Ok(true.into()),
+        Some(Ok(_)) if files.absence_is_final => {
+            Err(a.needs(0, "the path of a file, not of a folder or a device"))
+        }
+        Some(Err(error))
+            if files.absence_is_final && error.kind() == std::io::ErrorKind::NotFound =>
+        {
+            Ok(false.into())
+        }
+        _ => Ok(Value::OPAQUE),
+    }
+}
+
+fn fileset(a: &Args<'_>) -> Outcome {
+    const MAX_ENTRIES: usize = 20_000;
+    let files = &a.host.files;
+    let pattern = paths::display(Path::new(a.str(1)));
+    let is_plain =
+        !a.str(0).contains(['*', '?', '[', '{', '~']) && !pattern.starts_with(['/', '.']);
+    let glob = globset::GlobBuilder::new(&pattern)
+        .literal_separator(true)
+        .empty_alternates(true)
+        .build();
+    let can_list = files.absence_is_final || files.is_checkout;
+    let Some(glob) = glob.ok().filter(|_| is_plain && can_list) else {
+        return Ok(Value::OPAQUE);
+    };
+    let glob = glob.compile_matcher();
+    let root = files.folder.join(paths::clean(Path::new(a.str(0))));
+
+    // Only the folders that the pattern can match are walked.
+    let (fixed, _) = split_last(
+        pattern
+            .split(['*', '?', '[', '{', '\\'])
+            .next()
+            .unwrap_or_default(),
+    );
+    let deepest = if pattern.contains("**") {
+        usize::MAX
+    } else {
+        pattern[fixed.len()..].matches('/').count() + 1
+    };
+    let start = root.join(fixed);
+    let mut names = Vec::new();
+    let mut seen = 0;
+    let unread = files.world().walk(&start, Links::Follow, |entry| {
+        let name = entry.path.strip_prefix(&root).unwrap_or(entry.path);
+        if entry.kind == EntryKind::File && glob.is_match(name) {
+            names.push(Value::string(paths::display(name)).at(a.origin()));
+        }
+        seen += 1;
+        match entry.depth {
+            _ if seen > MAX_ENTRIES => Visit::Stop,
+            depth if depth < deepest => Visit::Enter,
+            _ => Visit::Skip,
+        }
+    });
+    let is_whole = seen <= MAX_ENTRIES && (unread.is_empty() || !files.world().is_folder(&start));
+    Ok(
+        if is_whole && (files.absence_is_final || !names.is_empty()) {
+            Value::set(Type::String, names)
+        } else {
+            Value::OPAQUE
+        },
+    )
+}

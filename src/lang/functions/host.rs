@@ -1,0 +1,60 @@
+//! What a function may see beyond its arguments: the engine, the files, and how far down each module lies.
+
+use super::{Files, patterns};
+use crate::base::flavor::{Feature, Flavor};
+use crate::base::source::Span;
+use crate::lang::value::{Origin, Rank, Value};
+use std::cell::Cell;
+use std::cmp::Reverse;
+
+pub struct Host<'a> {
+    /// Each configuration file in the order of the spans, with the number of calls that lead to its module.
+    depths: Vec<(Span, usize)>,
+    pub flavor: Flavor,
+    /// What to evaluate without, as an older engine would.
+    pub lacks: &'a [Feature],
+    pub files: Files<'a>,
+    /// Work, in evaluation steps, that the size of a call's arguments does not show.
+    pub unbilled: Cell<usize>,
+    pub(super) patterns: patterns::Cache,
+    /// The text of each file that `file()` has read, by the file's span.
+    pub(super) texts: std::cell::RefCell<foldhash::HashMap<Span, Value>>,
+}
+
+impl<'a> Host<'a> {
+    pub fn new(flavor: Flavor, files: Files<'a>, mut depths: Vec<(Span, usize)>) -> Self {
+        depths.sort_unstable();
+        depths.dedup_by_key(|(file, _)| *file);
+        Host {
+            depths,
+            flavor,
+            lacks: &[],
+            files,
+            unbilled: Cell::new(0),
+            patterns: patterns::Cache::default(),
+            texts: Default::default(),
+        }
+    }
+
+    /// How readily the user would edit a place: an input first, and then a caller before the module that it calls.
+    pub fn readiness(&self, Origin { span, rank, .. }: Origin) -> impl Ord + use<> {
+        let files_before = &self.depths[..self
+            .depths
+            .partition_point(|(file, _)| file.start <= span.start)];
+        let depth = files_before
+            .last()
+            .filter(|(file, _)| file.contains(span))
+            .map_or(usize::MAX, |(_, depth)| *depth);
+        let is_supplied = rank == Rank::Supplied;
+        (
+            is_supplied,
+            Reverse(if is_supplied { 0 } else { depth }),
+            rank,
+        )
+    }
+
+    /// Whether a missing key is the key's fault: it is, unless the user would sooner edit the collection.
+    pub fn blames_key(&self, key: &Value, collection: &Value) -> bool {
+        self.readiness(key.origin) >= self.readiness(collection.origin)
+    }
+}

@@ -1,0 +1,221 @@
+//! Functions over lists and tuples.
+
+use super::{
+    Args, BadArgument, Cost, Function, Marks, Outcome, Param::*, Quirk, collections, function,
+};
+use crate::lang::value::{Form, Kind, Mark, Type, Value};
+use foldhash::HashSet;
+
+pub const ALL: &[Function] = &[
+    function("chunklist", &[List, Number], chunklist)
+        .moves()
+        .costs(Cost::ResultSize),
+    function("coalescelist", &[Nullable], coalescelist)
+        .variadic(Nullable)
+        .moves()
+        .marks(Marks::GatheredOnPart),
+    function("compact", &[Strings], compact),
+    function("concat", &[Any], concat).variadic(Any).moves(),
+    function("contains", &[Any, Nullable], contains).quirk(Quirk::NullMayBeRefused),
+    function("distinct", &[List], distinct),
+    function("element", &[Any, Number], element)
+        .moves()
+        .costs(Cost::Nothing),
+    function("flatten", &[Any], flatten).moves(),
+    function("index", &[Any, Any], index),
+    function("matchkeys", &[List, List, List], matchkeys),
+    function("one", &[Any], one)
+        .moves()
+        .marks(Marks::GatheredOnPart),
+    function("reverse", &[Any], |a| {
+        Ok(like(&a[0], a.items(0)?.iter().rev().cloned().collect()))
+    })
+    .moves(),
+    function("slice", &[Any, Number, Number], slice).moves(),
+];
+
+fn like(original: &Value, items: Vec<Value>) -> Value {
+    original
+        .as_sequence()
+        .map_or(Value::OPAQUE, |sequence| sequence.with_items(items))
+}
+
+fn chunklist(a: &Args<'_>) -> Outcome {
+    let size =
+        usize::try_from(a.whole(1)?).map_err(|_| a.needs(1, "a size that is not negative"))?;
+    let chunks = a[0]
+        .items()
+        .chunks(if size == 0 { usize::MAX } else { size });
+    Ok(Value::list(
+        a[0].ty(),
+        chunks
+            .map(|chunk| like(&a[0], chunk.to_vec()).at(a.origin()))
+            .collect(),
+    ))
+}
+
+fn coalescelist(a: &Args<'_>) -> Outcome {
+    for (index, value) in a.values.iter().enumerate() {
+        if !matches!(value.kind, Kind::Null(Type::List(_) | Type::Tuple(_))) {
+            a.indexed(index)?;
+        }
+    }
+    let all_empty = || {
+        let refusals =
+            (0..a.values.len()).map(|index| a.needs(index, "one list that is not empty"));
+        refusals
+            .reduce(BadArgument::or)
+            .unwrap_or_else(|| a.needs(0, "an argument"))
+    };
+    a.values
+        .iter()
+        .find(|value| value.child_count() > 0)
+        .cloned()
+        .ok_or_else(all_empty)
+}
+
+fn compact(a: &Args<'_>) -> Outcome {
+    let kept = a[0]
+        .items()
+        .iter()
+        .filter(|item| item.as_str().is_some_and(|text| !text.is_empty()));
+    Ok(Value::list(Type::String, kept.cloned().collect()))
+}
+
+fn concat(a: &Args<'_>) -> Outcome {
+    for index in 0..a.values.len() {
+        a.indexed(index)?;
+    }
+    let joined = |lists: &[Value]| {
+        lists
+            .iter()
+            .flat_map(Value::items)
+            .cloned()
+            .collect::<Vec<_>>()
+    };
+    let all_lists = a
+        .values
+        .iter()
+        .all(|value| value.ty_of_elements().is_some());
+    Ok(
+        match all_lists.then(|| collections::unified(a.values)).flatten() {
+            Some(lists) => {
+                // An empty list(any) takes on the type of the others.
+                let typed = lists.iter().find(|list| list.child_count() > 0);
+                like(typed.unwrap_or(&lists[0]), joined(&lists))
+            }
+            None => Value::tuple(joined(a.values)),
+        },
+    )
+}
+
+fn contains(a: &Args<'_>) -> Outcome {
+    let found = a.items(0)?.iter().any(|item| item.equals(&a[1]));
+    Ok(Value::from(found).at(a[1].origin.or(a[0].origin).derived()))
+}
+
+fn distinct(a: &Args<'_>) -> Outcome {
+    let mut seen = HashSet::default();
+    Ok(like(
+        &a[0],
+        a[0].items()
+            .iter()
+            .filter(|item| seen.insert(item.identity()))
+            .cloned()
+            .collect(),
+    ))
+}
+
+fn element(a: &Args<'_>) -> Outcome {
+    let (items, index) = (a.indexed(0)?, a.whole(1)?);
+    if items.is_empty() {
+        return Err(a.needs(0, "a list with at least one element"));
+    }
+    Ok(items[index.rem_euclid(items.len() as i64) as usize].clone())
+}
+
+fn flatten(a: &Args<'_>) -> Outcome {
+    fn collect(items: &[Value], flat: &mut Vec<Value>, mark: &mut Mark) {
+        for item in items {
+            if item.as_sequence().is_some() {
+                *mark = item.mark.max(*mark);
+                collect(item.items(), flat, mark);
+            } else {
+                flat.push(item.clone());
+            }
+        }
+    }
+    if a[0].has_opaque() && a[0].as_sequence().is_none() {
+        return Ok(Value::OPAQUE);
+    }
+    let (mut flat, mut mark) = (Vec::new(), Mark::Plain);
+    collect(a.items(0)?, &mut flat, &mut mark);
+    // An opaque element may itself be a list.
+    Ok(if flat.iter().all(Value::is_known) {
+        Value::tuple(flat).marked(mark)
+    } else {
+        Value::OPAQUE
+    })
+}
+
+fn index(a: &Args<'_>) -> Outcome {
+    a.indexed(0)?
+        .iter()
+        .position(|item| item.equals(&a[1]))
+        .map(Value::from)
+        .ok_or_else(|| {
+            let absent = a.needs(1, "one of {}").with(a[0].clone());
+            absent.or(a.needs(0, "a list that holds {}").with(a[1].clone()))
+        })
+}
+
+fn matchkeys(a: &Args<'_>) -> Outcome {
+    let lists = collections::unified(&a.values[1..])
+        .ok_or_else(|| a.needs(2, "elements of the same type as the keys"))?;
+    if a[0].child_count() != a[1].child_count() {
+        return Err(a
+            .needs(1, "as many keys as there are values ({})")
+            .with(a[0].child_count()));
+    }
+    let wanted: HashSet<_> = lists[1].items().iter().map(Value::identity).collect();
+    let matching = a[0]
+        .items()
+        .iter()
+        .zip(lists[0].items())
+        .filter(|(_, key)| wanted.contains(&key.identity()));
+    Ok(like(
+        &a[0],
+        matching.map(|(value, _)| value.clone()).collect(),
+    ))
+}
+
+fn one(a: &Args<'_>) -> Outcome {
+    match (a.items(0)?, a[0].as_sequence()) {
+        ([only], _) => Ok(only.clone()),
+        ([], Some(empty)) if empty.form != Form::Tuple => Ok(Value::null(empty.element.clone())),
+        ([], _) => Ok(Value::null(Type::Any)),
+        _ => Err(a.needs(0, "one element at most")),
+    }
+}
+
+fn slice(a: &Args<'_>) -> Outcome {
+    let items = a.indexed(0)?;
+    let bound = |index: usize| -> Result<usize, BadArgument> {
+        let at = usize::try_from(a.whole(index)?)
+            .map_err(|_| a.needs(index, "an index that is not negative"))?;
+        let too_short = || {
+            a.needs(0, "a list of {} elements or more")
+                .with(a[index].clone())
+        };
+        let too_far = || a.needs(index, "an index of {} at most").with(items.len());
+        if at <= items.len() {
+            Ok(at)
+        } else {
+            Err(too_far().or(too_short()))
+        }
+    };
+    let kept = items
+        .get(bound(1)?..bound(2)?)
+        .ok_or_else(|| a.needs(1, "a start that is not after the end"))?;
+    Ok(like(&a[0], kept.to_vec()))
+}

@@ -1,0 +1,179 @@
+//! What is declared of each function.
+
+use super::{Args, Flavor, Outcome};
+use crate::lang::value::Type;
+use std::sync::LazyLock;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Param {
+    Any,
+    Nullable,
+    String,
+    Number,
+    Strings,
+    Bools,
+    List,
+    Set,
+    MapOfStrings,
+}
+
+impl Param {
+    pub fn ty(self) -> &'static Type {
+        static COLLECTIONS: LazyLock<[Type; 5]> = LazyLock::new(|| {
+            let strings = Type::list(Type::String);
+            [
+                strings.clone(),
+                Type::list(Type::Bool),
+                Type::list(Type::Any),
+                Type::set(Type::Any),
+                Type::map(strings),
+            ]
+        });
+        match self {
+            Param::Any | Param::Nullable => &Type::Any,
+            Param::String => &Type::String,
+            Param::Number => &Type::Number,
+            Param::Strings => &COLLECTIONS[0],
+            Param::Bools => &COLLECTIONS[1],
+            Param::List => &COLLECTIONS[2],
+            Param::Set => &COLLECTIONS[3],
+            Param::MapOfStrings => &COLLECTIONS[4],
+        }
+    }
+}
+
+/// How much of its arguments a function looks at.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reach {
+    /// Everything: an opaque part anywhere decides the whole result.
+    Contents,
+    /// It only moves elements, which may be opaque.
+    Moves,
+    /// It picks an element once its parameters are wholly known, or else gives its further argument untouched.
+    Picks,
+    /// Only the outermost keys, length or mark.
+    Outline,
+}
+
+/// What becomes of the marks of a function's arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Marks {
+    /// The engine strips the arguments at every depth, and marks the result as a whole. This is what it does
+    /// for any function that does not ask to see marks.
+    Gathered,
+    /// The same, for a function whose result is one of its parts, untouched. A likely secret stays on its part.
+    GatheredOnPart,
+    /// Elements keep their own, and the result gets those on the arguments themselves.
+    Kept,
+    /// The outermost one is removed, so the result is hidden but not sensitive.
+    Removed,
+    /// The same, and the result depends on whether there is one.
+    Tested,
+}
+
+/// What the work of a call grows with.
+#[derive(Clone, Copy)]
+pub(super) enum Cost {
+    Nothing,
+    ResultLength,
+    ResultSize,
+    AllSizes,
+    /// The result is decoded from the first argument.
+    Decoding,
+}
+
+/// How supported versions of an engine differ on a call.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Quirk {
+    /// Some give an unknown result, with no error, if a further argument is a null of no type.
+    NullMayBeUnknown,
+    /// Some refuse a null that others take.
+    NullMayBeRefused,
+    /// Terraform 1.5 refuses an argument that is not sensitive.
+    MayNeedMark,
+    /// The oldest versions of these engines lack the function.
+    NewIn(&'static [Flavor]),
+}
+
+pub struct Function {
+    pub name: &'static str,
+    pub(super) params: &'static [Param],
+    pub(super) variadic: Option<Param>,
+    pub(super) reach: Reach,
+    pub(super) cost: Cost,
+    pub(super) marks: Marks,
+    pub(super) quirk: Option<Quirk>,
+    only: Option<Flavor>,
+    pub(super) run: fn(&Args<'_>) -> Outcome,
+}
+
+pub(super) const fn function(
+    name: &'static str,
+    params: &'static [Param],
+    run: fn(&Args<'_>) -> Outcome,
+) -> Function {
+    Function {
+        name,
+        params,
+        variadic: None,
+        reach: Reach::Contents,
+        cost: Cost::AllSizes,
+        marks: Marks::Gathered,
+        quirk: None,
+        only: None,
+        run,
+    }
+}
+
+impl Function {
+    pub(super) const fn variadic(self, param: Param) -> Function {
+        Function {
+            variadic: Some(param),
+            ..self
+        }
+    }
+
+    /// A function that looks at less than everything leaves the marks inside alone, unless it says otherwise.
+    pub(super) const fn reach(self, reach: Reach) -> Function {
+        Function {
+            reach,
+            cost: Cost::ResultLength,
+            marks: Marks::Kept,
+            ..self
+        }
+    }
+
+    pub(super) const fn moves(self) -> Function {
+        self.reach(Reach::Moves)
+    }
+
+    pub(super) const fn costs(self, cost: Cost) -> Function {
+        Function { cost, ..self }
+    }
+
+    pub(super) const fn marks(self, marks: Marks) -> Function {
+        Function { marks, ..self }
+    }
+
+    pub(super) const fn quirk(self, quirk: Quirk) -> Function {
+        Function {
+            quirk: Some(quirk),
+            ..self
+        }
+    }
+
+    pub(super) const fn only(self, flavor: Flavor) -> Function {
+        Function {
+            only: Some(flavor),
+            ..self
+        }
+    }
+
+    pub fn exists_in(&self, flavor: Flavor) -> bool {
+        self.only.is_none_or(|only| only == flavor)
+    }
+
+    pub fn param(&self, index: usize) -> Option<Param> {
+        self.params.get(index).copied().or(self.variadic)
+    }
+}

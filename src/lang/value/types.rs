@@ -1,0 +1,203 @@
+//! Types, as the engines have them.
+
+use crate::base::source::Text;
+use std::fmt;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Type {
+    Any,
+    Bool,
+    Number,
+    String,
+    List(Arc<Type>),
+    Set(Arc<Type>),
+    Map(Arc<Type>),
+    Tuple(Arc<Vec<Type>>),
+    /// Attributes in name order.
+    Object(Arc<Vec<Attribute>>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Attribute {
+    pub name: Text,
+    pub ty: Type,
+    /// Only a type that values are converted to has optional attributes; no value's own type does.
+    pub optional: bool,
+}
+
+impl Attribute {
+    pub fn required(name: Text, ty: Type) -> Attribute {
+        Attribute {
+            name,
+            ty,
+            optional: false,
+        }
+    }
+
+    pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> Option<&'a Attribute> {
+        attributes
+            .binary_search_by(|attribute| attribute.name.as_str().cmp(name))
+            .ok()
+            .map(|at| &attributes[at])
+    }
+}
+
+impl Type {
+    pub fn list(element: Type) -> Type {
+        Type::List(Arc::new(element))
+    }
+
+    pub fn set(element: Type) -> Type {
+        Type::Set(Arc::new(element))
+    }
+
+    pub fn map(element: Type) -> Type {
+        Type::Map(Arc::new(element))
+    }
+
+    pub fn tuple(elements: impl IntoIterator<Item = Type>) -> Type {
+        Type::Tuple(Arc::new(elements.into_iter().collect()))
+    }
+
+    pub fn object(attributes: impl IntoIterator<Item = Attribute>) -> Type {
+        let mut attributes: Vec<Attribute> = attributes.into_iter().collect();
+        attributes.sort_by(|a, b| a.name.cmp(&b.name));
+        Type::Object(Arc::new(attributes))
+    }
+
+    pub fn is_primitive(&self) -> bool {
+        matches!(self, Type::Bool | Type::Number | Type::String)
+    }
+
+    pub fn is_sequence(&self) -> bool {
+        matches!(self, Type::List(_) | Type::Set(_) | Type::Tuple(_))
+    }
+
+    pub fn is_mapping(&self) -> bool {
+        matches!(self, Type::Map(_) | Type::Object(_))
+    }
+
+    pub fn element(&self) -> Option<&Type> {
+        match self {
+            Type::List(element) | Type::Set(element) | Type::Map(element) => Some(element),
+            _ => None,
+        }
+    }
+
+    /// The same kind of collection, of another element type.
+    pub fn with_element(&self, element: Type) -> Type {
+        match self {
+            Type::Set(_) => Type::set(element),
+            Type::Map(_) | Type::Object(_) => Type::map(element),
+            _ => Type::list(element),
+        }
+    }
+
+    pub fn attributes(&self) -> &[Attribute] {
+        if let Type::Object(attributes) = self {
+            attributes
+        } else {
+            &[]
+        }
+    }
+
+    /// The types directly inside this one.
+    pub fn members(&self) -> impl Iterator<Item = &Type> + Clone {
+        let elements: &[Type] = if let Type::Tuple(elements) = self {
+            elements
+        } else {
+            &[]
+        };
+        self.element()
+            .into_iter()
+            .chain(elements)
+            .chain(self.attributes().iter().map(|attribute| &attribute.ty))
+    }
+
+    pub fn has_any(&self) -> bool {
+        *self == Type::Any || self.members().any(Type::has_any)
+    }
+
+    fn has_optional(&self) -> bool {
+        self.attributes().iter().any(|attribute| attribute.optional)
+            || self.members().any(Type::has_optional)
+    }
+
+    /// The type that a value has once it is converted to this one.
+    pub fn without_optional(&self) -> Type {
+        match self {
+            _ if !self.has_optional() => self.clone(),
+            Type::Tuple(elements) => Type::tuple(elements.iter().map(Type::without_optional)),
+            Type::Object(attributes) => Type::object(
+                attributes
+                    .iter()
+                    .map(|a| Attribute::required(a.name.clone(), a.ty.without_optional())),
+            ),
+            _ => self.with_element(self.element().map_or(Type::Any, Type::without_optional)),
+        }
+    }
+
+    pub fn keyword(&self) -> &'static str {
+        self.noun().rsplit(' ').next().unwrap_or_default()
+    }
+
+    /// The kind of type, for a sentence.
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Type::Any => "any",
+            Type::Bool => "a bool",
+            Type::Number => "a number",
+            Type::String => "a string",
+            Type::List(_) => "a list",
+            Type::Set(_) => "a set",
+            Type::Map(_) => "a map",
+            Type::Tuple(_) => "a tuple",
+            Type::Object(_) => "an object",
+        }
+    }
+}
+
+/// As a type constraint is written.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.keyword())?;
+        match self {
+            Type::List(element) | Type::Set(element) | Type::Map(element) => {
+                write!(f, "({element})")
+            }
+            Type::Tuple(elements) => {
+                write!(
+                    f,
+                    "([{}])",
+                    elements
+                        .iter()
+                        .map(Type::to_string)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
+            }
+            Type::Object(attributes) if attributes.is_empty() => f.write_str("({})"),
+            Type::Object(attributes) => {
+                let attribute = |Attribute { name, ty, optional }: &Attribute| {
+                    let name = super::print::key(name);
+                    if *optional {
+                        format!("{name} = optional({ty})")
+                    } else {
+                        format!("{name} = {ty}")
+                    }
+                };
+                write!(
+                    f,
+                    "({{ {} }})",
+                    attributes
+                        .iter()
+                        .map(attribute)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! One module: the declarations in the files of a folder, after overrides.
+
+use super::overrides::EarlierType;
+use super::{
+    Condition, Import, Local, ModuleCall, Named, Output, Resource, ResourceMode, Variable, broken,
+    files, overrides, references,
+};
+use crate::base::flavor::Flavor;
+use crate::base::source::{File, Sources, Span};
+use crate::lang::diagnostic::{Code, Diagnostic};
+use crate::lang::expr::Context;
+use crate::lang::syntax::{Block, Body, Expr, ExprKind};
+use std::path::Path;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Module {
+    pub files: Vec<Arc<File>>,
+    pub variables: Named<Variable>,
+    pub locals: Named<Local>,
+    pub outputs: Named<Output>,
+    pub calls: Named<ModuleCall>,
+    /// By address.
+    pub resources: Named<Resource>,
+    /// The assertions of `check` blocks.
+    pub assertions: Vec<Condition>,
+    pub imports: Vec<Import>,
+    pub providers: Vec<Block>,
+    /// The bodies of the `terraform` and `language` blocks.
+    pub settings: Vec<Body>,
+    /// Other blocks that are not evaluated here, though they may use variables.
+    pub unevaluated: Vec<Body>,
+    /// Every file was read, so what is not declared here is not declared at all.
+    pub is_whole: bool,
+    pub problems: Vec<Diagnostic>,
+    /// Those that count only once the expression around them is evaluated.
+    pub latent_problems: Vec<Diagnostic>,
+    /// Some file may call `sensitive()`, so its expressions are worth searching for that.
+    pub calls_sensitive: bool,
+    /// The text around its syntax errors that may be secret.
+    pub broken_secrets: Vec<Span>,
+}
+
+impl Module {
+    pub(super) fn load(folder: &Path, flavor: Flavor, sources: &Sources) -> Module {
+        let read = files::read(folder, flavor, sources);
+        let mut module = Module {
+            broken_secrets: broken::secrets(&read.files, &read.problems),
+            calls_sensitive: read.files.iter().any(|file| calls_sensitive(file)),
+            files: read.files,
+            is_whole: read.problems.is_empty(),
+            problems: read.problems,
+            ..Module::default()
+        };
+        if !module.is_whole {
+            return module;
+        }
+        let context = Context::for_constants(sources);
+        let mut blocks = read.blocks;
+        let earlier_types = overrides::apply(&mut blocks, read.overrides, &mut module.problems);
+        for block in blocks {
+            let problem = module.declare(block, &earlier_types, &context);
+            module.problems.extend(problem);
+        }
+        module
+            .problems
+            .extend(context.take_events().limit_warnings());
+        references::check(&mut module, sources);
+        module
+    }
+
+    /// Whether runs happen on a server, which may supply or override any variable.
+    pub fn is_remote(&self) -> bool {
+        let mut blocks = self.settings.iter().flat_map(|settings| &settings.blocks);
+        blocks.any(|block| match block.kind.text.as_str() {
+            "cloud" => true,
+            "backend" => block.labels.iter().any(|label| label.text == "remote"),
+            _ => false,
+        })
+    }
+
+    /// Whether it asks for rules of the language other than those that tfguard knows.
+    pub fn has_other_language(&self) -> bool {
+        let is_set = |settings: &Body, name: &str| match settings.get(name).map(|expr| &expr.kind) {
+            None => false,
+            Some(ExprKind::Tuple(experiments)) => !experiments.is_empty(),
+            Some(_) => !matches!(
+                settings.get(name).and_then(Expr::as_keyword),
+                Some("TF2021" | "tofu2024")
+            ),
+        };
+        let mut settings = self.settings.iter();
+        settings.any(|settings| {
+            ["experiments", "language", "edition"]
+                .iter()
+                .any(|name| is_set(settings, name))
+        })
+    }
+
+    /// Judges by the words alone, so it also holds for files that do not parse.
+    pub fn may_hold_secrets(&self) -> bool {
+        broken::may_hold_secrets(&self.files)
+    }
+
+    fn declare(
+        &mut self,
+        mut block: Block,
+        earlier_types: &[EarlierType],
+        context: &Context<'_>,
+    ) -> Option<Diagnostic> {
+        let header = block.header();
+        let kind = block.kind.text.clone();
+        match (kind.as_str(), block.labels.len()) {
+            ("variable", 1) => {
+                let name = &block.labels[0].text;
+                let earlier_types: Vec<_> = earlier_types
+                    .iter()
+                    .filter(|earlier| earlier.variable == *name)
+                    .collect();
+                let variable = Variable::read(block, &earlier_types, context, &mut self.problems);
+                return self.declare_variable(variable);
+            }
+            ("variable", _) => {
+                let unnamed = Diagnostic::load_error(
+                    Code::INVALID_DECLARATION,
+                    "a `variable` block takes one name",
+                );
+                return Some(
+                    unnamed
+                        .at(header, "")
+                        .help("write `variable \"name\" { ... }`"),
+                );
+            }
+            ("output", 1) => {
+                let output = Output::read(block, context, &mut self.problems);
+                return self
+                    .outputs
+                    .declare("output", output.name.clone(), header, output);
+            }
+            ("module", 1) => {
+                let call = ModuleCall::read(block);
+                return self
+                    .calls
+                    .declare("module", call.name.clone(), header, call);
+            }
+            (kind, 2) if let Some(mode) = ResourceMode::of_block(kind) => {
+                let resource = Resource::read(block, mode, &mut self.problems);
+                return self.resources.declare(
+                    "resource",
+                    resource.address.clone(),
+                    header,
+                    resource,
+                );
+            }
+            ("locals", 0) => {
+                for assignment in block.body.attributes {
+                    let name = assignment.name;
+                    let local = Local {
+                        name: name.text.clone(),
+                        name_span: name.span,
+                        value: assignment.value,
+                    };
+                    self.problems
+                        .extend(self.locals.declare("local", name.text, name.span, local));
+                }
+            }
+            ("check", 1) => {
+                self.assertions.extend(Condition::read_all(
+                    &mut block.body,
+                    "assert",
+                    &mut self.problems,
+                ));
+                self.unevaluated.push(block.body);
+            }
+            ("import", 0) => {
+                self.imports.push(Import::take_from(&mut block.body));
+                self.unevaluated.push(block.body);
+            }
+            ("language", _) => self.settings.push(block.body),
+            ("provider", 1) => self.providers.push(block),
+            ("terraform", _) => self.settings.push(block.body),
+            _ => self.unevaluated.push(block.body),
+        }
+        None
+    }
+
+    fn declare_variable(&mut self, variable: Variable) -> Option<Diagnostic> {
+        // Of a variable that is declared twice, either declaration may be the one that says it is secret.
+        if let Some(first) = self.variables.get_mut(&variable.name) {
+            first.mark = first.mark.max(variable.mark.only_secret());
+            first.default_spans.extend(&variable.default_spans);
+        }
+        self.variables
+            .declare("variable", variable.name.clone(), variable.header, variable)
+    }
+}
+
+fn calls_sensitive(file: &File) -> bool {
+    let word = "sensitive";
+    let mut after_each =
+        memchr::memmem::find_iter(&file.bytes, word).map(|at| &file.bytes[at + word.len()..]);
+    after_each.any(|rest| !rest.trim_ascii_start().starts_with(b"="))
+}

@@ -1,0 +1,207 @@
+//! What git knows of a repository, asked through the `git` program.
+
+use crate::base::world::World;
+use anyhow::{Context, anyhow, bail};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+/// Every path that it gives is absolute.
+pub struct Git {
+    top: PathBuf,
+}
+
+pub struct IndexEntry {
+    pub path: PathBuf,
+    pub object: String,
+    pub is_link: bool,
+    /// git does not compare it with the working tree: it is `skip-worktree`, `assume-unchanged`, or
+    /// outside a sparse checkout.
+    pub is_unwatched: bool,
+}
+
+impl Git {
+    /// The repository around the working folder.
+    pub fn around(world: &dyn World) -> Option<Git> {
+        let top = world.absolute(&world.repository_root()?);
+        Some(Git { top })
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        // Reading must neither start a file monitor, nor take the index's lock, nor fetch.
+        command
+            .args(["-c", "core.fsmonitor=false"])
+            .args(arguments)
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_NO_LAZY_FETCH", "1")
+            .current_dir(&self.top)
+            .stdin(Stdio::null());
+        command
+    }
+
+    fn output(&self, arguments: &[&str]) -> anyhow::Result<Vec<u8>> {
+        let output = self.command(arguments).output();
+        let output = output.context("`git` cannot be run")?;
+        if !output.status.success() {
+            let complaint = String::from_utf8_lossy(&output.stderr);
+            let complaint = complaint.lines().next().unwrap_or_default();
+            bail!("`git {}` failed: {complaint}", arguments[0]);
+        }
+        Ok(output.stdout)
+    }
+
+    fn line(&self, arguments: &[&str]) -> anyhow::Result<String> {
+        let output = self.output(arguments)?;
+        Ok(String::from_utf8_lossy(&output).trim().to_owned())
+    }
+
+    fn paths(&self, arguments: &[&str]) -> anyhow::Result<Vec<PathBuf>> {
+        let output = self.output(arguments)?;
+        Ok(records(&output).map(|name| self.path(name)).collect())
+    }
+
+    fn path(&self, name: &[u8]) -> PathBuf {
+        #[cfg(unix)]
+        let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name);
+        #[cfg(not(unix))]
+        let name = String::from_utf8_lossy(name).into_owned();
+        self.top.join(Path::new(&name).components())
+    }
+
+    /// The files that git tracks although an ignore rule lists them.
+    pub fn tracked_though_ignored(&self) -> anyhow::Result<Vec<PathBuf>> {
+        self.paths(&[
+            "ls-files",
+            "-z",
+            "--cached",
+            "--ignored",
+            "--exclude-standard",
+        ])
+    }
+
+    /// What is neither tracked nor ignored. A folder without any tracked file stands for all that is in it.
+    pub fn untracked(&self) -> anyhow::Result<Vec<PathBuf>> {
+        self.paths(&[
+            "ls-files",
+            "-z",
+            "--others",
+            "--exclude-standard",
+            "--directory",
+            "--no-empty-directory",
+        ])
+    }
+
+    /// The tracked files that the working tree has otherwise than the index, or lacks.
+    pub fn unstaged(&self) -> anyhow::Result<Vec<PathBuf>> {
+        self.paths(&["diff-files", "-z", "--name-only", "--ignore-submodules"])
+    }
+
+    /// The files that `git add -N` has announced. The index has them as empty, and a commit leaves them out.
+    pub fn announced(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let staged: foldhash::HashSet<PathBuf> = self.staged()?.into_iter().collect();
+        let mut paths = self.paths(&[
+            "diff",
+            "-z",
+            "--cached",
+            "--name-only",
+            "--no-renames",
+            "--ita-visible-in-index",
+        ])?;
+        paths.retain(|path| !staged.contains(path));
+        Ok(paths)
+    }
+
+    /// What the next commit changes. A renamed file is there under both names.
+    pub fn staged(&self) -> anyhow::Result<Vec<PathBuf>> {
+        self.paths(&["diff", "-z", "--cached", "--name-only", "--no-renames"])
+    }
+
+    /// What has changed since the merge base with a revision, whether it is committed or not.
+    pub fn changed_since(&self, revision: &str) -> anyhow::Result<Vec<PathBuf>> {
+        const FETCH: &str =
+            "in CI, fetch it with its history, as `fetch-depth: 0` or `GIT_DEPTH: 0` does";
+        // This tells a git that cannot work here from a revision that it does not know.
+        self.line(&["rev-parse", "--git-dir"])?;
+        let commit = format!("{revision}^{{commit}}");
+        let commit = self
+            .line(&["rev-parse", "--verify", "--end-of-options", &commit])
+            .map_err(|_| anyhow!("git knows no revision `{revision}`; {FETCH}"))?;
+        let base = self
+            .line(&["merge-base", &commit, "HEAD"])
+            .map_err(|_| anyhow!("`{revision}` has no merge base with `HEAD`; {FETCH}"))?;
+        let mut changed =
+            self.paths(&["diff", "-z", "--name-only", "--no-renames", &base, "--"])?;
+        changed.extend(self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?);
+        Ok(changed)
+    }
+
+    /// The files and links in the index.
+    pub fn index(&self) -> anyhow::Result<Vec<IndexEntry>> {
+        let output = self.output(&["ls-files", "-z", "--stage", "-v"])?;
+        let entry = |record: &[u8]| {
+            // TAG MODE OBJECT STAGE, a tab, and the name.
+            let tab = memchr::memchr(b'\t', record)?;
+            let mut fields = str::from_utf8(&record[..tab]).ok()?.split(' ');
+            let tag = fields.next()?;
+            let mode = fields.next().filter(|mode| *mode != "160000")?;
+            Some(IndexEntry {
+                path: self.path(&record[tab + 1..]),
+                object: fields.next()?.to_owned(),
+                is_link: mode == "120000",
+                is_unwatched: matches!(tag, "S" | "s" | "h"),
+            })
+        };
+        Ok(records(&output).filter_map(entry).collect())
+    }
+
+    pub fn objects(&self) -> io::Result<Objects> {
+        let mut command = self.command(&["cat-file", "--batch"]);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        command.spawn().map(Objects)
+    }
+}
+
+fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let records = output.split(|&byte| byte == 0);
+    records.filter(|record| !record.is_empty())
+}
+
+/// A running `git cat-file`, which answers one request at a time.
+pub struct Objects(Child);
+
+impl Objects {
+    /// The content of a blob, or `None` if it has more than `most` bytes.
+    pub fn read(&mut self, object: &str, most: usize) -> io::Result<Option<Vec<u8>>> {
+        let (Some(requests), Some(answers)) = (&mut self.0.stdin, &mut self.0.stdout) else {
+            return Err(io::ErrorKind::BrokenPipe.into());
+        };
+        requests.write_all(format!("{object}\n").as_bytes())?;
+        // An answer is read to its end, so nothing is left in the buffer.
+        let mut answer = BufReader::new(answers);
+        let mut header = String::new();
+        answer.read_line(&mut header)?;
+        let size = header.split_whitespace().nth(2);
+        let size: usize = (size.and_then(|size| size.parse().ok()))
+            .ok_or_else(|| io::Error::other("git does not have its staged content"))?;
+        let mut with_newline = answer.take(size as u64 + 1);
+        if size > most {
+            io::copy(&mut with_newline, &mut io::sink())?;
+            return Ok(None);
+        }
+        let mut content = vec![0; size + 1];
+        with_newline.read_exact(&mut content)?;
+        content.pop();
+        Ok(Some(content))
+    }
+}
+
+impl Drop for Objects {
+    fn drop(&mut self) {
+        // Waiting closes its input first, which ends it.
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,207 @@
+//! The working tree as the next commit will have it.
+//!
+//! Staged content is laid over the files that differ from it, and untracked files are hidden. Ignored
+//! files stay, since a commit is meant to be used with them.
+
+use super::git::{Git, IndexEntry, Objects};
+use crate::base::world::{EntryKind, FolderEntry, MAX_FILE_SIZE, ReadError, World, paths};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+const MAX_LINKS: usize = 40;
+
+pub struct Staged {
+    base: Arc<dyn World>,
+    git: Git,
+    objects: Mutex<Option<Objects>>,
+    tracked: foldhash::HashSet<PathBuf>,
+    /// What must come from the index: every link, and each file that the working tree may have otherwise.
+    layer: BTreeMap<PathBuf, Layered>,
+    untracked: foldhash::HashSet<PathBuf>,
+}
+
+struct Layered {
+    entry: IndexEntry,
+    link_target: OnceLock<Option<PathBuf>>,
+}
+
+impl Staged {
+    pub fn over(base: Arc<dyn World>, git: Git) -> anyhow::Result<Staged> {
+        let unstaged: foldhash::HashSet<PathBuf> = git.unstaged()?.into_iter().collect();
+        let mut tracked = foldhash::HashSet::default();
+        let mut layer = BTreeMap::new();
+        let mut untracked: foldhash::HashSet<PathBuf> = git.announced()?.into_iter().collect();
+        let mut index = git.index()?;
+        index.retain(|entry| !untracked.contains(&entry.path));
+        untracked.extend(git.untracked()?);
+        for entry in index {
+            tracked.insert(entry.path.clone());
+            if entry.is_link || entry.is_unwatched || unstaged.contains(&entry.path) {
+                let link_target = OnceLock::new();
+                layer.insert(entry.path.clone(), Layered { entry, link_target });
+            }
+        }
+        Ok(Staged {
+            untracked,
+            base,
+            git,
+            objects: Mutex::new(None),
+            tracked,
+            layer,
+        })
+    }
+
+    /// Whether the file that a path leads to is part of the commit.
+    pub fn is_tracked(&self, path: &Path) -> bool {
+        self.resolve(path)
+            .is_ok_and(|path| self.tracked.contains(&path))
+    }
+
+    fn content(&self, entry: &IndexEntry) -> Result<Vec<u8>, ReadError> {
+        let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
+        let objects = match &mut *objects {
+            Some(running) => running,
+            none => none.insert(self.git.objects().map_err(ReadError::Other)?),
+        };
+        let content = objects.read(&entry.object, MAX_FILE_SIZE);
+        let content = content.map_err(ReadError::Other)?;
+        let content = content.ok_or(ReadError::TooLarge)?;
+        // Only a filter could turn these into the file, and that may need a key or the network.
+        if content.starts_with(b"\0GITCRYPT") || content.starts_with(b"version https://git-lfs") {
+            return Err(ReadError::Stream);
+        }
+        Ok(content)
+    }
+
+    fn link_target(&self, path: &Path) -> Option<&Path> {
+        let link = self.layer.get(path).filter(|link| link.entry.is_link)?;
+        let read = || {
+            let target = String::from_utf8(self.content(&link.entry).ok()?);
+            target.ok().map(PathBuf::from)
+        };
+        link.link_target.get_or_init(read).as_deref()
+    }
+
+    /// The absolute path, with the index's links followed.
+    fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
+        let mut path = self.working_folder().join(path);
+        'links: for _ in 0..MAX_LINKS {
+            let mut resolved = PathBuf::new();
+            let mut components = path.components();
+            while let Some(component) = components.next() {
+                if component == Component::ParentDir {
+                    resolved.pop();
+                    continue;
+                }
+                resolved.push(component);
+                if let Some(target) = self.link_target(&resolved) {
+                    let target = paths::folder_of(&resolved).join(target);
+                    path = target.join(components.as_path());
+                    continue 'links;
+                }
+            }
+            return Ok(resolved);
+        }
+        Err(io::Error::other("too many levels of links"))
+    }
+
+    fn is_hidden(&self, path: &Path) -> bool {
+        path.ancestors().any(|path| self.untracked.contains(path))
+    }
+
+    /// The layer's entries inside a folder, at any depth, as paths from it.
+    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a Path, &'a IndexEntry)> {
+        let from_folder = self.layer.range(folder.to_owned()..);
+        from_folder.map_while(move |(path, layered)| {
+            Some((path.strip_prefix(folder).ok()?, &layered.entry))
+        })
+    }
+}
+
+impl World for Staged {
+    fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
+        let path = self.resolve(path)?;
+        match self.layer.get(&path) {
+            Some(layered) => self.content(&layered.entry),
+            None if self.kind(&path)? == EntryKind::Folder => Err(ReadError::Directory),
+            None => self.base.read(&path),
+        }
+    }
+
+    fn kind(&self, path: &Path) -> io::Result<EntryKind> {
+        let path = self.resolve(path)?;
+        if self.layer.contains_key(&path) {
+            Ok(EntryKind::File)
+        } else if self.below(&path).next().is_some() {
+            Ok(EntryKind::Folder)
+        } else if self.is_hidden(&path) {
+            Err(io::ErrorKind::NotFound.into())
+        } else {
+            self.base.kind(&path)
+        }
+    }
+
+    fn is_link(&self, path: &Path) -> bool {
+        let (Ok(folder), Some(name)) = (self.resolve(paths::folder_of(path)), path.file_name())
+        else {
+            return false;
+        };
+        let path = folder.join(name);
+        match self.layer.get(&path) {
+            Some(layered) => layered.entry.is_link,
+            None => !self.is_hidden(&path) && self.base.is_link(&path),
+        }
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
+        let folder = self.resolve(folder)?;
+        let listed = match self.base.list(&folder) {
+            Err(_) if self.below(&folder).next().is_some() => Vec::new(),
+            listed => listed?,
+        };
+        let mut kinds = BTreeMap::new();
+        for entry in listed {
+            if !self.is_hidden(&folder.join(&entry.name)) {
+                kinds.insert(entry.name, entry.kind);
+            }
+        }
+        for (path, entry) in self.below(&folder) {
+            let mut names = path.iter();
+            let Some(name) = names.next() else { continue };
+            let kind = match names.next() {
+                Some(_) => EntryKind::Folder,
+                None if entry.is_link => EntryKind::Link,
+                None => EntryKind::File,
+            };
+            kinds.insert(name.to_owned(), kind);
+        }
+        let entries = kinds.into_iter();
+        Ok(entries
+            .map(|(name, kind)| FolderEntry { name, kind })
+            .collect())
+    }
+
+    fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        let path = self.resolve(path).ok()?;
+        self.kind(&path).ok()?;
+        if self.below(&path).next().is_some() {
+            return Some(path);
+        }
+        self.base.real_path(&path)
+    }
+
+    fn working_folder(&self) -> &Path {
+        self.base.working_folder()
+    }
+
+    fn variable(&self, name: &str) -> Option<OsString> {
+        self.base.variable(name)
+    }
+
+    fn variables(&self) -> Vec<(OsString, OsString)> {
+        self.base.variables()
+    }
+}

@@ -1,0 +1,141 @@
+//! What `check` could not check, why, and what would mend that.
+
+use super::Task;
+use crate::analysis::redact::Finding;
+use crate::base::source::Sources;
+use crate::base::words;
+use crate::base::world::paths;
+use crate::lang::diagnostic::Code;
+use crate::plan::config::{ModuleCall, Tree, Unfollowed, is_local_source};
+use serde::Serialize;
+use std::collections::BTreeMap;
+
+/// The names are part of the interface, in the JSON report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum UncheckedKind {
+    VariableFile,
+    #[serde(rename = "terragrunt-unit")]
+    Unit,
+    TestFile,
+    ModuleCall,
+    Folder,
+    SyntaxError,
+    Limit,
+    Provider,
+    InternalError,
+}
+
+impl UncheckedKind {
+    /// Whether only performing a run shows it, which `--list` does not do.
+    pub fn needs_a_run(self) -> bool {
+        matches!(
+            self,
+            UncheckedKind::Limit | UncheckedKind::Provider | UncheckedKind::InternalError
+        )
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            UncheckedKind::VariableFile => "variable file",
+            UncheckedKind::Unit => "Terragrunt unit",
+            UncheckedKind::TestFile => "test file",
+            UncheckedKind::ModuleCall => "module call",
+            UncheckedKind::Folder => "folder",
+            UncheckedKind::SyntaxError => "unparsed file",
+            UncheckedKind::Limit => "skipped part",
+            UncheckedKind::Provider => "provider",
+            UncheckedKind::InternalError => "failed run",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Unchecked {
+    pub kind: UncheckedKind,
+    /// From the working folder.
+    pub filename: String,
+    pub reason: String,
+}
+
+impl Unchecked {
+    /// A count of each kind, such as "2 variable files".
+    pub fn counts(all: &[Unchecked]) -> Vec<String> {
+        let mut counts: BTreeMap<UncheckedKind, usize> = BTreeMap::new();
+        for unchecked in all {
+            *counts.entry(unchecked.kind).or_default() += 1;
+        }
+        let counts = counts.into_iter();
+        counts
+            .map(|(kind, count)| words::count(count, kind.noun()))
+            .collect()
+    }
+
+    /// What goes unchecked, and unmentioned, because the baseline hides a finding.
+    pub fn behind_hidden(finding: &Finding) -> Option<Unchecked> {
+        let at = finding.location()?;
+        (finding.code == Code::SYNTAX_ERROR).then(|| Unchecked::unparsed(at.name.clone()))
+    }
+
+    /// What the settings keep from a check that asks for providers.
+    pub fn forbidden_providers(task: &Task) -> Option<Unchecked> {
+        let module = task
+            .module
+            .as_ref()
+            .filter(|_| task.settings.forbids_providers)?;
+        Some(Unchecked {
+            kind: UncheckedKind::Provider,
+            filename: paths::display(module),
+            reason: "`providers = false` in `.tfguard.toml` keeps its providers from being asked"
+                .to_owned(),
+        })
+    }
+
+    pub(super) fn unparsed(filename: String) -> Unchecked {
+        Unchecked {
+            kind: UncheckedKind::SyntaxError,
+            filename,
+            reason: "the baseline hides its syntax error; correct that to have it checked"
+                .to_owned(),
+        }
+    }
+
+    /// The calls in a tree whose modules are not on disk.
+    pub(super) fn calls(tree: &Tree, unfollowed: &Unfollowed, sources: &Sources) -> Vec<Unchecked> {
+        let mut calls = Vec::new();
+        if !unfollowed.overridden.is_empty() {
+            // The module's other runs list its calls.
+            return calls;
+        }
+        for node in tree.nodes.iter() {
+            for (id, call) in node.module.calls.with_ids() {
+                let mut broken = node.broken_children.iter();
+                let is_reported = broken.any(|(broken, child)| *broken == id && !child.is_whole);
+                if node.children[id].is_none()
+                    && !is_reported
+                    && let Some(file) = sources.file(call.header)
+                {
+                    calls.push(Unchecked {
+                        kind: UncheckedKind::ModuleCall,
+                        filename: file.name.clone(),
+                        reason: format!("`module.{}` {}", call.name, why_unfollowed(call)),
+                    });
+                }
+            }
+        }
+        calls
+    }
+}
+
+/// A source can hold a token, so none is quoted.
+fn why_unfollowed(call: &ModuleCall) -> &'static str {
+    match call.source.as_deref() {
+        None => "has a source that is not plain text",
+        Some(source) if is_local_source(source) => {
+            "names a folder that holds no module, or calls itself; correct its `source`"
+        }
+        Some(_) => {
+            "is not installed at a pinned version; pin its `version` or `ref`, and run `tofu get` or `terraform get`"
+        }
+    }
+}
