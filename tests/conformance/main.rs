@@ -134,7 +134,11 @@ impl Replay<'_> {
             "internal error",
         );
         self.expect(!is_valid || passes, format!("blocked valid input: {text}"));
-        if !is_current || (case.has("defer") && !is_valid) {
+        if !is_current {
+            return;
+        }
+        self.judge_any_severity(&report["diagnostics"]);
+        if (case.has("defer") || case.has("marks")) && !is_valid {
             return;
         }
         self.expect(
@@ -181,6 +185,28 @@ impl Replay<'_> {
         self.judge_words(is_valid);
         if let Some(values) = recorded["values"].as_str().filter(|_| !case.has("check")) {
             self.judge_values(values);
+        }
+    }
+
+    /// The headers that hold for errors and warnings alike: `marks`, `not-via` and `never`.
+    fn judge_any_severity(&mut self, diagnostics: &Value) {
+        let case = self.case;
+        let all = || diagnostics.as_array().into_iter().flatten();
+        let marked = places(all().map(|found| &found["range"]));
+        for wanted in case.all("marks") {
+            let is_marked = |place: &str| marked.iter().any(|own| own == place);
+            let holds = wanted.split(" | ").any(is_marked);
+            self.expect(holds, format!("nothing marks {wanted}"));
+        }
+        let steps = all().flat_map(|found| found["related"].as_array().unwrap());
+        let steps = places(steps.map(|step| &step["range"]));
+        for wrong in case.all("not-via") {
+            let holds = !steps.iter().any(|own| own == wrong);
+            self.expect(holds, format!("the route has {wrong}"));
+        }
+        let text = diagnostics.to_string();
+        for advice in case.all("never") {
+            self.expect(!text.contains(advice), format!("says {advice:?}"));
         }
     }
 
