@@ -1,5 +1,6 @@
 //! Seeded property tests. They run whole pre-flights in memory, with no disk.
 
+mod parses;
 mod secrets;
 mod threads;
 
@@ -112,8 +113,7 @@ fn expression(rng: &mut Rng, depth: usize) -> String {
 
 fn parsed(text: &str, sources: &Sources) -> Expr {
     let file = sources.add(FileKind::Values, "text".to_owned(), text.into());
-    parse_expression(&file.bytes, file.whole().start)
-        .unwrap_or_else(|error| panic!("{text}: {error:?}"))
+    parse_expression(&file.bytes, file.whole()).unwrap_or_else(|error| panic!("{text}: {error:?}"))
 }
 
 fn evaluated(text: &str, context: &Context<'_>) -> Value {

@@ -86,8 +86,8 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
                 );
                 // A template writes it, or the value is an alias of something that stands elsewhere.
                 if decoding.file.kind != FileKind::Data
-                    || !(repeat.first.end..=repeat.again.start)
-                        .contains(&first.value.origin.span.start)
+                    || !(repeat.first.after().to(repeat.again.before()))
+                        .contains(first.value.origin.span.before())
                 {
                     warning.fixes.clear();
                 }

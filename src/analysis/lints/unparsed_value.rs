@@ -72,7 +72,10 @@ fn what_was_meant(text: &str, has_type: bool) -> Option<(&'static str, &'static 
     if has_type {
         return None;
     }
-    match parse_expression(text.as_bytes(), 1).ok()?.kind {
+    match parse_expression(text.as_bytes(), crate::base::source::Span::NONE)
+        .ok()?
+        .kind
+    {
         ExprKind::Tuple(_) => Some((
             "a list",
             "declare a type such as `list(string)`, and the text is parsed",

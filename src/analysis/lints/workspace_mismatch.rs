@@ -1,7 +1,6 @@
 //! `workspace-mismatch`: the selected workspace has a variable file, and another environment's is passed.
 
 use super::{LINTS, Lint, Subject, Warnings};
-use crate::base::source::Sources;
 use crate::base::world::paths;
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::plan::inputs::{Offer, SourceKind, as_argument, read_variable_file};
@@ -103,17 +102,16 @@ fn word_ranges(path: &str) -> impl Iterator<Item = (usize, usize)> {
 fn own_file(subject: &Subject<'_>, offers: &[&Offer], workspace: &str) -> Option<String> {
     let name = &offers[0].file.name;
     // These files are no part of the run.
-    let scratch = Sources::new(subject.sources().world().clone());
+    let scratch = subject.sources().scratch();
     word_ranges(name).find_map(|(start, end)| {
         let own = format!("{}{workspace}{}", &name[..start], &name[end..]);
-        let body = read_variable_file(Path::new(&own), subject.evaluation.setup.flavor, &scratch)
+        let parsed = read_variable_file(Path::new(&own), subject.evaluation.setup.flavor, &scratch)
             .ok()?
-            .parsed
-            .body;
+            .parsed;
         let shared = offers
             .iter()
-            .filter(|offer| body.get(&offer.name).is_some())
+            .filter(|offer| parsed.body.get(&offer.name).is_some())
             .count();
-        (shared * 2 > offers.len().max(body.attributes.len())).then_some(own)
+        (shared * 2 > offers.len().max(parsed.body.attributes.len())).then_some(own)
     })
 }

@@ -31,7 +31,7 @@ pub fn secrets(read: &VariableFile, names: &Names<'_>, spans: &mut Vec<Span>) {
         };
         spans.push(Span {
             start: shown.end + 1,
-            end: block.span.end,
+            ..block.span
         });
     }
     if !names.secret.is_empty() && !read.is_json {

@@ -21,10 +21,7 @@ pub fn unneeded(file: &File, decodings: &[Decoding], line: Span, at_fault: &[Spa
     }
     kept.retain(|span| span.overlaps(line));
     kept.sort_unstable();
-    kept.push(Span {
-        start: line.end,
-        end: line.end,
-    });
+    kept.push(line.after());
 
     let mut unneeded = Vec::new();
     let mut start = line.start;
@@ -32,6 +29,7 @@ pub fn unneeded(file: &File, decodings: &[Decoding], line: Span, at_fault: &[Spa
         let gap = file.range(Span {
             start,
             end: span.start.max(start),
+            ..line
         });
         let is_sign = |byte: &&u8| b" \t{}[],:-".contains(byte);
         let lead = file.bytes[gap.clone()].iter().take_while(is_sign).count();

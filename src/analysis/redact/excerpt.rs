@@ -172,6 +172,9 @@ impl View<'_> {
 
     /// The top-level assignment in which a place starts, if that has any leaf.
     fn statement_at(self, file: &File, place: Span) -> Option<u32> {
+        if place.file != file.id {
+            return None;
+        }
         self.secrets.with_leaves(file, file.whole(), |leaves| {
             let after = leaves.partition_point(|leaf| leaf.statement <= place.start);
             leaves[..after].last().map(|leaf| leaf.statement)
@@ -226,7 +229,7 @@ impl View<'_> {
         let first = self
             .at_fault
             .iter()
-            .find(|at| (whole_line.start..=whole_line.end).contains(&at.start));
+            .find(|at| whole_line.contains(at.before()));
         window_at(
             file,
             line,

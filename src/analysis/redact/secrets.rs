@@ -279,12 +279,13 @@ fn before_evaluation(tree: &Tree, flows: &SecretFlows, inputs: &Inputs) -> Vec<S
         }
     }
     for read in &inputs.files {
-        // These are left only in a file that does not parse.
+        // The assignments of a file that parses are among the offers.
         for set in read
             .parsed
             .body
             .attributes
             .iter()
+            .filter(|_| read.parsed.error.is_some())
             .filter(|set| !names.plain.contains(&set.name.text.as_str()))
         {
             spans.push(with_remark(&read.file, set.value.span, read.is_json));

@@ -15,7 +15,7 @@ impl Spans {
         spans.retain(|span| span.start < span.end);
         spans.sort_unstable();
         spans.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
+            let touches = next.file == kept.file && next.start <= kept.end;
             if touches {
                 kept.end = kept.end.max(next.end);
             }
@@ -25,8 +25,11 @@ impl Spans {
     }
 
     pub fn overlapping(&self, span: Span) -> &[Span] {
-        let first = self.0.partition_point(|own| own.end <= span.start);
-        let count = self.0[first..].partition_point(|own| own.start < span.end);
+        let first = self
+            .0
+            .partition_point(|own| (own.file, own.end) <= (span.file, span.start));
+        let count =
+            self.0[first..].partition_point(|own| own.file == span.file && own.start < span.end);
         &self.0[first..first + count]
     }
 }

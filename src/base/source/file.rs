@@ -1,9 +1,10 @@
 //! One text, with its lines and columns.
 
-use super::Span;
+use super::{FileId, Span};
+use std::any::Any;
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// What a text is to the run. It decides how much of it a report may show.
@@ -21,6 +22,15 @@ pub enum FileKind {
     Data,
 }
 
+/// The ways in which a whole file can be parsed.
+#[derive(Clone, Copy)]
+pub enum Grammar {
+    Body,
+    Values,
+    JsonValues,
+    Template,
+}
+
 /// A file, or text from a flag or the environment under a name such as `<-var x>`.
 #[derive(Debug)]
 pub struct File {
@@ -29,8 +39,9 @@ pub struct File {
     pub bytes: Vec<u8>,
     /// `init` put it there, so it is not the user's to edit.
     pub is_installed: bool,
-    /// Where its first byte lies in the address space of spans.
-    base: u32,
+    pub id: FileId,
+    /// The result of parsing it, for each [`Grammar`].
+    parses: [OnceLock<Arc<dyn Any + Send + Sync>>; 4],
     line_starts: OnceLock<Vec<usize>>,
     is_utf8: OnceLock<bool>,
 }
@@ -44,13 +55,14 @@ pub struct Position {
 }
 
 impl File {
-    pub(super) fn new(kind: FileKind, name: String, bytes: Vec<u8>, base: u32) -> File {
+    pub(super) fn new(kind: FileKind, name: String, bytes: Vec<u8>) -> File {
         File {
             kind,
             name,
             bytes,
             is_installed: false,
-            base,
+            id: FileId::fresh(),
+            parses: Default::default(),
             line_starts: OnceLock::new(),
             is_utf8: OnceLock::new(),
         }
@@ -65,8 +77,9 @@ impl File {
 
     pub fn span(&self, range: Range<usize>) -> Span {
         Span {
-            start: self.base + range.start as u32,
-            end: self.base + range.end as u32,
+            file: self.id,
+            start: range.start as u32,
+            end: range.end as u32,
         }
     }
 
@@ -75,12 +88,25 @@ impl File {
     }
 
     pub fn range(&self, span: Span) -> Range<usize> {
-        let offset = |at: u32| (at.saturating_sub(self.base) as usize).min(self.bytes.len());
+        let offset = |at: u32| (at as usize).min(self.bytes.len());
         offset(span.start)..offset(span.end.max(span.start))
     }
 
     pub fn text(&self, span: Span) -> Cow<'_, str> {
         String::from_utf8_lossy(&self.bytes[self.range(span)])
+    }
+
+    /// Parses the file, unless that has been done. Each grammar has one type of result.
+    pub fn parse_once<T: Any + Send + Sync>(
+        &self,
+        grammar: Grammar,
+        parse: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        let parsed = self.parses[grammar as usize].get_or_init(|| Arc::new(parse()));
+        parsed
+            .clone()
+            .downcast()
+            .expect("a grammar has one type of result")
     }
 
     pub fn is_utf8(&self) -> bool {

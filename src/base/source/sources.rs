@@ -1,53 +1,51 @@
 //! Every text that a run has read, each once, and the world that they came from.
 
-use super::{File, FileKind, Span};
+use super::cache::FileCache;
+use super::{File, FileId, FileKind, Span};
 use crate::base::world::{ReadError, World};
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-/// A run owns its sources, and they are freed with it. Spans of different files never overlap, but their
-/// order depends on which thread read first, so nothing may be sorted by it.
+/// One consistent view of a world: each file is read once, and never changes afterwards.
 pub struct Sources {
     world: Arc<dyn World>,
+    cache: Arc<FileCache>,
     table: RwLock<FileTable>,
 }
 
 #[derive(Default)]
 struct FileTable {
-    /// In the order of their spans.
-    files: Vec<Arc<File>>,
-    opened: foldhash::HashMap<(FileKind, String), Arc<File>>,
-}
-
-impl FileTable {
-    fn add(
-        &mut self,
-        kind: FileKind,
-        name: String,
-        bytes: Vec<u8>,
-        is_installed: bool,
-    ) -> Arc<File> {
-        // The gap keeps the end of one file apart from the start of the next.
-        let base = self.files.last().map_or(1, |last| last.whole().end + 1);
-        let end = base as usize + bytes.len() + 1;
-        assert!(
-            u32::try_from(end).is_ok(),
-            "more than 4 GiB of text was read"
-        );
-        let mut file = File::new(kind, name, bytes, base);
-        file.is_installed = is_installed;
-        let file = Arc::new(file);
-        self.files.push(file.clone());
-        file
-    }
+    by_id: foldhash::HashMap<FileId, Arc<File>>,
+    by_name: foldhash::HashMap<(FileKind, String), Arc<File>>,
 }
 
 impl Sources {
     pub fn new(world: Arc<dyn World>) -> Sources {
         Sources {
             world,
+            cache: Arc::default(),
             table: RwLock::default(),
         }
+    }
+
+    /// A view of another world, which reads its files anew. A file whose name and bytes are the same in both views is
+    /// the same [`File`], so it has the same spans and is not parsed again.
+    pub fn with_world(&self, world: Arc<dyn World>) -> Sources {
+        Sources {
+            world,
+            cache: self.cache.clone(),
+            table: RwLock::default(),
+        }
+    }
+
+    /// A view of the same world, for a look at files that should not count as read by this run.
+    pub fn scratch(&self) -> Sources {
+        self.with_world(self.world.clone())
+    }
+
+    /// Frees the cached files that no view holds any more, such as the earlier versions of an editor's buffer.
+    pub fn forget_unused(&self) {
+        self.cache.forget_unused();
     }
 
     pub fn world(&self) -> &Arc<dyn World> {
@@ -61,7 +59,9 @@ impl Sources {
     /// Takes in a text that is no file.
     pub fn add(&self, kind: FileKind, name: String, bytes: Vec<u8>) -> Arc<File> {
         let mut table = self.table.write().unwrap_or_else(PoisonError::into_inner);
-        table.add(kind, name, bytes, false)
+        let file = Arc::new(File::new(kind, name, bytes));
+        table.by_id.insert(file.id, file.clone());
+        file
     }
 
     pub fn open(&self, kind: FileKind, path: &Path) -> Result<Arc<File>, ReadError> {
@@ -76,29 +76,28 @@ impl Sources {
         decode: impl FnOnce(Vec<u8>) -> Vec<u8>,
     ) -> Result<Arc<File>, ReadError> {
         let key = (kind, self.world.name_of(path));
-        if let Some(file) = self.table().opened.get(&key) {
+        if let Some(file) = self.table().by_name.get(&key) {
             return Ok(file.clone());
         }
-        let bytes = decode(self.world.read(path)?);
-        let is_installed = self.world.is_installed(&key.1);
+        let mut file = File::new(kind, key.1.clone(), decode(self.world.read(path)?));
+        file.is_installed = self.world.is_installed(&key.1);
+        let file = self.cache.intern(file);
         let mut table = self.table.write().unwrap_or_else(PoisonError::into_inner);
         // Another thread may have read it meanwhile.
-        if let Some(file) = table.opened.get(&key) {
-            return Ok(file.clone());
-        }
-        let file = table.add(kind, key.1.clone(), bytes, is_installed);
-        table.opened.insert(key, file.clone());
+        let file = table.by_name.entry(key).or_insert(file).clone();
+        table.by_id.insert(file.id, file.clone());
         Ok(file)
     }
 
     pub fn file(&self, span: Span) -> Option<Arc<File>> {
-        let files = &self.table().files;
-        let after = files.partition_point(|file| file.whole().start <= span.start);
-        files[..after].last().cloned()
+        self.table().by_id.get(&span.file).cloned()
     }
 
+    /// In the order of their names.
     pub fn files(&self) -> Vec<Arc<File>> {
-        self.table().files.clone()
+        let mut files: Vec<_> = self.table().by_id.values().cloned().collect();
+        files.sort_by(|a, b| (&a.name, a.id).cmp(&(&b.name, b.id)));
+        files
     }
 
     /// The text of a span. It may be secret, so it reaches a message only as a quotation.

@@ -58,36 +58,59 @@ impl From<io::Error> for ReadError {
 }
 
 /// Relative paths start at the working folder, which the empty path stands for.
+///
+/// Each method asks [`World::inner`] by default, so a world that wraps another defines only what it changes.
 pub trait World: Send + Sync {
-    /// Reads a regular file. Anything else is not even opened, since a pipe's writer would see that.
-    fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError>;
-
-    /// What is at the end of any links.
-    fn kind(&self, path: &Path) -> io::Result<EntryKind>;
-
-    fn is_link(&self, path: &Path) -> bool;
-
-    /// The entries of a folder, in byte order.
-    fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>>;
-
-    /// The absolute path with links resolved, if it exists.
-    fn real_path(&self, path: &Path) -> Option<PathBuf>;
-
-    /// The absolute folder in which tfguard was started.
-    fn working_folder(&self) -> &Path;
-
-    fn variable(&self, name: &str) -> Option<OsString>;
-
-    fn variables(&self) -> Vec<(OsString, OsString)>;
-
-    /// The name for reports of a file that really lies elsewhere, or nowhere.
-    fn shown_as(&self, _path: &Path) -> Option<String> {
+    /// The world that this one wraps. With none, the defaults describe an empty world.
+    fn inner(&self) -> Option<&dyn World> {
         None
     }
 
+    /// Reads a regular file. Anything else is not even opened, since a pipe's writer would see that.
+    fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
+        self.inner().ok_or(ReadError::Missing)?.read(path)
+    }
+
+    /// What is at the end of any links.
+    fn kind(&self, path: &Path) -> io::Result<EntryKind> {
+        self.inner().ok_or(io::ErrorKind::NotFound)?.kind(path)
+    }
+
+    fn is_link(&self, path: &Path) -> bool {
+        self.inner().is_some_and(|inner| inner.is_link(path))
+    }
+
+    /// The entries of a folder, in byte order.
+    fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
+        self.inner().ok_or(io::ErrorKind::NotFound)?.list(folder)
+    }
+
+    /// The absolute path with links resolved, if it exists.
+    fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        self.inner()?.real_path(path)
+    }
+
+    /// The absolute folder in which tfguard was started.
+    fn working_folder(&self) -> &Path {
+        self.inner().map_or(Path::new("/"), World::working_folder)
+    }
+
+    fn variable(&self, name: &str) -> Option<OsString> {
+        self.inner()?.variable(name)
+    }
+
+    fn variables(&self) -> Vec<(OsString, OsString)> {
+        self.inner().map(World::variables).unwrap_or_default()
+    }
+
+    /// The name for reports of a file that really lies elsewhere, or nowhere.
+    fn shown_as(&self, path: &Path) -> Option<String> {
+        self.inner()?.shown_as(path)
+    }
+
     /// Whether the change that is being checked deletes this file, so that nothing is going to create it.
-    fn was_removed(&self, _path: &Path) -> bool {
-        false
+    fn was_removed(&self, path: &Path) -> bool {
+        self.inner().is_some_and(|inner| inner.was_removed(path))
     }
 }
 

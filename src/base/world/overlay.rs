@@ -74,6 +74,10 @@ impl Overlay {
 }
 
 impl World for Overlay {
+    fn inner(&self) -> Option<&dyn World> {
+        self.base.as_deref()
+    }
+
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         match self.files.get(&self.key(path)) {
             Some(bytes) if bytes.len() > MAX_FILE_SIZE => Err(ReadError::TooLarge),
@@ -122,10 +126,6 @@ impl World for Overlay {
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         self.kind(path).ok().map(|_| self.key(path))
-    }
-
-    fn was_removed(&self, path: &Path) -> bool {
-        self.base().is_ok_and(|base| base.was_removed(path))
     }
 
     fn working_folder(&self) -> &Path {

@@ -209,7 +209,7 @@ impl Round<'_> {
         let body = self
             .parsed
             .entry(path.to_owned())
-            .or_insert_with(|| parse_body(file).body);
+            .or_insert_with(|| parse_body(file).body.clone());
         let block = body.blocks.iter().find(|block| {
             block.kind.text == "variable"
                 && block.labels.iter().any(|label| label.text == variable.name)

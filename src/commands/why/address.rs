@@ -19,7 +19,10 @@ type Matches<'a> = Result<Vec<Subject<'a>>, Miss>;
 
 /// The steps of an address, with its first word as the first. `None` if it is no address.
 pub fn parse(text: &str) -> Option<Vec<PathStep>> {
-    let ExprKind::Reference(root, steps) = parse_expression(text.trim().as_bytes(), 1).ok()?.kind
+    let ExprKind::Reference(root, steps) =
+        parse_expression(text.trim().as_bytes(), crate::base::source::Span::NONE)
+            .ok()?
+            .kind
     else {
         return None;
     };
@@ -32,7 +35,7 @@ pub fn parse(text: &str) -> Option<Vec<PathStep>> {
         },
         StepKind::Splat(_) => None,
     };
-    std::iter::once(Some(PathStep::Attribute(root)))
+    std::iter::once(Some(PathStep::Attribute(root.text().clone())))
         .chain(steps.iter().map(step))
         .collect()
 }

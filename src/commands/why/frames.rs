@@ -7,7 +7,7 @@ use super::rounds::{Repeated, Rounds};
 use crate::base::ids::{Id, Table};
 use crate::base::world::paths;
 use crate::lang::expr::{Context, Evaluator, Scope};
-use crate::lang::syntax::{Expr, For, Step};
+use crate::lang::syntax::{Expr, For, Root, Step};
 use crate::lang::value::{Entry, Mark, PathStep, Type, Value, convert};
 use crate::plan::config::{Local, Module, ModuleCall, Resource, Variable, resource_address};
 use crate::plan::instances::{Evaluation, Instance, Memo};
@@ -310,7 +310,7 @@ struct Finished<'f, 'a> {
 }
 
 impl Scope for Finished<'_, '_> {
-    fn resolve(&self, root: &str, steps: &[Step]) -> (Value, usize) {
+    fn resolve(&self, root: &Root, steps: &[Step]) -> (Value, usize) {
         let (target, used) = self.frames.target(self.frame, root, steps);
         if let Target::Own(resource, frame) = target
             && let Some(expr) = steps

@@ -191,7 +191,7 @@ pub fn narrow<'a>(frames: &Frames<'a>, subject: &mut Subject<'a>, line: Span) {
 }
 
 fn parts_on(value: &Value, line: Span, path: &mut Vec<PathStep>, found: &mut Vec<Vec<PathStep>>) {
-    if value.origin.span.start >= line.start {
+    if value.origin.span.file == line.file && value.origin.span.start >= line.start {
         return found.push(path.clone());
     }
     for (position, child) in value.children().enumerate() {

@@ -55,8 +55,8 @@ impl Moves {
             value: Value::OPAQUE,
         });
         // No real origin is from nowhere and has a span.
-        let at = self.tags.len() as u32;
-        Origin::new(Span { start: at, end: at }, Rank::Nowhere)
+        let at = self.tags.len();
+        Origin::new(Span::NONE.part(at..at), Rank::Nowhere)
     }
 
     fn tag(&mut self, value: &Value, argument: usize, parent: Option<(usize, PathStep)>) -> Value {

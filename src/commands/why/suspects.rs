@@ -136,7 +136,7 @@ impl<'a> Frames<'a> {
             return None;
         };
         let text_of = |source: &str| -> Option<Value> {
-            let expr = parse_expression(source.as_bytes(), 1).ok()?;
+            let expr = parse_expression(source.as_bytes(), crate::base::source::Span::NONE).ok()?;
             // The text comes from a log, which must not get a file read.
             if expr.any(&mut |part| matches!(part.kind, ExprKind::Call(_))) {
                 return None;

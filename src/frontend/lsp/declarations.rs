@@ -181,7 +181,7 @@ impl<'d> Scope<'d> {
             }
             _ => return None,
         };
-        if let Some((_, bound)) = self.bound.iter().rfind(|(name, _)| name == root) {
+        if let Some((_, bound)) = self.bound.iter().rfind(|(name, _)| name == root.text()) {
             return followed(bound.clone()?, steps);
         }
         let Declaration {

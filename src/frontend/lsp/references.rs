@@ -57,9 +57,7 @@ fn reached_by_line(job: &Prepared<'_>, question: &Question<'_>) -> Vec<Span> {
         return Vec::new();
     };
     let line = file.span(file.line(file.line_of(question.offset)));
-    holding(&uses, |origin| {
-        line.start <= origin.start && origin.start < line.end
-    })
+    holding(&uses, |origin| line.overlaps(origin.part(0..1)))
 }
 
 fn holding(uses: &[(Span, Value)], is_wanted: impl Fn(Span) -> bool) -> Vec<Span> {

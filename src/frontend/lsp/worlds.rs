@@ -1,7 +1,6 @@
 //! The world as a check in the editor sees it: from the workspace's folder, and with a record of what it reads.
 
 use crate::base::world::{EntryKind, FolderEntry, ReadError, World};
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -43,6 +42,10 @@ pub fn real(world: &dyn World, path: &Path) -> PathBuf {
 }
 
 impl World for Rooted {
+    fn inner(&self) -> Option<&dyn World> {
+        Some(&*self.base)
+    }
+
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         let path = self.folder.join(path);
         let content = self.base.read(&path);
@@ -69,13 +72,5 @@ impl World for Rooted {
 
     fn working_folder(&self) -> &Path {
         &self.folder
-    }
-
-    fn variable(&self, name: &str) -> Option<OsString> {
-        self.base.variable(name)
-    }
-
-    fn variables(&self) -> Vec<(OsString, OsString)> {
-        self.base.variables()
     }
 }

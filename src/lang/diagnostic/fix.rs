@@ -48,11 +48,8 @@ impl Fix {
             .into_iter()
             .filter(|name| words::likely_meant(written, [*name]).is_some());
         let meant = near.next().filter(|_| near.next().is_none())?;
-        let start = span.start + sources.text(span).rfind(written)? as u32;
-        let name = Span {
-            start,
-            end: start + written.len() as u32,
-        };
+        let start = sources.text(span).rfind(written)?;
+        let name = span.part(start..start + written.len());
         let is_bare = crate::lang::value::print::is_identifier(meant);
         is_bare.then(|| Fix::replace(safety, plain!("write `{meant}`"), name, plain!("{meant}")))
     }
@@ -89,14 +86,10 @@ impl Fix {
         span: Span,
         [open, close]: [&'static str; 2],
     ) -> Fix {
-        let at = |offset| Span {
-            start: offset,
-            end: offset,
-        };
         Fix {
             title: title.into(),
             safety,
-            edits: vec![(at(span.start), open.into()), (at(span.end), close.into())],
+            edits: vec![(span.before(), open.into()), (span.after(), close.into())],
         }
     }
 }

@@ -9,10 +9,10 @@ use crate::lang::functions::{Fault, Files, Host};
 use crate::lang::syntax::{Expr, SyntaxError};
 use crate::lang::value::Value;
 use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+
 use std::sync::Arc;
 
-pub(super) type Template = Rc<Result<Expr, Box<SyntaxError>>>;
+pub(super) type Template = Arc<Result<Expr, Box<SyntaxError>>>;
 
 /// How a text came out of a template file.
 #[derive(Clone)]
@@ -31,8 +31,7 @@ pub struct Context<'a> {
     steps_left: Cell<usize>,
     depth: Cell<usize>,
     pub(super) events: RefCell<Events>,
-    /// Each template is parsed once. The key is its file's span.
-    pub(super) templates: RefCell<foldhash::HashMap<Span, Template>>,
+
     /// The texts that `templatestring` was given.
     pub(super) template_texts: RefCell<foldhash::HashMap<Text, Arc<File>>>,
     /// By the text that each gave, in case it is decoded later.
@@ -52,7 +51,7 @@ impl<'a> Context<'a> {
             steps_left: Cell::new(Limit::Steps.max()),
             depth: Cell::new(0),
             events: RefCell::default(),
-            templates: RefCell::default(),
+
             template_texts: RefCell::default(),
             rendered: RefCell::default(),
             rendered_texts: RefCell::default(),

@@ -29,13 +29,13 @@ pub use wording::Parties;
 
 use crate::base::source::{Limit, Span, Text};
 use crate::lang::functions::Fault;
-use crate::lang::syntax::{Expr, ExprKind, Step};
+use crate::lang::syntax::{Expr, ExprKind, Root, Step};
 use crate::lang::value::{Entry, Kind, Mark, Origin, Rank, Selector, Type, Value, convert};
 
 /// Gives meaning to the names that no `for` has bound.
 pub trait Scope {
     /// The value that a reference starts with, and how many of its steps were used to find it.
-    fn resolve(&self, root: &str, steps: &[Step]) -> (Value, usize);
+    fn resolve(&self, root: &Root, steps: &[Step]) -> (Value, usize);
 
     /// The parts of a call's result that go into something sensitive.
     fn secret_parts(&self, _call: Span) -> &[Selector] {

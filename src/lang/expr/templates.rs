@@ -1,13 +1,12 @@
 //! String templates, and the functions that render one.
 
-use super::context::{Rendered, Template};
+use super::context::Rendered;
 use super::events::Rendering;
 use super::{Actor, Evaluator, Names, worse};
 use crate::base::source::{File, FileKind, Limit, Span};
 use crate::lang::functions::{BadArgument, Fault};
-use crate::lang::syntax::{Call, Expr, Refusal, parse_template};
+use crate::lang::syntax::{Call, Expr, Refusal, parse_template_file};
 use crate::lang::value::{Mark, Origin, Rank, Type, Value, print};
-use std::rc::Rc;
 
 use std::sync::Arc;
 
@@ -104,7 +103,7 @@ impl Evaluator<'_> {
         if !self.context.spend(100 + file.bytes.len() / 16, at) {
             return Value::OPAQUE;
         }
-        let template = self.parsed(&file);
+        let template = parse_template_file(&file);
         if self
             .context
             .rendered
@@ -182,12 +181,6 @@ impl Evaluator<'_> {
             )
         });
         Ok(Some(file.clone()))
-    }
-
-    fn parsed(&self, file: &File) -> Template {
-        let mut templates = self.context.templates.borrow_mut();
-        let parse = || Rc::new(parse_template(&file.bytes, file.whole().start));
-        templates.entry(file.whole()).or_insert_with(parse).clone()
     }
 
     fn rendered(&mut self, template: &Expr, given: &Value) -> Value {

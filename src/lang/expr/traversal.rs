@@ -3,16 +3,20 @@
 use super::{Actor, Evaluator, Events, Failure, Names};
 use crate::base::source::{Span, Text};
 use crate::lang::functions::Fault;
-use crate::lang::syntax::{Expr, Step, StepKind};
+use crate::lang::syntax::{Expr, Root, Step, StepKind};
 use crate::lang::value::{Attribute, Form, Kind, Type, Value};
 
 impl Evaluator<'_> {
-    pub(super) fn reference(&mut self, root: &Text, steps: &[Step], span: Span) -> Value {
+    pub(super) fn reference(&mut self, root: &Root, steps: &[Step], span: Span) -> Value {
         let root_span = Span {
-            start: span.start,
             end: span.end.min(span.start + root.len() as u32),
+            ..span
         };
-        let bound = self.bindings.iter().rev().find(|(name, _)| name == root);
+        let bound = self
+            .bindings
+            .iter()
+            .rev()
+            .find(|(name, _)| name == root.text());
         let (value, used) = match (bound, self.names) {
             (Some((_, value)), _) => {
                 follow_attributes(value, steps, &mut self.context.events.borrow_mut())
@@ -27,7 +31,7 @@ impl Evaluator<'_> {
                         root_span,
                         given,
                         Fault::NotGiven {
-                            name: root.clone(),
+                            name: root.text().clone(),
                             given: given.clone(),
                         },
                     );

@@ -2,14 +2,14 @@
 
 use super::{Files, patterns};
 use crate::base::flavor::{Feature, Flavor};
-use crate::base::source::Span;
+use crate::base::source::{FileId, Span};
 use crate::lang::value::{Origin, Rank, Value};
 use std::cell::Cell;
 use std::cmp::Reverse;
 
 pub struct Host<'a> {
-    /// Each configuration file in the order of the spans, with the number of calls that lead to its module.
-    depths: Vec<(Span, usize)>,
+    /// Each configuration file, sorted, with the smallest number of calls that lead to its module.
+    depths: Vec<(FileId, usize)>,
     pub flavor: Flavor,
     /// What to evaluate without, as an older engine would.
     pub lacks: &'a [Feature],
@@ -22,7 +22,7 @@ pub struct Host<'a> {
 }
 
 impl<'a> Host<'a> {
-    pub fn new(flavor: Flavor, files: Files<'a>, mut depths: Vec<(Span, usize)>) -> Self {
+    pub fn new(flavor: Flavor, files: Files<'a>, mut depths: Vec<(FileId, usize)>) -> Self {
         depths.sort_unstable();
         depths.dedup_by_key(|(file, _)| *file);
         Host {
@@ -38,13 +38,10 @@ impl<'a> Host<'a> {
 
     /// How readily the user would edit a place: an input first, and then a caller before the module that it calls.
     pub fn readiness(&self, Origin { span, rank, .. }: Origin) -> impl Ord + use<> {
-        let files_before = &self.depths[..self
+        let position = self
             .depths
-            .partition_point(|(file, _)| file.start <= span.start)];
-        let depth = files_before
-            .last()
-            .filter(|(file, _)| file.contains(span))
-            .map_or(usize::MAX, |(_, depth)| *depth);
+            .binary_search_by_key(&span.file, |(file, _)| *file);
+        let depth = position.map_or(usize::MAX, |position| self.depths[position].1);
         let is_supplied = rank == Rank::Supplied;
         (
             is_supplied,

@@ -4,9 +4,11 @@ use super::error::{self, QUOTE_IT};
 use super::reader::{Newlines, Read, Reader};
 use super::scanner::{Lexeme, Token};
 use super::{Assignment, Block, Body, Name, SyntaxError};
-use crate::base::source::{File, Span};
+use crate::base::source::{File, Grammar, Span};
+use std::sync::Arc;
 
 /// A file, as far as it could be read.
+#[derive(Clone)]
 pub struct Parsed {
     pub body: Body,
     pub error: Option<Box<SyntaxError>>,
@@ -14,18 +16,34 @@ pub struct Parsed {
     pub unread: Span,
 }
 
-/// Reads a configuration file.
-pub fn parse_body(file: &File) -> Parsed {
+/// Reads a configuration file, once.
+pub fn parse_body(file: &File) -> Arc<Parsed> {
+    file.parse_once(Grammar::Body, || parse(file, false))
+}
+
+/// Reads a configuration file for its only reader, which saves keeping a copy.
+pub fn parse_body_uncached(file: &File) -> Parsed {
     parse(file, false)
 }
 
-/// Reads a variable file.
-pub fn parse_values(file: &File) -> Parsed {
-    parse(file, true)
+/// Reads a variable file, once.
+pub fn parse_values(file: &File) -> Arc<Parsed> {
+    file.parse_once(Grammar::Values, || parse(file, true))
+}
+
+/// The name of a file for each time that it was parsed, so that a test can count.
+#[cfg(test)]
+pub static PARSE_LOG: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+
+#[cfg(test)]
+pub fn log_parse(file: &File) {
+    PARSE_LOG.lock().unwrap().push(file.name.clone());
 }
 
 fn parse(file: &File, folds: bool) -> Parsed {
-    let mut reader = Reader::new(&file.bytes, file.whole().start);
+    #[cfg(test)]
+    log_parse(file);
+    let mut reader = Reader::new(&file.bytes, file.whole());
     reader.folds = folds;
     let mut body = Body::default();
     let mut read_to = reader.at;

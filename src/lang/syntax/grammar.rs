@@ -2,7 +2,7 @@
 
 use super::formula::Leaf;
 use super::reader::keyword;
-use super::{Call, Expr, ExprKind, For, Name, Step, StepKind};
+use super::{Call, Expr, ExprKind, For, Name, Root, Step, StepKind};
 use crate::base::source::{Limit, Span};
 use crate::lang::value::{Kind, normalize};
 use hcl::edit::expr::{Expression, ForExpr, FuncCall, Traversal, TraversalOperator, UnaryOperator};
@@ -62,7 +62,7 @@ impl Leaves<'_> {
                 Leaf::Literal(literal) => return Some(literal),
                 Leaf::Name(Name { text, span }) => match keyword(&text) {
                     Some(literal) => (ExprKind::Literal(literal), span),
-                    None => (ExprKind::Reference(text, Vec::new()), span),
+                    None => (ExprKind::Reference(Root::new(text), Box::default()), span),
                 },
                 Leaf::Mark(_) => return None,
             },
@@ -162,7 +162,7 @@ impl Leaves<'_> {
         let span = source.span.to(steps.last()?.span);
         Some(match source.kind {
             ExprKind::Reference(root, earlier) if earlier.is_empty() => {
-                Expr::new(ExprKind::Reference(root, steps), span)
+                Expr::new(ExprKind::Reference(root, steps.into()), span)
             }
             _ => Expr::new(ExprKind::Traversal(Box::new(source), steps), span),
         })

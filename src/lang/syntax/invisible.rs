@@ -89,18 +89,17 @@ pub fn is_invisible(character: char) -> bool {
     wording(character).is_some()
 }
 
-/// The error for the character at `at`, if it is invisible. `bytes` start at the offset `base`.
-pub fn error_at(bytes: &[u8], base: u32, at: usize) -> Option<Box<SyntaxError>> {
+/// The error for the character at `at`, if it is invisible. `bytes` start where `base` does.
+pub fn error_at(bytes: &[u8], base: Span, at: usize) -> Option<Box<SyntaxError>> {
     let character = first_char(bytes.get(at..)?)?;
     let (summary, help) = wording(character)?;
-    let start = base + at as u32;
-    let end = start + character.len_utf8() as u32;
-    Some(SyntaxError::new(Span { start, end }, summary, help))
+    let span = base.part(at..at + character.len_utf8());
+    Some(SyntaxError::new(span, summary, help))
 }
 
 /// The error for an invisible character in `first` or the tokens that touch it. One that splits a word or an
 /// operator in two makes the first half look like the mistake.
-pub fn error_near(bytes: &[u8], base: u32, first: Lexeme) -> Option<Box<SyntaxError>> {
+pub fn error_near(bytes: &[u8], base: Span, first: Lexeme) -> Option<Box<SyntaxError>> {
     let mut lexeme = first;
     loop {
         match lexeme.token {

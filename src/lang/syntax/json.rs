@@ -5,11 +5,12 @@ use super::reader::Read;
 use super::{
     Assignment, Body, Expr, ExprKind, Name, Parsed, Refusal, SyntaxError, error, fold, invisible,
 };
-use crate::base::source::{File, Limit, Span};
+use crate::base::source::{File, Grammar, Limit, Span};
 use crate::lang::value::{Kind, Number, Type};
 use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::{ParseError, ParseErrorKind};
 use jsonc_parser::{CollectOptions, ParseOptions, ParseStringErrorKind, ast};
+use std::sync::Arc;
 
 const STRICT: ParseOptions = ParseOptions {
     allow_comments: false,
@@ -33,17 +34,14 @@ pub fn decode(bytes: Vec<u8>) -> Vec<u8> {
     }
 }
 
-/// Reads `bytes`, which start at the offset `base`, as one JSON value.
-pub fn parse(bytes: &[u8], base: u32) -> Read<Expr> {
+/// Reads `bytes`, which start where `base` does, as one JSON value.
+pub fn parse(bytes: &[u8], base: Span) -> Read<Expr> {
     read(bytes, base, false)
 }
 
 /// With `folds`, everything below the top is a supplied value.
-fn read(bytes: &[u8], base: u32, folds: bool) -> Read<Expr> {
-    let start = Span {
-        start: base,
-        end: base,
-    };
+fn read(bytes: &[u8], base: Span, folds: bool) -> Read<Expr> {
+    let start = base.before();
     if let Some((summary, help)) = error::utf16(bytes) {
         return Err(SyntaxError::new(start, summary, help));
     }
@@ -89,13 +87,13 @@ fn first_fault(text: &str) -> Option<usize> {
 }
 
 /// The error for an invisible character, if one is the first thing wrong with the text.
-fn invisible_cause(text: &str, base: u32) -> Option<Box<SyntaxError>> {
+fn invisible_cause(text: &str, base: Span) -> Option<Box<SyntaxError>> {
     let at = first_fault(text).filter(|&at| !text[at..].starts_with('\r'))?;
     invisible::error_at(text.as_bytes(), base, at)
 }
 
 /// Refuses what jsonc-parser has let through.
-fn refuse_stray_characters(text: &str, base: u32) -> Read<()> {
+fn refuse_stray_characters(text: &str, base: Span) -> Read<()> {
     let Some(at) = first_fault(text) else {
         return Ok(());
     };
@@ -107,15 +105,19 @@ fn refuse_stray_characters(text: &str, base: u32) -> Read<()> {
         [b'\t', ..] => ("a JSON string cannot hold a tab", "write it as `\\t`"),
         _ => return invisible::error_at(text.as_bytes(), base, at).map_or(Ok(()), Err),
     };
-    let start = base + at as u32;
-    let end = start + 1;
-    Err(SyntaxError::new(Span { start, end }, summary, help))
+    Err(SyntaxError::new(base.part(at..at + 1), summary, help))
 }
 
 /// Reads a variable file: an object whose names are variables, apart from the comment `"//"`.
-pub fn parse_assignments(file: &File) -> Parsed {
+pub fn parse_assignments(file: &File) -> Arc<Parsed> {
+    file.parse_once(Grammar::JsonValues, || read_assignments(file))
+}
+
+fn read_assignments(file: &File) -> Parsed {
+    #[cfg(test)]
+    super::body::log_parse(file);
     let mut body = Body::default();
-    let read = read(&file.bytes, file.whole().start, true).and_then(|root| {
+    let read = read(&file.bytes, file.whole(), true).and_then(|root| {
         let ExprKind::Object(items) = root.kind else {
             let help = "write `{\"name\": value}`";
             return Err(SyntaxError::new(
@@ -152,14 +154,11 @@ pub fn assignments(items: Vec<(Expr, Expr)>) -> impl Iterator<Item = Assignment>
     })
 }
 
-fn span_of(node: &impl Ranged, base: u32) -> Span {
-    Span {
-        start: base + node.start() as u32,
-        end: base + node.end() as u32,
-    }
+fn span_of(node: &impl Ranged, base: Span) -> Span {
+    base.part(node.start()..node.end())
 }
 
-fn lower(value: ast::Value<'_>, base: u32, depth: usize, folds: bool) -> Read<Expr> {
+fn lower(value: ast::Value<'_>, base: Span, depth: usize, folds: bool) -> Read<Expr> {
     let span = span_of(&value, base);
     if depth > Limit::Nesting.max() {
         return Err(SyntaxError::of(span, Refusal::TooDeep));
@@ -200,7 +199,7 @@ fn lower(value: ast::Value<'_>, base: u32, depth: usize, folds: bool) -> Read<Ex
     Ok(Expr::new(kind, span))
 }
 
-fn refusal(error: &ParseError, base: u32) -> Box<SyntaxError> {
+fn refusal(error: &ParseError, base: Span) -> Box<SyntaxError> {
     let span = span_of(&error.range(), base);
     let (summary, help) = match error.kind() {
         ParseErrorKind::NestingDepthExceeded => return SyntaxError::of(span, Refusal::TooDeep),

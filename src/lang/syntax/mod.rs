@@ -13,13 +13,17 @@ pub mod json;
 mod pieces;
 mod punctuation;
 mod reader;
+mod root;
 pub mod scanner;
 mod template;
 mod tree;
 mod unexpected;
 
-pub use body::{Parsed, parse_body, parse_values};
+#[cfg(test)]
+pub use body::PARSE_LOG;
+pub use body::{Parsed, parse_body, parse_body_uncached, parse_values};
 pub use error::{Refusal, SyntaxError};
 pub use invisible::name as invisible_name;
-pub use reader::{parse_expression, parse_template};
+pub use reader::{parse_expression, parse_template, parse_template_file};
+pub use root::Root;
 pub use tree::*;

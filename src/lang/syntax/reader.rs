@@ -3,10 +3,11 @@
 use super::error::QUOTE_IT;
 use super::formula::Outline;
 use super::scanner::{Lexeme, Token, scan};
-use super::{Expr, ExprKind, Name, Refusal, Step, StepKind, SyntaxError, fold};
-use crate::base::source::{Limit, Span, Text};
+use super::{Expr, ExprKind, Name, Refusal, Root, Step, StepKind, SyntaxError, fold};
+use crate::base::source::{File, Grammar, Limit, Span, Text};
 use crate::lang::value::{Kind, Number, NumberError, Type, normalize};
 use std::ops::Range;
+use std::sync::Arc;
 
 pub type Read<T> = Result<T, Box<SyntaxError>>;
 
@@ -22,8 +23,8 @@ pub struct Reader<'a> {
     /// The same as text, or empty if any of it is not UTF-8. It saves checking each token.
     utf8: &'a str,
     is_ascii: bool,
-    /// The offset at which `bytes` start.
-    pub base: u32,
+    /// Starts where `bytes` do in their file.
+    pub base: Span,
     /// The end of what has been read.
     pub at: usize,
     /// The token at `at`. Stale while a template's text is being read.
@@ -38,8 +39,8 @@ pub struct Reader<'a> {
     pub spare_outlines: Vec<Outline>,
 }
 
-/// Reads `bytes`, which start at the offset `base`, as one expression.
-pub fn parse_expression(bytes: &[u8], base: u32) -> Read<Expr> {
+/// Reads `bytes`, which start where `base` does, as one expression.
+pub fn parse_expression(bytes: &[u8], base: Span) -> Read<Expr> {
     let mut reader = Reader::new(bytes, base);
     let expr = reader.expression(Newlines::Skip)?;
     match reader.peek(Newlines::Skip).token {
@@ -49,12 +50,19 @@ pub fn parse_expression(bytes: &[u8], base: u32) -> Read<Expr> {
 }
 
 /// Reads `bytes` as the text of a template, with no quotes around it.
-pub fn parse_template(bytes: &[u8], base: u32) -> Read<Expr> {
+pub fn parse_template(bytes: &[u8], base: Span) -> Read<Expr> {
     Reader::new(bytes, base).bare_template()
 }
 
+/// Reads a whole file as a template, once.
+pub fn parse_template_file(file: &File) -> Arc<Read<Expr>> {
+    file.parse_once(Grammar::Template, || {
+        parse_template(&file.bytes, file.whole())
+    })
+}
+
 impl<'a> Reader<'a> {
-    pub fn new(bytes: &'a [u8], base: u32) -> Self {
+    pub fn new(bytes: &'a [u8], base: Span) -> Self {
         let at = if bytes.starts_with("\u{feff}".as_bytes()) {
             3
         } else {
@@ -76,10 +84,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn span(&self, start: usize, end: usize) -> Span {
-        Span {
-            start: self.base + start as u32,
-            end: self.base + end as u32,
-        }
+        self.base.part(start..end)
     }
 
     pub fn span_of(&self, lexeme: Lexeme) -> Span {
@@ -210,7 +215,10 @@ impl<'a> Reader<'a> {
                 span: self.span_of(dot).to(name.span),
             });
         }
-        Expr::new(ExprKind::Reference(root.text, steps), span)
+        Expr::new(
+            ExprKind::Reference(Root::new(root.text), steps.into()),
+            span,
+        )
     }
 
     /// A number, a template, a tuple or an object, if one starts here.
@@ -298,7 +306,7 @@ impl<'a> Reader<'a> {
             if matches!(self.next.token, Token::Equals | Token::Colon) {
                 return Ok(self.plain_string(word.text, word.span));
             }
-            self.seek((word.span.start - self.base) as usize);
+            self.seek((word.span.start - self.base.start) as usize);
         }
         self.expression(Newlines::End)
     }

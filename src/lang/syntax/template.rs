@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
     }
 
     fn unclosed_heredoc(&self, opening: Span, marker: &str) -> Box<SyntaxError> {
-        let start = (opening.end - self.base) as usize;
+        let start = (opening.end - self.base.start) as usize;
         let hidden = invisible::in_end_marker(&self.bytes[start..], marker)
             .and_then(|offset| invisible::error_at(self.bytes, self.base, start + offset));
         match hidden {

@@ -1,5 +1,6 @@
 //! The tree that native and JSON syntax are both read into, and ways to look at it.
 
+use super::Root;
 use crate::base::source::{Limit, Span, Text};
 use crate::lang::value::Kind;
 
@@ -48,7 +49,7 @@ pub enum ExprKind {
     /// Keys and values. A bare word as a key is already a string.
     Object(Vec<(Expr, Expr)>),
     /// A name and the steps that follow it, such as `var.a[0].b`.
-    Reference(Text, Vec<Step>),
+    Reference(Root, Box<[Step]>),
     Traversal(Box<Expr>, Vec<Step>),
     Call(Box<Call>),
     Negate(Box<Expr>),
@@ -266,8 +267,21 @@ impl Expr {
         bound: &mut Vec<&'a str>,
         visit: &mut impl FnMut(&'a Expr),
     ) {
+        self.references(bound, &mut |reference, is_bound| {
+            if !is_bound {
+                visit(reference);
+            }
+        });
+    }
+
+    /// Visits each reference, and tells whether its first name is in `bound` or is bound by a `for` around it.
+    pub fn references<'a>(
+        &'a self,
+        bound: &mut Vec<&'a str>,
+        visit: &mut impl FnMut(&'a Expr, bool),
+    ) {
         if let ExprKind::For(each) = &self.kind {
-            each.collection.free_references(bound, visit);
+            each.collection.references(bound, visit);
             let outer = bound.len();
             bound.extend(
                 each.key_name
@@ -276,13 +290,13 @@ impl Expr {
                     .map(Text::as_str),
             );
             for part in each.key.iter().chain([&each.value]).chain(&each.filter) {
-                part.free_references(bound, visit);
+                part.references(bound, visit);
             }
             return bound.truncate(outer);
         }
-        if matches!(&self.kind, ExprKind::Reference(name, _) if !bound.contains(&name.as_str())) {
-            visit(self);
+        if let ExprKind::Reference(name, _) = &self.kind {
+            visit(self, bound.contains(&name.as_str()));
         }
-        self.for_each_child(&mut |child| child.free_references(bound, visit));
+        self.for_each_child(&mut |child| child.references(bound, visit));
     }
 }

@@ -9,6 +9,19 @@ use crate::lang::syntax::{self, Block, SyntaxError};
 use std::path::Path;
 use std::sync::Arc;
 
+/// The files of a module as they are on disk.
+#[derive(Default)]
+pub struct Opened {
+    pub files: Vec<Arc<File>>,
+    /// For each file, whether it is JSON and whether it is an override.
+    roles: Vec<(bool, bool)>,
+    /// One for each file that cannot be read.
+    pub problems: Vec<Diagnostic>,
+    /// The folder has `.tofu` files, so the two engines read it differently.
+    pub differs_by_engine: bool,
+}
+
+/// The blocks in the files of a module.
 #[derive(Default)]
 pub struct Read {
     pub files: Vec<Arc<File>>,
@@ -68,14 +81,17 @@ pub fn is_module(world: &dyn World, folder: &Path) -> bool {
         .any(|name| is_configuration(name))
 }
 
-pub fn read(folder: &Path, flavor: Flavor, sources: &Sources) -> Read {
-    let mut read = Read::default();
+pub fn open(folder: &Path, flavor: Flavor, sources: &Sources) -> Opened {
+    let mut opened = Opened::default();
     let names = sources.world().file_names(folder);
     for name in &names {
-        let Some(parts) = FileName::of(name).filter(|parts| parts.is_read_by(flavor, &names))
-        else {
+        let Some(parts) = FileName::of(name) else {
             continue;
         };
+        opened.differs_by_engine |= parts.is_tofu;
+        if !parts.is_read_by(flavor, &names) {
+            continue;
+        }
         let path = folder.join(name);
         let decode = |bytes| {
             if parts.is_json {
@@ -84,16 +100,28 @@ pub fn read(folder: &Path, flavor: Flavor, sources: &Sources) -> Read {
                 bytes
             }
         };
-        let file = match sources.open_with(FileKind::Configuration, &path, decode) {
-            Ok(file) => file,
-            Err(error) => {
-                read.problems
-                    .push(unreadable(&sources.world().name_of(&path), &error));
-                continue;
+        match sources.open_with(FileKind::Configuration, &path, decode) {
+            Ok(file) => {
+                opened.files.push(file);
+                opened.roles.push((parts.is_json, parts.is_override()));
             }
-        };
-        match parse(&file, parts.is_json) {
-            Ok(blocks) if parts.is_override() => read.overrides.extend(blocks),
+            Err(error) => opened
+                .problems
+                .push(unreadable(&sources.world().name_of(&path), &error)),
+        }
+    }
+    opened
+}
+
+/// With `keeps_syntax`, each file's tree stays in the parse cache, and the module takes a copy.
+pub fn read(opened: Opened, keeps_syntax: bool) -> Read {
+    let mut read = Read {
+        problems: opened.problems,
+        ..Read::default()
+    };
+    for (file, (is_json, is_override)) in opened.files.into_iter().zip(opened.roles) {
+        match parse(&file, is_json, keeps_syntax) {
+            Ok(blocks) if is_override => read.overrides.extend(blocks),
             Ok(blocks) => read.blocks.extend(blocks),
             Err(error) => read.problems.push(error.diagnostic()),
         }
@@ -113,11 +141,15 @@ fn unreadable(name: &str, error: &ReadError) -> Diagnostic {
     Diagnostic::warning(Code::NOT_CHECKED, summary).about(Topic::File(name.into()))
 }
 
-fn parse(file: &File, is_json: bool) -> Result<Vec<Block>, Box<SyntaxError>> {
+fn parse(file: &File, is_json: bool, keeps_syntax: bool) -> Result<Vec<Block>, Box<SyntaxError>> {
     if is_json {
-        return syntax::json::parse(&file.bytes, file.whole().start).map(json::top_level_blocks);
+        return syntax::json::parse(&file.bytes, file.whole()).map(json::top_level_blocks);
     }
-    let parsed = syntax::parse_body(file);
+    let parsed = if keeps_syntax {
+        Arc::unwrap_or_clone(syntax::parse_body(file))
+    } else {
+        syntax::parse_body_uncached(file)
+    };
     if let Some(error) = parsed.error {
         return Err(error);
     }

@@ -81,7 +81,7 @@ fn blocks(kind: &Name, labels: Vec<Name>, wanted: usize, expr: Expr, found: &mut
 fn argument(block: &str, name: &str, value: Expr) -> Expr {
     match (block, name, value.as_text()) {
         ("variable" | "output", "type", Some(text)) | ("dynamic", "iterator", Some(text)) => {
-            let parsed = parse_expression(text.as_bytes(), value.span.start + 1);
+            let parsed = parse_expression(text.as_bytes(), value.span.part(1..1));
             parsed.unwrap_or(Expr::new(ExprKind::Unreadable, value.span))
         }
         ("variable", ..) | ("output", "description", _) => value,
@@ -124,7 +124,7 @@ fn interpolated(expr: Expr, may_be_block: bool) -> Expr {
         }
         _ => match expr.as_text().filter(|text| text.contains('{')) {
             // Escapes shorten the text, so spans after one fall a little early, but stay inside the string.
-            Some(text) => parse_template(text.as_bytes(), expr.span.start + 1)
+            Some(text) => parse_template(text.as_bytes(), expr.span.part(1..1))
                 .map_or(ExprKind::Unreadable, |parsed| parsed.kind),
             None => expr.kind,
         },

@@ -1,12 +1,13 @@
 //! Reads each module and builds each tree once, however many calls, jobs and threads ask for it.
 
-use super::{Module, Tree, Unfollowed};
+use super::{Module, Tree, Unfollowed, files};
 use crate::base::flavor::Flavor;
 use crate::base::parallel;
-use crate::base::source::Sources;
+use crate::base::source::{FileId, Sources};
 use crate::base::world::World;
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 struct Cache<K, V>(Mutex<foldhash::HashMap<K, Arc<OnceLock<V>>>>);
@@ -23,9 +24,17 @@ impl<K: Eq + Hash, V> Cache<K, V> {
     }
 }
 
+/// What the loaders of several worlds have in common.
+struct Shared {
+    /// A module depends on nothing but its files, so the same files give the same module.
+    modules: Cache<Vec<FileId>, Arc<Module>>,
+    expects_variants: AtomicBool,
+}
+
 /// Owns all that one run has loaded. Nothing in it changes once it is loaded, so jobs can share it.
 pub struct Loader {
     pub sources: Sources,
+    shared: Arc<Shared>,
     modules: Cache<(PathBuf, Flavor), Arc<Module>>,
     trees: Cache<(PathBuf, Flavor, Option<PathBuf>, Unfollowed), Arc<Tree>>,
     real_paths: Cache<std::ffi::OsString, Option<PathBuf>>,
@@ -33,8 +42,23 @@ pub struct Loader {
 
 impl Loader {
     pub fn new(world: Arc<dyn World>) -> Loader {
+        let shared = Shared {
+            modules: Cache::new(),
+            expects_variants: AtomicBool::new(false),
+        };
+        Loader::of(Sources::new(world), Arc::new(shared))
+    }
+
+    /// A loader for another world, such as this one after an edit. It reads every file anew, but parses only those that
+    /// differ, and loads only their modules.
+    pub fn with_world(&self, world: Arc<dyn World>) -> Loader {
+        Loader::of(self.sources.with_world(world), self.shared.clone())
+    }
+
+    fn of(sources: Sources, shared: Arc<Shared>) -> Loader {
         Loader {
-            sources: Sources::new(world),
+            sources,
+            shared,
             modules: Cache::new(),
             trees: Cache::new(),
             real_paths: Cache::new(),
@@ -45,19 +69,48 @@ impl Loader {
         &**self.sources.world()
     }
 
-    pub fn module(&self, folder: &Path, flavor: Flavor) -> Arc<Module> {
-        // Without `.tofu` files, both engines read the same module.
-        if let Some(module) = self
+    /// Says that modules may be loaded again with a file added or changed, as Terragrunt's units and an editor's buffers
+    /// do. From now on the syntax of each file is kept, at the price of a copy.
+    pub fn expect_variants(&self) {
+        self.shared.expects_variants.store(true, Relaxed);
+    }
+
+    /// Frees the cached modules and files that no loader holds any more.
+    pub fn forget_unused(&self) {
+        let mut modules = self
+            .shared
             .modules
-            .cell((folder.to_owned(), Flavor::OpenTofu))
-            .get()
-            && !module.files.iter().any(|file| file.name.contains(".tofu"))
-        {
-            return module.clone();
-        }
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        modules.retain(|_, cell| {
+            cell.get()
+                .is_none_or(|module| Arc::strong_count(module) > 1)
+        });
+        self.sources.forget_unused();
+    }
+
+    pub fn module(&self, folder: &Path, flavor: Flavor) -> Arc<Module> {
         let cell = self.modules.cell((folder.to_owned(), flavor));
-        cell.get_or_init(|| Arc::new(Module::load(folder, flavor, &self.sources)))
-            .clone()
+        cell.get_or_init(|| self.load(folder, flavor)).clone()
+    }
+
+    fn load(&self, folder: &Path, flavor: Flavor) -> Arc<Module> {
+        let opened = files::open(folder, flavor, &self.sources);
+        let keeps_syntax = opened.differs_by_engine || self.shared.expects_variants.load(Relaxed);
+        let ids = opened.files.iter().map(|file| file.id).collect();
+        let is_readable = opened.problems.is_empty();
+        let load = || {
+            Arc::new(Module::load(
+                files::read(opened, keeps_syntax),
+                &self.sources,
+            ))
+        };
+        if is_readable {
+            self.shared.modules.cell(ids).get_or_init(load).clone()
+        } else {
+            load()
+        }
     }
 
     /// Loads those of these modules that are new, side by side.

@@ -1,16 +1,17 @@
 //! One module: the declarations in the files of a folder, after overrides.
 
 use super::overrides::EarlierType;
+use super::resolve::Resolution;
 use super::{
     Condition, Import, Local, ModuleCall, Named, Output, Resource, ResourceMode, Variable, broken,
     files, overrides, references,
 };
-use crate::base::flavor::Flavor;
+
 use crate::base::source::{File, Sources, Span};
 use crate::lang::diagnostic::{Code, Diagnostic};
 use crate::lang::expr::Context;
 use crate::lang::syntax::{Block, Body, Expr, ExprKind};
-use std::path::Path;
+
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -39,11 +40,12 @@ pub struct Module {
     pub calls_sensitive: bool,
     /// The text around its syntax errors that may be secret.
     pub broken_secrets: Vec<Span>,
+    /// What each reference names, by its symbol.
+    pub(super) resolutions: Vec<Resolution>,
 }
 
 impl Module {
-    pub(super) fn load(folder: &Path, flavor: Flavor, sources: &Sources) -> Module {
-        let read = files::read(folder, flavor, sources);
+    pub(super) fn load(read: files::Read, sources: &Sources) -> Module {
         let mut module = Module {
             broken_secrets: broken::secrets(&read.files, &read.problems),
             calls_sensitive: read.files.iter().any(|file| calls_sensitive(file)),

@@ -147,7 +147,7 @@ fn file_help(
 ) -> Option<Message> {
     let world = &**sources.world();
     // These files are no part of the run.
-    let scratch = Sources::new(sources.world().clone());
+    let scratch = sources.scratch();
     let mut candidates = Vec::new();
     for path in files_near(world, folder) {
         let is_loaded = inputs

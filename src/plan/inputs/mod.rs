@@ -73,7 +73,7 @@ pub struct Inputs {
     pub undeclared: Vec<Offer>,
     /// The names that other modules declare, which get some of the same sources.
     pub declared_elsewhere: Vec<Arc<foldhash::HashSet<Text>>>,
-    /// Each variable file that was read, less the assignments that became offers.
+    /// Each variable file that was read.
     pub files: Vec<VariableFile>,
     pub problems: Vec<Diagnostic>,
     /// The last source that could not be read. It may set anything.

@@ -103,7 +103,7 @@ impl Offer {
         match &self.content {
             Content::Native(expr) | Content::Json(expr) => Some(Ok(Cow::Borrowed(expr))),
             Content::Text if !variable.is_opaque && !variable.takes_text_literally() => {
-                let parsed = parse_expression(&self.file.bytes, self.file.whole().start);
+                let parsed = parse_expression(&self.file.bytes, self.file.whole());
                 Some(parsed.map(Cow::Owned).map_err(|error| error.diagnostic()))
             }
             Content::Text | Content::Value(_) => None,

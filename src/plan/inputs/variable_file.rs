@@ -66,7 +66,7 @@ impl ValueSource for AutomaticFiles {
 
 pub struct VariableFile {
     pub file: Arc<File>,
-    pub parsed: Parsed,
+    pub parsed: Arc<Parsed>,
     pub is_json: bool,
 }
 
@@ -121,7 +121,7 @@ pub fn syntax_error(read: &VariableFile) -> Option<Diagnostic> {
 
 /// Offers each assignment of a file, whose path starts at the root module's folder.
 pub fn offer_file(collector: &mut Collector<'_>, kind: SourceKind, path: &Path) {
-    let mut read = match read_variable_file(
+    let read = match read_variable_file(
         &collector.folder.join(path),
         collector.flavor,
         collector.sources,
@@ -146,12 +146,12 @@ pub fn offer_file(collector: &mut Collector<'_>, kind: SourceKind, path: &Path) 
         } else {
             Content::Native
         };
-        for assignment in read.parsed.body.attributes.drain(..) {
+        for assignment in &read.parsed.body.attributes {
             collector.offer(
                 kind,
                 &assignment.name.text,
                 assignment.name.span,
-                content(assignment.value),
+                content(assignment.value.clone()),
             );
         }
     }

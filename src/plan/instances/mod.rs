@@ -151,12 +151,7 @@ fn host_for(setup: Setup<'_>) -> Host<'_> {
         is_distrusted: setup.distrusts_files,
     };
     let nodes = setup.tree.nodes.iter();
-    let depths = nodes.flat_map(|node| {
-        node.module
-            .files
-            .iter()
-            .map(|file| (file.whole(), node.depth))
-    });
+    let depths = nodes.flat_map(|node| node.module.files.iter().map(|file| (file.id, node.depth)));
     let mut host = Host::new(setup.flavor, files, depths.collect());
     host.lacks = setup.lacks;
     host

@@ -7,9 +7,9 @@ use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::base::world::paths;
 use crate::lang::expr::Scope;
-use crate::lang::syntax::Step;
+use crate::lang::syntax::{Root, Step};
 use crate::lang::value::{Origin, Rank, Selector, Value};
-use crate::plan::config::{ModuleCall, resource_address};
+use crate::plan::config::{ModuleCall, Target};
 
 pub struct Frame<'s, 'a> {
     pub here: InstanceContext<'s, 'a>,
@@ -17,7 +17,7 @@ pub struct Frame<'s, 'a> {
 }
 
 impl Scope for Frame<'_, '_> {
-    fn resolve(&self, root: &str, steps: &[Step]) -> (Value, usize) {
+    fn resolve(&self, root: &Root, steps: &[Step]) -> (Value, usize) {
         self.find(root, steps).unwrap_or((Value::OPAQUE, 0))
     }
 
@@ -31,56 +31,41 @@ impl Scope for Frame<'_, '_> {
 }
 
 impl Frame<'_, '_> {
-    fn find(&self, root: &str, steps: &[Step]) -> Option<(Value, usize)> {
+    fn find(&self, root: &Root, steps: &[Step]) -> Option<(Value, usize)> {
         let here = self.here;
-        let module = here.module();
-        let name = steps.first()?.name()?.as_str();
-        let value = match (root, name, self.each) {
-            ("var", ..) => values::variable(here, module.variables.id(name)?),
-            ("local", ..) => values::local(here, module.locals.id(name)?),
-            ("module", ..) => return self.module_call(module.calls.id(name)?, steps),
-            ("count", "index", Each::Index(index)) => index.clone(),
-            ("each", "key", Each::Entry(key, _)) => key.clone(),
-            ("each", "value", Each::Entry(_, value)) => value.clone(),
-            ("path", ..) => self.path(name)?,
+        let InstanceContext { state, instance } = here;
+        let (target, used) = here.module().resolve(root, steps);
+        let value = match (target, self.each) {
+            (Target::Variable(id), _) => values::variable(here, id),
+            (Target::Local(id), _) => values::local(here, id),
+            (Target::Call(id), _) => return self.module_call(id, steps),
+            (Target::Resource(id), _) => arguments::expanded(here, id)?.value.clone(),
+            (Target::CountIndex, Each::Index(index)) => index.clone(),
+            (Target::EachKey, Each::Entry(key, _)) => key.clone(),
+            (Target::EachValue, Each::Entry(_, value)) => value.clone(),
+            (Target::PathModule, _) => {
+                let path = || Value::string(state.setup.tree.module_path(instance.node));
+                state.module_paths[instance.node].get_or_init(path).clone()
+            }
+            (Target::PathRoot, _) if !state.setup.is_partial => Value::string("."),
+            (Target::PathCwd, _) if state.context.host.files.is_here => {
+                let world = state.setup.sources.world();
+                Value::string(paths::display(&world.as_the_shell_has_it(".".as_ref())?))
+            }
             // A remote workspace has a name of its own.
-            ("terraform" | "tofu", "workspace", _) if !here.state.setup.tree.root().is_remote() => {
+            (Target::Workspace, _) if !state.setup.tree.root().is_remote() => {
                 // No file sets it, so any other value that takes part is blamed first.
                 let origin = Origin::new(steps[0].span, Rank::Nowhere).derived();
-                here.state
+                state
                     .events
                     .borrow_mut()
                     .workspace_reads
                     .insert(origin.span);
-                Value::string(here.state.setup.workspace?).at(origin)
+                Value::string(state.setup.workspace?).at(origin)
             }
-            _ => {
-                let (address, used) = resource_address(root, steps)?;
-                let resource = arguments::expanded(here, module.resources.id(&address)?)?;
-                return Some((resource.value.clone(), used));
-            }
+            _ => return None,
         };
-        Some((value, 1))
-    }
-
-    fn path(&self, name: &str) -> Option<Value> {
-        let InstanceContext { state, instance } = self.here;
-        match name {
-            "module" => {
-                let path = || Value::string(state.setup.tree.module_path(instance.node));
-                Some(state.module_paths[instance.node].get_or_init(path).clone())
-            }
-            "root" if !state.setup.is_partial => Some(Value::string(".")),
-            "cwd" if state.context.host.files.is_here => {
-                let folder = state
-                    .setup
-                    .sources
-                    .world()
-                    .as_the_shell_has_it(".".as_ref())?;
-                Some(Value::string(paths::display(&folder)))
-            }
-            _ => None,
-        }
+        Some((value, used))
     }
 
     /// Only the output that is read gets evaluated, so that two modules may feed each other.

@@ -6,7 +6,6 @@ use super::task::Task;
 use super::unchecked::{Unchecked, UncheckedKind};
 use crate::analysis::redact::{Finding, Location};
 use crate::base::parallel;
-use crate::base::source::Sources;
 use crate::base::world::paths;
 use crate::lang::diagnostic::{Code, Topic};
 use crate::plan::config::Loader;
@@ -133,7 +132,7 @@ fn perform_job(task: &Task, loader: &Loader, job: &Job) -> Checked {
 
 /// Terragrunt stops at a syntax error, whatever the module is.
 fn broken_unit(file: &Path, task: &Task, loader: &Loader) -> Option<Vec<Finding>> {
-    let sources = Sources::new(loader.sources.world().clone());
+    let sources = loader.sources.scratch();
     let errors = Unit::read(file, &sources).syntax_errors;
     let errors: Vec<_> = errors.iter().map(|error| error.diagnostic()).collect();
     let mut findings = general_findings(&errors, &task.settings, &sources);

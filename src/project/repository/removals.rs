@@ -1,8 +1,7 @@
 //! A world that knows which files a change deletes.
 
-use crate::base::world::{EntryKind, FolderEntry, ReadError, World};
-use std::ffi::OsString;
-use std::io;
+use crate::base::world::World;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -14,39 +13,11 @@ pub struct AfterRemovals {
 }
 
 impl World for AfterRemovals {
+    fn inner(&self) -> Option<&dyn World> {
+        Some(&*self.base)
+    }
+
     fn was_removed(&self, path: &Path) -> bool {
         self.removed.contains(&self.base.absolute(path))
-    }
-
-    fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
-        self.base.read(path)
-    }
-
-    fn kind(&self, path: &Path) -> io::Result<EntryKind> {
-        self.base.kind(path)
-    }
-
-    fn is_link(&self, path: &Path) -> bool {
-        self.base.is_link(path)
-    }
-
-    fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
-        self.base.list(folder)
-    }
-
-    fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        self.base.real_path(path)
-    }
-
-    fn working_folder(&self) -> &Path {
-        self.base.working_folder()
-    }
-
-    fn variable(&self, name: &str) -> Option<OsString> {
-        self.base.variable(name)
-    }
-
-    fn variables(&self) -> Vec<(OsString, OsString)> {
-        self.base.variables()
     }
 }

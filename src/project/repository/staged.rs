@@ -6,7 +6,6 @@
 use super::git::{Git, IndexEntry, Objects};
 use crate::base::world::{EntryKind, FolderEntry, MAX_FILE_SIZE, ReadError, World, paths};
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -122,6 +121,10 @@ impl Staged {
 }
 
 impl World for Staged {
+    fn inner(&self) -> Option<&dyn World> {
+        Some(&*self.base)
+    }
+
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         let path = self.resolve(path)?;
         match self.layer.get(&path) {
@@ -191,17 +194,5 @@ impl World for Staged {
             return Some(path);
         }
         self.base.real_path(&path)
-    }
-
-    fn working_folder(&self) -> &Path {
-        self.base.working_folder()
-    }
-
-    fn variable(&self, name: &str) -> Option<OsString> {
-        self.base.variable(name)
-    }
-
-    fn variables(&self) -> Vec<(OsString, OsString)> {
-        self.base.variables()
     }
 }

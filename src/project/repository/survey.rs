@@ -10,7 +10,6 @@ use super::watched::Seen;
 use super::{units, variable_runs};
 use crate::base::flavor::Flavor;
 use crate::base::parallel;
-use crate::base::source::Sources;
 use crate::base::world::World;
 use crate::base::world::paths::{self, folder_of, name_of};
 use crate::plan::config::{Loader, is_local_source};
@@ -75,9 +74,12 @@ impl Survey {
         });
         let here = settings.of(world, Path::new("")).unwrap_or_default();
         let flavor = chosen_flavor(world, &here).unwrap_or(Flavor::OpenTofu);
+        if !found.units.is_empty() {
+            loader.expect_variants();
+        }
         let paths: Vec<&PathBuf> = found.variable_files.iter().collect();
         let files = parallel::map(&paths, "reading variable file", |path| {
-            VariableFile::read(path, &top, loader.sources.world(), flavor)
+            VariableFile::read(path, &top, &loader.sources, flavor)
         });
 
         let mut survey = Survey {
@@ -226,7 +228,7 @@ impl Survey {
             return self.leave_out(UncheckedKind::TestFile, file, reason);
         };
         let owner = self.modules[owner].folder.clone();
-        let scratch = Sources::new(loader.sources.world().clone());
+        let scratch = loader.sources.scratch();
         let runs = test_files::runs(file, &scratch).filter(|_| name_of(file).ends_with(".hcl"));
         let Some(runs) = runs else {
             let reason = "it is JSON, or cannot be read; list it in `exclude`";

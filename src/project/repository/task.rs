@@ -6,7 +6,7 @@ use super::survey::automatic_names;
 use super::test_files::TestValues;
 use super::variable_files::Obstacle;
 use crate::base::flavor::Flavor;
-use crate::base::source::Sources;
+
 use crate::base::world::World;
 use crate::base::world::paths::{folder_of, name_of};
 use crate::plan::config::Loader;
@@ -78,12 +78,12 @@ impl Task {
             return Some(work(loader, job));
         };
         let world = loader.sources.world();
-        let unit = Unit::read(unit_file, &Sources::new(world.clone()));
+        let unit = Unit::read(unit_file, &loader.sources.scratch());
         let copy = WorkingCopy::new(&unit, &world.absolute(&job.request.folder), world.clone());
         Some(if copy.is_plain() {
             work(loader, job)
         } else {
-            work(&Loader::new(Arc::new(copy)), job)
+            work(&loader.with_world(Arc::new(copy)), job)
         })
     }
 }

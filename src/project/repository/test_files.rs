@@ -2,7 +2,7 @@
 
 use crate::base::source::{FileKind, Sources, Span, Text};
 use crate::lang::expr::{Context, Evaluator, Scope};
-use crate::lang::syntax::{self, Block, Body, Expr, ExprKind, Step};
+use crate::lang::syntax::{self, Block, Body, Expr, ExprKind, Root, Step};
 use crate::lang::value::{Entry, Form, Kind, Origin, Rank, Role, Value};
 use crate::plan::config::{Condition, Module, resource_address};
 use crate::plan::inputs::{Collector, Content, SourceKind, ValueSource};
@@ -126,7 +126,7 @@ pub struct TestValues {
 struct AllOpaque;
 
 impl Scope for AllOpaque {
-    fn resolve(&self, _root: &str, _steps: &[Step]) -> (Value, usize) {
+    fn resolve(&self, _root: &Root, _steps: &[Step]) -> (Value, usize) {
         (Value::OPAQUE, 0)
     }
 }
@@ -138,7 +138,7 @@ impl ValueSource for TestValues {
             return collector.may_set_anything();
         };
         let parsed = syntax::parse_body(&file);
-        if let Some(error) = parsed.error {
+        if let Some(error) = &parsed.error {
             collector.report(error.diagnostic());
             return collector.may_set_anything();
         }

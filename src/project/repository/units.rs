@@ -9,7 +9,7 @@ use super::variable_runs::forgotten_by_one;
 use super::watched::Watched;
 use crate::base::flavor::Flavor;
 use crate::base::parallel;
-use crate::base::source::{FileKind, Sources, Text};
+use crate::base::source::{FileKind, Text};
 use crate::base::world::World;
 use crate::base::world::paths::{self, folder_of, name_of};
 use crate::lang::syntax;
@@ -41,7 +41,7 @@ pub fn add(
     }
     let read = parallel::map(&files, "reading unit", |file| {
         let watched = Arc::new(Watched::new(loader.sources.world().clone()));
-        let unit = contained(|| Unit::read(file, &Sources::new(watched.clone())));
+        let unit = contained(|| Unit::read(file, &loader.sources.with_world(watched.clone())));
         (unit.ok(), watched.take_seen())
     });
     let all = read.iter().flat_map(|(unit, _)| unit);
@@ -128,7 +128,7 @@ fn generated_names<'a>(units: impl Iterator<Item = &'a Unit>, loader: &Loader) -
     for generated in units.flat_map(|unit| &unit.generated) {
         *uses.entry(&generated.contents).or_default() += 1;
     }
-    let sources = Sources::new(loader.sources.world().clone());
+    let sources = loader.sources.scratch();
     let mut names = foldhash::HashSet::default();
     for (contents, _) in uses.into_iter().filter(|(_, count)| *count > 1) {
         let file = match contents {
@@ -142,7 +142,7 @@ fn generated_names<'a>(units: impl Iterator<Item = &'a Unit>, loader: &Loader) -
         };
         for block in file
             .iter()
-            .flat_map(|file| syntax::parse_body(file).body.blocks)
+            .flat_map(|file| syntax::parse_body(file).body.blocks.clone())
         {
             match (block.kind.text.as_str(), &block.labels[..]) {
                 ("variable", [name]) => _ = names.insert(eco_format!("var.{}", name.text)),

@@ -3,13 +3,12 @@
 use super::naming;
 use crate::base::flavor::Flavor;
 use crate::base::source::{Sources, Text};
-use crate::base::world::World;
+
 use crate::base::world::paths::{folder_of, name_of};
 use crate::lang::expr::{Context, Evaluator};
 use crate::lang::value::{Rank, Value};
 use crate::plan::inputs::read_variable_file;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 /// Options of the common state backends.
 const BACKEND_OPTIONS: &str = "access_key acl address assume_role bucket conn_str container_name \
@@ -48,7 +47,8 @@ impl Obstacle {
 }
 
 impl VariableFile {
-    pub fn read(path: &Path, top: &Path, world: &Arc<dyn World>, flavor: Flavor) -> VariableFile {
+    pub fn read(path: &Path, top: &Path, sources: &Sources, flavor: Flavor) -> VariableFile {
+        let world = sources.world();
         let mut file = VariableFile {
             path: path.to_owned(),
             path_words: naming::names(path.strip_prefix(top).unwrap_or(path)),
@@ -56,7 +56,7 @@ impl VariableFile {
             obstacle: None,
             link_target: world.is_link(path).then(|| world.real_path(path)).flatten(),
         };
-        match read_variable_file(path, flavor, &Sources::new(world.clone())) {
+        match read_variable_file(path, flavor, &sources.scratch()) {
             Ok(read) => {
                 let assignments = read.parsed.body.attributes.iter();
                 file.names = assignments.map(|set| set.name.text.clone()).collect();
@@ -70,9 +70,9 @@ impl VariableFile {
         file
     }
 
-    /// Reads the file again, for its values.
-    pub fn values(&self, world: &Arc<dyn World>, flavor: Flavor) -> Vec<(Text, Value)> {
-        let sources = Sources::new(world.clone());
+    /// The values that it sets.
+    pub fn values(&self, sources: &Sources, flavor: Flavor) -> Vec<(Text, Value)> {
+        let sources = sources.scratch();
         let Ok(read) = read_variable_file(&self.path, flavor, &sources) else {
             return Vec::new();
         };

@@ -123,7 +123,7 @@ fn drop_doubtful(
         return;
     }
     let mut doubtful = BTreeMap::new();
-    for (name, value) in file.values(loader.sources.world(), flavor) {
+    for (name, value) in file.values(&loader.sources, flavor) {
         let declarers = pairing.modules.iter().filter_map(|&id| {
             let variable = survey.modules[id].config.variables.get(&name)?;
             Some((id, variable.constraint.accept(&value).is_ok()))

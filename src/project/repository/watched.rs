@@ -1,7 +1,6 @@
 //! A world that notes which files are looked at.
 
 use crate::base::world::{EntryKind, FolderEntry, ReadError, World};
-use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -39,6 +38,10 @@ impl Watched {
 }
 
 impl World for Watched {
+    fn inner(&self) -> Option<&dyn World> {
+        Some(&*self.base)
+    }
+
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         self.note(|seen| {
             seen.files.insert(self.base.absolute(path));
@@ -52,32 +55,8 @@ impl World for Watched {
         self.base.kind(path)
     }
 
-    fn is_link(&self, path: &Path) -> bool {
-        self.base.is_link(path)
-    }
-
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
         self.note(|seen| _ = seen.listed_folders.insert(self.base.absolute(folder)));
         self.base.list(folder)
-    }
-
-    fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        self.base.real_path(path)
-    }
-
-    fn was_removed(&self, path: &Path) -> bool {
-        self.base.was_removed(path)
-    }
-
-    fn working_folder(&self) -> &Path {
-        self.base.working_folder()
-    }
-
-    fn variable(&self, name: &str) -> Option<OsString> {
-        self.base.variable(name)
-    }
-
-    fn variables(&self) -> Vec<(OsString, OsString)> {
-        self.base.variables()
     }
 }

@@ -191,9 +191,9 @@ fn as_received(value: &Value, variable: &Variable, sources: &Sources) -> Option<
 }
 
 fn read_as_expression(text: &str, string: &Value, sources: &Sources) -> Option<Value> {
-    let scratch = Sources::new(sources.world().clone());
+    let scratch = sources.scratch();
     let file = scratch.add(FileKind::Argument, "<input>".to_owned(), text.into());
-    let expr = parse_expression(&file.bytes, file.whole().start).ok()?;
+    let expr = parse_expression(&file.bytes, file.whole()).ok()?;
     let context = Context::for_constants(&scratch);
     let mut evaluator = Evaluator::constant(&context, Rank::Supplied);
     let value = evaluator.value(&expr);

@@ -95,11 +95,16 @@ impl<'a> Reader<'a> {
         if paths::name_of(&place.file).ends_with(".json") {
             return None;
         }
-        let (file, body) = self.parse(FileKind::Configuration, &place.file, syntax::parse_body)?;
-        self.note_value_spans(&body);
+        let (file, parsed) =
+            self.parse(FileKind::Configuration, &place.file, syntax::parse_body)?;
+        self.note_value_spans(&parsed.body);
         let context = self.context(paths::folder_of(&place.file));
         Some(Config::read(&FileScope::new(
-            self, &context, place, &file, &body,
+            self,
+            &context,
+            place,
+            &file,
+            &parsed.body,
         )))
     }
 
@@ -136,27 +141,27 @@ impl<'a> Reader<'a> {
         &self,
         kind: FileKind,
         path: &Path,
-        parse: fn(&File) -> syntax::Parsed,
-    ) -> Option<(Arc<File>, Body)> {
+        parse: fn(&File) -> Arc<syntax::Parsed>,
+    ) -> Option<(Arc<File>, Arc<syntax::Parsed>)> {
         let file = self.sources.open(kind, path).ok()?;
         let parsed = parse(&file);
-        if let Some(error) = parsed.error {
-            self.syntax_errors.borrow_mut().push(*error);
+        if let Some(error) = &parsed.error {
+            self.syntax_errors.borrow_mut().push((**error).clone());
             return None;
         }
-        Some((file, parsed.body))
+        Some((file, parsed))
     }
 
     /// The assignments in a variable file as one object, whose origin is the whole file.
     pub fn assignments(&self, path: &Path) -> Option<Value> {
-        let (file, body) = if paths::name_of(path).ends_with("json") {
+        let (file, parsed) = if paths::name_of(path).ends_with("json") {
             self.parse(FileKind::Values, path, syntax::json::parse_assignments)?
         } else {
             self.parse(FileKind::Values, path, syntax::parse_values)?
         };
         let context = self.context(paths::folder_of(path));
         let mut evaluator = Evaluator::constant(&context, Rank::Configuration);
-        let entries = body.attributes.iter().map(|assignment| Entry {
+        let entries = parsed.body.attributes.iter().map(|assignment| Entry {
             key: assignment.name.text.clone(),
             origin: Origin::new(assignment.name.span, Rank::Configuration),
             value: evaluator.value(&assignment.value),

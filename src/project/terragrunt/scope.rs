@@ -7,7 +7,7 @@ use super::reader::{Place, Reader};
 use crate::base::source::{File, Span, Text};
 use crate::base::world::paths;
 use crate::lang::expr::{Context, Evaluator, Scope};
-use crate::lang::syntax::{Assignment, Block, Body, Expr, Step};
+use crate::lang::syntax::{Assignment, Block, Body, Expr, Root, Step};
 use crate::lang::value::{Entry, Origin, Rank, Value};
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -174,8 +174,8 @@ impl<'a> FileScope<'a> {
 impl Scope for FileScope<'_> {
     /// `dependency` is opaque since its mocks stand in only until it is applied, and `feature` since
     /// the command line may set it.
-    fn resolve(&self, root: &str, steps: &[Step]) -> (Value, usize) {
-        match (root, steps.first().and_then(Step::name)) {
+    fn resolve(&self, root: &Root, steps: &[Step]) -> (Value, usize) {
+        match (root.as_str(), steps.first().and_then(Step::name)) {
             ("local", Some(name)) => (self.local(name), 1),
             ("include", _) if !self.includes().is_empty() => {
                 let exposed = self.exposed_includes.get_or_init(|| self.expose_includes());

@@ -86,6 +86,10 @@ impl WorkingCopy {
 }
 
 impl World for WorkingCopy {
+    fn inner(&self) -> Option<&dyn World> {
+        Some(&*self.base)
+    }
+
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         match self.entry(path) {
             Entry::At(path) => self.base.read(&path),
@@ -146,22 +150,6 @@ impl World for WorkingCopy {
             Entry::At(real) => Some(self.base.name_of(&real)),
             Entry::Text(_) | Entry::Hidden => Some(generated_name(path)),
         }
-    }
-
-    fn was_removed(&self, path: &Path) -> bool {
-        self.base.was_removed(path)
-    }
-
-    fn working_folder(&self) -> &Path {
-        self.base.working_folder()
-    }
-
-    fn variable(&self, name: &str) -> Option<OsString> {
-        self.base.variable(name)
-    }
-
-    fn variables(&self) -> Vec<(OsString, OsString)> {
-        self.base.variables()
     }
 }
 

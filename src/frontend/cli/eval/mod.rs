@@ -132,7 +132,7 @@ fn evaluate(
             .add(FileKind::Configuration, "<expression>".to_owned(), text);
 
     let refused = |problems: &[_]| prepared.findings(problems, &prepared.secrets());
-    let expr = parse_expression(&file.bytes, file.whole().start)
+    let expr = parse_expression(&file.bytes, file.whole())
         .map_err(|error| refused(&[error.diagnostic()]))?;
     let mut undeclared = Vec::new();
     expr.free_references(&mut Vec::new(), &mut |reference| {

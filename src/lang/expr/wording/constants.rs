@@ -30,7 +30,7 @@ fn what_was_meant(wording: &Wording<'_>) -> Message {
     let text = wording.sources.text(at);
     let before = Span {
         start: at.start.saturating_sub(2),
-        end: at.start,
+        ..at.before()
     };
     let roots = ["var.", "local.", "module.", "data.", "path."];
     if roots.iter().any(|root| text.starts_with(root)) {

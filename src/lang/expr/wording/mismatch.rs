@@ -1,7 +1,7 @@
 //! Words for a value that does not convert to a type, and for values that share none.
 
 use super::Wording;
-use crate::base::source::{FileKind, Span, Text};
+use crate::base::source::{FileKind, Text};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Fix, Message, Safety, plain, quote, say};
 use crate::lang::value::clash::{Member, clash};
@@ -261,10 +261,7 @@ fn placeholders(wording: &Wording<'_>, names: &[Text]) -> Option<Fix> {
         }
         None => format!(" {name} = null,"),
     };
-    let after_brace = Span {
-        start: origin.span.start + 1,
-        end: origin.span.start + 1,
-    };
+    let after_brace = origin.span.part(1..1);
     let title = plain!("add {}", words::list(names));
     Some(Fix::replace(
         Safety::Placeholder,

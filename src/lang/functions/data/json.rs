@@ -3,6 +3,7 @@
 use super::text_map::entry;
 use super::{Decoded, Stop, TextMap, repeats_in};
 use crate::base::source::Limit;
+use crate::base::source::Span;
 use crate::lang::syntax::{Expr, ExprKind, Refusal, json};
 use crate::lang::value::{Entry, Value};
 
@@ -11,7 +12,7 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
         return Err(Stop::empty("write `{}` or `[]` for no entries"));
     }
     let bytes = text.as_bytes();
-    let error = match json::parse(bytes, 0) {
+    let error = match json::parse(bytes, Span::NONE) {
         Ok(root) => {
             let mut repeats = Vec::new();
             return Ok(Decoded {
@@ -25,7 +26,7 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
     Err(match error.refusal {
         // The engines ignore a stray closing bracket after the value.
         Refusal::Proven { .. }
-            if matches!(rest, [b']' | b'}', ..]) && json::parse(before, 0).is_ok() =>
+            if matches!(rest, [b']' | b'}', ..]) && json::parse(before, Span::NONE).is_ok() =>
         {
             Stop::Unsure
         }

@@ -75,6 +75,7 @@ impl TextMap {
         };
         // A loop in a template goes back.
         Span {
+            file: first.span.file,
             start,
             end: end.max(start),
         }
