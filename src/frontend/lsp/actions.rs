@@ -8,10 +8,11 @@
 use super::diagnostics::{diagnostic, marked_step};
 use super::places::Places;
 use super::plan::Plans;
-use super::tokens;
 use super::workspace::Workspace;
 use crate::analysis::redact::{Finding, Location, Mend, printable};
 use crate::lang::diagnostic::{Code, Safety};
+use crate::lang::syntax::scanner::Token;
+use crate::lang::syntax::tokens::{Strings, Tokens};
 use lsp_types::{
     CodeAction, CodeActionKind, CodeActionParams, NumberOrString, Position, Range, TextEdit, Uri,
     WorkspaceEdit,
@@ -108,7 +109,7 @@ fn ignore_comment(code: Code, at: &Location, places: &mut Places<'_>) -> Option<
     let offset = file.lines.offset(start);
     let can_hold_comment = match at.name.rsplit('.').next()? {
         "tf" | "tofu" | "tfvars" | "hcl" => {
-            start.line == 0 || tokens::follows_newline(&file.bytes, offset)
+            start.line == 0 || follows_newline(&file.bytes, offset)
         }
         "yaml" | "yml" => true,
         _ => false,
@@ -126,4 +127,15 @@ fn ignore_comment(code: Code, at: &Location, places: &mut Places<'_>) -> Option<
     let comment = format!("{indent}# tfguard:ignore {code}{ending}");
     let edit = TextEdit::new(Range::new(start, start), comment);
     Some(Edits::from([(file.uri.clone(), vec![edit])]))
+}
+
+/// Whether a line of native syntax starts at an offset, outside any string, heredoc or comment.
+fn follows_newline(bytes: &[u8], offset: usize) -> bool {
+    let mut tokens = Tokens::new(bytes, Strings::Templates);
+    loop {
+        let lexeme = tokens.take();
+        if lexeme.end >= offset || lexeme.token == Token::End {
+            return lexeme.token == Token::Newline && lexeme.end == offset;
+        }
+    }
 }

@@ -1,8 +1,8 @@
 //! Where in a file of values the cursor is, by brackets and names alone, so that the file need not parse.
 
-use super::tokens::Tokens;
 use crate::base::source::Text;
 use crate::lang::syntax::scanner::{Lexeme, Token};
+use crate::lang::syntax::tokens::{Strings, Tokens};
 use crate::lang::value::{PathStep, normalize};
 use std::ops::Range;
 
@@ -114,14 +114,14 @@ struct Reader<'a> {
 impl Cursor {
     /// `None` in a comment, and wherever neither a key nor a value can stand.
     pub fn at(text: &str, offset: usize, is_json: bool) -> Option<Cursor> {
-        let top = if is_json {
-            Kind::Transparent
+        let (top, strings) = if is_json {
+            (Kind::Transparent, Strings::Plain)
         } else {
-            Kind::Mapping
+            (Kind::Mapping, Strings::Templates)
         };
         let mut reader = Reader {
             text,
-            tokens: Tokens::new(text.as_bytes(), is_json),
+            tokens: Tokens::new(text.as_bytes(), strings),
             is_json,
             levels: vec![Level::new(top, None)],
         };
@@ -151,12 +151,12 @@ impl Reader<'_> {
             let before = self.tokens.clone();
             let lexeme = self.tokens.take();
             let Lexeme { token, start, end } = lexeme;
-            let is_closed = token == Token::Quote && before.string(start).is_closed;
+            let is_closed = token == Token::Quote;
             let is_in_word = start <= offset && offset + usize::from(is_closed) <= end;
             let word = match token {
                 Token::Name | Token::Number if is_in_word => (start..end, Quotes::None),
-                Token::Quote if is_in_word && is_closed => (start + 1..end - 1, Quotes::Closed),
-                Token::Quote if is_in_word => (start + 1..end, Quotes::Unclosed),
+                Token::Quote if is_in_word => (start + 1..end - 1, Quotes::Closed),
+                Token::UnclosedQuote if is_in_word => (start + 1..end, Quotes::Unclosed),
                 _ if start >= offset => {
                     let gap = self.text.get(before.offset()..offset)?.trim();
                     let is_in_comment = !gap.is_empty() && !gap.ends_with("*/");
@@ -253,7 +253,7 @@ impl Reader<'_> {
 
     /// Follows a token that is no bracket.
     fn advance(&mut self, lexeme: Lexeme) -> Option<()> {
-        let is_word = matches!(lexeme.token, Token::Name | Token::Quote | Token::Number);
+        let is_word = matches!(lexeme.token, Token::Name | Token::Quote | Token::UnclosedQuote | Token::Number);
         let is_key = is_word && self.levels.last()?.expected == Expected::Key;
         let key = is_key.then(|| self.name(lexeme));
         let written = self.text.get(lexeme.start..lexeme.end)?;

@@ -29,6 +29,5 @@ mod half_written;
 mod hover;
 mod question;
 mod references;
-mod tokens;
 
 pub use server::serve;

@@ -16,6 +16,7 @@ mod reader;
 mod root;
 pub mod scanner;
 mod template;
+pub mod tokens;
 mod tree;
 mod unexpected;
 

@@ -4,9 +4,14 @@
 pub enum Token {
     Name,
     Number,
+    /// An opening quote. From [`super::tokens`], the whole string.
     Quote,
-    /// From `<<` to the end of that line.
+    /// Only from [`super::tokens`]: a string that lacks its closing quote, to the end of its line.
+    UnclosedQuote,
+    /// From `<<` to the end of that line. From [`super::tokens`], the whole heredoc.
     Heredoc,
+    /// Only from [`super::tokens`].
+    Comment,
     Newline,
     End,
     Open(u8),
