@@ -1,9 +1,18 @@
-//! Secrets that nothing marks, known by their name or by their look.
+//! Likely secrets: values that nothing marks as sensitive, recognised by their name or by their text.
+//!
+//! ```hcl
+//! db_password = "hunter2"                               # by its name
+//! database    = "postgres://app:hunter2@db/shop"        # by its text
+//! env         = [{ Name = "API_TOKEN", Value = "abc" }] # by the name beside it
+//! ```
 //!
 //! Most real credentials are in variables that nobody declared sensitive. A wrong guess costs a report one
 //! quoted value, and a missed one puts a key into a CI log, so these rules lean towards hiding.
 
+mod known_formats;
+
 use super::{Entry, Kind, Mark, Value};
+use std::cell::LazyCell;
 
 /// Words that make a name a secret's, also at the end of a longer word, as in `dbpassword`.
 const SECRET_ENDINGS: [&str; 14] = [
@@ -95,29 +104,6 @@ const DESCRIPTIONS: [&str; 33] = [
     "description",
 ];
 
-/// How the tokens of well-known services begin.
-const TOKEN_PREFIXES: [&str; 19] = [
-    "ENC[",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "ghu_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "xoxp-",
-    "xapp-",
-    "sk_live_",
-    "sk_test_",
-    "sk-ant-",
-    "sk-proj-",
-    "hvs.",
-    "eyJ",
-];
-
 /// The words of `db_password`, `dbPassword` or `DB-PASSWORD2`.
 fn words(name: &str) -> impl Iterator<Item = &[u8]> {
     let mut rest = name.as_bytes();
@@ -165,26 +151,27 @@ fn is_secret_word(word: &[u8], previous: &[u8]) -> bool {
     ends_like_a_secret(word)
         || is_one_of(word, &SECRET_WORDS)
         || (is_one_of(word, &["key"]) && is_one_of(previous, &BEFORE_KEY))
+        || (is_one_of(word, &["url", "uri"]) && is_one_of(previous, &["webhook", "hook"]))
         || (is_one_of(word, &["string"]) && is_one_of(previous, &["connection", "conn"]))
 }
 
 /// A letter's place in the alphabet, in either case.
-const fn rank_of(letter: u8) -> usize {
+const fn letter_index(letter: u8) -> usize {
     letter as usize % 32
 }
 
-/// Whether its last two letters are those of some secret word. Every key of every input comes here, and few pass.
-fn has_telling_end(word: &[u8]) -> bool {
+/// A quick filter, since every key of every input is tested: whether the last two letters are those of a secret word.
+fn may_be_secret_word(word: &[u8]) -> bool {
     /// For each last letter, a bit for each letter that may stand before it.
     const ENDS: [u32; 32] = {
-        let lists: [&[&str]; 3] = [&SECRET_ENDINGS, &SECRET_WORDS, &["key", "string"]];
+        let lists: [&[&str]; 3] = [&SECRET_ENDINGS, &SECRET_WORDS, &["key", "string", "url", "uri"]];
         let mut ends = [0; 32];
         let mut lists = lists.as_slice();
         while let [list, other_lists @ ..] = lists {
             let mut words = *list;
             while let [word, other_words @ ..] = words {
                 if let [.., before, last] = *word.as_bytes() {
-                    ends[rank_of(last)] |= 1 << rank_of(before);
+                    ends[letter_index(last)] |= 1 << letter_index(before);
                 }
                 words = other_words;
             }
@@ -192,14 +179,14 @@ fn has_telling_end(word: &[u8]) -> bool {
         }
         ends
     };
-    matches!(*word, [.., before, last] if ENDS[rank_of(last)] & (1 << rank_of(before)) != 0)
+    matches!(*word, [.., before, last] if ENDS[letter_index(last)] & (1 << letter_index(before)) != 0)
 }
 
-/// A report on a misspelt key shows its line.
+/// Such as `pasword`. A report on a misspelt key quotes its line, and so its value.
 fn is_misspelt_password(word: &[u8]) -> bool {
     (7..=9).contains(&word.len())
         && word[0].eq_ignore_ascii_case(&b'p')
-        // One slip cannot spoil both ends.
+        // One typo cannot change both ends.
         && (word[1..3].eq_ignore_ascii_case(b"as") || word[word.len() - 2..].eq_ignore_ascii_case(b"rd"))
         && strsim::osa_distance(&String::from_utf8_lossy(word).to_lowercase(), "password") <= 1
 }
@@ -210,11 +197,12 @@ pub fn is_secret_name(name: &str) -> bool {
     let mut previous: &[u8] = b"";
     for word in words(name).map(singular) {
         is_secret |=
-            is_misspelt_password(word) || (has_telling_end(word) && is_secret_word(word, previous));
+            is_misspelt_password(word) || (may_be_secret_word(word) && is_secret_word(word, previous));
         previous = word;
     }
     if !is_secret {
-        return false;
+        // `slack_webhook` holds a URL that grants access, and `webhook_port` does not.
+        return is_one_of(previous, &["webhook"]);
     }
     // Vault calls a credential `secret_id`.
     let is_identifier =
@@ -222,28 +210,50 @@ pub fn is_secret_name(name: &str) -> bool {
     !is_identifier && !is_one_of(previous, &DESCRIPTIONS)
 }
 
-/// Whether a text holds a PEM block, a known kind of token, a login with a password, or `password=...`.
+/// Whether a text holds, anywhere in it, a credential in a known format, a login with a password, or `password=...`.
 pub fn looks_secret(text: &str) -> bool {
-    const SHORTEST_TOKEN: usize = 16;
-    if text.len() >= SHORTEST_TOKEN {
-        let is_token = TOKEN_PREFIXES.iter().any(|prefix| text.starts_with(prefix));
-        if is_token || text.contains("-----BEGIN") {
-            return true;
-        }
-    }
-    if text.starts_with("Bearer ") {
+    if known_formats::holds_credential(text) {
         return true;
     }
+    let mentions_value = LazyCell::new(|| words(text).any(|word| is_one_of(word, &["value"])));
     memchr::memchr2_iter(b':', b'=', text.as_bytes()).any(|at| {
         let (before, after) = text.split_at(at);
-        has_password_in_login(after) || assigns_a_secret(before, after)
+        has_password_in_login(after)
+            || assigns_a_secret(before, after)
+            || (assigns_a_secret_name(before, after) && *mentions_value)
     })
+}
+
+/// The longest name that is looked for beside a `=` or `:`.
+const MAX_NAME_LENGTH: usize = 64;
+
+/// What may stand between a name and a `=` or `:`, also in JSON that is itself inside a string.
+const NAME_PADDING: [char; 4] = [' ', '"', '\'', '\\'];
+
+fn ends_name(c: char) -> bool {
+    !c.is_alphanumeric() && c != '_' && c != '-'
+}
+
+/// The name that a text ends with.
+fn last_name(text: &str) -> &str {
+    let end = &text[text.ceil_char_boundary(text.len().saturating_sub(MAX_NAME_LENGTH))..];
+    let mut names = end.trim_end_matches(NAME_PADDING).rsplit(ends_name);
+    names.next().unwrap_or_default()
+}
+
+/// Whether a text, cut before a `=` or `:`, is the first half of a pair such as `"name": "DB_PASSWORD"`.
+fn assigns_a_secret_name(before: &str, from_sign: &str) -> bool {
+    is_name_of_pair(last_name(before)) && {
+        let start = &from_sign[1..from_sign.floor_char_boundary(MAX_NAME_LENGTH)];
+        let mut names = start.trim_start_matches(NAME_PADDING).split(ends_name);
+        names.next().is_some_and(is_secret_name)
+    }
 }
 
 /// Whether `from_colon` is the `://user:password@host` of a URL, or the `:password@tcp(host)` of a MySQL source name.
 fn has_password_in_login(from_colon: &str) -> bool {
-    const LONGEST_LOGIN: usize = 300;
-    let text = &from_colon[..from_colon.floor_char_boundary(LONGEST_LOGIN)];
+    const MAX_LOGIN_LENGTH: usize = 300;
+    let text = &from_colon[..from_colon.floor_char_boundary(MAX_LOGIN_LENGTH)];
     let Some((login, _)) = text.split_once('@') else {
         return false;
     };
@@ -260,9 +270,8 @@ fn has_password_in_login(from_colon: &str) -> bool {
 
 /// Whether a text, cut before a `=` or `:`, gives a value to a secret's name.
 fn assigns_a_secret(before: &str, from_sign: &str) -> bool {
-    const LONGEST_NAME: usize = 64;
-    // A bare colon also joins the parts of an ARN, as in `...:secret:name`. After a name alone, it lacks its space.
-    let follows_a_name = before.len() <= LONGEST_NAME && !before.contains([':', '/']);
+    // `token:abc` is an assignment that lacks its space, but `arn:aws:...:secret:name` is not.
+    let follows_a_name = before.len() <= MAX_NAME_LENGTH && !before.contains([':', '/']);
     let is_assignment = from_sign.starts_with('=')
         || from_sign.starts_with(": ")
         || before.ends_with('"')
@@ -270,12 +279,26 @@ fn assigns_a_secret(before: &str, from_sign: &str) -> bool {
     if !is_assignment || from_sign.len() < 2 {
         return false;
     }
-    let before = before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_NAME))..]
-        .trim_end_matches([' ', '"', '\'', '\\']);
-    let name = before
-        .rsplit(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')
-        .next();
-    name.is_some_and(|name| is_secret_name(name) || name == "sig")
+    let name = last_name(before);
+    is_secret_name(name) || name == "sig"
+}
+
+/// Whether a key gives the name in a name/value pair: `name`, `Key` or `ParameterKey`.
+pub fn is_name_of_pair(key: &str) -> bool {
+    ends_with_word(key, &["name", "key"])
+}
+
+/// Whether a key gives the value in a name/value pair: `value`, `VALUE` or `ParameterValue`.
+pub fn is_value_of_pair(key: &str) -> bool {
+    ends_with_word(key, &["value"])
+}
+
+fn ends_with_word(key: &str, endings: &[&str]) -> bool {
+    let has_ending = |ending: &&str| {
+        let start = key.len().checked_sub(ending.len());
+        start.is_some_and(|start| key.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))
+    };
+    endings.iter().any(has_ending) && words(key).last().is_some_and(|word| is_one_of(word, endings))
 }
 
 /// Whether a key reads like the name of an attribute, and not like data.
@@ -292,7 +315,7 @@ impl Value {
         mark(&self, is_secret_name(name)).unwrap_or(self)
     }
 
-    /// The same for a value whose inside has been looked at, so that only the name is new.
+    /// The same for a value whose parts are already marked, so that only the name has to be tested.
     pub fn under_name(self, name: &str) -> Value {
         if is_secret_name(name) {
             mark(&self, true).unwrap_or(self)
@@ -317,11 +340,12 @@ fn mark(value: &Value, is_under_secret: bool) -> Option<Value> {
                 // In `tokens = { "a81f..." = "ann" }`, the keys are the secrets.
                 return Some(value.clone().marked(Mark::Likely));
             }
+            let has_secret_name = LazyCell::new(|| mapping.entries.iter().any(names_a_secret));
             value.with_changed_children(|key, child| {
                 let key = key.unwrap_or_default();
                 let is_secret = is_under_secret
                     || is_secret_name(key)
-                    || (key == "value" && mapping.entries.iter().any(names_a_secret));
+                    || (is_value_of_pair(key) && *has_secret_name);
                 mark(child, is_secret)
             })
         }
@@ -331,7 +355,7 @@ fn mark(value: &Value, is_under_secret: bool) -> Option<Value> {
 
 /// As the first entry does in `{ name = "DB_PASSWORD", value = "..." }`.
 fn names_a_secret(entry: &Entry) -> bool {
-    matches!(entry.key.as_str(), "name" | "key") && entry.value.as_str().is_some_and(is_secret_name)
+    is_name_of_pair(&entry.key) && entry.value.as_str().is_some_and(is_secret_name)
 }
 
 #[cfg(test)]
@@ -357,6 +381,8 @@ mod tests {
             "github_token",
             "connection_string",
             "password_old",
+            "slack_webhook_url",
+            "teamsWebhook",
         ];
         for name in secrets {
             assert!(is_secret_name(name), "{name}");
@@ -370,6 +396,8 @@ mod tests {
             "token_ttl",
             "bypass",
             "tokenizer",
+            "webhook_port",
+            "repository_url",
         ];
         for name in others {
             assert!(!is_secret_name(name), "{name}");
@@ -387,6 +415,8 @@ mod tests {
             "token: abc",
             "app:p@w@tcp(db:3306)/x",
             "Bearer abc",
+            "curl -H 'X: bearer 0a1b2c3d4e5f6a7b8c9d'",
+            r#"[{"Value": "x", "Name": "DB_PASSWORD"}]"#,
         ];
         for text in secrets {
             assert!(looks_secret(text), "{text}");
@@ -396,6 +426,8 @@ mod tests {
             "ssh://git@example.test/a",
             "arn:aws:secretsmanager:r:1:secret:db",
             "a=b",
+            "the bearer of bad news",
+            r#"[{"Name": "DB_HOST", "Value": "x"}]"#,
             "user:ann@example.test",
         ];
         for text in others {
