@@ -3,6 +3,8 @@
 use crate::analysis::redact::{Finding, printable};
 use crate::frontend::report::{self, Report};
 use crate::preflight::Prepared;
+use anstream::stream::{AsLockedWrite, RawStream};
+use anstream::{AutoStream, ColorChoice};
 use anyhow::Context;
 use std::borrow::Cow;
 use std::io::{ErrorKind, Write};
@@ -10,16 +12,12 @@ use std::process::ExitCode;
 use unicode_width::UnicodeWidthChar;
 
 pub fn turn_colour_off() {
-    anstream::ColorChoice::Never.write_global();
+    ColorChoice::Never.write_global();
 }
 
 /// Tells whether anyone is still reading. A closed pipe is no error, but a full disk is.
 pub fn print(text: &str) -> anyhow::Result<bool> {
-    let mut stream = anstream::stdout().lock();
-    match stream
-        .write_all(defused(text).as_bytes())
-        .and_then(|()| stream.flush())
-    {
+    match write_at_once(std::io::stdout().lock(), text) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
         written => written
             .map(|()| true)
@@ -28,9 +26,21 @@ pub fn print(text: &str) -> anyhow::Result<bool> {
 }
 
 pub fn eprint(text: &str) {
-    let _ = anstream::stderr()
-        .lock()
-        .write_all(defused(text).as_bytes());
+    let _ = write_at_once(std::io::stderr().lock(), text);
+}
+
+/// Terragrunt makes a log line of each write. A stream that strips colours would write each piece between two of
+/// them by itself, so they are stripped here first.
+fn write_at_once<S: RawStream + AsLockedWrite>(mut stream: S, text: &str) -> std::io::Result<()> {
+    let text = defused(text);
+    if AutoStream::choice(&stream) == ColorChoice::Never {
+        let plain = anstream::adapter::strip_str(&text).to_string();
+        stream.write_all(plain.as_bytes())?;
+        return stream.flush();
+    }
+    let mut stream = AutoStream::auto(stream);
+    stream.write_all(text.as_bytes())?;
+    stream.flush()
 }
 
 /// Azure Pipelines takes `##vso[` anywhere in a line for a command, and GitHub Actions takes `##[`. Here the bracket

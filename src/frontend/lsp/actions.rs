@@ -108,9 +108,7 @@ fn ignore_comment(code: Code, at: &Location, places: &mut Places<'_>) -> Option<
     let start = Position::new(file.lines.position(at.start.byte).line, 0);
     let offset = file.lines.offset(start);
     let can_hold_comment = match at.name.rsplit('.').next()? {
-        "tf" | "tofu" | "tfvars" | "hcl" => {
-            start.line == 0 || follows_newline(&file.bytes, offset)
-        }
+        "tf" | "tofu" | "tfvars" | "hcl" => start.line == 0 || follows_newline(&file.bytes, offset),
         "yaml" | "yml" => true,
         _ => false,
     };

@@ -253,7 +253,10 @@ impl Reader<'_> {
 
     /// Follows a token that is no bracket.
     fn advance(&mut self, lexeme: Lexeme) -> Option<()> {
-        let is_word = matches!(lexeme.token, Token::Name | Token::Quote | Token::UnclosedQuote | Token::Number);
+        let is_word = matches!(
+            lexeme.token,
+            Token::Name | Token::Quote | Token::UnclosedQuote | Token::Number
+        );
         let is_key = is_word && self.levels.last()?.expected == Expected::Key;
         let key = is_key.then(|| self.name(lexeme));
         let written = self.text.get(lexeme.start..lexeme.end)?;

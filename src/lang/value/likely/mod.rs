@@ -164,7 +164,11 @@ const fn letter_index(letter: u8) -> usize {
 fn may_be_secret_word(word: &[u8]) -> bool {
     /// For each last letter, a bit for each letter that may stand before it.
     const ENDS: [u32; 32] = {
-        let lists: [&[&str]; 3] = [&SECRET_ENDINGS, &SECRET_WORDS, &["key", "string", "url", "uri"]];
+        let lists: [&[&str]; 3] = [
+            &SECRET_ENDINGS,
+            &SECRET_WORDS,
+            &["key", "string", "url", "uri"],
+        ];
         let mut ends = [0; 32];
         let mut lists = lists.as_slice();
         while let [list, other_lists @ ..] = lists {
@@ -196,8 +200,8 @@ pub fn is_secret_name(name: &str) -> bool {
     let mut is_secret = false;
     let mut previous: &[u8] = b"";
     for word in words(name).map(singular) {
-        is_secret |=
-            is_misspelt_password(word) || (may_be_secret_word(word) && is_secret_word(word, previous));
+        is_secret |= is_misspelt_password(word)
+            || (may_be_secret_word(word) && is_secret_word(word, previous));
         previous = word;
     }
     if !is_secret {
@@ -298,7 +302,10 @@ fn ends_with_word(key: &str, endings: &[&str]) -> bool {
         let start = key.len().checked_sub(ending.len());
         start.is_some_and(|start| key.as_bytes()[start..].eq_ignore_ascii_case(ending.as_bytes()))
     };
-    endings.iter().any(has_ending) && words(key).last().is_some_and(|word| is_one_of(word, endings))
+    endings.iter().any(has_ending)
+        && words(key)
+            .last()
+            .is_some_and(|word| is_one_of(word, endings))
 }
 
 /// Whether a key reads like the name of an attribute, and not like data.
