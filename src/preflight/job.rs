@@ -8,6 +8,7 @@ use crate::lang::diagnostic::Diagnostic;
 use crate::plan::config::Unfollowed;
 use crate::plan::engine::{self, Choice, Invocation, Options, PartialReach};
 use crate::plan::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
+use crate::plan::instances::Evaluation;
 use crate::preflight::settings::Settings;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -36,7 +37,12 @@ pub struct Job {
 
 /// What a job's maker knows of the run beyond its inputs, such as that a test expects a failure.
 pub trait DiagnosticAdjuster: Send + Sync {
-    fn adjust(&self, prepared: &Prepared<'_>, diagnostics: &mut Vec<Diagnostic>);
+    fn adjust(
+        &self,
+        prepared: &Prepared<'_>,
+        evaluation: &Evaluation<'_>,
+        diagnostics: &mut Vec<Diagnostic>,
+    );
 }
 
 /// How much of the inputs is at hand.

@@ -213,7 +213,7 @@ impl<'a> Prepared<'a> {
             .diagnostics
             .extend(files.flat_map(|file| settings::unknown_codes(file)));
         if let Some(adjuster) = &self.job.adjuster {
-            adjuster.adjust(self, &mut outcome.diagnostics);
+            adjuster.adjust(self, &outcome.evaluation, &mut outcome.diagnostics);
         }
         outcome
     }

@@ -49,7 +49,7 @@ impl Coverage {
                     .map(|path| paths::display(path))
                     .collect(),
                 run: task.test_run.clone(),
-                reason: task.reason.clone(),
+                reason: task.run.as_ref()?.reason.clone(),
             })
         };
         Coverage {

@@ -37,7 +37,7 @@ pub struct Target {
 pub struct Expansion {
     pub targets: Vec<Target>,
     /// Each module for which `{env}` finds no file, with each shared file that it therefore does not get.
-    pub passed_over: Vec<(PathBuf, PathBuf)>,
+    pub skipped: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Target {
@@ -67,7 +67,7 @@ impl TargetPattern {
             if targets.is_empty() {
                 let files = self.var_files.iter().map(|file| self.path(file));
                 let shared = files.filter(|file| world.has_entry(file));
-                (expansion.passed_over).extend(shared.map(|file| (module.to_owned(), file)));
+                (expansion.skipped).extend(shared.map(|file| (module.to_owned(), file)));
             }
             expansion.targets.extend(targets);
         }

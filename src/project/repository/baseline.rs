@@ -1,6 +1,6 @@
 //! The baseline: the findings that a repository lives with for now.
 //!
-//! It is a stored format. A finding is told by its file, its code, its severity and the declaration that it is in.
+//! It is a stored format. A finding is identified by its file, its code, its severity and the declaration that it is in.
 //! So the file holds no value, and stays right when lines move or messages are reworded.
 
 use super::Unchecked;
@@ -84,8 +84,8 @@ impl Baseline {
         Ok(baseline)
     }
 
-    /// Takes out the findings that it lists, and returns them. Where there are more than it lists, nothing tells
-    /// the old from the new, so all of those stay.
+    /// Takes out the findings that it lists, and returns them. Where there are more than it lists, the old cannot be
+    /// told from the new, so all of those stay.
     pub fn hide(&self, findings: &mut Vec<Finding>) -> Vec<Finding> {
         let keys = self.keys(findings);
         let found = tally(&keys);

@@ -1,4 +1,4 @@
-//! Puts together what many tasks found.
+//! Merges the results of many tasks.
 
 use super::perform::Checked;
 use super::task::Task;
@@ -21,7 +21,7 @@ pub fn gather(tasks: &[Task], mut results: Vec<Checked>) -> Checked {
     all
 }
 
-/// A file that is linked into several modules has a name in each, and its mistake is still one.
+/// A file that is linked into several modules has a name in each, but a mistake in it is reported once.
 pub fn drop_repeats_through_links(findings: &mut Vec<Finding>, loader: &Loader) {
     let mut first_names = foldhash::HashMap::default();
     findings.retain(|finding| {

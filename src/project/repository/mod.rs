@@ -1,38 +1,21 @@
-//! Which runs a repository implies, and making them: the work of `tfguard check`.
+//! The work of `tfguard check`: choosing among a repository's runs, and performing them.
 //!
-//! A [`survey`] of the whole repository finds every run. A [`Choice`] picks some, each becomes a [`Task`], and
-//! [`check`] performs those.
+//! A [`Survey`] finds every run. A [`Choice`] picks some, each becomes a [`Task`], and [`check`] performs those.
 
+mod affected;
 mod baseline;
-mod caveats;
-mod changes;
 mod choice;
 mod complete;
-mod discovery;
-mod environments;
 mod gather;
-mod git;
-mod gitignore;
-mod modules;
-mod naming;
-mod pairing;
 mod perform;
-mod removals;
-mod run;
-mod staged;
 mod survey;
 mod task;
-mod test_files;
-mod unchecked;
-mod units;
-mod variable_files;
-mod variable_runs;
-mod watched;
 
+pub use super::git::Changes;
+pub use super::layouts::Unchecked;
 pub use baseline::Baseline;
-pub use changes::Changes;
 pub use choice::{Choice, Plan, plan};
 pub use gather::gather;
 pub use perform::{Checked, check, perform, unchecked_calls};
+pub use survey::Survey;
 pub use task::Task;
-pub use unchecked::Unchecked;

@@ -1,20 +1,19 @@
 //! Performs tasks: what each finds, and what it leaves unchecked.
 
-use super::caveats::CaveatAdjuster;
 use super::gather::{drop_repeats_through_links, gather};
 use super::task::Task;
-use super::unchecked::{Unchecked, UncheckedKind};
 use crate::analysis::redact::{Finding, Location};
 use crate::base::parallel;
 use crate::base::world::paths;
-use crate::lang::diagnostic::{Code, Topic};
+use crate::lang::diagnostic::{Code, Diagnostic, Topic};
 use crate::plan::config::Loader;
+use crate::plan::instances::Evaluation;
 use crate::preflight::settings::Settings;
-use crate::preflight::{self, Job, contained, general_findings};
-use crate::project::terragrunt::Unit;
+use crate::preflight::{self, DiagnosticAdjuster, Job, Prepared, contained, general_findings};
+use crate::project::layouts::{Run, Unchecked, UncheckedKind};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Default)]
 pub struct Checked {
@@ -54,7 +53,9 @@ fn calls_of(task: &Task, loader: &Loader, job: &Job) -> Vec<Unchecked> {
 pub fn perform(task: &Task, loader: &Loader) -> Checked {
     let settings = &task.settings;
     let work = || {
-        let checked = task.with_job(loader, |loader, job| perform_job(task, loader, job));
+        let checked = task.run.as_ref().and_then(|run| {
+            task.with_job(loader, |loader, job| perform_job(task, run, loader, job))
+        });
         checked.unwrap_or_else(|| Checked {
             findings: preflight::check_lone_file(&loader.sources, &task.inputs[0], settings),
             unchecked: BTreeSet::new(),
@@ -78,27 +79,32 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
     checked
 }
 
-fn perform_job(task: &Task, loader: &Loader, job: &Job) -> Checked {
-    if let Some(findings) = task
-        .unit_file()
-        .and_then(|file| broken_unit(file, task, loader))
-    {
+fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Checked {
+    let findings = run.runner.own_findings(loader, &task.settings);
+    if !findings.is_empty() {
         return Checked {
             findings,
-            unchecked: BTreeSet::new(),
+            ..Checked::default()
         };
     }
-    let (adjusted, adjusting) = CaveatAdjuster::attach(&task.caveats, job);
-    let mut findings = preflight::preflight(loader, &adjusted, task.flavor);
-    if !task.alternatives.is_empty() && findings.iter().any(Finding::is_error) {
-        let alone = task.alternatives.iter().flat_map(|job| {
-            preflight::preflight(
-                loader,
-                &CaveatAdjuster::attach(&task.caveats, job).0,
-                task.flavor,
-            )
+    let check = |job: &Job| {
+        let observer = Arc::new(Observer {
+            run: run.clone(),
+            past_limits: Mutex::default(),
         });
-        let alone: Vec<Finding> = alone.collect();
+        let job = Job {
+            adjuster: Some(observer.clone()),
+            ..job.clone()
+        };
+        (preflight::preflight(loader, &job, task.flavor), observer)
+    };
+    let (mut findings, observer) = check(job);
+    if !task.alternatives.is_empty() && findings.iter().any(Finding::is_error) {
+        let alone: Vec<Finding> = task
+            .alternatives
+            .iter()
+            .flat_map(|job| check(job).0)
+            .collect();
         // If each file works alone, nothing shows that they are ever passed together.
         if !alone
             .iter()
@@ -109,18 +115,18 @@ fn perform_job(task: &Task, loader: &Loader, job: &Job) -> Checked {
     }
 
     let mut unchecked: BTreeSet<Unchecked> = calls_of(task, loader, job).into_iter().collect();
-    let past_limits = adjusting
-        .past_limits
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner);
-    let past_limits = general_findings(&past_limits, &Settings::default(), &loader.sources);
-    let told = findings
+    let past_limits = general_findings(
+        &locked(&observer.past_limits),
+        &Settings::default(),
+        &loader.sources,
+    );
+    let shown = findings
         .iter()
         .filter(|finding| finding.code == Code::NOT_CHECKED);
     unchecked.extend(
         past_limits
             .iter()
-            .chain(told)
+            .chain(shown)
             .filter(|finding| finding.topic != Some(Topic::Comment))
             .map(|finding| past_limit(finding, task)),
     );
@@ -130,15 +136,28 @@ fn perform_job(task: &Task, loader: &Loader, job: &Job) -> Checked {
     }
 }
 
-/// Terragrunt stops at a syntax error, whatever the module is.
-fn broken_unit(file: &Path, task: &Task, loader: &Loader) -> Option<Vec<Finding>> {
-    let sources = loader.sources.scratch();
-    let errors = Unit::read(file, &sources).syntax_errors;
-    let errors: Vec<_> = errors.iter().map(|error| error.diagnostic()).collect();
-    let mut findings = general_findings(&errors, &task.settings, &sources);
-    // Until the file parses, nothing tells which of its values are secret.
-    findings.iter_mut().for_each(Finding::hide_lines);
-    Some(findings).filter(|findings| !findings.is_empty())
+/// Lets the run adjust a job's diagnostics, and notes what the job left unchecked.
+struct Observer {
+    run: Arc<Run>,
+    /// What was past a limit, whether or not the settings show that warning.
+    past_limits: Mutex<Vec<Diagnostic>>,
+}
+
+impl DiagnosticAdjuster for Observer {
+    fn adjust(
+        &self,
+        prepared: &Prepared<'_>,
+        evaluation: &Evaluation<'_>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) {
+        self.run.adjust(prepared, evaluation, diagnostics);
+        let past_limits = diagnostics.iter().filter(|it| it.code == Code::NOT_CHECKED);
+        locked(&self.past_limits).extend(past_limits.cloned());
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn past_limit(finding: &Finding, task: &Task) -> Unchecked {

@@ -151,7 +151,7 @@ impl Arguments {
             checked.findings.retain(|finding| changes.concerns(finding));
         }
         if self.providers {
-            let forbidden = tasks.iter().filter_map(Unchecked::forbidden_providers);
+            let forbidden = tasks.iter().filter_map(Task::forbidden_providers);
             checked.unchecked.extend(forbidden);
         }
         checked
@@ -181,7 +181,7 @@ impl Arguments {
             None if self.staged => Changes::staged(world)?,
             None if self.pre_commit => {
                 let named = named.iter().map(|path| world.absolute(path)).collect();
-                Changes::with_deletions(named, world)?
+                Changes::of_pre_commit(named, world)?
             }
             None => return Ok(None),
         };

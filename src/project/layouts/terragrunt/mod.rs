@@ -1,12 +1,10 @@
 //! The runs of a repository's Terragrunt units, and what the units mean for its modules.
 
-use super::caveats::Forgotten;
-use super::modules::ModuleId;
-use super::run::{Names, Run, RunKind};
-use super::survey::{Survey, automatic_names};
-use super::unchecked::UncheckedKind;
-use super::variable_runs::forgotten_by_one;
-use super::watched::Watched;
+mod runner;
+
+use super::forgotten::{Forgotten, forgotten_by_one};
+use super::hidden_declarations::HiddenDeclarations;
+use super::{Certainty, Dependencies, Layout, Names, Run, Runs, UncheckedKind};
 use crate::base::flavor::Flavor;
 use crate::base::parallel;
 use crate::base::source::{FileKind, Text};
@@ -15,8 +13,10 @@ use crate::base::world::paths::{self, folder_of, name_of};
 use crate::lang::syntax;
 use crate::plan::config::{Loader, is_configuration, is_module};
 use crate::preflight::contained;
+use crate::project::discovery::{Inventory, ModuleId, Watched, automatic_names};
 use crate::project::terragrunt::{Argument, Code, Contents, STACK_FILE, UNIT_FILE, Unit};
 use ecow::eco_format;
+use runner::UnitRunner;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -24,36 +24,40 @@ use std::sync::Arc;
 const ONLY_SOMETIMES_LOCAL: &str =
     "the unit may use a published version of this module instead, so this is only a warning";
 
-/// Returns what the units' generated files declare.
-pub fn add(
-    survey: &mut Survey,
-    files: &BTreeSet<PathBuf>,
-    loader: &Loader,
-    flavor: Flavor,
-) -> Names {
+pub struct Terragrunt;
+
+impl Layout for Terragrunt {
+    fn add_runs(&self, inventory: &Inventory<'_>, found: &mut Runs) {
+        add_units(inventory, found);
+    }
+}
+
+fn add_units(inventory: &Inventory<'_>, found: &mut Runs) {
+    let (loader, flavor, files) = (inventory.loader, inventory.flavor, &inventory.files.units);
     let world = loader.world();
     let (stacks, files): (Vec<_>, Vec<_>) =
         files.iter().partition(|file| name_of(file) == STACK_FILE);
     for stack in stacks {
         let reason =
             "it is a stack, which is not read; the wrapper checks its units when Terragrunt plans";
-        survey.leave_out(UncheckedKind::Unit, stack, reason);
+        found.leave_out(UncheckedKind::Unit, stack, reason);
     }
     let read = parallel::map(&files, "reading unit", |file| {
         let watched = Arc::new(Watched::new(loader.sources.world().clone()));
         let unit = contained(|| Unit::read(file, &loader.sources.with_world(watched.clone())));
-        (unit.ok(), watched.take_seen())
+        (unit.ok(), watched.take_accessed())
     });
     let all = read.iter().flat_map(|(unit, _)| unit);
     let included: BTreeSet<PathBuf> = all.flat_map(|unit| unit.includes.clone()).collect();
 
-    let generated = generated_names(read.iter().flat_map(|(unit, _)| unit), loader);
+    found.generated_names = generated_names(read.iter().flat_map(|(unit, _)| unit), loader);
 
     let mut runnable: Vec<(&PathBuf, Unit, PathBuf)> = Vec::new();
     let mut endings = BTreeSet::new();
-    for (file, (unit, seen)) in files.into_iter().zip(read) {
+    let mut dependencies = BTreeMap::new();
+    for (file, (unit, accessed)) in files.into_iter().zip(read) {
         let Some(unit) = unit else {
-            survey.leave_out(
+            found.leave_out(
                 UncheckedKind::InternalError,
                 file,
                 "tfguard itself failed on it",
@@ -63,29 +67,37 @@ pub fn add(
         if included.contains(file) || is_only_settings(&unit, world) {
             continue;
         }
-        survey.unit_reads.insert(file.clone(), seen);
-        claim_files(survey, &unit, world);
+        let reads = Dependencies {
+            files: Arc::new(accessed.files),
+            ..Dependencies::default()
+        };
+        dependencies.insert(file, reads.clone());
+        claim_files(found, &unit, world);
         if adds_declarations(&unit, world) {
             endings.extend(possible_modules(&unit).iter().cloned());
         }
         match module_of(file, &unit, world) {
             Ok(module) => runnable.push((file, unit, module)),
-            Err(reason) => survey.leave_out(UncheckedKind::Unit, file, reason),
+            Err(reason) => {
+                found
+                    .leave_out(UncheckedKind::Unit, file, reason)
+                    .dependencies = reads
+            }
         }
     }
-    for id in survey.modules.ids() {
-        let folder = &survey.modules[id].folder;
+    for id in inventory.modules.ids() {
+        let folder = &inventory.modules[id].folder;
         if tails(folder).any(|tail| endings.contains(tail)) {
-            survey.completed.insert(folder.clone());
+            found.completed.insert(folder.clone());
         }
     }
 
     let modules: BTreeSet<ModuleId> = (runnable.iter())
-        .filter_map(|(_, _, module)| survey.modules.at(module))
+        .filter_map(|(_, _, module)| inventory.modules.at(module))
         .collect();
     let variables = modules
         .iter()
-        .map(|&id| &survey.modules[id].config.variables);
+        .map(|&id| &inventory.modules[id].config.variables);
     let declared_by_any: Names = Arc::new(
         variables
             .flat_map(|all| all.names())
@@ -95,31 +107,41 @@ pub fn add(
     let mut forgotten = forgotten(&runnable, loader, flavor);
     for (file, unit, module) in runnable {
         if let Some(reason) = unread_inputs(&unit, &module, world) {
-            survey.leave_out(UncheckedKind::Unit, file, reason);
+            found
+                .leave_out(UncheckedKind::Unit, file, reason)
+                .dependencies = dependencies[file].clone();
         }
-        let kind = RunKind::Unit {
+        let runner = UnitRunner {
             file: file.clone(),
             declared_by_any: declared_by_any.clone(),
         };
-        let mut run = Run::new(module.clone(), kind, "a Terragrunt unit");
+        let mut run = Run::new(module.clone(), runner.clone(), "a Terragrunt unit");
         run.files = variable_files(&unit, &module, world);
         run.files.retain(|file| world.is_file(file));
-        run.caveats.may_declare_more = unit.may_declare_more();
-        run.caveats.unit_file = Some(file.clone());
-        run.caveats.forgotten = forgotten.remove(file);
+        run.defined_in = Some(file.clone());
+        run.dependencies = dependencies[file].clone();
+        // The files in the unit's folder are copied to its code.
+        run.dependencies.folders.push(unit.folder.clone());
+        run.adjust_with(HiddenDeclarations {
+            may_be_any: unit.may_declare_more(),
+            ..HiddenDeclarations::default()
+        });
+        run.adjust_with(runner);
+        if let Some(forgotten) = forgotten.remove(file) {
+            run.adjust_with(forgotten);
+        }
         if matches!(unit.code, Code::LocalOrPublished(_)) {
-            run.caveats.doubt = Some(ONLY_SOMETIMES_LOCAL);
+            run.certainty = Certainty::Guess(ONLY_SOMETIMES_LOCAL);
         }
         if may_change_variable_files(file, &unit, world) {
-            run.caveats.doubt = Some(
+            run.certainty = Certainty::Guess(
                 "a hook or `exclude_from_copy` may change the variable files, so this is only a warning",
             );
         }
-        survey.claimed.extend(run.files.iter().cloned());
-        survey.covered.insert(module);
-        survey.runs.push(run);
+        found.claimed.extend(run.files.iter().cloned());
+        found.covered.insert(module);
+        found.runs.push(run);
     }
-    generated
 }
 
 /// `var.NAME` and `local.NAME` for each declaration in a file that several units generate from one text.
@@ -188,16 +210,16 @@ fn possible_modules(unit: &Unit) -> &[PathBuf] {
 }
 
 /// Marks what has a meaning only as a part of this unit.
-fn claim_files(survey: &mut Survey, unit: &Unit, world: &dyn World) {
-    survey.claimed.extend(unit.variable_files.iter().cloned());
+fn claim_files(found: &mut Runs, unit: &Unit, world: &dyn World) {
+    found.claimed.extend(unit.variable_files.iter().cloned());
     for generated in &unit.generated {
         if let Contents::Copy(file) = &generated.contents {
-            survey.completed.insert(folder_of(file).to_owned());
-            survey.claimed.insert(file.clone());
+            found.completed.insert(folder_of(file).to_owned());
+            found.claimed.insert(file.clone());
         }
     }
     // The files in the unit's folder are copied to its code.
-    survey.completed.insert(unit.folder.clone());
+    found.completed.insert(unit.folder.clone());
     if !matches!(
         unit.code,
         Code::Elsewhere {
@@ -206,9 +228,9 @@ fn claim_files(survey: &mut Survey, unit: &Unit, world: &dyn World) {
         }
     ) && !unit.is_excluded
     {
-        survey.covered.insert(unit.folder.clone());
+        found.covered.insert(unit.folder.clone());
         let names = automatic_names(world, &unit.folder).into_iter();
-        survey
+        found
             .claimed
             .extend(names.map(|name| unit.folder.join(name)));
     }
@@ -307,9 +329,7 @@ fn forgotten(
     let mut all = BTreeMap::new();
     for (module, environments) in by_module {
         let module = loader.module(&loader.world().relative(module), flavor);
-        let found = forgotten_by_one(&module, &environments)
-            .into_iter()
-            .flatten();
+        let found = forgotten_by_one(&module, &environments).into_iter();
         all.extend(found.map(|forgotten| (forgotten.file.clone(), forgotten)));
     }
     all

@@ -43,7 +43,7 @@ fn rules_of(world: &dyn World, folder: &Path) -> Gitignore {
     let texts = [".git/info/exclude", ".gitignore"].map(|name| world.text(&folder.join(name)));
     let mut builder = GitignoreBuilder::new(folder);
     for line in texts.iter().flatten().flat_map(|text| text.lines()) {
-        // git passes over a pattern that it cannot read, too.
+        // git also skips a pattern that it cannot read.
         let _ = builder.add_line(None, line.trim_start_matches('\u{feff}'));
     }
     builder.build().unwrap_or_else(|_| Gitignore::empty())

@@ -1,19 +1,23 @@
-//! Which of a module's variable files are passed together.
+//! Groups a module's variable files into the sets that are passed together.
 //!
-//! Files of one folder that set different names are parts of one whole. Such a whole lies under
-//! another if its path says less, as `common.tfvars` does beside `prod.tfvars`.
+//! | Files | Sets |
+//! | --- | --- |
+//! | `dev.tfvars` and `prod.tfvars` | two, of one file each |
+//! | `prod/dns.tfvars` and `prod/network.tfvars`, which set different names | one, of both |
+//! | `common.tfvars`, `dev.tfvars` and `prod.tfvars` | two, each starting with `common.tfvars` |
+//!
+//! The files that always go together form a layer. A layer goes under another if the words in its path are a subset of
+//! the other's.
 
-use super::modules::Member;
-use super::naming;
-use super::variable_files::VariableFile;
 use crate::base::source::Text;
 use crate::base::world::paths::folder_of;
+use crate::project::discovery::{FoundModule, FoundVariableFile, naming};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// A label with more words than this is not searched for the layers under it.
 const MAX_WORDS: usize = 6;
-/// Nor are more layers of one label tried than this.
+/// At most this many layers with one label are tried.
 const MAX_LAYERS: usize = 8;
 
 /// The words that tell one environment from another.
@@ -21,7 +25,7 @@ type Label = Vec<String>;
 
 /// Files that always go together.
 struct Layer<'a> {
-    files: Vec<&'a VariableFile>,
+    files: Vec<&'a FoundVariableFile>,
     label: Label,
     names: foldhash::HashSet<&'a Text>,
     /// Its name says that others build on it, so they may set the same names again.
@@ -34,8 +38,11 @@ struct Layer<'a> {
 }
 
 /// Each set of files, in the order in which they are passed.
-pub fn of<'a>(module: &Member, files: &[&'a VariableFile]) -> Vec<Vec<&'a VariableFile>> {
-    let mut by_folder: BTreeMap<&Path, Vec<&VariableFile>> = BTreeMap::new();
+pub fn of<'a>(
+    module: &FoundModule,
+    files: &[&'a FoundVariableFile],
+) -> Vec<Vec<&'a FoundVariableFile>> {
+    let mut by_folder: BTreeMap<&Path, Vec<&FoundVariableFile>> = BTreeMap::new();
     for file in files {
         let folder = by_folder.entry(folder_of(&file.path));
         folder.or_default().push(file);
@@ -97,7 +104,7 @@ fn under(
     chosen
 }
 
-/// Each choice among a label's words, from none to all.
+/// Every subset of a label's words.
 fn parts_of(label: &Label) -> Vec<Label> {
     if label.len() > MAX_WORDS {
         return vec![Label::new(), label.clone()];
@@ -111,19 +118,19 @@ fn parts_of(label: &Label) -> Vec<Label> {
 }
 
 /// The layers in one folder.
-fn layers<'a>(module: &Member, files: &[&'a VariableFile]) -> Vec<Layer<'a>> {
+fn layers<'a>(module: &FoundModule, files: &[&'a FoundVariableFile]) -> Vec<Layer<'a>> {
     let mut setters: foldhash::HashMap<&Text, usize> = Default::default();
     for file in files.iter().filter(|file| !says_shared(file)) {
         for name in &file.names {
             *setters.entry(name).or_default() += 1;
         }
     }
-    let is_alternative = |file: &VariableFile| {
+    let is_alternative = |file: &FoundVariableFile| {
         let label = label(module, &[file.stem_words().to_vec()]);
         label.iter().any(|word| naming::is_alternative(word))
     };
     let has_alternatives = files.iter().any(|file| is_alternative(file));
-    let is_part = |file: &VariableFile| {
+    let is_part = |file: &FoundVariableFile| {
         // An empty file among environments is one more of them.
         let is_choice = is_alternative(file) || (file.names.is_empty() && has_alternatives);
         !(is_choice || says_shared(file) || stands_alone(module, file))
@@ -144,10 +151,14 @@ fn layers<'a>(module: &Member, files: &[&'a VariableFile]) -> Vec<Layer<'a>> {
     layers
 }
 
-fn layer<'a>(module: &Member, files: Vec<&'a VariableFile>, stem_tells: bool) -> Layer<'a> {
+fn layer<'a>(
+    module: &FoundModule,
+    files: Vec<&'a FoundVariableFile>,
+    uses_stem: bool,
+) -> Layer<'a> {
     let first = files[0];
     let names = own_names(module, first);
-    let names = &names[..names.len() - usize::from(!stem_tells)];
+    let names = &names[..names.len() - usize::from(!uses_stem)];
     Layer {
         label: label(module, names),
         names: files.iter().flat_map(|file| &file.names).collect(),
@@ -160,8 +171,8 @@ fn layer<'a>(module: &Member, files: Vec<&'a VariableFile>, stem_tells: bool) ->
     }
 }
 
-/// The words in these names that say neither what kind of file it is, nor for which module.
-fn label(module: &Member, names: &[Vec<String>]) -> Label {
+/// The words that identify an environment: `eu` and `prod` in `envs/shop-eu-prod.tfvars`, for the module `shop`.
+fn label(module: &FoundModule, names: &[Vec<String>]) -> Label {
     let mut label = BTreeSet::new();
     for name in names {
         let mut words = name.clone();
@@ -177,16 +188,16 @@ fn label(module: &Member, names: &[Vec<String>]) -> Label {
 }
 
 /// The names on a file's path below the folder that it has in common with the module.
-fn own_names<'a>(module: &Member, file: &'a VariableFile) -> &'a [Vec<String>] {
+fn own_names<'a>(module: &FoundModule, file: &'a FoundVariableFile) -> &'a [Vec<String>] {
     let own = file.path.iter().count() - naming::shared_depth(&file.path, &module.folder);
     &file.path_words[file.path_words.len().saturating_sub(own)..]
 }
 
-fn says_shared(file: &VariableFile) -> bool {
+fn says_shared(file: &FoundVariableFile) -> bool {
     file.stem_words().iter().any(|word| naming::is_shared(word))
 }
 
-pub fn stands_alone(module: &Member, file: &VariableFile) -> bool {
+pub fn stands_alone(module: &FoundModule, file: &FoundVariableFile) -> bool {
     let mut words = own_names(module, file).iter().flatten();
     words.any(|word| naming::is_example(word) || naming::is_for_tests(word))
 }

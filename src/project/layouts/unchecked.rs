@@ -1,14 +1,15 @@
-//! What `check` could not check, why, and what would mend that.
+//! What `check` could not check, why, and what the user can do about it.
 
-use super::Task;
+use super::Dependencies;
 use crate::analysis::redact::Finding;
 use crate::base::source::Sources;
 use crate::base::words;
-use crate::base::world::paths;
+use crate::base::world::World;
 use crate::lang::diagnostic::Code;
 use crate::plan::config::{ModuleCall, Tree, Unfollowed, is_local_source};
 use serde::Serialize;
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 /// The names are part of the interface, in the JSON report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -58,6 +59,25 @@ pub struct Unchecked {
     pub reason: String,
 }
 
+/// Something that a layout cannot check. It is reported only if the chosen paths affect it.
+pub struct LeftOut {
+    pub kind: UncheckedKind,
+    /// Absolute.
+    pub path: PathBuf,
+    pub reason: String,
+    pub dependencies: Dependencies,
+}
+
+impl LeftOut {
+    pub fn as_unchecked(&self, world: &dyn World) -> Unchecked {
+        Unchecked {
+            kind: self.kind,
+            filename: world.name_of(&self.path),
+            reason: self.reason.clone(),
+        }
+    }
+}
+
 impl Unchecked {
     /// A count of each kind, such as "2 variable files".
     pub fn counts(all: &[Unchecked]) -> Vec<String> {
@@ -71,27 +91,13 @@ impl Unchecked {
             .collect()
     }
 
-    /// What goes unchecked, and unmentioned, because the baseline hides a finding.
+    /// A file whose syntax error the baseline hides is not checked any further.
     pub fn behind_hidden(finding: &Finding) -> Option<Unchecked> {
         let at = finding.location()?;
         (finding.code == Code::SYNTAX_ERROR).then(|| Unchecked::unparsed(at.name.clone()))
     }
 
-    /// What the settings keep from a check that asks for providers.
-    pub fn forbidden_providers(task: &Task) -> Option<Unchecked> {
-        let module = task
-            .module
-            .as_ref()
-            .filter(|_| task.settings.forbids_providers)?;
-        Some(Unchecked {
-            kind: UncheckedKind::Provider,
-            filename: paths::display(module),
-            reason: "`providers = false` in `.tfguard.toml` keeps its providers from being asked"
-                .to_owned(),
-        })
-    }
-
-    pub(super) fn unparsed(filename: String) -> Unchecked {
+    pub fn unparsed(filename: String) -> Unchecked {
         Unchecked {
             kind: UncheckedKind::SyntaxError,
             filename,
@@ -101,7 +107,7 @@ impl Unchecked {
     }
 
     /// The calls in a tree whose modules are not on disk.
-    pub(super) fn calls(tree: &Tree, unfollowed: &Unfollowed, sources: &Sources) -> Vec<Unchecked> {
+    pub fn calls(tree: &Tree, unfollowed: &Unfollowed, sources: &Sources) -> Vec<Unchecked> {
         let mut calls = Vec::new();
         if !unfollowed.overridden.is_empty() {
             // The module's other runs list its calls.

@@ -1,6 +1,6 @@
 //! The modules of a repository: which call which, and which folders only hold files for others.
 
-use super::discovery::Found;
+use super::FoundFiles;
 use super::naming;
 use crate::base::flavor::Flavor;
 use crate::base::parallel;
@@ -15,9 +15,9 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ModuleId(usize);
 
-pub struct Member {
+pub struct FoundModule {
     pub folder: PathBuf,
-    /// The words of each name on its path from the top.
+    /// Its path from the top, in words: `[["stacks"], ["web", "shop"]]` for `stacks/web-shop`.
     pub path_words: Vec<Vec<String>>,
     pub config: Arc<Module>,
     /// The modules that have a link to one of its files.
@@ -30,29 +30,29 @@ pub struct Member {
 
 pub struct Modules {
     /// In the order of their folders.
-    members: Vec<Member>,
+    all: Vec<FoundModule>,
     by_folder: foldhash::HashMap<PathBuf, ModuleId>,
-    /// By the folder that is called, which may not exist.
+    /// By the folder that is called, which may not exist. One that is called through a link is listed under both paths.
     callers: foldhash::HashMap<PathBuf, Vec<ModuleId>>,
     /// The modules that have each file as a link, by the file's real path.
     pub linkers: BTreeMap<PathBuf, BTreeSet<ModuleId>>,
 }
 
 impl std::ops::Index<ModuleId> for Modules {
-    type Output = Member;
+    type Output = FoundModule;
 
-    fn index(&self, id: ModuleId) -> &Member {
-        &self.members[id.0]
+    fn index(&self, id: ModuleId) -> &FoundModule {
+        &self.all[id.0]
     }
 }
 
 impl Modules {
-    pub fn load(found: &Found, top: &Path, loader: &Loader, flavor: Flavor) -> Modules {
+    pub fn load(found: &FoundFiles, loader: &Loader, flavor: Flavor) -> Modules {
         let world = loader.world();
         let folders: Vec<PathBuf> = found.modules().into_iter().collect();
-        let members = parallel::map(&folders, "reading module", |folder| {
-            let from_top = folder.strip_prefix(top).unwrap_or(folder);
-            Member {
+        let all = parallel::map(&folders, "reading module", |folder| {
+            let from_top = folder.strip_prefix(&found.top).unwrap_or(folder);
+            FoundModule {
                 folder: folder.to_path_buf(),
                 path_words: naming::names(from_top),
                 config: loader.module(&world.relative(folder), flavor),
@@ -64,20 +64,28 @@ impl Modules {
         let ids = (0..).map(ModuleId);
         let mut modules = Modules {
             by_folder: folders.into_iter().zip(ids).collect(),
-            members,
+            all,
             callers: Default::default(),
             linkers: BTreeMap::new(),
         };
-        modules.find_callers();
+        modules.find_callers(loader, flavor);
         modules.find_links(found, world);
         for id in modules.ids() {
-            modules.members[id.0].is_fragment = modules.is_fragment(id, loader, world);
+            modules.all[id.0].is_fragment = modules.is_fragment(id, loader, world);
         }
         modules
     }
 
     pub fn ids(&self) -> impl Iterator<Item = ModuleId> + use<> {
-        (0..self.members.len()).map(ModuleId)
+        (0..self.all.len()).map(ModuleId)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &FoundModule> {
+        self.all.iter()
+    }
+
+    pub fn called_folders(&self) -> impl Iterator<Item = &Path> {
+        self.callers.keys().map(PathBuf::as_path)
     }
 
     pub fn at(&self, folder: &Path) -> Option<ModuleId> {
@@ -91,8 +99,8 @@ impl Modules {
 
     /// The modules at or below a folder.
     pub fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = ModuleId> + 'a {
-        let first = (self.members).partition_point(|member| member.folder.as_path() < folder);
-        (first..self.members.len())
+        let first = (self.all).partition_point(|module| module.folder.as_path() < folder);
+        (first..self.all.len())
             .map(ModuleId)
             .take_while(move |&id| self[id].folder.starts_with(folder))
     }
@@ -136,10 +144,10 @@ impl Modules {
             })
         };
         let direct = self
-            .members
+            .all
             .iter()
-            .filter(|member| member.config.files.iter().any(|file| calls_it(&file.bytes)));
-        let direct: Vec<&Path> = direct.map(|member| member.folder.as_path()).collect();
+            .filter(|module| module.config.files.iter().any(|file| calls_it(&file.bytes)));
+        let direct: Vec<&Path> = direct.map(|module| module.folder.as_path()).collect();
         let callers = self.all_callers(direct.iter().copied()).into_iter();
         let all = callers
             .map(|id| self[id].folder.as_path())
@@ -149,7 +157,7 @@ impl Modules {
 
     /// Whether a hidden folder, or one such as `fixtures`, holds pieces that Terragrunt or a script puts together.
     pub fn holds_snippets(&self, id: ModuleId) -> bool {
-        let Member {
+        let FoundModule {
             folder,
             config,
             is_hidden,
@@ -167,31 +175,42 @@ impl Modules {
             && problems.any(|problem| problem.code == Code::UNDECLARED_REFERENCE)
     }
 
-    fn find_callers(&mut self) {
-        for (index, member) in self.members.iter().enumerate() {
-            let sources = member.config.calls.iter();
-            let sources = sources.filter_map(|call| call.source.as_ref());
-            let callees: BTreeSet<PathBuf> = sources
-                .filter(|source| is_local_source(source))
-                .map(|source| paths::clean(&member.folder.join(source.as_str())))
-                .collect();
+    fn find_callers(&mut self, loader: &Loader, flavor: Flavor) {
+        let world = loader.world();
+        for id in self.ids() {
+            let mut callees = BTreeSet::new();
+            let mut pending = vec![(self[id].folder.clone(), self[id].config.clone())];
+            while let Some((folder, config)) = pending.pop() {
+                for written in local_callees(&folder, &config) {
+                    let real = match self.at(&written) {
+                        Some(_) => None,
+                        None => loader.real_path(&written),
+                    };
+                    // The way to a module may lead through one that is excluded or ignored.
+                    if let Some(real) = real
+                        && callees.insert(real.clone())
+                        && self.at(&real).is_none()
+                    {
+                        let config = loader.module(&world.relative(&real), flavor);
+                        pending.push((real, config));
+                    }
+                    callees.insert(written);
+                }
+            }
             for callee in callees {
-                self.callers
-                    .entry(callee)
-                    .or_default()
-                    .push(ModuleId(index));
+                self.callers.entry(callee).or_default().push(id);
             }
         }
     }
 
-    fn find_links(&mut self, found: &Found, world: &dyn World) {
+    fn find_links(&mut self, found: &FoundFiles, world: &dyn World) {
         for link in &found.links {
             let (Some(linker), Some(target)) = (self.at(folder_of(link)), world.real_path(link))
             else {
                 continue;
             };
             if let Some(owner) = self.at(folder_of(&target)).filter(|&owner| owner != linker) {
-                self.members[owner.0].linked_into.insert(linker);
+                self.all[owner.0].linked_into.insert(linker);
             }
             self.linkers.entry(target).or_default().insert(linker);
         }
@@ -199,7 +218,7 @@ impl Modules {
 
     /// A folder with linked files can still be a module of its own, as when `prod` links to `dev`.
     fn is_fragment(&self, id: ModuleId, loader: &Loader, world: &dyn World) -> bool {
-        let Member {
+        let FoundModule {
             config,
             linked_into,
             ..
@@ -223,4 +242,15 @@ impl Modules {
         let is_all_linked = config.files.iter().all(|file| is_linked(&file.name));
         needs_its_linkers || (is_all_linked && (only_declares || !has_values()))
     }
+}
+
+/// The folders that a module calls by path, as they are written.
+fn local_callees<'a>(folder: &'a Path, module: &'a Module) -> impl Iterator<Item = PathBuf> + 'a {
+    let sources = module
+        .calls
+        .iter()
+        .filter_map(|call| call.source.as_deref());
+    sources
+        .filter(|source| is_local_source(source))
+        .map(move |source| paths::clean(&folder.join(source.replace('\\', "/"))))
 }

@@ -3,7 +3,7 @@
 //! Staged content is laid over the files that differ from it, and untracked files are hidden. Ignored
 //! files stay, since a commit is meant to be used with them.
 
-use super::git::{Git, IndexEntry, Objects};
+use super::program::{Git, IndexEntry, Objects};
 use crate::base::world::{EntryKind, FolderEntry, MAX_FILE_SIZE, ReadError, World, paths};
 use std::collections::BTreeMap;
 use std::io;
@@ -16,8 +16,9 @@ pub struct Staged {
     base: Arc<dyn World>,
     git: Git,
     objects: Mutex<Option<Objects>>,
+    /// The files, links and submodules in the index.
     tracked: foldhash::HashSet<PathBuf>,
-    /// What must come from the index: every link, and each file that the working tree may have otherwise.
+    /// What must come from the index: every link, and each file that may differ in the working tree.
     layer: BTreeMap<PathBuf, Layered>,
     untracked: foldhash::HashSet<PathBuf>,
 }
@@ -38,7 +39,8 @@ impl Staged {
         untracked.extend(git.untracked()?);
         for entry in index {
             tracked.insert(entry.path.clone());
-            if entry.is_link || entry.is_unwatched || unstaged.contains(&entry.path) {
+            let may_differ = entry.is_link || entry.is_unwatched || unstaged.contains(&entry.path);
+            if may_differ && !entry.is_submodule {
                 let link_target = OnceLock::new();
                 layer.insert(entry.path.clone(), Layered { entry, link_target });
             }
@@ -53,10 +55,13 @@ impl Staged {
         })
     }
 
-    /// Whether the file that a path leads to is part of the commit.
-    pub fn is_tracked(&self, path: &Path) -> bool {
-        self.resolve(path)
-            .is_ok_and(|path| self.tracked.contains(&path))
+    /// Whether a path leads to a file that exists and is not part of the commit. A name that is not UTF-8 reaches here
+    /// garbled and leads to no file, so its findings are kept.
+    pub fn is_outside_commit(&self, path: &Path) -> bool {
+        self.resolve(path).is_ok_and(|path| {
+            let is_tracked = path.ancestors().any(|it| self.tracked.contains(it));
+            !is_tracked && self.base.has_entry(&path)
+        })
     }
 
     fn content(&self, entry: &IndexEntry) -> Result<Vec<u8>, ReadError> {

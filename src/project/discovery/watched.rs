@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// Absolute paths.
 #[derive(Default)]
-pub struct Seen {
+pub struct Accessed {
     /// Those that were read or looked for.
     pub files: foldhash::HashSet<PathBuf>,
     pub listed_folders: foldhash::HashSet<PathBuf>,
@@ -15,25 +15,25 @@ pub struct Seen {
 
 pub struct Watched {
     base: Arc<dyn World>,
-    seen: Mutex<Seen>,
+    accessed: Mutex<Accessed>,
 }
 
 impl Watched {
     pub fn new(base: Arc<dyn World>) -> Watched {
         Watched {
             base,
-            seen: Mutex::default(),
+            accessed: Mutex::default(),
         }
     }
 
-    pub fn take_seen(&self) -> Seen {
-        let mut taken = Seen::default();
-        self.note(|seen| taken = std::mem::take(seen));
+    pub fn take_accessed(&self) -> Accessed {
+        let mut taken = Accessed::default();
+        self.note(|accessed| taken = std::mem::take(accessed));
         taken
     }
 
-    fn note(&self, change: impl FnOnce(&mut Seen)) {
-        change(&mut self.seen.lock().unwrap_or_else(PoisonError::into_inner));
+    fn note(&self, change: impl FnOnce(&mut Accessed)) {
+        change(&mut self.accessed.lock().unwrap_or_else(PoisonError::into_inner));
     }
 }
 
@@ -43,20 +43,20 @@ impl World for Watched {
     }
 
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
-        self.note(|seen| {
-            seen.files.insert(self.base.absolute(path));
-            seen.files.extend(self.base.real_path(path));
+        self.note(|accessed| {
+            accessed.files.insert(self.base.absolute(path));
+            accessed.files.extend(self.base.real_path(path));
         });
         self.base.read(path)
     }
 
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {
-        self.note(|seen| _ = seen.files.insert(self.base.absolute(path)));
+        self.note(|accessed| _ = accessed.files.insert(self.base.absolute(path)));
         self.base.kind(path)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
-        self.note(|seen| _ = seen.listed_folders.insert(self.base.absolute(folder)));
+        self.note(|accessed| _ = accessed.listed_folders.insert(self.base.absolute(folder)));
         self.base.list(folder)
     }
 }

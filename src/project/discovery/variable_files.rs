@@ -3,7 +3,6 @@
 use super::naming;
 use crate::base::flavor::Flavor;
 use crate::base::source::{Sources, Text};
-
 use crate::base::world::paths::{folder_of, name_of};
 use crate::lang::expr::{Context, Evaluator};
 use crate::lang::value::{Rank, Value};
@@ -16,9 +15,9 @@ const BACKEND_OPTIONS: &str = "access_key acl address assume_role bucket conn_st
     region resource_group_name role_arn schema_name storage_account_name subscription_id tenant_id \
     use_azuread_auth use_lockfile use_oidc workspace_key_prefix workspaces";
 
-pub struct VariableFile {
+pub struct FoundVariableFile {
     pub path: PathBuf,
-    /// The words of each name on its path from the top.
+    /// Its path from the top, in words: `[["envs"], ["eu", "prod"]]` for `envs/eu-prod.tfvars`.
     pub path_words: Vec<Vec<String>>,
     pub names: Vec<Text>,
     pub obstacle: Option<Obstacle>,
@@ -46,10 +45,10 @@ impl Obstacle {
     }
 }
 
-impl VariableFile {
-    pub fn read(path: &Path, top: &Path, sources: &Sources, flavor: Flavor) -> VariableFile {
+impl FoundVariableFile {
+    pub fn read(path: &Path, top: &Path, sources: &Sources, flavor: Flavor) -> FoundVariableFile {
         let world = sources.world();
-        let mut file = VariableFile {
+        let mut file = FoundVariableFile {
             path: path.to_owned(),
             path_words: naming::names(path.strip_prefix(top).unwrap_or(path)),
             names: Vec::new(),
@@ -86,8 +85,9 @@ impl VariableFile {
 
     fn obstacle_in(&self, bytes: &[u8], parses: bool) -> Option<Obstacle> {
         let holds = |text: &str| memchr::memmem::find(bytes, text.as_bytes()).is_some();
-        let is_sealed = bytes.starts_with(b"\0GITCRYPT") || bytes.starts_with(b"$ANSIBLE_VAULT;");
-        if is_sealed || (holds("ENC[AES256_GCM,") && holds("\"sops\"")) {
+        let is_encrypted =
+            bytes.starts_with(b"\0GITCRYPT") || bytes.starts_with(b"$ANSIBLE_VAULT;");
+        if is_encrypted || (holds("ENC[AES256_GCM,") && holds("\"sops\"")) {
             return Some(Obstacle::Encrypted);
         }
         let has_placeholders = || holds("{{") || holds("${") || holds("<");
@@ -111,7 +111,7 @@ impl VariableFile {
         is_in_templates || (self.stem_words().iter()).any(|word| naming::is_example(word))
     }
 
-    /// Whether its name, such as `common.tfvars` or `global/prod.tfvars`, says that it is for many.
+    /// Whether its name says that several runs share it, as `common.tfvars` and `global/prod.tfvars` do.
     pub fn is_named_as_shared(&self) -> bool {
         let says_shared = |words: &Vec<String>| {
             let is_neutral =

@@ -1,10 +1,8 @@
 //! What a variable file's path and a module's have in common.
 
-use crate::project::repository::modules::Member;
-use crate::project::repository::naming;
-use crate::project::repository::variable_files::VariableFile;
+use crate::project::discovery::{FoundModule, FoundVariableFile, naming};
 
-/// No module is named by more words.
+/// The most words that a module's name is matched with.
 const MAX_WORDS: usize = 8;
 
 /// Each run of words in a name.
@@ -12,21 +10,21 @@ pub fn phrases(name: &[String]) -> impl Iterator<Item = &[String]> {
     (1..=name.len().min(MAX_WORDS)).flat_map(|length| name.windows(length))
 }
 
-/// How many folders, from the top, hold both.
-pub fn shared_names(file: &VariableFile, module: &Member) -> usize {
+/// How many leading folders the two paths share: one for `shop/envs/prod.tfvars` and `shop/app`.
+pub fn shared_names(file: &FoundVariableFile, module: &FoundModule) -> usize {
     let folders = &file.path_words[..file.path_words.len().saturating_sub(1)];
     let pairs = folders.iter().zip(&module.path_words);
     pairs.take_while(|(a, b)| a == b).count()
 }
 
-pub fn is_named_by_environment(module: &Member) -> bool {
+pub fn is_named_by_environment(module: &FoundModule) -> bool {
     let name = module.path_words.last().map_or(&[][..], Vec::as_slice);
     name.iter()
         .all(|word| naming::is_alternative(word) || naming::is_shared(word))
 }
 
 /// A file for `prod` is not for the module in `dev`, and tests and examples keep to their own folders.
-pub fn may_pair(file: &VariableFile, module: &Member) -> bool {
+pub fn may_pair(file: &FoundVariableFile, module: &FoundModule) -> bool {
     let shared = shared_names(file, module);
     let (of_file, of_module) = (&file.path_words[shared..], &module.path_words[shared..]);
     let is_aside = |names: &[Vec<String>]| {
@@ -42,8 +40,8 @@ pub fn may_pair(file: &VariableFile, module: &Member) -> bool {
     environments_agree && !is_aside(file_folders) && !is_aside(of_module)
 }
 
-/// How many telling words of the module's path are in the file's, below the folder that holds both.
-pub fn likeness(file: &VariableFile, module: &Member) -> usize {
+/// How many specific words of the module's path also occur in the file's, after the folders that they share.
+pub fn likeness(file: &FoundVariableFile, module: &FoundModule) -> usize {
     let shared = shared_names(file, module);
     let of_file = &file.path_words[shared..];
     let is_in_file = |name: &&Vec<String>| {

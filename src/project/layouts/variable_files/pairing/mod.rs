@@ -1,35 +1,33 @@
 //! The modules that a variable file is for, by its path and by the names that it sets.
 //!
-//! The rules are tried from the surest down. A file that none of them fits is left unchecked.
+//! The rules are tried in the order of [`Evidence`]. A file that none of them fits is left unchecked.
 
 mod by_names;
 mod paths;
 
-use super::modules::{Member, ModuleId, Modules};
-use super::naming;
-use super::variable_files::VariableFile;
 use crate::base::source::Text;
 use crate::base::words;
 use crate::base::world::paths::folder_of;
 use crate::plan::inputs::is_automatic;
+use crate::project::discovery::{FoundModule, FoundVariableFile, ModuleId, Modules, naming};
 use paths::{is_named_by_environment, likeness, may_pair, phrases, shared_names};
 use std::collections::BTreeMap;
 
-/// So many of a file's names decide where it belongs.
+/// Only this many of a file's names are compared with a module's.
 const MAX_NAMES: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evidence {
-    /// The engine loads it unasked.
+    /// The engine loads it automatically.
     Automatic,
     Inside,
     NamedAfter,
     /// It lies by declarations that the module links to.
     Linked,
     NamedAsShared,
-    /// Nothing but the names that it sets.
+    /// Only the names that it sets point at the module.
     Declared,
-    /// The same, and some of those names are strange to the module. Such a pair proves nothing.
+    /// The same, but the module does not declare some of them. Such a pair is a guess.
     MostlyDeclared,
 }
 
@@ -57,22 +55,22 @@ pub struct Pairing {
 struct Fit {
     names: usize,
     declared: usize,
-    /// Those that are declared, or nearly so.
+    /// Those that are declared, or are a typo of a declared name.
     meant: usize,
 }
 
 impl Fit {
-    fn of(file: &VariableFile, module: &Member) -> Fit {
+    fn of(file: &FoundVariableFile, module: &FoundModule) -> Fit {
         let variables = &module.config.variables;
         let names = sample(file);
-        let strangers = names.iter().filter(|name| !variables.has(name));
-        let strangers: Vec<&Text> = strangers.collect();
-        let is_slip = |name: &&&Text| words::nearest(name, variables.names()).is_some();
-        let declared = names.len() - strangers.len();
+        let undeclared = names.iter().filter(|name| !variables.has(name));
+        let undeclared: Vec<&Text> = undeclared.collect();
+        let is_typo = |name: &&&Text| words::nearest(name, variables.names()).is_some();
+        let declared = names.len() - undeclared.len();
         Fit {
             names: names.len(),
             declared,
-            meant: declared + strangers.iter().filter(is_slip).count(),
+            meant: declared + undeclared.iter().filter(is_typo).count(),
         }
     }
 
@@ -85,7 +83,7 @@ impl Fit {
     }
 }
 
-fn sample(file: &VariableFile) -> &[Text] {
+fn sample(file: &FoundVariableFile) -> &[Text] {
     &file.names[..file.names.len().min(MAX_NAMES)]
 }
 
@@ -107,8 +105,9 @@ impl<'a> Matcher<'a> {
         for id in modules.ids().filter(|&id| !modules[id].is_fragment) {
             let module = &modules[id];
             // The module in `services/shop/terraform` is called `shop`.
-            let is_telling = |name: &Vec<String>| !name.iter().all(|word| naming::is_generic(word));
-            if let Some(position) = module.path_words.iter().rposition(is_telling) {
+            let is_specific =
+                |name: &Vec<String>| !name.iter().all(|word| naming::is_generic(word));
+            if let Some(position) = module.path_words.iter().rposition(is_specific) {
                 let named = matcher.by_name.entry(&module.path_words[position]);
                 named.or_default().push((id, position));
             }
@@ -121,7 +120,7 @@ impl<'a> Matcher<'a> {
         matcher
     }
 
-    pub fn pair(&self, file: &VariableFile) -> Option<Pairing> {
+    pub fn pair(&self, file: &FoundVariableFile) -> Option<Pairing> {
         let pairing = |modules: Vec<ModuleId>, evidence| Some(Pairing { modules, evidence });
         let beside = self.modules.at(folder_of(&file.path));
         if let Some(module) = beside.filter(|&id| !self.modules[id].is_fragment)
@@ -138,7 +137,7 @@ impl<'a> Matcher<'a> {
         if file.is_example() {
             return inside.and_then(|(module, _)| pairing(vec![module], Evidence::Inside));
         }
-        let (named, is_spoken_for) = self.named_after(file);
+        let (named, names_a_root) = self.named_after(file);
         let fits_better = |(_, fit): &(ModuleId, Fit)| {
             inside.is_none_or(|(_, inside_fit)| fit.declared > inside_fit.declared)
         };
@@ -149,19 +148,19 @@ impl<'a> Matcher<'a> {
         if let Some((module, _)) = inside {
             return pairing(vec![module], Evidence::Inside);
         }
-        if is_spoken_for || file.names.is_empty() {
+        if names_a_root || file.names.is_empty() {
             return None;
         }
         self.linked(file).or_else(|| self.by_names(file))
     }
 
-    fn fits(&self, file: &VariableFile, fit: Fit) -> bool {
-        // A backend's options have names that modules like too.
+    fn fits(&self, file: &FoundVariableFile, fit: Fit) -> bool {
+        // A backend's options, such as `region` and `bucket`, are common names for variables too.
         fit.is_enough() && (fit.declared == fit.names || !file.configures_a_backend())
     }
 
     /// The nearest module at or above the file that fits it. In the file's own folder, one name is enough.
-    fn inside(&self, file: &VariableFile) -> Option<(ModuleId, Fit)> {
+    fn inside(&self, file: &FoundVariableFile) -> Option<(ModuleId, Fit)> {
         let folder = folder_of(&file.path);
         self.modules.around(folder).find_map(|id| {
             let module = &self.modules[id];
@@ -175,13 +174,13 @@ impl<'a> Matcher<'a> {
         })
     }
 
-    /// The modules that the file's path names best and that fit it. Also whether it plainly names any,
-    /// fitting or not.
-    fn named_after(&self, file: &VariableFile) -> (Vec<(ModuleId, Fit)>, bool) {
+    /// The modules that the file's path names best and that fit it. The flag tells whether the path clearly names a root
+    /// module, even one that does not fit.
+    fn named_after(&self, file: &FoundVariableFile) -> (Vec<(ModuleId, Fit)>, bool) {
         let mut scores: BTreeMap<ModuleId, (usize, bool)> = BTreeMap::new();
         let names = file.path_words.iter().enumerate().rev();
         for ((position, name), path) in names.zip(file.path.ancestors()) {
-            // A folder with modules of its own is named for those.
+            // If a folder has modules of its own, its name refers to those.
             if self.modules.below(path).next().is_some() {
                 break;
             }
@@ -198,7 +197,7 @@ impl<'a> Matcher<'a> {
                 let is_exact = name.iter().all(is_neutral);
                 for &(id, own_position) in self.by_name.get(phrase).into_iter().flatten() {
                     let module = &self.modules[id];
-                    // A folder that holds both names neither.
+                    // In `shop/envs/prod.tfvars`, `shop` does not point at `shop/terraform`: it holds the module too.
                     let shared = shared_names(file, module);
                     if own_position >= shared && may_pair(file, module) {
                         let score = scores.entry(id).or_insert((likeness(file, module), false));
@@ -216,7 +215,7 @@ impl<'a> Matcher<'a> {
             ((is_plain, rank(id, score)), (id, is_exact, is_plain))
         });
         let best = with_highest_key(ranked);
-        let is_spoken_for = best
+        let names_a_root = best
             .iter()
             .any(|&(id, _, is_plain)| is_plain && !self.modules.is_called(id));
         let fitting = best.into_iter().filter_map(|(id, is_exact, _)| {
@@ -225,11 +224,11 @@ impl<'a> Matcher<'a> {
             let fits = self.fits(file, fit) && (is_sure || fit.is_whole());
             fits.then_some((fit.declared, (id, fit)))
         });
-        (with_highest_key(fitting), is_spoken_for)
+        (with_highest_key(fitting), names_a_root)
     }
 
     /// The modules that link to the declarations at or above the file.
-    fn linked(&self, file: &VariableFile) -> Option<Pairing> {
+    fn linked(&self, file: &FoundVariableFile) -> Option<Pairing> {
         let mut around = self.modules.around(folder_of(&file.path));
         let fragment = around.find(|&id| self.modules[id].is_fragment)?;
         let fragment = &self.modules[fragment];

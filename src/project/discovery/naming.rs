@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-/// Words for a kind of folder or file, which tell nothing about one in particular.
+/// Words that name a kind of folder or file, and so do not identify a module or an environment.
 const GENERIC: &str = "component components conf config configs configuration configurations \
     deploy deployment deployments env environment environments envs iac infra infrastructure input inputs \
     json live main module modules opentofu parameters params root settings src stack stacks terraform \

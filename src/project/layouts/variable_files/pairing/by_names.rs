@@ -4,9 +4,7 @@ use super::paths::{likeness, may_pair};
 use super::{Evidence, Fit, Matcher, Pairing, sample, with_highest_key};
 use crate::base::source::Text;
 use crate::base::world::paths::folder_of;
-use crate::project::repository::modules::ModuleId;
-use crate::project::repository::naming;
-use crate::project::repository::variable_files::VariableFile;
+use crate::project::discovery::{FoundVariableFile, ModuleId, naming};
 use std::collections::BTreeSet;
 
 const MAX_NEIGHBOURS: usize = 32;
@@ -15,7 +13,7 @@ impl Matcher<'_> {
     /// Of several modules, those whose paths have most in common with the file's.
     pub(super) fn most_alike(
         &self,
-        file: &VariableFile,
+        file: &FoundVariableFile,
         modules: impl Iterator<Item = ModuleId>,
     ) -> Vec<ModuleId> {
         let modules: Vec<ModuleId> = modules.collect();
@@ -32,7 +30,7 @@ impl Matcher<'_> {
     }
 
     /// The nearest root modules that between them declare what the file sets.
-    pub(super) fn by_names(&self, file: &VariableFile) -> Option<Pairing> {
+    pub(super) fn by_names(&self, file: &FoundVariableFile) -> Option<Pairing> {
         let candidates = self.candidates(file);
         for folder in folder_of(&file.path).ancestors() {
             let near = candidates.iter().copied().filter(|&id| {
@@ -46,7 +44,7 @@ impl Matcher<'_> {
             if let Some(pairing) = self.cover(file, &near, is_only_root) {
                 return Some(pairing);
             }
-            // What lies in one module is not for its neighbours.
+            // A file inside one module is not for that module's neighbours.
             let own = self.modules.at(folder);
             if own.is_some_and(|id| !self.modules[id].is_fragment) {
                 break;
@@ -56,7 +54,7 @@ impl Matcher<'_> {
     }
 
     /// The root modules that declare some of the file's names, if that can be enough.
-    fn candidates(&self, file: &VariableFile) -> BTreeSet<ModuleId> {
+    fn candidates(&self, file: &FoundVariableFile) -> BTreeSet<ModuleId> {
         let names = sample(file);
         let declarers = names
             .iter()
@@ -82,7 +80,12 @@ impl Matcher<'_> {
             .collect()
     }
 
-    fn cover(&self, file: &VariableFile, near: &[ModuleId], is_only_root: bool) -> Option<Pairing> {
+    fn cover(
+        &self,
+        file: &FoundVariableFile,
+        near: &[ModuleId],
+        is_only_root: bool,
+    ) -> Option<Pairing> {
         let names = sample(file);
         let declared_by = |id: ModuleId| {
             let variables = &self.modules[id].config.variables;

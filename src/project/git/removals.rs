@@ -1,7 +1,6 @@
 //! A world that knows which files a change deletes.
 
 use crate::base::world::World;
-
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 

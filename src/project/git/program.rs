@@ -15,6 +15,7 @@ pub struct IndexEntry {
     pub path: PathBuf,
     pub object: String,
     pub is_link: bool,
+    pub is_submodule: bool,
     /// git does not compare it with the working tree: it is `skip-worktree`, `assume-unchanged`, or
     /// outside a sparse checkout.
     pub is_unwatched: bool,
@@ -44,9 +45,9 @@ impl Git {
         let output = self.command(arguments).output();
         let output = output.context("`git` cannot be run")?;
         if !output.status.success() {
-            let complaint = String::from_utf8_lossy(&output.stderr);
-            let complaint = complaint.lines().next().unwrap_or_default();
-            bail!("`git {}` failed: {complaint}", arguments[0]);
+            let message = String::from_utf8_lossy(&output.stderr);
+            let message = message.lines().next().unwrap_or_default();
+            bail!("`git {}` failed: {message}", arguments[0]);
         }
         Ok(output.stdout)
     }
@@ -92,7 +93,7 @@ impl Git {
         ])
     }
 
-    /// The tracked files that the working tree has otherwise than the index, or lacks.
+    /// The tracked files that differ between the index and the working tree.
     pub fn unstaged(&self) -> anyhow::Result<Vec<PathBuf>> {
         self.paths(&["diff-files", "-z", "--name-only", "--ignore-submodules"])
     }
@@ -100,28 +101,39 @@ impl Git {
     /// The files that `git add -N` has announced. The index has them as empty, and a commit leaves them out.
     pub fn announced(&self) -> anyhow::Result<Vec<PathBuf>> {
         let staged: foldhash::HashSet<PathBuf> = self.staged()?.into_iter().collect();
-        let mut paths = self.paths(&[
-            "diff",
-            "-z",
-            "--cached",
-            "--name-only",
-            "--no-renames",
-            "--ita-visible-in-index",
-        ])?;
+        let mut paths = self.diff(&["--cached", "--ita-visible-in-index"])?;
         paths.retain(|path| !staged.contains(path));
         Ok(paths)
     }
 
-    /// What the next commit changes. A renamed file is there under both names.
+    /// The paths that differ. A renamed file is listed under both names, and no setting hides a submodule.
+    fn diff(&self, arguments: &[&str]) -> anyhow::Result<Vec<PathBuf>> {
+        let diff = [
+            "diff",
+            "-z",
+            "--name-only",
+            "--no-renames",
+            "--ignore-submodules=none",
+        ];
+        self.paths(&[&diff, arguments, &["--"]].concat())
+    }
+
+    /// What a range of commits changes. Like pre-commit, this starts at the merge base if there is one.
+    pub fn changed_between(&self, from: &str, to: &str) -> anyhow::Result<Vec<PathBuf>> {
+        let of_range = |dots: &str| self.diff(&["--end-of-options", &format!("{from}{dots}{to}")]);
+        of_range("...").or_else(|_| of_range(".."))
+    }
+
+    /// What the next commit changes.
     pub fn staged(&self) -> anyhow::Result<Vec<PathBuf>> {
-        self.paths(&["diff", "-z", "--cached", "--name-only", "--no-renames"])
+        self.diff(&["--cached"])
     }
 
     /// What has changed since the merge base with a revision, whether it is committed or not.
     pub fn changed_since(&self, revision: &str) -> anyhow::Result<Vec<PathBuf>> {
         const FETCH: &str =
             "in CI, fetch it with its history, as `fetch-depth: 0` or `GIT_DEPTH: 0` does";
-        // This tells a git that cannot work here from a revision that it does not know.
+        // If git cannot work here at all, say that, and not that the revision is unknown.
         self.line(&["rev-parse", "--git-dir"])?;
         let commit = format!("{revision}^{{commit}}");
         let commit = self
@@ -130,13 +142,12 @@ impl Git {
         let base = self
             .line(&["merge-base", &commit, "HEAD"])
             .map_err(|_| anyhow!("`{revision}` has no merge base with `HEAD`; {FETCH}"))?;
-        let mut changed =
-            self.paths(&["diff", "-z", "--name-only", "--no-renames", &base, "--"])?;
+        let mut changed = self.diff(&[&base])?;
         changed.extend(self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?);
         Ok(changed)
     }
 
-    /// The files and links in the index.
+    /// The files, links and submodules in the index.
     pub fn index(&self) -> anyhow::Result<Vec<IndexEntry>> {
         let output = self.output(&["ls-files", "-z", "--stage", "-v"])?;
         let entry = |record: &[u8]| {
@@ -144,11 +155,12 @@ impl Git {
             let tab = memchr::memchr(b'\t', record)?;
             let mut fields = str::from_utf8(&record[..tab]).ok()?.split(' ');
             let tag = fields.next()?;
-            let mode = fields.next().filter(|mode| *mode != "160000")?;
+            let mode = fields.next()?;
             Some(IndexEntry {
                 path: self.path(&record[tab + 1..]),
                 object: fields.next()?.to_owned(),
                 is_link: mode == "120000",
+                is_submodule: mode == "160000",
                 is_unwatched: matches!(tag, "S" | "s" | "h"),
             })
         };
@@ -174,8 +186,8 @@ fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
 pub struct Objects(Child);
 
 impl Objects {
-    /// The content of a blob, or `None` if it has more than `most` bytes.
-    pub fn read(&mut self, object: &str, most: usize) -> io::Result<Option<Vec<u8>>> {
+    /// The content of a blob, or `None` if it has more than `max_size` bytes.
+    pub fn read(&mut self, object: &str, max_size: usize) -> io::Result<Option<Vec<u8>>> {
         let (Some(requests), Some(answers)) = (&mut self.0.stdin, &mut self.0.stdout) else {
             return Err(io::ErrorKind::BrokenPipe.into());
         };
@@ -188,7 +200,7 @@ impl Objects {
         let size: usize = (size.and_then(|size| size.parse().ok()))
             .ok_or_else(|| io::Error::other("git does not have its staged content"))?;
         let mut with_newline = answer.take(size as u64 + 1);
-        if size > most {
+        if size > max_size {
             io::copy(&mut with_newline, &mut io::sink())?;
             return Ok(None);
         }

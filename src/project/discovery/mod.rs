@@ -1,0 +1,105 @@
+//! Takes stock of a repository: its modules, variable files, test files and Terragrunt files.
+//!
+//! ```text
+//! app/main.tf              a root module, which calls ../modules/net
+//! app/envs/prod.tfvars     a variable file that sets `size` and `zones`
+//! modules/net/main.tf      a module that is called
+//! ```
+//!
+//! Nothing here decides which files are run together. That is the job of [`super::layouts`].
+
+mod files;
+mod modules;
+pub mod naming;
+mod variable_files;
+mod watched;
+
+pub use files::{FileRole, FoundFiles, automatic_names};
+pub use modules::{FoundModule, ModuleId, Modules};
+pub use variable_files::FoundVariableFile;
+pub use watched::{Accessed, Watched};
+
+use crate::base::flavor::Flavor;
+use crate::base::parallel;
+use crate::base::world::World;
+use crate::base::world::paths::folder_of;
+use crate::plan::config::Loader;
+use crate::preflight::chosen_flavor;
+use crate::preflight::settings::SettingsCache;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// How much of a repository counts.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Breadth {
+    /// What the repository is meant to run. `check` looks at this.
+    #[default]
+    Likely,
+    /// All that an engine could be given: also hidden, ignored and excluded files, what links to folders lead to, and
+    /// doubtful pairs of a variable file and a module. An edit must be safe for all of this.
+    Possible,
+}
+
+/// What a repository holds. All paths are absolute.
+pub struct Inventory<'a> {
+    pub loader: &'a Loader,
+    pub breadth: Breadth,
+    /// The engine whose rules decide which files make up a module.
+    pub flavor: Flavor,
+    pub settings: SettingsCache,
+    pub files: FoundFiles,
+    pub modules: Modules,
+    /// In the order of their paths.
+    pub variable_files: Vec<FoundVariableFile>,
+    /// For each file that variable files link to, those links.
+    pub variable_file_links: BTreeMap<PathBuf, Vec<PathBuf>>,
+}
+
+impl<'a> Inventory<'a> {
+    /// Looks through the repository around the working folder, and through any named path outside it.
+    pub fn of(loader: &'a Loader, named: &[PathBuf], breadth: Breadth) -> Inventory<'a> {
+        let world = loader.world();
+        let mut files = FoundFiles::around(named, breadth, world);
+        let settings = SettingsCache::default();
+        files.retain(|path| {
+            let own = settings.of(world, folder_of(path));
+            breadth == Breadth::Possible || !own.is_ok_and(|own| own.excludes(path))
+        });
+        let here = settings.of(world, Path::new("")).unwrap_or_default();
+        let flavor = chosen_flavor(world, &here).unwrap_or(Flavor::OpenTofu);
+        if !files.units.is_empty() {
+            loader.expect_variants();
+        }
+        let paths: Vec<&PathBuf> = files.variable_files.iter().collect();
+        let variable_files = parallel::map(&paths, "reading variable file", |path| {
+            FoundVariableFile::read(path, &files.top, &loader.sources, flavor)
+        });
+        let mut variable_file_links: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
+        for file in &variable_files {
+            if let Some(target) = &file.link_target {
+                let links = variable_file_links.entry(target.clone()).or_default();
+                links.push(file.path.clone());
+            }
+        }
+        Inventory {
+            loader,
+            breadth,
+            flavor,
+            settings,
+            modules: Modules::load(&files, loader, flavor),
+            files,
+            variable_files,
+            variable_file_links,
+        }
+    }
+
+    pub fn world(&self) -> &'a dyn World {
+        self.loader.world()
+    }
+
+    pub fn variable_file(&self, path: &Path) -> Option<&FoundVariableFile> {
+        let files = &self.variable_files;
+        let position = files.binary_search_by(|file| file.path.as_path().cmp(path));
+        Some(&files[position.ok()?])
+    }
+}

@@ -1,0 +1,11 @@
+//! What git knows: which files changed, what the next commit holds, and what is ignored.
+
+mod changes;
+mod ignored;
+mod program;
+mod removals;
+mod staged;
+
+pub use changes::Changes;
+pub use ignored::Ignored;
+pub use program::Git;

@@ -1,0 +1,165 @@
+//! How a run becomes the job that checks it.
+
+use super::{Names, Run};
+use crate::analysis::redact::Finding;
+use crate::base::flavor::Flavor;
+use crate::base::world::World;
+use crate::plan::config::Loader;
+use crate::plan::inputs::{self, AutomaticFiles, Flag, Request, ValueSource};
+use crate::preflight::settings::Settings;
+use crate::preflight::{InputCompleteness, Job, unexcluded_files};
+use crate::project::discovery::{Breadth, Inventory, automatic_names};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Whatever starts the engine for a run: a pipeline that calls `plan`, Terragrunt, or the `test` command.
+pub trait Runner: Send + Sync {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob;
+
+    /// A loader that shows the module as the engine will see it, if the runner changes its files first.
+    fn working_copy(&self, _loader: &Loader, _job: &Job) -> Option<Loader> {
+        None
+    }
+
+    /// What makes the runner stop before it starts the engine. If there is anything, the job is not checked.
+    fn own_findings(&self, _loader: &Loader, _settings: &Settings) -> Vec<Finding> {
+        Vec::new()
+    }
+}
+
+/// What a [`Runner`] makes of a run.
+pub struct RunJob {
+    pub job: Job,
+    /// The absolute paths of the files that give it values, from the weakest to the strongest.
+    pub inputs: Vec<PathBuf>,
+    /// The only engine that can perform the run, whatever the settings choose.
+    pub flavor: Option<Flavor>,
+    /// The name of a test's `run` block.
+    pub test_run: Option<String>,
+    /// A job for each variable file alone, if the files may not be meant for each other.
+    pub alternatives: Vec<Job>,
+}
+
+impl RunJob {
+    pub fn new(job: Job, inputs: Vec<PathBuf>) -> RunJob {
+        RunJob {
+            job,
+            inputs,
+            flavor: None,
+            test_run: None,
+            alternatives: Vec::new(),
+        }
+    }
+}
+
+/// The steps that runners share. It lists each module's folder once for all of its runs.
+pub struct JobBuilder<'a> {
+    pub world: &'a dyn World,
+    /// Tells which variable files are encrypted or are templates. Without it, all are read.
+    inventory: Option<&'a Inventory<'a>>,
+    listings: foldhash::HashMap<PathBuf, Vec<String>>,
+}
+
+impl<'a> JobBuilder<'a> {
+    pub fn new(world: &'a dyn World, inventory: Option<&'a Inventory<'a>>) -> Self {
+        JobBuilder {
+            world,
+            inventory,
+            listings: Default::default(),
+        }
+    }
+
+    fn reads_excluded_files(&self) -> bool {
+        self.inventory
+            .is_some_and(|it| it.breadth == Breadth::Possible)
+    }
+
+    /// A `-var-file` for each of the run's files.
+    pub fn file_flags(&self, run: &Run) -> Vec<Flag> {
+        let as_flag =
+            |file: &PathBuf| Flag::File(inputs::as_argument(self.world, file, &run.module));
+        run.files.iter().map(as_flag).collect()
+    }
+
+    /// A folder's automatic files as a source of values, and the paths of those that it will read.
+    pub fn automatic_files(
+        &mut self,
+        folder: &Path,
+        settings: &Settings,
+    ) -> (AutomaticFiles, Vec<PathBuf>) {
+        let reads_excluded = self.reads_excluded_files();
+        let listing = self.listings.entry(folder.to_owned());
+        let names = listing.or_insert_with(|| automatic_names(self.world, folder));
+        let mut files = AutomaticFiles {
+            excluded: Vec::new(),
+            listed: Some(names.clone()),
+        };
+        let mut read = Vec::new();
+        for name in names.iter() {
+            let path = folder.join(name);
+            let found = self.inventory.and_then(|all| all.variable_file(&path));
+            if (settings.excludes(&path) && !reads_excluded)
+                || found.is_some_and(|file| file.obstacle.is_some())
+            {
+                files.excluded.push(name.clone());
+            } else {
+                read.push(path);
+            }
+        }
+        (files, read)
+    }
+
+    /// `plan` with the run's files and then `flags`, on this machine. Only the variables in `elsewhere` may be unset.
+    pub fn complete(
+        &mut self,
+        run: &Run,
+        flags: &[Flag],
+        elsewhere: Vec<String>,
+        settings: &Arc<Settings>,
+    ) -> RunJob {
+        let folder = self.world.relative(&run.module);
+        let flags = [&self.file_flags(run), flags].concat();
+        // An automatic file that is a link to nothing is an error here, as it is for the engine.
+        let files = if self.reads_excluded_files() {
+            self.automatic_files(&run.module, settings).0
+        } else {
+            unexcluded_files(self.world, &folder, settings)
+        };
+        let completeness = InputCompleteness::Complete { elsewhere };
+        let job = Job::of_plan(
+            self.world,
+            &folder,
+            &flags,
+            files,
+            completeness,
+            settings.clone(),
+        );
+        let (_, mut inputs) = self.automatic_files(&run.module, settings);
+        inputs.extend_from_slice(&run.files);
+        RunJob::new(job, inputs)
+    }
+
+    /// A job to which a pipeline may add more inputs. It takes nothing from this machine but installed modules that are
+    /// pinned, so that every machine gives the same answer.
+    pub fn partial(
+        &self,
+        run: &Run,
+        sources: Vec<Arc<dyn ValueSource>>,
+        settings: &Arc<Settings>,
+    ) -> Job {
+        let folder = self.world.relative(&run.module);
+        let completeness = InputCompleteness::Partial {
+            set_by_other_files: Names::default(),
+            is_library: false,
+        };
+        let data_folder = folder.join(".terraform");
+        let mut job = Job::of_request(Request { folder, sources }, completeness, settings.clone());
+        job.data_folder = Some(data_folder);
+        job.unfollowed.unpinned = true;
+        job
+    }
+}
+
+pub fn as_source(flag: &Flag) -> Arc<dyn ValueSource> {
+    Arc::new(flag.clone())
+}

@@ -1,0 +1,81 @@
+//! The runs that `[[target]]` sections in `.tfguard.toml` state.
+//!
+//! ```toml
+//! [[target]]
+//! module    = "stacks/*"
+//! var_files = ["{module}/envs/{env}.tfvars"]
+//! ```
+//!
+//! This gives one run, with complete inputs, for each module in `stacks` and each file in its `envs`.
+
+use super::{JobBuilder, Layout, Run, RunJob, Runner, Runs, UncheckedKind};
+use crate::preflight::settings::{Settings, Target};
+use crate::project::discovery::Inventory;
+use std::path::Path;
+use std::sync::Arc;
+
+pub struct Targets;
+
+impl Layout for Targets {
+    fn add_runs(&self, inventory: &Inventory<'_>, found: &mut Runs) {
+        let modules = inventory
+            .modules
+            .iter()
+            .filter(|module| !module.is_fragment);
+        let folders: Vec<&Path> = modules.map(|module| module.folder.as_path()).collect();
+        let mut skipped = Vec::new();
+        for settings in inventory.settings.all() {
+            for pattern in &settings.targets {
+                match pattern.expand(&folders, inventory.world()) {
+                    Ok(expansion) => {
+                        skipped.extend(expansion.skipped);
+                        for target in expansion.targets {
+                            add_run(target, found);
+                        }
+                    }
+                    Err(error) => found.broken_settings.push((settings.folder.clone(), error)),
+                }
+            }
+        }
+        for (module, file) in &skipped {
+            list_if_never_tried(module, file, inventory, found);
+        }
+    }
+}
+
+fn add_run(target: Target, found: &mut Runs) {
+    found.covered.insert(target.module.clone());
+    found.claimed.extend(target.var_files.iter().cloned());
+    found.runs.push(Run {
+        files: target.var_files.clone(),
+        workspace: target.workspace.clone(),
+        ..Run::new(target.module.clone(), target, "a `[[target]]` says so")
+    });
+}
+
+impl Runner for Target {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+        builder.complete(run, &[], self.elsewhere.clone(), settings)
+    }
+}
+
+/// A target skips a module for which `{env}` has no value. Its shared files, such as `common.tfvars`, are paired with
+/// nothing else, so no run tries them on that module.
+fn list_if_never_tried(module: &Path, path: &Path, inventory: &Inventory<'_>, found: &mut Runs) {
+    let modules = &inventory.modules;
+    let (Some(id), Some(file)) = (modules.at(module), inventory.variable_file(path)) else {
+        return;
+    };
+    let variables = &modules[id].config.variables;
+    if found.claimed.contains(path)
+        && !found.covered.contains(module)
+        && !modules.is_called(id)
+        && file.names.iter().any(|name| variables.has(name))
+    {
+        let module = inventory.world().name_of(module);
+        let reason = format!(
+            "its `[[target]]` finds no `{{env}}` for `{module}`, so it is not tried there; add that module's file, or give it a `[[target]]` of its own"
+        );
+        found.leave_out(UncheckedKind::VariableFile, path, reason);
+    }
+}
