@@ -70,6 +70,10 @@ impl<K, V> Table<K, V> {
         self.0.iter()
     }
 
+    pub fn iter_mut(&mut self) -> std::slice::IterMut<'_, V> {
+        self.0.iter_mut()
+    }
+
     pub fn with_ids(&self) -> impl Iterator<Item = (Id<K>, &V)> + Clone {
         self.ids().zip(&self.0)
     }

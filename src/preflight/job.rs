@@ -6,7 +6,7 @@ use crate::base::source::Text;
 use crate::base::world::World;
 use crate::lang::diagnostic::Diagnostic;
 use crate::plan::config::Unfollowed;
-use crate::plan::engine::{self, Choice, Invocation, Options, PartialReach};
+use crate::plan::engine::{self, EngineChoice, Invocation, Options, PartialReach};
 use crate::plan::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
 use crate::plan::instances::Evaluation;
 use crate::preflight::settings::Settings;
@@ -164,5 +164,5 @@ pub fn unexcluded_files(world: &dyn World, module: &Path, settings: &Settings) -
 
 /// Whose rules apply. `PATH` is not consulted, so that every machine gives the same answer.
 pub fn chosen_flavor(world: &dyn World, settings: &Settings) -> Option<Flavor> {
-    Choice::new(world, None, || settings.engine).flavor(None)
+    EngineChoice::new(world, None, || settings.engine).flavor(None)
 }

@@ -10,6 +10,7 @@ mod severity;
 
 pub use containment::contained;
 pub use job::{DiagnosticAdjuster, InputCompleteness, Job, chosen_flavor, unexcluded_files};
+pub use providers::allows_providers;
 
 use crate::analysis::lints::{self, Subject};
 use crate::analysis::redact::{Finding, Secrets};
@@ -161,8 +162,8 @@ impl<'a> Prepared<'a> {
         prepared
     }
 
-    fn start_providers(&mut self, flavor: Option<Flavor>) -> Option<providers::Session> {
-        let mut providers = providers::Session::start(self, flavor)?;
+    fn start_providers(&mut self, flavor: Option<Flavor>) -> Option<providers::ProviderCheck> {
+        let mut providers = providers::ProviderCheck::start(self, flavor)?;
         let arguments = providers.sensitive_arguments(self);
         if !arguments.is_empty() {
             self.retraced = Some(SecretFlows::trace(&self.tree, &arguments));

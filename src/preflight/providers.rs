@@ -1,51 +1,58 @@
-//! Asks the installed providers about a job's resources.
+//! Asks the installed providers about a job's resources, and adds their refusals to the job's diagnostics.
+//!
+//! Every provider is started through [`ProviderCheck::start`], so that is where `TFGUARD_PROVIDERS=off` is obeyed.
 
+use super::settings::choice;
 use super::{Outcome, Prepared};
 use crate::analysis::blame::Blame;
 use crate::analysis::provider::{
-    Installation, Instance, Locked, Mistake, Pool, Progress, Selection, Unasked, Wording, may_wait,
+    CachedSensitivity, Installation, Submission, LockedProvider, RefusalKey, Pool, Progress, Selection, SkippedProvider, RefusalRenderer, may_wait,
 };
 use crate::base::flavor::Flavor;
 use crate::base::ids::Table;
 use crate::base::source::Span;
+use crate::base::world::World;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Topic, plain};
-use crate::plan::config::ResourceMode;
+use crate::plan::config::{ResourceMode, SecretFlows};
 use crate::plan::engine;
 use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
 use foldhash::{HashMap, HashSet};
 
 /// How many mistakes at one argument get a message. The rest are counted.
-const KEPT_AT_ONE_PLACE: usize = 10;
+const MAX_AT_ONE_ARGUMENT: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Switch {
+    On,
+    Off,
+}
+
+/// Reads `TFGUARD_PROVIDERS`. No provider may be started if this fails, since the user may have meant `off`.
+pub fn allows_providers(world: &dyn World) -> Result<bool, String> {
+    let Some(text) = world.variable("TFGUARD_PROVIDERS").filter(|it| !it.is_empty()) else {
+        return Ok(true);
+    };
+    let switch: Result<Switch, _> = choice("value", &text.to_string_lossy());
+    Ok(switch.map_err(|problem| format!("TFGUARD_PROVIDERS: {problem}"))? == Switch::On)
+}
 
 /// Dropping it ends every provider that was started.
-pub struct Session {
+pub struct ProviderCheck {
     selection: Selection,
     pool: Pool,
     is_flavor_known: bool,
     _progress: Progress,
 }
 
-impl Session {
+impl ProviderCheck {
     /// `None` if there is no provider to ask.
-    pub fn start(prepared: &Prepared<'_>, flavor: Option<Flavor>) -> Option<Session> {
+    pub fn start(prepared: &Prepared<'_>, flavor: Option<Flavor>) -> Option<ProviderCheck> {
         let job = prepared.job;
-        if !job.asks_providers {
+        let (world, root) = (prepared.loader.world(), &job.request.folder);
+        if !job.asks_providers || allows_providers(world) != Ok(true) {
             return None;
         }
-        let world = prepared.loader.world();
-        let root = &job.request.folder;
-        let data_folder = job.data_folder.clone();
-        let installation = Installation {
-            sources: &prepared.loader.sources,
-            root,
-            data_folder: &data_folder.unwrap_or_else(|| engine::data_folder(world, root)),
-            flavor,
-        };
-        let lock_file = installation.lock_file();
-        if lock_file.is_empty() && !job.names_unasked_providers {
-            return None;
-        }
-        let selection = Selection::new(&prepared.tree, &installation, &lock_file);
+        let selection = select(prepared, flavor);
         if selection.providers.len() == 0 && !job.names_unasked_providers {
             return None;
         }
@@ -55,7 +62,7 @@ impl Session {
             .map(|one| one.address.to_string())
             .collect();
         let progress = Progress::start(&names.join(", "));
-        Some(Session {
+        Some(ProviderCheck {
             pool: Pool::open(world, root, &selection.providers),
             selection,
             is_flavor_known: flavor.is_some(),
@@ -95,43 +102,43 @@ impl Session {
         let may_be_other_files = !self.is_flavor_known && reads_tofu_files(prepared);
 
         let blame = Blame::new(evaluation);
-        let mut told = Told::default();
+        let mut grouped = GroupedRefusals::default();
         for (id, verdict) in verdicts.with_ids() {
             let provider = &self.selection.providers[id];
             for (position, refusal) in &verdict.refusals {
                 let instance = instances[id][*position].evaluated;
-                let wording = Wording {
+                let wording = RefusalRenderer {
                     evaluation,
                     blame: &blame,
                     provider,
                     instance,
                 };
-                let mistake = refusal.mistake();
+                let key = refusal.key();
                 let doubt = match &certain {
-                    Some(certain) if !certain.contains(&mistake) => Some(Doubt::OtherInputs),
+                    Some(certain) if !certain.contains(&key) => Some(Doubt::OtherInputs),
                     _ => may_be_other_files.then_some(Doubt::OtherEngine),
                 };
-                told.add(mistake, refusal.span(), || Diagnostic {
+                grouped.add(key, refusal.span(), || Diagnostic {
                     doubt,
-                    ..wording.tell(refusal)
+                    ..wording.render(refusal)
                 });
             }
         }
-        outcome.diagnostics.extend(told.finish());
+        outcome.diagnostics.extend(grouped.finish());
 
         let failed = verdicts
             .with_ids()
-            .filter_map(|(id, verdict)| Some(self.selection.unasked(id, verdict.trouble?)));
-        let unasked = failed.chain(self.selection.left_alone.iter().cloned());
-        let is_told = |unasked: &Unasked| {
-            unasked.trouble.is_failure() || prepared.job.names_unasked_providers
+            .filter_map(|(id, verdict)| Some(self.selection.skipped_provider(id, verdict.failure?)));
+        let unasked = failed.chain(self.selection.skipped.iter().cloned());
+        let is_reported = |unasked: &SkippedProvider| {
+            unasked.failure.is_malfunction() || prepared.job.names_unasked_providers
         };
         outcome
             .diagnostics
-            .extend(unasked.filter(is_told).map(not_checked));
+            .extend(unasked.filter(is_reported).map(not_checked));
     }
 
-    fn instances<'a>(&self, evaluation: &'a Evaluation<'a>) -> Table<Locked, Vec<Instance<'a>>> {
+    fn instances<'a>(&self, evaluation: &'a Evaluation<'a>) -> Table<LockedProvider, Vec<Submission<'a>>> {
         let mut instances = self.selection.providers.map(|_| Vec::new());
         let mut waits = HashMap::default();
         for evaluated in &evaluation.events.resources {
@@ -144,7 +151,7 @@ impl Session {
                 && *waits
                     .entry((node, resource.header))
                     .or_insert_with(|| may_wait(evaluation.setup.tree, node, resource));
-            instances[provider].push(Instance {
+            instances[provider].push(Submission {
                 evaluated,
                 may_wait,
             });
@@ -154,7 +161,7 @@ impl Session {
 
     /// With partial inputs, an error stands only if it remains once defaults and placeholders are opaque. `None`
     /// if the inputs are not partial.
-    fn certain_mistakes(&mut self, prepared: &Prepared<'_>) -> Option<HashSet<Mistake>> {
+    fn certain_mistakes(&mut self, prepared: &Prepared<'_>) -> Option<HashSet<RefusalKey>> {
         let setup = Setup {
             keeps_arguments: true,
             ..prepared.setup()
@@ -165,22 +172,51 @@ impl Session {
         let evaluation = evaluate(setup, Goal::Everything, |id| prepared.may_change(id));
         let verdicts = self.pool.judge(&self.instances(&evaluation));
         let refusals = verdicts.iter().flat_map(|verdict| &verdict.refusals);
-        Some(refusals.map(|(_, refusal)| refusal.mistake()).collect())
+        Some(refusals.map(|(_, refusal)| refusal.key()).collect())
     }
 }
 
-fn not_checked(unasked: Unasked) -> Diagnostic {
-    let Unasked {
+fn select(prepared: &Prepared<'_>, flavor: Option<Flavor>) -> Selection {
+    let (job, world) = (prepared.job, prepared.loader.world());
+    let root = &job.request.folder;
+    let data_folder = job.data_folder.clone();
+    let installation = Installation {
+        sources: &prepared.loader.sources,
+        root,
+        data_folder: &data_folder.unwrap_or_else(|| engine::data_folder(world, root)),
+        flavor,
+    };
+    let lock_file = installation.lock_file();
+    if lock_file.is_empty() && !job.names_unasked_providers {
+        return Selection::default();
+    }
+    Selection::new(&prepared.tree, &installation, &lock_file)
+}
+
+impl Prepared<'_> {
+    /// Hides what cached schemas call sensitive, and starts no provider. Returns the installed providers that have
+    /// no cached schemas, for which every argument is hidden.
+    pub fn hide_by_cached_schemas(&mut self) -> Vec<String> {
+        let found = CachedSensitivity::of(&self.tree, &select(self, None), self.loader.world());
+        if !found.arguments.is_empty() {
+            self.retraced = Some(SecretFlows::trace(&self.tree, &found.arguments));
+        }
+        found.without_schemas
+    }
+}
+
+fn not_checked(unasked: SkippedProvider) -> Diagnostic {
+    let SkippedProvider {
         address,
-        trouble,
+        failure,
         used_at,
     } = unasked;
-    let summary = plain!("resources were not checked with the provider {address}: {trouble}");
-    let help = if trouble.is_failure() {
+    let summary = plain!("resources were not checked with the provider {address}: {failure}");
+    let help = if failure.is_malfunction() {
         Some("`TFGUARD_PROVIDERS=off` leaves providers to the engine")
     } else {
-        trouble
-            .is_mended_by_init()
+        failure
+            .is_fixed_by_init()
             .then_some("run `init` in this module")
     };
     Diagnostic::warning(Code::NOT_CHECKED, summary)
@@ -189,33 +225,33 @@ fn not_checked(unasked: Unasked) -> Diagnostic {
         .help_if(help)
 }
 
-/// Whether what was evaluated is not what Terraform would read.
+/// Whether some module has `.tofu` files, so that Terraform would read other code than was evaluated.
 fn reads_tofu_files(prepared: &Prepared<'_>) -> bool {
     let mut files = prepared.tree.modules().flat_map(|module| &module.files);
     files.any(|file| file.name.ends_with(".tofu") || file.name.ends_with(".tofu.json"))
 }
 
-/// Each mistake once, and of many at one argument only the first few.
+/// Keeps one diagnostic for each mistake, and only the first few mistakes at one argument.
 #[derive(Default)]
-struct Told {
-    known: HashSet<Mistake>,
+struct GroupedRefusals {
+    known: HashSet<RefusalKey>,
     /// Each message, with the number of later mistakes that were only counted.
     messages: Vec<(Diagnostic, usize)>,
     /// For each argument, the positions of its messages.
     kept_at: HashMap<Span, Vec<usize>>,
 }
 
-impl Told {
-    fn add(&mut self, mistake: Mistake, argument: Span, tell: impl FnOnce() -> Diagnostic) {
-        if !self.known.insert(mistake) {
+impl GroupedRefusals {
+    fn add(&mut self, key: RefusalKey, argument: Span, render: impl FnOnce() -> Diagnostic) {
+        if !self.known.insert(key) {
             return;
         }
         let kept = self.kept_at.entry(argument).or_default();
-        match kept.get(KEPT_AT_ONE_PLACE - 1) {
+        match kept.get(MAX_AT_ONE_ARGUMENT - 1) {
             Some(last) => self.messages[*last].1 += 1,
             None => {
                 kept.push(self.messages.len());
-                self.messages.push((tell(), 0));
+                self.messages.push((render(), 0));
             }
         }
     }
@@ -223,6 +259,6 @@ impl Told {
     fn finish(self) -> impl Iterator<Item = Diagnostic> {
         self.messages
             .into_iter()
-            .map(|(told, more)| told.and_alike(more))
+            .map(|(diagnostic, more)| diagnostic.and_alike(more))
     }
 }

@@ -3,18 +3,18 @@
 use crate::base::flavor::Flavor;
 use std::fmt;
 
-/// In lower case, as the engines compare it.
+/// Kept in lower case, because the engines ignore case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Address {
+pub struct ProviderAddress {
     /// Where none is written, each engine means its own registry.
     pub host: Option<String>,
     pub namespace: String,
     pub name: String,
 }
 
-impl Address {
+impl ProviderAddress {
     /// Reads `[[host/]namespace/]name`. The parts become folders, so anything but a plain name is refused.
-    pub fn parse(text: &str) -> Option<Address> {
+    pub fn parse(text: &str) -> Option<ProviderAddress> {
         let text = text.to_lowercase();
         let is_plain = |part: &str| {
             part.starts_with(char::is_alphanumeric)
@@ -32,15 +32,15 @@ impl Address {
             [host, namespace, name] => (Some(host.to_owned()), namespace, name),
             _ => return None,
         };
-        Some(Address {
+        Some(ProviderAddress {
             host,
             namespace: namespace.to_owned(),
             name: name.to_owned(),
         })
     }
 
-    /// Whether this address, as a module wrote it, is to this engine the one in a lock file.
-    pub fn means(&self, locked: &Address, flavor: Flavor) -> bool {
+    /// Whether this engine resolves this address, as a module wrote it, to the full address `locked`.
+    pub fn means(&self, locked: &ProviderAddress, flavor: Flavor) -> bool {
         let own_registry = match flavor {
             Flavor::OpenTofu => "registry.opentofu.org",
             Flavor::Terraform => "registry.terraform.io",
@@ -56,7 +56,7 @@ impl Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for ProviderAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.namespace, self.name)
     }
@@ -68,8 +68,8 @@ mod tests {
 
     #[test]
     fn short_addresses_mean_the_engines_own_registry() {
-        let locked = Address::parse("registry.opentofu.org/hashicorp/aws").unwrap();
-        let means = |text: &str, flavor| Address::parse(text).unwrap().means(&locked, flavor);
+        let locked = ProviderAddress::parse("registry.opentofu.org/hashicorp/aws").unwrap();
+        let means = |text: &str, flavor| ProviderAddress::parse(text).unwrap().means(&locked, flavor);
         assert!(means("aws", Flavor::OpenTofu));
         assert!(means("HashiCorp/AWS", Flavor::OpenTofu));
         assert!(means(
@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn an_address_cannot_leave_the_data_folder() {
         for text in ["../a/b", "a/../b", "/a/b", "a/b/c/d", "a\\b", ""] {
-            assert_eq!(Address::parse(text), None, "{text}");
+            assert_eq!(ProviderAddress::parse(text), None, "{text}");
         }
     }
 }

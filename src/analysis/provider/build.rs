@@ -1,17 +1,24 @@
-//! Lays an instance's arguments out by its schema, converting each as the engine would.
+//! Builds the tree of an instance's arguments from its schema, converting each value as the engine would.
 //!
-//! What the schema refuses is noted and becomes a hole, so that the provider can still judge the rest.
+//! ```hcl
+//! resource "toy_box" "b" {
+//!   size  = "3"          # the schema says number, so this becomes 3
+//!   shade = data.x.y.id  # opaque, so this becomes a hole
+//! }                      # every other attribute of the schema becomes null
+//! ```
+//!
+//! A value that the schema refuses is reported and becomes a hole too, so that the provider can still judge the rest.
 
-use super::body::{Blocks, Body};
-use super::refusal::{Place, Reason, Refusal};
+use super::body::{Blocks, BlockContent};
+use super::refusal::{ArgumentPlace, RefusalReason, Refusal};
 use super::schema::{Attribute, BlockType, Nesting, Schema};
-use super::tree::{Hole, Node, Shape, Source};
+use super::tree::{Hole, ArgumentNode, NodeShape, WrittenAs};
 use crate::base::source::Text;
 use crate::lang::value::{self, Mark, Type, Value, convert};
 use crate::plan::instances::{Argument, ResourceInstance};
 
 pub struct Built<'a> {
-    pub root: Node<'a>,
+    pub root: ArgumentNode<'a>,
     pub refusals: Vec<Refusal<'a>>,
 }
 
@@ -19,7 +26,7 @@ pub fn build<'a>(instance: &'a ResourceInstance<'a>, schema: &Schema) -> Built<'
     let mut builder = Builder {
         refusals: Vec::new(),
     };
-    let body = Body::of(&instance.arguments, instance.resource.header);
+    let body = BlockContent::of(&instance.arguments, instance.resource.header);
     Built {
         root: builder.object(&body, schema),
         refusals: builder.refusals,
@@ -31,8 +38,8 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn refuse(&mut self, body: &Body, name: &Text, source: Source<'a>, reason: Reason<'a>) {
-        let place = Place {
+    fn refuse(&mut self, body: &BlockContent, name: &Text, source: WrittenAs<'a>, reason: RefusalReason<'a>) {
+        let place = ArgumentPlace {
             name: name.clone(),
             source,
             is_element: false,
@@ -41,69 +48,69 @@ impl<'a> Builder<'a> {
         self.refusals.push(Refusal { place, reason });
     }
 
-    fn object(&mut self, body: &Body<'a>, schema: &Schema) -> Node<'a> {
+    fn object(&mut self, body: &BlockContent<'a>, schema: &Schema) -> ArgumentNode<'a> {
         // In JSON, `_` holds arguments whose names the engine would take for its own. It is too rare to follow.
-        if body.settings_named("_").next().is_some() {
-            let hole = Shape::Hole(Hole::Opaque, outline(schema));
-            return Node::new(hole, Source::Block(body.start));
+        if body.assignments_named("_").next().is_some() {
+            let hole = NodeShape::Hole(Hole::Opaque, outline(schema));
+            return ArgumentNode::new(hole, WrittenAs::Block(body.start));
         }
         let has_unsupported = self.refuse_unsupported(body, schema);
         let mut fields = Vec::with_capacity(schema.attributes.len() + schema.blocks.len());
         for attribute in &schema.attributes {
             let mut field = self.attribute(body, attribute);
-            // The name that was refused may be a slip for this one, and one mistake gets one error.
-            if has_unsupported && matches!(field.source, Source::Unwritten) {
-                field.shape = Shape::Hole(Hole::Opaque, attribute.ty.clone());
+            // The name that was refused may be a typo for this one, which must not also be reported as missing.
+            if has_unsupported && matches!(field.source, WrittenAs::Unwritten) {
+                field.shape = NodeShape::Hole(Hole::Opaque, attribute.ty.clone());
             }
             fields.push(field.named(&attribute.name));
         }
         for block_type in &schema.blocks {
             let mut blocks = body.blocks_named(&block_type.name);
-            blocks.is_opaque |= has_unsupported && matches!(blocks.source, Source::Unwritten);
+            blocks.is_opaque |= has_unsupported && matches!(blocks.source, WrittenAs::Unwritten);
             let field = self.blocks(body, blocks, block_type);
             fields.push(field.named(&block_type.name));
         }
-        Node::new(Shape::Object, Source::Block(body.start)).holding(fields)
+        ArgumentNode::new(NodeShape::Object, WrittenAs::Block(body.start)).holding(fields)
     }
 
-    fn refuse_unsupported(&mut self, body: &Body<'a>, schema: &Schema) -> bool {
+    fn refuse_unsupported(&mut self, body: &BlockContent<'a>, schema: &Schema) -> bool {
         let before = self.refusals.len();
-        let settings = body.settings.iter().map(|s| (s.name, s.name_span));
+        let assignments = body.assignments.iter().map(|s| (s.name, s.name_span));
         let blocks = body.blocks.iter().map(|b| (&b.kind.text, b.kind.span));
-        for (name, span) in settings.chain(blocks) {
+        for (name, span) in assignments.chain(blocks) {
             let is_json_comment = name == "//";
             if !is_json_comment && !schema.names().any(|known| known == name) {
                 let known = schema.names().cloned().collect();
-                let reason = Reason::Unsupported { span, known };
-                self.refuse(body, name, Source::Unwritten, reason);
+                let reason = RefusalReason::Unsupported { span, known };
+                self.refuse(body, name, WrittenAs::Unwritten, reason);
             }
         }
         self.refusals.len() > before
     }
 
-    fn attribute(&mut self, body: &Body<'a>, attribute: &Attribute) -> Node<'a> {
-        let hole = |source| Node::new(Shape::Hole(Hole::Opaque, attribute.ty.clone()), source);
+    fn attribute(&mut self, body: &BlockContent<'a>, attribute: &Attribute) -> ArgumentNode<'a> {
+        let hole = |source| ArgumentNode::new(NodeShape::Hole(Hole::Opaque, attribute.ty.clone()), source);
         if body.has_blocks(&attribute.name) {
             let blocks = body.blocks_named(&attribute.name);
             return match attribute.as_block_type() {
                 // Unlike true blocks, none of these is null and not an empty list.
                 Some(_) if blocks.is_opaque => hole(blocks.source),
-                Some(_) if blocks.bodies.is_empty() => Node::new(Shape::Null, blocks.source),
+                Some(_) if blocks.bodies.is_empty() => ArgumentNode::new(NodeShape::Null, blocks.source),
                 Some(block_type) => self.blocks(body, blocks, &block_type),
                 None => hole(blocks.source),
             };
         }
-        let Some(setting) = body.settings_named(&attribute.name).next() else {
-            return Node::new(Shape::Null, Source::Unwritten);
+        let Some(assignment) = body.assignments_named(&attribute.name).next() else {
+            return ArgumentNode::new(NodeShape::Null, WrittenAs::Unwritten);
         };
         // What is written or put together in the resource itself has not been searched for secrets yet.
-        let mut value = setting.value.clone().with_likely_secrets("");
+        let mut value = assignment.value.clone().with_likely_secrets("");
         if attribute.is_secret {
             value = value.marked(Mark::Secret);
         }
         match convert(&value, &attribute.ty) {
             Ok(converted) => spread(
-                setting.argument,
+                assignment.argument,
                 converted,
                 &attribute.ty,
                 &attribute.nested,
@@ -114,22 +121,22 @@ impl<'a> Builder<'a> {
                     if attribute.takes_secret() {
                         mismatch.value = mismatch.value.marked(Mark::Secret);
                     }
-                    let source = Source::Value(setting.argument, mismatch.value.clone());
-                    let reason = Reason::Mismatch(Box::new(mismatch));
+                    let source = WrittenAs::Value(assignment.argument, mismatch.value.clone());
+                    let reason = RefusalReason::Mismatch(Box::new(mismatch));
                     self.refuse(body, &attribute.name, source, reason);
                 }
-                hole(Source::Value(setting.argument, value))
+                hole(WrittenAs::Value(assignment.argument, value))
             }
         }
     }
 
-    fn blocks(&mut self, body: &Body<'a>, blocks: Blocks<'a>, of: &BlockType) -> Node<'a> {
+    fn blocks(&mut self, body: &BlockContent<'a>, blocks: Blocks<'a>, of: &BlockType) -> ArgumentNode<'a> {
         let hole = |source| {
             let ty = of.nesting.around(outline(&of.schema));
-            Node::new(Shape::Hole(Hole::OpaqueBlocks, ty), source)
+            ArgumentNode::new(NodeShape::Hole(Hole::OpaqueBlocks, ty), source)
         };
         // The labels that would be a map's keys are not evaluated.
-        if of.nesting == Nesting::Map && !matches!(blocks.source, Source::Unwritten) {
+        if of.nesting == Nesting::Map && !matches!(blocks.source, WrittenAs::Unwritten) {
             return hole(blocks.source);
         }
         let bodies = blocks.bodies.iter();
@@ -139,8 +146,8 @@ impl<'a> Builder<'a> {
         }
         let found = objects.len();
         let wrong_count = match of.max {
-            Some(max) if found > max => Some(Reason::TooManyBlocks { found, max }),
-            _ if found < of.min => Some(Reason::TooFewBlocks { found, min: of.min }),
+            Some(max) if found > max => Some(RefusalReason::TooManyBlocks { found, max }),
+            _ if found < of.min => Some(RefusalReason::TooFewBlocks { found, min: of.min }),
             _ => None,
         };
         if let Some(reason) = wrong_count {
@@ -149,27 +156,27 @@ impl<'a> Builder<'a> {
         }
         let shape = match of.nesting {
             Nesting::Single | Nesting::Group if found == 1 => return objects.remove(0),
-            Nesting::Single => Shape::Null,
+            Nesting::Single => NodeShape::Null,
             Nesting::Group => return empty_group(&of.schema),
-            Nesting::List => Shape::List,
-            Nesting::Set => Shape::Set,
-            Nesting::Map => Shape::Map,
+            Nesting::List => NodeShape::List,
+            Nesting::Set => NodeShape::Set,
+            Nesting::Map => NodeShape::Map,
         };
-        Node::new(shape, blocks.source).holding(objects)
+        ArgumentNode::new(shape, blocks.source).holding(objects)
     }
 }
 
-/// Spreads a converted value into nodes. `nested` describes the objects in it.
+/// Turns a converted value into nodes. `nested` describes the objects in it.
 fn spread<'a>(
     argument: &'a Argument<'a>,
     value: Value,
     ty: &Type,
     nested: &[Attribute],
-) -> Node<'a> {
+) -> ArgumentNode<'a> {
     let shape = shape_of(&value, ty);
     let mut children = Vec::new();
     match (&shape, ty) {
-        (Shape::Object, _) => {
+        (NodeShape::Object, _) => {
             for (entry, field) in value.entries().iter().zip(ty.attributes()) {
                 let described = nested.iter().find(|found| found.name == field.name);
                 let mut inner = entry.value.clone();
@@ -180,39 +187,39 @@ fn spread<'a>(
                 children.push(spread(argument, inner, &field.ty, nested).named(&entry.key));
             }
         }
-        (Shape::Map, Type::Map(element)) => {
+        (NodeShape::Map, Type::Map(element)) => {
             for entry in value.entries() {
                 let child = spread(argument, entry.value.clone(), element, nested);
                 children.push(child.named(&entry.key));
             }
         }
-        (Shape::List | Shape::Set, _) => {
+        (NodeShape::List | NodeShape::Set, _) => {
             for (item, ty) in value.items().iter().zip(ty.members().cycle()) {
                 children.push(spread(argument, item.clone(), ty, nested));
             }
         }
         _ => {}
     }
-    Node::new(shape, Source::Value(argument, value)).holding(children)
+    ArgumentNode::new(shape, WrittenAs::Value(argument, value)).holding(children)
 }
 
-fn shape_of(value: &Value, ty: &Type) -> Shape {
-    let hole = |hole| Shape::Hole(hole, ty.clone());
-    // A value of no fixed type travels whole, or not at all.
+fn shape_of(value: &Value, ty: &Type) -> NodeShape {
+    let hole = |hole| NodeShape::Hole(hole, ty.clone());
+    // A value for an attribute of type `any` cannot have holes inside it, so all of it is sent or none.
     let is_withheld = match ty {
         Type::Any => value.has_secret() || !value.is_wholly_known(),
         _ => value.mark > Mark::Plain || !value.is_known(),
     };
     match ty {
-        _ if value.is_null() => Shape::Null,
+        _ if value.is_null() => NodeShape::Null,
         _ if is_withheld && value.is_wholly_known() => hole(Hole::Secret),
         _ if is_withheld => hole(Hole::Opaque),
-        Type::Any => Shape::Dynamic(value.clone()),
-        Type::Bool | Type::Number | Type::String => Shape::Primitive(value.clone()),
-        Type::List(_) | Type::Tuple(_) => Shape::List,
-        Type::Set(_) => Shape::Set,
-        Type::Map(_) => Shape::Map,
-        Type::Object(_) => Shape::Object,
+        Type::Any => NodeShape::Dynamic(value.clone()),
+        Type::Bool | Type::Number | Type::String => NodeShape::Primitive(value.clone()),
+        Type::List(_) | Type::Tuple(_) => NodeShape::List,
+        Type::Set(_) => NodeShape::Set,
+        Type::Map(_) => NodeShape::Map,
+        Type::Object(_) => NodeShape::Object,
     }
 }
 
@@ -222,18 +229,18 @@ fn outline(schema: &Schema) -> Type {
     Type::object(schema.names().map(field))
 }
 
-fn empty_group<'a>(schema: &Schema) -> Node<'a> {
-    let unwritten = |shape| Node::new(shape, Source::Unwritten);
+fn empty_group<'a>(schema: &Schema) -> ArgumentNode<'a> {
+    let unwritten = |shape| ArgumentNode::new(shape, WrittenAs::Unwritten);
     let attributes = schema.attributes.iter();
-    let attributes = attributes.map(|attribute| unwritten(Shape::Null).named(&attribute.name));
+    let attributes = attributes.map(|attribute| unwritten(NodeShape::Null).named(&attribute.name));
     let blocks = schema.blocks.iter().map(|block| {
         let none = match block.nesting {
-            Nesting::Single => unwritten(Shape::Null),
+            Nesting::Single => unwritten(NodeShape::Null),
             Nesting::Group => empty_group(&block.schema),
-            Nesting::List | Nesting::Set => unwritten(Shape::List),
-            Nesting::Map => unwritten(Shape::Map),
+            Nesting::List | Nesting::Set => unwritten(NodeShape::List),
+            Nesting::Map => unwritten(NodeShape::Map),
         };
         none.named(&block.name)
     });
-    unwritten(Shape::Object).holding(attributes.chain(blocks).collect())
+    unwritten(NodeShape::Object).holding(attributes.chain(blocks).collect())
 }

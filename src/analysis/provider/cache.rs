@@ -4,18 +4,18 @@
 
 use super::schema::Schemas;
 use crate::base::world::World;
-use crate::base::world::machine::{CacheFolder, hex};
+use crate::base::world::machine::{CacheFolder, CacheLock, HashProgress, hex};
 use foldhash::HashSet;
 use prost::Message;
 use prost::bytes::Bytes;
 use sha2::{Digest, Sha256};
-use std::path::PathBuf;
-use std::time::Duration;
+use std::io;
+use std::time::{Duration, Instant};
 
 /// The number changes whenever the meaning of a file does.
-const FOLDER: &str = "tfguard/providers-1";
+const FOLDER: &str = "providers-1";
 const KEPT_FOR: Duration = Duration::from_secs(90 * 24 * 60 * 60);
-/// Twice the limit on instances, so that the newer half is always a whole run's worth.
+/// When a file is full, its older half is dropped. This is twice the limit on instances, so one run's always fit.
 const MAX_PASSED: usize = 500_000;
 
 pub type Fingerprint = [u8; 16];
@@ -31,45 +31,51 @@ pub fn fingerprint<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> Fingerprint
 }
 
 #[derive(Clone)]
-pub struct Cache {
+pub struct ProviderCache {
     folder: Option<CacheFolder>,
 }
 
-impl Cache {
-    pub fn of_user(world: &dyn World) -> Cache {
-        let usual = if cfg!(target_os = "macos") {
-            "Library/Caches"
-        } else {
-            ".cache"
-        };
-        let chosen = world.setting("XDG_CACHE_HOME").map(PathBuf::from);
-        // A relative path would lie in the repository, which must not say what has been verified.
-        let base = [chosen, world.home().map(|home| home.join(usual))]
-            .into_iter()
-            .flatten()
-            .find(|base| base.is_absolute());
-        Cache {
-            folder: base.map(|base| CacheFolder::at(base.join(FOLDER))),
+impl ProviderCache {
+    pub fn of_user(world: &dyn World) -> ProviderCache {
+        ProviderCache {
+            folder: CacheFolder::of_user(world, FOLDER),
         }
     }
 
     /// The hash of the package whose files had this stamp.
     pub fn hash_of(&self, stamp: &str) -> Option<String> {
-        String::from_utf8(self.read_sealed(&file_name(stamp, "hash"))?).ok()
+        String::from_utf8(self.read_checksummed(&file_name(stamp, "hash"))?).ok()
     }
 
     pub fn remember_hash(&self, stamp: &str, hash: &str) {
-        self.write_sealed(&file_name(stamp, "hash"), hash.into());
+        self.write_checksummed(&file_name(stamp, "hash"), hash.into());
+    }
+
+    /// How far a run that ran out of time got with hashing the package.
+    pub fn hash_progress(&self, stamp: &str) -> Option<HashProgress> {
+        HashProgress::from_bytes(&self.read_checksummed(&file_name(stamp, "partial"))?)
+    }
+
+    pub fn remember_hash_progress(&self, stamp: &str, progress: &HashProgress) {
+        self.write_checksummed(&file_name(stamp, "partial"), progress.to_bytes());
+    }
+
+    /// Waits until no other process is doing the slow work that `key` names. It fails only at the deadline.
+    pub fn lock(&self, key: &str, deadline: Instant) -> io::Result<CacheLock> {
+        match &self.folder {
+            Some(folder) => folder.lock(&file_name(key, "lock"), deadline),
+            None => Ok(CacheLock::default()),
+        }
     }
 
     pub fn schemas(&self, package: &str) -> Option<Schemas> {
-        let bytes = self.read_sealed(&file_name(package, "schemas"))?;
+        let bytes = self.read_checksummed(&file_name(package, "schemas"))?;
         Schemas::decode(Bytes::from(bytes)).ok()
     }
 
     pub fn remember_schemas(&self, package: &str, schemas: &Schemas) {
-        self.write_sealed(&file_name(package, "schemas"), schemas.encode_to_vec());
-        // A new provider is rare, and is when an old one falls out of use.
+        self.write_checksummed(&file_name(package, "schemas"), schemas.encode_to_vec());
+        // Old entries are removed here, because an old version falls out of use when a new one arrives.
         if let Some(folder) = &self.folder {
             folder.remove_older_than(KEPT_FOR);
         }
@@ -102,11 +108,11 @@ impl Cache {
         self.folder.as_ref()?.read(name)
     }
 
-    fn read_sealed(&self, name: &str) -> Option<Vec<u8>> {
-        unsealed(self.read(name)?)
+    fn read_checksummed(&self, name: &str) -> Option<Vec<u8>> {
+        without_checksum(self.read(name)?)
     }
 
-    fn write_sealed(&self, name: &str, mut content: Vec<u8>) {
+    fn write_checksummed(&self, name: &str, mut content: Vec<u8>) {
         if let Some(folder) = &self.folder {
             content.extend(checksum(&content));
             folder.replace(name, &content);
@@ -115,9 +121,9 @@ impl Cache {
 }
 
 /// The content of a file that ends in its own checksum.
-pub(super) fn unsealed(mut content: Vec<u8>) -> Option<Vec<u8>> {
-    let seal = content.split_off(content.len().checked_sub(4)?);
-    (!content.is_empty() && seal == checksum(&content)).then_some(content)
+pub(super) fn without_checksum(mut content: Vec<u8>) -> Option<Vec<u8>> {
+    let stored = content.split_off(content.len().checked_sub(4)?);
+    (!content.is_empty() && stored == checksum(&content)).then_some(content)
 }
 
 fn file_name(key: &str, extension: &str) -> String {

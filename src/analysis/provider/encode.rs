@@ -1,6 +1,6 @@
 //! Writes a tree of arguments as MessagePack, with something in place of each hole.
 
-use super::tree::{Hole, Node, Shape};
+use super::tree::{Hole, ArgumentNode, NodeShape};
 use crate::lang::value::{Kind, Number, Type, Value, json};
 use foldhash::HashSet;
 use rmp::encode::{self, ByteBuf};
@@ -17,8 +17,8 @@ pub enum Filling {
 
 const SAMPLE: &str = "tfguard";
 
-/// Of each set along the trail `only`, just the element on that trail is written.
-pub fn encode(root: &Node, filling: Filling, only: &[usize]) -> Vec<u8> {
+/// Each set on the path `only` is cut down to the element on that path. An empty path leaves every set whole.
+pub fn encode(root: &ArgumentNode, filling: Filling, only: &[usize]) -> Vec<u8> {
     let mut writer = Writer::new(filling);
     writer.node(root, false, only);
     writer.out.into_vec()
@@ -38,30 +38,30 @@ impl Writer {
         }
     }
 
-    fn node(&mut self, node: &Node, is_attribute: bool, only: &[usize]) {
+    fn node(&mut self, node: &ArgumentNode, is_attribute: bool, only: &[usize]) {
         let only_in = |position: usize| match only.split_first() {
             Some((first, rest)) if *first == position => rest,
             _ => &[],
         };
         match &node.shape {
-            Shape::Null => self.null(),
-            Shape::Primitive(value) => self.value(value),
-            Shape::Dynamic(value) => self.dynamic(value),
-            Shape::Hole(hole, ty) => self.hole(*hole, ty, is_attribute),
-            Shape::Set => self.set(node, only),
-            Shape::List => {
+            NodeShape::Null => self.null(),
+            NodeShape::Primitive(value) => self.value(value),
+            NodeShape::Dynamic(value) => self.dynamic(value),
+            NodeShape::Hole(hole, ty) => self.hole(*hole, ty, is_attribute),
+            NodeShape::Set => self.set(node, only),
+            NodeShape::List => {
                 self.array(node.children.len());
                 for (position, child) in node.children.iter().enumerate() {
                     self.node(child, false, only_in(position));
                 }
             }
-            Shape::Map | Shape::Object => {
+            NodeShape::Map | NodeShape::Object => {
                 self.map(node.children.len());
                 for (position, child) in node.children.iter().enumerate() {
                     self.text(&child.name);
                     self.node(
                         child,
-                        matches!(node.shape, Shape::Object),
+                        matches!(node.shape, NodeShape::Object),
                         only_in(position),
                     );
                 }
@@ -70,7 +70,7 @@ impl Writer {
     }
 
     /// Equal blocks are one element, and a provider may refuse a set that repeats one.
-    fn set(&mut self, node: &Node, only: &[usize]) {
+    fn set(&mut self, node: &ArgumentNode, only: &[usize]) {
         if let Some((position, rest)) = only.split_first() {
             self.array(1);
             return self.node(&node.children[*position], false, rest);
@@ -152,7 +152,7 @@ impl Writer {
         }
     }
 
-    /// A number may travel as text, which loses none of its digits.
+    /// A number may be sent as text, which loses none of its digits.
     fn number(&mut self, number: &Number) {
         if let Some(whole) = number.as_i64() {
             let _ = encode::write_sint(&mut self.out, whole);

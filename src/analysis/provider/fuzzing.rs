@@ -1,7 +1,7 @@
-//! The way in for the fuzz target of the cache.
+//! The entry point for the fuzz target of the cache.
 
 use super::build::build;
-use super::cache::unsealed;
+use super::cache::without_checksum;
 use super::encode::{Filling, encode};
 use super::schema::Schemas;
 use super::sensitive::sensitive_in;
@@ -11,7 +11,7 @@ use prost::Message;
 /// Reads bytes as a file of schemas, and lays the instance out by each schema in it. Hardly any input has the
 /// right checksum, so one that lacks it is read as well.
 pub fn use_cached_schemas(bytes: &[u8], instance: &ResourceInstance<'_>) {
-    let content = unsealed(bytes.to_vec()).unwrap_or_else(|| bytes.to_vec());
+    let content = without_checksum(bytes.to_vec()).unwrap_or_else(|| bytes.to_vec());
     let Ok(schemas) = Schemas::decode(&content[..]) else {
         return;
     };

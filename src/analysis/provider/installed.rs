@@ -1,35 +1,35 @@
 //! Finds the providers that `init` installed, through the lock file.
 
 use super::ProviderFailure;
-use super::address::Address;
-use super::cache::Cache;
+use super::address::ProviderAddress;
+use super::cache::ProviderCache;
 use crate::base::source::{FileKind, Sources, Text};
 use crate::base::world::World;
-use crate::base::world::machine::Package;
+use crate::base::world::machine::{HashProgress, Package};
 use crate::lang::syntax::{Block, Expr, ExprKind, parse_body};
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 /// One entry of a lock file.
 #[derive(Clone, Debug)]
-pub struct Locked {
-    pub address: Address,
+pub struct LockedProvider {
+    pub address: ProviderAddress,
     pub version: Text,
     hashes: Vec<Text>,
     /// Where `init` puts the package, or a link to it in a plugin cache or a mirror.
     folder: PathBuf,
 }
 
-/// A package whose hash is in the lock file. Nothing else can be started.
+/// A package whose hash is in the lock file. Only such a package can be started.
 pub struct VerifiedPackage {
     package: Package,
     program: PathBuf,
     pub hash: String,
 }
 
-/// The entries of a root module's lock file. One that does not parse vouches for nothing.
-pub fn read_lock_file(sources: &Sources, root: &Path, data_folder: &Path) -> Vec<Locked> {
+/// The entries of a root module's lock file. A lock file that does not parse has none.
+pub fn read_lock_file(sources: &Sources, root: &Path, data_folder: &Path) -> Vec<LockedProvider> {
     let Ok(file) = sources.open(FileKind::Configuration, &root.join(".terraform.lock.hcl")) else {
         return Vec::new();
     };
@@ -45,13 +45,13 @@ pub fn read_lock_file(sources: &Sources, root: &Path, data_folder: &Path) -> Vec
     let entries = parsed.body.blocks.iter();
     entries
         .filter(|block| block.kind.text == "provider")
-        .filter_map(|block| Locked::read(block, &packages))
+        .filter_map(|block| LockedProvider::read(block, &packages))
         .collect()
 }
 
-impl Locked {
-    fn read(block: &Block, packages: &Path) -> Option<Locked> {
-        let address = Address::parse(&block.labels.first()?.text)?;
+impl LockedProvider {
+    fn read(block: &Block, packages: &Path) -> Option<LockedProvider> {
+        let address = ProviderAddress::parse(&block.labels.first()?.text)?;
         let version = block.body.get("version")?.as_text()?.clone();
         if !version.starts_with(|c: char| c.is_ascii_digit()) || version.contains(['/', '\\']) {
             return None;
@@ -68,7 +68,7 @@ impl Locked {
             .join(&address.name)
             .join(version.as_str())
             .join(platform());
-        Some(Locked {
+        Some(LockedProvider {
             address,
             version,
             hashes,
@@ -80,34 +80,29 @@ impl Locked {
         world.is_folder(&self.folder)
     }
 
-    /// Hashes the package, unless its files are as they were when it was last hashed.
+    /// The `h1:` hashes: one for the unpacked package of each platform that has been locked.
+    pub fn package_hashes(&self) -> impl Iterator<Item = &str> {
+        let hashes = self.hashes.iter().map(Text::as_str);
+        hashes.filter(|hash| hash.starts_with("h1:"))
+    }
+
+    /// Checks the package on disk against the lock file's hashes.
     pub fn verify(
         &self,
-        cache: &Cache,
+        cache: &ProviderCache,
         deadline: Instant,
     ) -> Result<VerifiedPackage, ProviderFailure> {
         let package = Package::look_at(&self.folder).map_err(|_| ProviderFailure::NotInstalled)?;
         let program = self
             .program_in(&package)
             .ok_or(ProviderFailure::NotInstalled)?;
-        if !self.hashes.iter().any(|hash| hash.starts_with("h1:")) {
+        if self.package_hashes().next().is_none() {
             return Err(ProviderFailure::NotVerified);
         }
-        let stamp = package.stamp();
-        let remembered = stamp.as_ref().and_then(|stamp| cache.hash_of(stamp));
-        let hash = match remembered {
-            Some(hash) => hash,
-            None => {
-                let hash = package.hash(deadline).map_err(|error| match error.kind() {
-                    ErrorKind::TimedOut => ProviderFailure::OutOfTime,
-                    _ => ProviderFailure::NotInstalled,
-                })?;
-                if let Some(stamp) = stamp.filter(|_| package.is_unchanged()) {
-                    cache.remember_hash(&stamp, &hash);
-                }
-                hash
-            }
-        };
+        let hash = hash_of(&package, cache, deadline).map_err(|error| match error.kind() {
+            ErrorKind::TimedOut => ProviderFailure::OutOfTime,
+            _ => ProviderFailure::NotInstalled,
+        })?;
         if !self.hashes.iter().any(|locked| *locked == *hash) {
             return Err(ProviderFailure::NotVerified);
         }
@@ -130,7 +125,31 @@ impl Locked {
     }
 }
 
-impl std::fmt::Display for Locked {
+/// Hashes a package at most once. Runs that start together wait for the first, and a run that is out of time saves
+/// its progress for the next.
+fn hash_of(package: &Package, cache: &ProviderCache, deadline: Instant) -> io::Result<String> {
+    let Some(stamp) = package.stamp() else {
+        return package.hash(&mut HashProgress::default(), deadline);
+    };
+    if let Some(hash) = cache.hash_of(&stamp) {
+        return Ok(hash);
+    }
+    let _lock = cache.lock(&stamp, deadline)?;
+    if let Some(hash) = cache.hash_of(&stamp) {
+        return Ok(hash);
+    }
+    let mut progress = cache.hash_progress(&stamp).unwrap_or_default();
+    let hashed = package.hash(&mut progress, deadline);
+    if package.is_unchanged() {
+        match &hashed {
+            Ok(hash) => cache.remember_hash(&stamp, hash),
+            Err(_) => cache.remember_hash_progress(&stamp, &progress),
+        }
+    }
+    hashed
+}
+
+impl std::fmt::Display for LockedProvider {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} {}", self.address, self.version)
     }

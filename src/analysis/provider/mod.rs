@@ -1,13 +1,24 @@
-//! Asks the providers that `init` installed what they make of each resource's arguments.
+//! Asks providers to validate each resource's arguments, and turns their errors into diagnostics.
+//!
+//! ```hcl
+//! variable "routing" { default = "regional" }
+//!
+//! resource "google_compute_network" "n" {
+//!   routing_mode = var.routing
+//! }
+//! ```
+//!
+//! The google provider is sent `{routing_mode = "regional"}`, and answers that it expects `"REGIONAL"` or `"GLOBAL"`.
+//! The diagnostic points at the default of `var.routing`.
 //!
 //! | step | files |
 //! | --- | --- |
-//! | Which provider is meant, and may it be started? | `selection`, `requirements`, `address`, `installed`, `replaced` |
-//! | What does it take? | `schema`, `sensitive` |
-//! | What would the engine send it? | `body`, `build`, `tree`, `encode` |
-//! | What does it say? | `pool`, `session`, `plugin`, `cache`, `progress` |
-//! | Is that a proof, and about which leaf? | `verdict`, `locate`, `reading`, `refusal` |
-//! | How is that told? | `wording` |
+//! | Find the provider, and verify it against the lock file | `selection`, `requirements`, `address`, `installed`, `replaced` |
+//! | Read its schemas | `schema`, `sensitive` |
+//! | Build the arguments that the engine would send | `body`, `build`, `tree`, `encode` |
+//! | Start it and ask it | `pool`, `session`, `plugin`, `cache`, `progress` |
+//! | Keep the errors that are certain, and find the value that each is about | `verdict`, `locate`, `reading`, `refusal` |
+//! | Render them | `wording` |
 
 mod address;
 mod body;
@@ -33,25 +44,26 @@ mod tree;
 mod verdict;
 mod wording;
 
-pub use installed::Locked;
+pub use installed::LockedProvider;
 pub use pool::Pool;
 pub use progress::Progress;
-pub use refusal::Mistake;
-pub use selection::{Installation, Selection, Unasked, may_wait};
-pub use wording::Wording;
+pub use refusal::RefusalKey;
+pub use selection::{Installation, Selection, SkippedProvider, may_wait};
+pub use sensitive::CachedSensitivity;
+pub use wording::RefusalRenderer;
 
 use crate::plan::config::ResourceMode as Mode;
 use crate::plan::instances::ResourceInstance;
 
-/// One instance of a resource, to be judged.
+/// One instance of a resource, to be validated.
 #[derive(Clone, Copy)]
-pub struct Instance<'a> {
+pub struct Submission<'a> {
     pub evaluated: &'a ResourceInstance<'a>,
-    /// Whether the plan may put off reading it until something else has been applied.
+    /// Whether the plan may defer reading it until `apply`, in which case the plan does not validate it.
     pub may_wait: bool,
 }
 
-impl<'a> Instance<'a> {
+impl<'a> Submission<'a> {
     fn mode(&self) -> Mode {
         self.evaluated.resource.mode
     }
@@ -72,28 +84,30 @@ pub enum ProviderFailure {
     Unsupported,
     CannotStart,
     Crashed,
-    Nonsense,
+    ProtocolError,
     OutOfTime,
+    /// It gave an error that tfguard could not connect to any argument.
+    Unexplained,
 }
 
 impl ProviderFailure {
-    pub fn is_mended_by_init(self) -> bool {
+    pub fn is_fixed_by_init(self) -> bool {
         self == ProviderFailure::NotInstalled
     }
 
-    /// Whether the provider was tried and failed, as against left alone.
-    pub fn is_failure(self) -> bool {
+    /// Whether the provider itself went wrong, which even the wrapper mentions.
+    pub fn is_malfunction(self) -> bool {
         matches!(
             self,
             ProviderFailure::CannotStart
                 | ProviderFailure::Crashed
-                | ProviderFailure::Nonsense
+                | ProviderFailure::ProtocolError
                 | ProviderFailure::OutOfTime
         )
     }
 }
 
-/// The end of a sentence about a provider.
+/// Completes the sentence "resources were not checked with the provider X: ...".
 impl std::fmt::Display for ProviderFailure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
@@ -110,7 +124,8 @@ impl std::fmt::Display for ProviderFailure {
             ProviderFailure::Unsupported => "tfguard starts no provider on this system",
             ProviderFailure::CannotStart => "it could not be started",
             ProviderFailure::Crashed => "it stopped before it had answered",
-            ProviderFailure::Nonsense => "its answer did not follow plugin protocol 5 or 6",
+            ProviderFailure::ProtocolError => "its answer did not follow plugin protocol 5 or 6",
+            ProviderFailure::Unexplained => "it gave an error that names no argument",
             ProviderFailure::OutOfTime => {
                 let seconds = pool::BUDGET.as_secs();
                 return write!(

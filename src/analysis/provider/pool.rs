@@ -1,10 +1,10 @@
-//! The providers of one run, worked side by side within one budget of time.
+//! The providers of one job. They run in parallel, and share one time limit.
 
-use super::cache::Cache;
-use super::plugin::Environment;
+use super::cache::ProviderCache;
+use super::plugin::ProviderEnvironment;
 use super::sensitive::sensitive_in;
-use super::session::{Refusals, Session};
-use super::{Instance, Locked, ProviderFailure};
+use super::session::{ProviderSession, Verdict};
+use super::{Submission, LockedProvider, ProviderFailure};
 use crate::base::ids::{Id, Table};
 use crate::base::world::World;
 use crate::lang::syntax::Expr;
@@ -15,32 +15,27 @@ use std::time::{Duration, Instant};
 
 /// How long a run waits for all of its providers together.
 pub const BUDGET: Duration = Duration::from_secs(8);
-/// What is kept back for the others, should one hang as it starts.
+/// The part of the budget that is kept for validation, so that one provider that hangs at its start does not use up
+/// the time of the others.
 const RESERVE: Duration = Duration::from_millis(750);
 /// Enough for a value that is nested as deeply as any may be.
 const STACK: usize = 16 << 20;
 
 /// Dropping it ends every provider.
 pub struct Pool {
-    sessions: Table<Locked, Result<Session, ProviderFailure>>,
+    sessions: Table<LockedProvider, Result<ProviderSession, ProviderFailure>>,
     time_left: Duration,
-}
-
-/// What one provider made of its instances.
-pub struct Verdict<'a> {
-    pub refusals: Refusals<'a>,
-    pub trouble: Option<ProviderFailure>,
 }
 
 impl Pool {
     /// Verifies each provider and gets its schemas, which starts only those whose schemas are not cached.
-    pub fn open(world: &dyn World, root: &Path, providers: &Table<Locked>) -> Pool {
-        let cache = Cache::of_user(world);
-        let environment = Environment::new(world, root);
+    pub fn open(world: &dyn World, root: &Path, providers: &Table<LockedProvider>) -> Pool {
+        let cache = ProviderCache::of_user(world);
+        let environment = ProviderEnvironment::new(world, root);
         let start = Instant::now();
         let deadline = start + BUDGET - RESERVE;
-        let opened = side_by_side(providers.iter(), |locked| {
-            Session::open(locked, cache.clone(), environment.clone(), deadline)
+        let opened = on_own_threads(providers.iter(), |locked| {
+            ProviderSession::open(locked, cache.clone(), environment.clone(), deadline)
         });
         Pool {
             sessions: opened.into_iter().map(Result::flatten).collect(),
@@ -49,7 +44,7 @@ impl Pool {
     }
 
     /// The expressions in a resource that its provider calls sensitive.
-    pub fn sensitive<'a>(&mut self, provider: Id<Locked>, resource: &'a Resource) -> Vec<&'a Expr> {
+    pub fn sensitive<'a>(&mut self, provider: Id<LockedProvider>, resource: &'a Resource) -> Vec<&'a Expr> {
         let mut found = Vec::new();
         if let Ok(session) = &mut self.sessions[provider]
             && let Some(schema) = session.schema(resource.mode, &resource.type_name)
@@ -59,38 +54,34 @@ impl Pool {
         found
     }
 
-    /// Has each provider judge its own instances. One that fails is ended, and not asked again.
+    /// Has each provider judge its own instances. One that malfunctions is not asked again.
     pub fn judge<'a>(
         &mut self,
-        instances: &Table<Locked, Vec<Instance<'a>>>,
-    ) -> Table<Locked, Verdict<'a>> {
+        instances: &Table<LockedProvider, Vec<Submission<'a>>>,
+    ) -> Table<LockedProvider, Verdict<'a>> {
         let start = Instant::now();
         let deadline = start + self.time_left;
-        let work = std::mem::take(&mut self.sessions)
-            .into_iter()
-            .zip(instances.iter());
-        let judged = side_by_side(work, |(session, instances)| {
-            let mut refusals = Vec::new();
-            let session = session.and_then(|mut session| {
-                session.judge(instances, deadline, &mut refusals)?;
-                Ok(session)
-            });
-            (session, refusals)
+        let work = self.sessions.iter_mut().zip(instances.iter());
+        let judged = on_own_threads(work, |(session, instances)| {
+            let open = session.as_mut().map_err(|failure| *failure)?;
+            let verdict = open.judge(instances, deadline);
+            if let Some(failure) = verdict.failure.filter(|it| it.is_malfunction()) {
+                *session = Err(failure);
+            }
+            Ok(verdict)
         });
         self.time_left = self.time_left.saturating_sub(start.elapsed());
-        let mut verdicts = Table::default();
-        for outcome in judged {
-            let (session, refusals) = outcome.unwrap_or_else(|trouble| (Err(trouble), Vec::new()));
-            let trouble = session.as_ref().err().copied();
-            verdicts.push(Verdict { refusals, trouble });
-            self.sessions.push(session);
-        }
-        verdicts
+        let failed = |failure| Verdict {
+            refusals: Vec::new(),
+            failure: Some(failure),
+        };
+        let verdicts = judged.into_iter().map(Result::flatten);
+        verdicts.map(|it| it.unwrap_or_else(failed)).collect()
     }
 }
 
 /// Each item gets a thread, however few the processors, since the threads mostly wait.
-fn side_by_side<T: Send, R: Send>(
+fn on_own_threads<T: Send, R: Send>(
     items: impl Iterator<Item = T>,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<Result<R, ProviderFailure>> {

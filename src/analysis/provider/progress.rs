@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+const DELAY: Duration = Duration::from_secs(1);
 /// A line that wraps cannot be wiped.
 const WIDTH: usize = 70;
 
@@ -20,7 +20,7 @@ impl Progress {
         let line = crate::base::words::shorten(&format!("tfguard: asking {waiting_for}"), WIDTH);
         let (stop, stopped) = mpsc::channel();
         let thread = thread::Builder::new().spawn(move || {
-            if stopped.recv_timeout(PATIENCE) == Err(RecvTimeoutError::Timeout) {
+            if stopped.recv_timeout(DELAY) == Err(RecvTimeoutError::Timeout) {
                 let _ = stderr().write_all(format!("\r{line}").as_bytes());
                 let _ = stopped.recv();
                 let blank = " ".repeat(line.chars().count());

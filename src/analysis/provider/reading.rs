@@ -1,12 +1,13 @@
-//! Reads what can be read in a provider's words: the arguments, values and choices that they name.
+//! Picks out of a provider's error text the arguments, values and choices that it names.
 //!
-//! It knows how the two libraries that providers are built with usually phrase things, and no provider's rules.
-//! Words that it cannot read cost only precision.
+//! From `expected routing_mode to be one of ["REGIONAL" "GLOBAL"], got regional` it takes the path `routing_mode` and
+//! the two choices. It knows the usual phrases of the two SDKs that providers are built with, and no provider's
+//! rules. Text that it cannot read only makes a diagnostic less precise.
 
 use super::plugin::Complaint;
 use crate::lang::value::PathStep;
 
-const MAX_WORDS: usize = 600;
+const MAX_CHARACTERS: usize = 600;
 
 /// The complaint for a note: its first paragraph, on one line, without control characters.
 pub fn one_line(complaint: &Complaint) -> String {
@@ -18,7 +19,7 @@ pub fn one_line(complaint: &Complaint) -> String {
     };
     let words = text.split(|c: char| c.is_whitespace() || c.is_control());
     let line = words.filter(|word| !word.is_empty()).collect::<Vec<_>>();
-    crate::base::words::shorten(&line.join(" "), MAX_WORDS)
+    crate::base::words::shorten(&line.join(" "), MAX_CHARACTERS)
 }
 
 /// Each word that is written like an argument's name or path, and not like English: `a_b`, `a.0.b`, `"a"`, `[a,b]`.
@@ -37,7 +38,8 @@ pub fn paths(text: &str) -> Vec<Vec<PathStep>> {
         let word = word.trim_matches('.');
         let is_code = word.contains(['_', '.'])
             || before.ends_with(['"', '\'', '`', '[', ','])
-            || before.ends_with("conflicts with ");
+            || before.ends_with("conflicts with ")
+            || (before.ends_with("expected ") && text[start..].starts_with("to be "));
         if is_code && word.starts_with(|c: char| c.is_ascii_lowercase()) {
             found.push(word.split('.').map(step).collect());
         }
@@ -68,6 +70,11 @@ pub fn quotes(text: &str, value: &str) -> bool {
     };
     let escaped = format!("{value:?}");
     text.match_indices(value).any(stands_alone) || text.contains(&escaped)
+}
+
+/// Whether the text holds an argument's name as a whole word.
+pub fn mentions(text: &str, name: &str) -> bool {
+    !name.is_empty() && quotes(text, name)
 }
 
 /// What is between the brackets of `one of ["a" "b"]`.
@@ -133,6 +140,7 @@ mod tests {
         );
         assert_eq!(named("one of `x,y_z` is needed."), [".x", ".y_z"]);
         assert_eq!(named("the name has a bad value, type it again."), [""; 0]);
+        assert_eq!(named("expected size to be at least 1"), [".size"]);
         assert_eq!(named("expected a_b to be one of [\"id\"], got c"), [".a_b"]);
     }
 

@@ -1,28 +1,28 @@
 //! What a provider's schema, or its own validation, refuses. It is data: the wording is made elsewhere.
 
-use super::tree::Source;
+use super::tree::WrittenAs;
 use crate::base::source::{Span, Text};
 use crate::lang::value::{Mismatch, Origin, Rank, Role, Value};
 use crate::plan::instances::Argument;
 
 pub struct Refusal<'a> {
-    pub place: Place<'a>,
-    pub reason: Reason<'a>,
+    pub place: ArgumentPlace<'a>,
+    pub reason: RefusalReason<'a>,
 }
 
 /// An argument, a part of its value, or some blocks.
 #[derive(Clone)]
-pub struct Place<'a> {
+pub struct ArgumentPlace<'a> {
     /// The argument or the type of block.
     pub name: Text,
-    pub source: Source<'a>,
+    pub source: WrittenAs<'a>,
     /// Whether it is only an element of that argument.
     pub is_element: bool,
     /// The start of the block in which it is written, or would be.
     pub within: Span,
 }
 
-pub enum Reason<'a> {
+pub enum RefusalReason<'a> {
     /// The value does not convert to the schema's type.
     Mismatch(Box<Mismatch>),
     TooFewBlocks {
@@ -48,30 +48,30 @@ pub struct ProviderMessage<'a> {
     /// The values that the words seem to quote.
     pub quoted: Vec<Value>,
     /// The other arguments that the words name, as those of a conflict do.
-    pub others: Vec<Place<'a>>,
+    pub others: Vec<ArgumentPlace<'a>>,
     /// Whether the words ask for all of those, and not for one of them.
     pub wants_all: bool,
     /// What the argument may be, where the words list it.
     pub choices: Vec<String>,
 }
 
-/// What makes two refusals one mistake, as those of a resource's many instances often are.
+/// Refusals with the same key are one mistake, as when one input reaches many instances.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Mistake {
+pub struct RefusalKey {
     culprit: Origin,
     argument: Text,
 }
 
 impl Refusal<'_> {
-    pub fn mistake(&self) -> Mistake {
+    pub fn key(&self) -> RefusalKey {
         let place = self.blamed();
         let culprit = match (&self.reason, place.value()) {
-            (Reason::Unsupported { span, .. }, _) => Origin::new(*span, Rank::Nowhere),
+            (RefusalReason::Unsupported { span, .. }, _) => Origin::new(*span, Rank::Nowhere),
             (_, Some((_, value))) if value.origin.role == Role::Absent => value.origin,
             (_, Some((_, value))) if value.origin.span != Span::NONE => value.origin.derived(),
             _ => Origin::new(place.span(), Rank::Nowhere),
         };
-        Mistake {
+        RefusalKey {
             culprit,
             argument: place.name.clone(),
         }
@@ -82,9 +82,9 @@ impl Refusal<'_> {
         self.blamed().span()
     }
 
-    /// Of the arguments in a rule about several, the one that is most readily edited.
-    pub(super) fn blamed(&self) -> &Place<'_> {
-        let rank = |place: &&Place| {
+    /// Of the arguments in a rule about several, the one that the user most likely has to edit.
+    pub(super) fn blamed(&self) -> &ArgumentPlace<'_> {
+        let rank = |place: &&ArgumentPlace| {
             let rank = place.value().map(|(_, value)| value.origin.rank);
             (rank, place.is_set())
         };
@@ -95,12 +95,12 @@ impl Refusal<'_> {
             .unwrap_or(&self.place)
     }
 
-    /// The arguments that the refusal is about. Where two clash, those that are not set have no part in it.
-    pub(super) fn involved(&self) -> Vec<&Place<'_>> {
+    /// The arguments that the refusal is about. In a conflict, those that are not set are left out.
+    pub(super) fn involved(&self) -> Vec<&ArgumentPlace<'_>> {
         let mut places = vec![&self.place];
-        if let Reason::ProviderMessage(said) = &self.reason {
-            places.extend(&said.others);
-            if places.iter().filter(|place| place.is_set()).count() > 1 && !said.wants_all {
+        if let RefusalReason::ProviderMessage(message) = &self.reason {
+            places.extend(&message.others);
+            if places.iter().filter(|place| place.is_set()).count() > 1 && !message.wants_all {
                 places.retain(|place| place.is_set());
             }
         }
@@ -108,13 +108,13 @@ impl Refusal<'_> {
     }
 }
 
-impl<'a> Place<'a> {
+impl<'a> ArgumentPlace<'a> {
     /// The value that decides what is here, and the argument that has it.
     pub fn value(&self) -> Option<(&'a Argument<'a>, Value)> {
         let (argument, value) = match &self.source {
-            Source::Value(argument, value) => (*argument, value),
-            Source::Repetition(for_each) => (*for_each, &for_each.value),
-            Source::Unwritten | Source::Block(_) => return None,
+            WrittenAs::Value(argument, value) => (*argument, value),
+            WrittenAs::Repetition(for_each) => (*for_each, &for_each.value),
+            WrittenAs::Unwritten | WrittenAs::Block(_) => return None,
         };
         // A list that the configuration builds around an input is edited at the input.
         Some((argument, value.clone().at(value.deep_origin())))
@@ -122,18 +122,18 @@ impl<'a> Place<'a> {
 
     pub fn span(&self) -> Span {
         match &self.source {
-            Source::Value(argument, _) | Source::Repetition(argument) => argument.expr.span,
-            Source::Block(start) => *start,
-            Source::Unwritten => self.within,
+            WrittenAs::Value(argument, _) | WrittenAs::Repetition(argument) => argument.expr.span,
+            WrittenAs::Block(start) => *start,
+            WrittenAs::Unwritten => self.within,
         }
     }
 
     pub fn is_set(&self) -> bool {
         match &self.source {
-            Source::Value(_, value) => !value.is_null(),
-            Source::Repetition(for_each) => for_each.value.child_count() > 0,
-            Source::Block(_) => true,
-            Source::Unwritten => false,
+            WrittenAs::Value(_, value) => !value.is_null(),
+            WrittenAs::Repetition(for_each) => for_each.value.child_count() > 0,
+            WrittenAs::Block(_) => true,
+            WrittenAs::Unwritten => false,
         }
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! It errs towards "replaced", which only leaves a provider to the engine.
 
-use super::address::Address;
+use super::address::ProviderAddress;
 use crate::base::world::{ReadError, World};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,14 +19,14 @@ impl Replaced {
         match (reattached(world), overridden(world)) {
             (Some(reattached), Some(overridden)) => {
                 let addresses = reattached.iter().chain(&overridden);
-                let addresses = addresses.filter_map(|text| Address::parse(text));
+                let addresses = addresses.filter_map(|text| ProviderAddress::parse(text));
                 Replaced::Named(addresses.map(|address| address.name).collect())
             }
             _ => Replaced::Any,
         }
     }
 
-    pub fn includes(&self, address: &Address) -> bool {
+    pub fn includes(&self, address: &ProviderAddress) -> bool {
         match self {
             Replaced::Named(names) => names.contains(&address.name),
             Replaced::Any => true,

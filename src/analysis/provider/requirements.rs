@@ -1,6 +1,6 @@
 //! Which provider a module means by each local name, and which versions of it the module accepts.
 
-use super::address::Address;
+use super::address::ProviderAddress;
 use crate::base::source::Text;
 use crate::lang::syntax::{Expr, ExprKind};
 use crate::plan::config::{Module, Resource};
@@ -15,7 +15,7 @@ pub struct Requirements {
 
 struct Requirement {
     /// `None` if it is not written as plain text.
-    address: Option<Address>,
+    address: Option<ProviderAddress>,
     constraint: Option<Text>,
 }
 
@@ -52,10 +52,10 @@ impl Requirements {
         let members = members(entry);
         let member = |wanted: &str| members.iter().find(|(key, _)| *key == wanted);
         let address = match (member("source"), &entry.kind) {
-            (Some((_, source)), _) => source.as_text().and_then(|text| Address::parse(text)),
-            (None, ExprKind::Object(_)) => Address::parse(name),
+            (Some((_, source)), _) => source.as_text().and_then(|text| ProviderAddress::parse(text)),
+            (None, ExprKind::Object(_)) => ProviderAddress::parse(name),
             // The old form is a constraint alone.
-            (None, _) => entry.as_text().and_then(|_| Address::parse(name)),
+            (None, _) => entry.as_text().and_then(|_| ProviderAddress::parse(name)),
         };
         let constraint = member("version").map_or(entry, |(_, version)| version);
         let requirement = Requirement {
@@ -66,20 +66,20 @@ impl Requirements {
         self.entries.push((name.clone(), requirement));
     }
 
-    pub fn constraints(&self) -> impl Iterator<Item = (&Address, &Text)> {
+    pub fn constraints(&self) -> impl Iterator<Item = (&ProviderAddress, &Text)> {
         let entries = self.entries.iter().map(|(_, requirement)| requirement);
         let all = entries.chain(&self.in_provider_blocks);
         all.filter_map(|one| one.address.as_ref().zip(one.constraint.as_ref()))
     }
 
-    fn address_of(&self, local_name: &str) -> Option<Address> {
+    fn address_of(&self, local_name: &str) -> Option<ProviderAddress> {
         match self.entries.iter().find(|(name, _)| name == local_name) {
             Some((_, requirement)) => requirement.address.clone(),
-            None => Address::parse(local_name),
+            None => ProviderAddress::parse(local_name),
         }
     }
 
-    pub fn provider_of(&self, resource: &Resource) -> Option<Address> {
+    pub fn provider_of(&self, resource: &Resource) -> Option<ProviderAddress> {
         let local_name = match resource.provider.as_ref().map(Expr::ungrouped) {
             None => resource.type_name.split('_').next()?,
             Some(expr) => match &expr.kind {

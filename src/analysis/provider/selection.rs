@@ -1,8 +1,8 @@
 //! Decides which providers a tree of modules uses, and which of them may be asked.
 
 use super::ProviderFailure;
-use super::address::Address;
-use super::installed::{Locked, read_lock_file};
+use super::address::ProviderAddress;
+use super::installed::{LockedProvider, read_lock_file};
 use super::replaced::Replaced;
 use super::requirements::Requirements;
 use crate::base::flavor::Flavor;
@@ -23,30 +23,30 @@ pub struct Installation<'a> {
 
 #[derive(Default)]
 pub struct Selection {
-    pub providers: Table<Locked>,
+    pub providers: Table<LockedProvider>,
     /// By the header of each resource whose provider is among them.
-    by_resource: foldhash::HashMap<Span, Id<Locked>>,
+    by_resource: foldhash::HashMap<Span, Id<LockedProvider>>,
     /// For each provider, the header of its first resource.
-    first_uses: Table<Locked, Span>,
-    pub left_alone: Vec<Unasked>,
+    first_uses: Table<LockedProvider, Span>,
+    pub skipped: Vec<SkippedProvider>,
 }
 
 /// A provider that was not asked, or not about everything.
 #[derive(Clone)]
-pub struct Unasked {
-    pub address: Address,
-    pub trouble: ProviderFailure,
+pub struct SkippedProvider {
+    pub address: ProviderAddress,
+    pub failure: ProviderFailure,
     /// The header of the first resource that uses it.
     pub used_at: Span,
 }
 
 impl Installation<'_> {
-    pub fn lock_file(&self) -> Vec<Locked> {
+    pub fn lock_file(&self) -> Vec<LockedProvider> {
         read_lock_file(self.sources, self.root, self.data_folder)
     }
 
     /// The entry that an address means. A short address means the engine's own registry.
-    fn entry<'l>(&self, lock_file: &'l [Locked], address: &Address) -> Option<&'l Locked> {
+    fn entry<'l>(&self, lock_file: &'l [LockedProvider], address: &ProviderAddress) -> Option<&'l LockedProvider> {
         let mut flavors = Flavor::ALL
             .into_iter()
             .filter(|flavor| self.flavor.is_none_or(|own| own == *flavor));
@@ -59,14 +59,14 @@ impl Installation<'_> {
 }
 
 impl Selection {
-    pub fn new(tree: &Tree, installation: &Installation, lock_file: &[Locked]) -> Selection {
+    pub fn new(tree: &Tree, installation: &Installation, lock_file: &[LockedProvider]) -> Selection {
         let world = &**installation.sources.world();
         let modules: Vec<_> = tree
             .modules()
             .map(|module| (module, Requirements::of(module)))
             .collect();
         let replaced = std::cell::LazyCell::new(|| Replaced::find(world));
-        let is_stale = |locked: &Locked| {
+        let is_stale = |locked: &LockedProvider| {
             let mut constraints = modules
                 .iter()
                 .flat_map(|(_, requirements)| requirements.constraints());
@@ -76,7 +76,7 @@ impl Selection {
                     && satisfies(&locked.version, constraint) != Some(true)
             })
         };
-        let choose = |address: &Address| match installation.entry(lock_file, address) {
+        let choose = |address: &ProviderAddress| match installation.entry(lock_file, address) {
             _ if cfg!(not(unix)) => Err(ProviderFailure::Unsupported),
             None => Err(ProviderFailure::NotInstalled),
             Some(locked) if !locked.is_installed(world) => Err(ProviderFailure::NotInstalled),
@@ -105,10 +105,10 @@ impl Selection {
 
     fn add(
         &mut self,
-        address: &Address,
-        choice: Result<&Locked, ProviderFailure>,
+        address: &ProviderAddress,
+        choice: Result<&LockedProvider, ProviderFailure>,
         used_at: Span,
-    ) -> Option<Id<Locked>> {
+    ) -> Option<Id<LockedProvider>> {
         match choice {
             Ok(locked) => {
                 let known = self
@@ -122,10 +122,10 @@ impl Selection {
                 }))
             }
             Err(_) if address.is_built_in() => None,
-            Err(trouble) => {
-                self.left_alone.push(Unasked {
+            Err(failure) => {
+                self.skipped.push(SkippedProvider {
                     address: address.clone(),
-                    trouble,
+                    failure,
                     used_at,
                 });
                 None
@@ -133,20 +133,20 @@ impl Selection {
         }
     }
 
-    pub fn unasked(&self, provider: Id<Locked>, trouble: ProviderFailure) -> Unasked {
-        Unasked {
+    pub fn skipped_provider(&self, provider: Id<LockedProvider>, failure: ProviderFailure) -> SkippedProvider {
+        SkippedProvider {
             address: self.providers[provider].address.clone(),
-            trouble,
+            failure,
             used_at: self.first_uses[provider],
         }
     }
 
-    pub fn provider_of(&self, resource: &Resource) -> Option<Id<Locked>> {
+    pub fn provider_of(&self, resource: &Resource) -> Option<Id<LockedProvider>> {
         self.by_resource.get(&resource.header).copied()
     }
 }
 
-/// Whether a plan may put off reading a data source, or opening an ephemeral resource, though all its arguments are
+/// Whether a plan may defer reading a data source, or opening an ephemeral resource, though all its arguments are
 /// known. It does if something that the block depends on has a change to apply, which only the state can tell.
 pub fn may_wait(tree: &Tree, node: Id<Node>, resource: &Resource) -> bool {
     let caller = |node: &Id<Node>| Some(tree.nodes[*node].caller?.0);

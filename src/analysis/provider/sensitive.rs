@@ -1,13 +1,69 @@
 //! Finds the expressions that a resource gives to arguments which its schema calls sensitive or write-only.
 //!
-//! It goes by the text, so that a secret is hidden even if it never arrives.
+//! ```hcl
+//! resource "aws_ssm_parameter" "p" {
+//!   name  = var.name
+//!   value = var.setting  # the schema calls `value` sensitive, so this expression is found
+//! }
+//! ```
+//!
+//! It reads the code and not the values, so that a secret is hidden even if evaluation fails before it arrives.
 
-use super::schema::{Attribute, Schema};
+use super::cache::ProviderCache;
+use super::schema::{Attribute, Schema, Schemas};
+use super::{LockedProvider, Selection};
+use crate::base::ids::Table;
+use crate::base::source::Span;
+use crate::base::world::World;
 use crate::lang::syntax::{Body, Expr, ExprKind};
+use crate::plan::config::Tree;
+use foldhash::HashSet;
+
+/// The sensitive arguments of a tree, as far as they can be told without starting a provider.
+#[derive(Default)]
+pub struct CachedSensitivity {
+    pub arguments: HashSet<Span>,
+    /// The providers whose schemas are not cached. Every argument of their resources counts as sensitive.
+    pub without_schemas: Vec<String>,
+}
+
+impl CachedSensitivity {
+    pub fn of(tree: &Tree, selection: &Selection, world: &dyn World) -> CachedSensitivity {
+        let cache = ProviderCache::of_user(world);
+        let cached: Table<LockedProvider, Option<Schemas>> = (selection.providers)
+            .map(|locked| locked.package_hashes().find_map(|hash| cache.schemas(hash)));
+        let mut found = Vec::new();
+        for resource in tree.modules().flat_map(|module| module.resources.iter()) {
+            match selection.provider_of(resource).map(|id| &cached[id]) {
+                Some(Some(schemas)) => {
+                    if let Some(schema) = schemas.decode_type(resource.mode, &resource.type_name) {
+                        sensitive_in(&resource.body, &schema, &mut found);
+                    }
+                }
+                Some(None) => all_arguments_in(&resource.body, &mut found),
+                None => {}
+            }
+        }
+        let missing = cached.with_ids().filter(|(_, schemas)| schemas.is_none());
+        CachedSensitivity {
+            arguments: found.iter().map(|expr| expr.span).collect(),
+            without_schemas: missing
+                .map(|(id, _)| selection.providers[id].address.to_string())
+                .collect(),
+        }
+    }
+}
+
+fn all_arguments_in<'a>(body: &'a Body, found: &mut Vec<&'a Expr>) {
+    found.extend(body.attributes.iter().map(|assignment| &assignment.value));
+    for block in &body.blocks {
+        all_arguments_in(&block.body, found);
+    }
+}
 
 pub fn sensitive_in<'a>(body: &'a Body, schema: &Schema, found: &mut Vec<&'a Expr>) {
     for assignment in &body.attributes {
-        in_setting(&assignment.name.text, &assignment.value, schema, found);
+        in_assignment(&assignment.name.text, &assignment.value, schema, found);
     }
     for block in &body.blocks {
         let (name, contents) = match block.labels.first() {
@@ -24,13 +80,13 @@ pub fn sensitive_in<'a>(body: &'a Body, schema: &Schema, found: &mut Vec<&'a Exp
     }
 }
 
-fn in_setting<'a>(name: &str, expr: &'a Expr, schema: &Schema, found: &mut Vec<&'a Expr>) {
+fn in_assignment<'a>(name: &str, expr: &'a Expr, schema: &Schema, found: &mut Vec<&'a Expr>) {
     if let Some(attribute) = schema.attribute(name) {
         in_attribute(expr, attribute, found);
     } else if let Some(block_type) = schema.block_type(name) {
         // JSON writes blocks as objects.
         for (name, member) in members(expr).unwrap_or_default() {
-            in_setting(name, member, &block_type.schema, found);
+            in_assignment(name, member, &block_type.schema, found);
         }
     }
 }

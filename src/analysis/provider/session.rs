@@ -1,33 +1,39 @@
 //! One provider, for one run: verified once, started only if there is something to ask, and ended when dropped.
 
 use super::build::{Built, build};
-use super::cache::{Cache, Fingerprint, fingerprint};
+use super::cache::{ProviderCache, Fingerprint, fingerprint};
 use super::encode::{Filling, encode};
-use super::installed::{Locked, VerifiedPackage};
-use super::plugin::{Environment, Plugin, Question};
+use super::installed::{LockedProvider, VerifiedPackage};
+use super::plugin::{ProviderEnvironment, Plugin, ValidationRequest};
 use super::refusal::Refusal;
 use super::schema::{Schema, Schemas};
-use super::tree::Shape;
-use super::{Instance, Mode, ProviderFailure, verdict};
+use super::tree::NodeShape;
+use super::{Submission, Mode, ProviderFailure, verdict};
 use crate::base::source::Text;
 use foldhash::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Instant;
 
-/// So many questions are in flight at once.
+/// How many requests are in flight at once.
 const BATCH: usize = 64;
 
-pub struct Session {
+pub struct ProviderSession {
     package: VerifiedPackage,
-    cache: Cache,
-    environment: Environment,
+    cache: ProviderCache,
+    environment: ProviderEnvironment,
     schemas: Schemas,
     decoded: HashMap<(Mode, Text), Option<Arc<Schema>>>,
     plugin: Option<Plugin>,
 }
 
-/// What was refused, by the position of the instance. It is true even if there was trouble afterwards.
-pub type Refusals<'a> = Vec<(usize, Refusal<'a>)>;
+/// What one provider made of its instances.
+#[derive(Default)]
+pub struct Verdict<'a> {
+    /// Each with the position of its instance. They hold even if the provider failed afterwards.
+    pub refusals: Vec<(usize, Refusal<'a>)>,
+    /// Why some instances were not validated.
+    pub failure: Option<ProviderFailure>,
+}
 
 /// An instance that the provider is to be asked about.
 struct Pending {
@@ -36,17 +42,16 @@ struct Pending {
     fingerprint: Fingerprint,
 }
 
-impl Session {
+impl ProviderSession {
     /// Verifies the package and gets its schemas, which starts it only if they are not cached.
     pub fn open(
-        locked: &Locked,
-        cache: Cache,
-        environment: Environment,
+        locked: &LockedProvider,
+        cache: ProviderCache,
+        environment: ProviderEnvironment,
         deadline: Instant,
-    ) -> Result<Session, ProviderFailure> {
+    ) -> Result<ProviderSession, ProviderFailure> {
         let package = locked.verify(&cache, deadline)?;
-        let cached = cache.schemas(&package.hash);
-        let mut session = Session {
+        let mut session = ProviderSession {
             package,
             cache,
             environment,
@@ -54,9 +59,9 @@ impl Session {
             decoded: HashMap::default(),
             plugin: None,
         };
-        match cached {
+        match session.cache.schemas(&session.package.hash) {
             Some(schemas) => session.schemas = schemas,
-            None => session.fetch_schemas(deadline)?,
+            None => session.refresh_schemas(deadline)?,
         }
         Ok(session)
     }
@@ -67,39 +72,42 @@ impl Session {
         entry.or_insert_with(decode).clone()
     }
 
-    pub fn judge<'a>(
+    /// Validates the instances. A provider that malfunctions is ended.
+    pub fn judge<'a>(&mut self, instances: &[Submission<'a>], deadline: Instant) -> Verdict<'a> {
+        let mut verdict = Verdict::default();
+        if let Err(failure) = self.judge_with_current_schemas(instances, deadline, &mut verdict) {
+            verdict.failure = Some(failure);
+            self.plugin = None;
+        }
+        verdict
+    }
+
+    /// A variable can switch parts of a schema on and off. So if the cached schemas are from another environment,
+    /// they are fetched again before any error is believed.
+    fn judge_with_current_schemas<'a>(
         &mut self,
-        instances: &[Instance<'a>],
+        instances: &[Submission<'a>],
         deadline: Instant,
-        refusals: &mut Refusals<'a>,
+        verdict: &mut Verdict<'a>,
     ) -> Result<(), ProviderFailure> {
-        let outcome = self.judge_once(instances, deadline, refusals);
-        // A variable can switch parts of a schema on and off, so one from another environment proves nothing.
-        if refusals.is_empty() || self.schemas.environment == self.environment.fingerprint() {
+        let outcome = self.judge_once(instances, deadline, verdict);
+        let is_clean = verdict.refusals.is_empty() && verdict.failure.is_none();
+        if is_clean || self.schemas.environment == self.environment.fingerprint() {
             return outcome;
         }
-        let doubtful = std::mem::take(refusals);
+        *verdict = Verdict::default();
         outcome?;
-        let old = std::mem::take(&mut self.schemas);
-        self.fetch_schemas(deadline)?;
-        let is_unchanged = |(position, _): &(usize, Refusal)| {
-            let mode = instances[*position].mode();
-            let type_name = instances[*position].type_name();
-            old.encoded(mode, type_name) == self.schemas.encoded(mode, type_name)
-        };
-        if doubtful.iter().all(is_unchanged) {
-            *refusals = doubtful;
-            return Ok(());
-        }
-        self.judge_once(instances, deadline, refusals)
+        self.refresh_schemas(deadline)?;
+        self.judge_once(instances, deadline, verdict)
     }
 
     fn judge_once<'a>(
         &mut self,
-        instances: &[Instance<'a>],
+        instances: &[Submission<'a>],
         deadline: Instant,
-        refusals: &mut Refusals<'a>,
+        verdict: &mut Verdict<'a>,
     ) -> Result<(), ProviderFailure> {
+        let environment = self.environment.fingerprint();
         let mut pending = Vec::new();
         for (position, instance) in instances.iter().enumerate() {
             if Instant::now() >= deadline {
@@ -110,21 +118,22 @@ impl Session {
             };
             let built = build(instance.evaluated, &schema);
             if is_validated(instance, &built) {
-                let fingerprint = fingerprint_of(instance, &built);
+                let fingerprint = fingerprint_of(instance, &built, &environment);
                 pending.push(Pending {
                     position,
                     schema,
                     fingerprint,
                 });
             }
-            refusals.extend(built.refusals.into_iter().map(|found| (position, found)));
+            let refusals = built.refusals.into_iter().map(|found| (position, found));
+            verdict.refusals.extend(refusals);
         }
         let wanted = pending.iter().map(|one| one.fingerprint).collect();
         let mut passed = self.cache.passed(&self.package.hash, &wanted);
         let mut newly_passed = Vec::new();
         let outcome = pending.chunks(BATCH).try_for_each(|batch| {
             let batch: Vec<&Pending> = unpassed(batch, &passed);
-            let now_passed = self.ask(&batch, instances, deadline, refusals)?;
+            let now_passed = self.ask(&batch, instances, deadline, verdict)?;
             passed.extend(&now_passed);
             newly_passed.extend(now_passed);
             Ok(())
@@ -139,9 +148,9 @@ impl Session {
     fn ask<'a>(
         &mut self,
         batch: &[&Pending],
-        instances: &[Instance<'a>],
+        instances: &[Submission<'a>],
         deadline: Instant,
-        refusals: &mut Refusals<'a>,
+        verdict: &mut Verdict<'a>,
     ) -> Result<Vec<Fingerprint>, ProviderFailure> {
         if batch.is_empty() {
             return Ok(Vec::new());
@@ -155,7 +164,7 @@ impl Session {
         for pending in batch {
             let instance = &instances[pending.position];
             let root = build(instance.evaluated, &pending.schema).root;
-            questions.push(Question {
+            questions.push(ValidationRequest {
                 mode: instance.mode(),
                 type_name: instance.type_name(),
                 arguments: encode(&root, Filling::Unknown, &[]),
@@ -166,21 +175,21 @@ impl Session {
         let mut passed = Vec::new();
         for (index, complaints) in answers.into_iter().enumerate() {
             let ask_again = |arguments| {
-                let question = Question {
+                let question = ValidationRequest {
                     arguments,
                     ..questions[index]
                 };
                 Ok(plugin.validate(&[question], deadline)?.concat())
             };
-            let proven = verdict::proven(&roots[index], complaints, &ask_again)?;
-            if proven.is_empty() {
+            let answer = verdict::interpret(&roots[index], complaints, &ask_again)?;
+            if answer.has_unexplained {
+                verdict.failure = Some(ProviderFailure::Unexplained);
+            } else if answer.refusals.is_empty() {
                 passed.push(batch[index].fingerprint);
             }
-            refusals.extend(
-                proven
-                    .into_iter()
-                    .map(|found| (batch[index].position, found)),
-            );
+            let position = batch[index].position;
+            let refusals = answer.refusals.into_iter().map(|found| (position, found));
+            verdict.refusals.extend(refusals);
         }
         Ok(passed)
     }
@@ -191,6 +200,20 @@ impl Session {
             None => Plugin::start(&self.package, &self.environment, deadline)?,
         };
         Ok(self.plugin.insert(plugin))
+    }
+
+    /// Gets the schemas for this environment. Of several processes that need them at once, only the first asks.
+    fn refresh_schemas(&mut self, deadline: Instant) -> Result<(), ProviderFailure> {
+        let lock = self.cache.lock(&self.package.hash, deadline);
+        let _lock = lock.map_err(|_| ProviderFailure::OutOfTime)?;
+        match self.cache.schemas(&self.package.hash) {
+            Some(schemas) if schemas.environment == self.environment.fingerprint() => {
+                self.schemas = schemas;
+                self.decoded.clear();
+                Ok(())
+            }
+            _ => self.fetch_schemas(deadline),
+        }
     }
 
     fn fetch_schemas(&mut self, deadline: Instant) -> Result<(), ProviderFailure> {
@@ -210,21 +233,23 @@ fn unpassed<'p>(batch: &'p [Pending], passed: &HashSet<Fingerprint>) -> Vec<&'p 
         .collect()
 }
 
-/// A plan has the provider validate every managed resource, but only those others that it reads at once.
-fn is_validated(instance: &Instance, built: &Built) -> bool {
+/// A plan has the provider validate every managed resource, but a data source or an ephemeral resource only if it
+/// is read during the plan.
+fn is_validated(instance: &Submission, built: &Built) -> bool {
     let is_deferred = instance.may_wait || built.root.has_opaque();
-    matches!(built.root.shape, Shape::Object) && (instance.mode() == Mode::Managed || !is_deferred)
+    matches!(built.root.shape, NodeShape::Object) && (instance.mode() == Mode::Managed || !is_deferred)
 }
 
-/// It is made from what is sent, so no secret goes into it.
-fn fingerprint_of(instance: &Instance, built: &Built) -> Fingerprint {
+/// The key of a pass in the cache: the request, which holds no secret, and the provider's environment.
+fn fingerprint_of(instance: &Submission, built: &Built, environment: &Fingerprint) -> Fingerprint {
     let sent = encode(&built.root, Filling::Unknown, &[]);
-    // This tells an opaque hole from a secret one.
+    // Opaque values and secrets are both sent as unknown. This second encoding tells them apart.
     let absent = if built.root.has_opaque() {
         encode(&built.root, Filling::Absent, &[])
     } else {
         Vec::new()
     };
     let mode = [instance.mode() as u8];
-    fingerprint([&mode[..], instance.type_name().as_bytes(), &sent, &absent])
+    let type_name = instance.type_name().as_bytes();
+    fingerprint([&mode[..], type_name, &sent, &absent, environment])
 }

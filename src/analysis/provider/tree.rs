@@ -5,23 +5,23 @@ use crate::lang::value::{Type, Value};
 use crate::plan::instances::Argument;
 
 /// The way down to a node: the position of each step among its siblings.
-pub type Trail = Vec<usize>;
+pub type NodePath = Vec<usize>;
 
-pub struct Node<'a> {
+pub struct ArgumentNode<'a> {
     /// The name of an attribute or a type of block, or a map's key. An element has none.
     pub name: Text,
-    pub shape: Shape,
-    pub children: Vec<Node<'a>>,
-    pub source: Source<'a>,
+    pub shape: NodeShape,
+    pub children: Vec<ArgumentNode<'a>>,
+    pub source: WrittenAs<'a>,
 }
 
 #[derive(Clone, Debug)]
-pub enum Shape {
+pub enum NodeShape {
     Null,
     Primitive(Value),
-    /// A value for an attribute of no fixed type. It travels with its own.
+    /// A value for an attribute of no fixed type. It is sent together with its type.
     Dynamic(Value),
-    /// Something that tfguard does not send.
+    /// A value that tfguard does not send, because it is opaque or secret.
     Hole(Hole, Type),
     List,
     Set,
@@ -40,7 +40,7 @@ pub enum Hole {
 }
 
 #[derive(Clone)]
-pub enum Source<'a> {
+pub enum WrittenAs<'a> {
     Unwritten,
     /// The argument's value, or a part of it.
     Value(&'a Argument<'a>, Value),
@@ -50,9 +50,9 @@ pub enum Source<'a> {
     Block(Span),
 }
 
-impl<'a> Node<'a> {
-    pub fn new(shape: Shape, source: Source<'a>) -> Node<'a> {
-        Node {
+impl<'a> ArgumentNode<'a> {
+    pub fn new(shape: NodeShape, source: WrittenAs<'a>) -> ArgumentNode<'a> {
+        ArgumentNode {
             name: Text::new(),
             shape,
             children: Vec::new(),
@@ -60,18 +60,18 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub fn named(mut self, name: &Text) -> Node<'a> {
+    pub fn named(mut self, name: &Text) -> ArgumentNode<'a> {
         self.name = name.clone();
         self
     }
 
-    pub fn holding(mut self, children: Vec<Node<'a>>) -> Node<'a> {
+    pub fn holding(mut self, children: Vec<ArgumentNode<'a>>) -> ArgumentNode<'a> {
         self.children = children;
         self
     }
 
-    pub fn at(&self, trail: &[usize]) -> &Node<'a> {
-        trail.iter().fold(self, |node, &step| &node.children[step])
+    pub fn at(&self, node_path: &[usize]) -> &ArgumentNode<'a> {
+        node_path.iter().fold(self, |node, &step| &node.children[step])
     }
 
     pub fn position_of(&self, name: &str) -> Option<usize> {
@@ -79,32 +79,32 @@ impl<'a> Node<'a> {
     }
 
     pub fn has_holes(&self) -> bool {
-        matches!(self.shape, Shape::Hole(..)) || self.children.iter().any(Node::has_holes)
+        matches!(self.shape, NodeShape::Hole(..)) || self.children.iter().any(ArgumentNode::has_holes)
     }
 
     pub fn is_opaque(&self) -> bool {
-        matches!(self.shape, Shape::Hole(hole, _) if hole != Hole::Secret)
+        matches!(self.shape, NodeShape::Hole(hole, _) if hole != Hole::Secret)
     }
 
     pub fn has_opaque(&self) -> bool {
-        self.is_opaque() || self.children.iter().any(Node::has_opaque)
+        self.is_opaque() || self.children.iter().any(ArgumentNode::has_opaque)
     }
 
-    /// The trail of the node at `trail` and of each below it that passes the test, parents first.
-    pub fn find_from(&self, trail: &[usize], test: &impl Fn(&Node) -> bool) -> Vec<Trail> {
+    /// The paths of the nodes at or below `node_path` that pass the test, parents first.
+    pub fn find_from(&self, node_path: &[usize], test: &impl Fn(&ArgumentNode) -> bool) -> Vec<NodePath> {
         let mut found = Vec::new();
-        self.at(trail).search(&mut trail.to_vec(), test, &mut found);
+        self.at(node_path).search(&mut node_path.to_vec(), test, &mut found);
         found
     }
 
-    fn search(&self, trail: &mut Trail, test: &impl Fn(&Node) -> bool, found: &mut Vec<Trail>) {
+    fn search(&self, node_path: &mut NodePath, test: &impl Fn(&ArgumentNode) -> bool, found: &mut Vec<NodePath>) {
         if test(self) {
-            found.push(trail.clone());
+            found.push(node_path.clone());
         }
         for (position, child) in self.children.iter().enumerate() {
-            trail.push(position);
-            child.search(trail, test, found);
-            trail.pop();
+            node_path.push(position);
+            child.search(node_path, test, found);
+            node_path.pop();
         }
     }
 }

@@ -1,8 +1,8 @@
-//! Puts a refusal into words: on the line to edit, with the route, the instance, and what the provider says.
+//! Renders a refusal as a diagnostic: the line to edit, the value's route, the instance, and the provider's text.
 
-use super::Locked;
-use super::refusal::{Place, ProviderMessage, Reason, Refusal};
-use super::tree::Source;
+use super::LockedProvider;
+use super::refusal::{ArgumentPlace, ProviderMessage, RefusalReason, Refusal};
+use super::tree::WrittenAs;
 use crate::analysis::blame::{Blame, route, with_nearest_choice};
 use crate::base::source::{Span, Text};
 use crate::base::words;
@@ -15,43 +15,43 @@ use crate::plan::instances::{Argument, Evaluation, ResourceInstance};
 /// More choices than this do not fit in a headline.
 const MAX_CHOICES: usize = 4;
 
-/// One instance's refusals, on their way into words.
-pub struct Wording<'w> {
+/// Renders the refusals of one instance.
+pub struct RefusalRenderer<'w> {
     pub evaluation: &'w Evaluation<'w>,
     pub blame: &'w Blame<'w, 'w>,
-    pub provider: &'w Locked,
+    pub provider: &'w LockedProvider,
     pub instance: &'w ResourceInstance<'w>,
 }
 
-impl Wording<'_> {
-    pub fn tell(&self, refusal: &Refusal) -> Diagnostic {
-        let told = self.by_reason(refusal);
+impl RefusalRenderer<'_> {
+    pub fn render(&self, refusal: &Refusal) -> Diagnostic {
+        let diagnostic = self.by_reason(refusal);
         match refusal.involved()[..] {
-            // All that a block lacks is told at its start, where only the name keeps them apart.
-            [place] if matches!(place.source, Source::Unwritten) => {
-                told.about(Topic::Name(place.name.clone()))
+            // Every missing argument is reported at the block's header, so the name keeps them from being merged.
+            [place] if matches!(place.source, WrittenAs::Unwritten) => {
+                diagnostic.about(Topic::Name(place.name.clone()))
             }
-            _ => told,
+            _ => diagnostic,
         }
     }
 
     fn by_reason(&self, refusal: &Refusal) -> Diagnostic {
         let place = &refusal.place;
         match &refusal.reason {
-            Reason::Mismatch(mismatch) => self.mismatch(place, mismatch),
-            Reason::TooFewBlocks { found, min } => {
+            RefusalReason::Mismatch(mismatch) => self.mismatch(place, mismatch),
+            RefusalReason::TooFewBlocks { found, min } => {
                 self.count(place, *found, plain!("needs at least {min}"))
             }
-            Reason::TooManyBlocks { found, max } => {
+            RefusalReason::TooManyBlocks { found, max } => {
                 self.count(place, *found, plain!("takes at most {max}"))
             }
-            Reason::Unsupported { span, known } => self.unsupported(place, *span, known),
-            Reason::ProviderMessage(said) => {
-                let told = match refusal.involved()[..] {
-                    [_] => self.one_argument(place, said),
+            RefusalReason::Unsupported { span, known } => self.unsupported(place, *span, known),
+            RefusalReason::ProviderMessage(message) => {
+                let diagnostic = match refusal.involved()[..] {
+                    [_] => self.one_argument(place, message),
                     ref involved => self.combination(refusal.blamed(), involved),
                 };
-                told.note(self.note(said))
+                diagnostic.note(self.note(message))
             }
         }
     }
@@ -64,13 +64,13 @@ impl Wording<'_> {
         plain!("`{}`", self.instance.resource.type_name)
     }
 
-    fn note(&self, said: &ProviderMessage) -> Message {
+    fn note(&self, message: &ProviderMessage) -> Message {
         let provider = self.provider;
-        let data = said.quoted.iter().cloned().map(Datum::Value).collect();
+        let data = message.quoted.iter().cloned().map(Datum::Value).collect();
         let hidden = plain!(
             "{provider} refuses it, in words that may hold more of your data than is shown here"
         );
-        Message::quotation(data, plain!("{provider} says: {}", said.words), hidden)
+        Message::quotation(data, plain!("{provider} says: {}", message.words), hidden)
     }
 
     fn failure(argument: &Argument, value: &Value, fault: Fault) -> Failure {
@@ -81,8 +81,8 @@ impl Wording<'_> {
         }
     }
 
-    fn mismatch(&self, place: &Place, mismatch: &Mismatch) -> Diagnostic {
-        let Source::Value(argument, value) = &place.source else {
+    fn mismatch(&self, place: &ArgumentPlace, mismatch: &Mismatch) -> Diagnostic {
+        let WrittenAs::Value(argument, value) = &place.source else {
             unreachable!("only a value is converted")
         };
         let mut failure =
@@ -93,13 +93,13 @@ impl Wording<'_> {
         } else {
             place.quoted_name()
         };
-        let mut told = self.blame.refused_by(actor, &failure, &argument.site);
-        if told.code == Code::WRONG_OPERAND {
-            told.code = Code::WRONG_TYPE;
+        let mut diagnostic = self.blame.refused_by(actor, &failure, &argument.site);
+        if diagnostic.code == Code::WRONG_OPERAND {
+            diagnostic.code = Code::WRONG_TYPE;
         }
-        told.related.retain(|step| step.span != failure.at);
-        let told = self.arriving(told, argument);
-        told.note(say!(
+        diagnostic.related.retain(|step| step.span != failure.at);
+        let diagnostic = self.arriving(diagnostic, argument);
+        diagnostic.note(say!(
             "the type is from the schema of {} in {}",
             self.type_name(),
             plain!("{}", self.provider)
@@ -107,14 +107,14 @@ impl Wording<'_> {
     }
 
     /// Adds the last step of the route, which names the instance.
-    fn arriving(&self, mut told: Diagnostic, argument: &Argument) -> Diagnostic {
+    fn arriving(&self, mut diagnostic: Diagnostic, argument: &Argument) -> Diagnostic {
         let remark = say!("{} gets it here", self.address());
-        match &mut told.primary {
+        match &mut diagnostic.primary {
             Some(primary) if argument.expr.span.contains(primary.span) => {
                 primary.message = remark;
-                told
+                diagnostic
             }
-            _ => told.with(argument.expr.span, remark),
+            _ => diagnostic.with(argument.expr.span, remark),
         }
     }
 
@@ -122,7 +122,7 @@ impl Wording<'_> {
     fn about_value(&self, argument: &Argument, value: &Value, rest: Message) -> Diagnostic {
         let failure = Self::failure(argument, value, Fault::NotNull(value.ty()));
         let subject = self.blame.subject_of(&failure, &argument.site);
-        let told = Diagnostic::error(Code::PROVIDER_REFUSED, say!("{} {}", subject, rest));
+        let diagnostic = Diagnostic::error(Code::PROVIDER_REFUSED, say!("{} {}", subject, rest));
         let (span, remark) = match value.origin {
             Origin {
                 span: Span::NONE, ..
@@ -162,16 +162,16 @@ impl Wording<'_> {
                 .filter(|step| step.span == variable.constraint.span);
             about_type.for_each(|step| step.is_minor = true);
         }
-        self.arriving(told.at(span, remark).with_labels(steps), argument)
+        self.arriving(diagnostic.at(span, remark).with_labels(steps), argument)
     }
 
     /// A message about a place that no value decides.
-    fn about_code(&self, place: &Place, rest: Message) -> Diagnostic {
+    fn about_code(&self, place: &ArgumentPlace, rest: Message) -> Diagnostic {
         let summary = say!("{} {}", self.address(), rest);
         Diagnostic::error(Code::PROVIDER_REFUSED, summary).at(place.span(), "")
     }
 
-    fn count(&self, place: &Place, found: usize, rule: Message) -> Diagnostic {
+    fn count(&self, place: &ArgumentPlace, found: usize, rule: Message) -> Diagnostic {
         let noun = format!("`{}` block", place.name);
         let blocks = if found == 0 {
             format!("no {noun}")
@@ -192,7 +192,7 @@ impl Wording<'_> {
         }
     }
 
-    fn unsupported(&self, place: &Place, span: Span, known: &[Text]) -> Diagnostic {
+    fn unsupported(&self, place: &ArgumentPlace, span: Span, known: &[Text]) -> Diagnostic {
         let summary = say!(
             "{} has no argument or block {} here",
             self.type_name(),
@@ -205,7 +205,7 @@ impl Wording<'_> {
             .help_if(help.map(Message::plain))
     }
 
-    fn one_argument(&self, place: &Place, said: &ProviderMessage) -> Diagnostic {
+    fn one_argument(&self, place: &ArgumentPlace, message: &ProviderMessage) -> Diagnostic {
         let name = place.quoted_name();
         let Some((argument, value)) = place.value() else {
             let rest = if place.is_set() {
@@ -215,24 +215,24 @@ impl Wording<'_> {
             };
             return self.about_code(place, rest);
         };
-        let rule = match said.choices.len() {
+        let rule = match message.choices.len() {
             _ if !place.is_set() && !place.is_element => {
                 say!("{} needs {}", self.type_name(), name)
             }
             0 => say!("{} does not accept that", name),
-            1..=MAX_CHOICES => say!("{} takes {}", name, alternatives(&said.choices, &value)),
+            1..=MAX_CHOICES => say!("{} takes {}", name, alternatives(&message.choices, &value)),
             count => say!(
                 "that is none of the {} values that {} takes",
                 plain!("{count}"),
                 name
             ),
         };
-        let told = self.about_value(argument, &value, say!("is {}, but {}", found(&value), rule));
-        with_nearest_choice(told, &said.choices, &value, self.evaluation.setup.sources)
+        let diagnostic = self.about_value(argument, &value, say!("is {}, but {}", found(&value), rule));
+        with_nearest_choice(diagnostic, &message.choices, &value, self.evaluation.setup.sources)
     }
 
     /// A rule about which arguments go together. Every value that takes part is shown.
-    fn combination(&self, blamed: &Place, involved: &[&Place]) -> Diagnostic {
+    fn combination(&self, blamed: &ArgumentPlace, involved: &[&ArgumentPlace]) -> Diagnostic {
         let names = |is_set: bool| -> Vec<String> {
             let places = involved.iter().filter(|place| place.is_set() == is_set);
             let mut names: Vec<_> = places.map(|place| format!("`{}`", place.name)).collect();
@@ -249,7 +249,7 @@ impl Wording<'_> {
                 joined(&unset, "and")
             ),
         };
-        let mut told = match blamed.value() {
+        let mut diagnostic = match blamed.value() {
             Some((argument, value)) => {
                 let state = if value.child_count() > 0 {
                     "set".into()
@@ -271,19 +271,19 @@ impl Wording<'_> {
                 "is left unset"
             };
             let remark = say!("{} {} here", other.quoted_name(), state);
-            told = match other.value() {
-                Some((_, value)) => told
+            diagnostic = match other.value() {
+                Some((_, value)) => diagnostic
                     .with(value.origin.span, remark)
                     .with(other.span(), say!("{} gets that here", other.quoted_name())),
-                None if other.is_set() => told.with(other.span(), remark),
-                None => told,
+                None if other.is_set() => diagnostic.with(other.span(), remark),
+                None => diagnostic,
             };
         }
-        told
+        diagnostic
     }
 }
 
-impl Place<'_> {
+impl ArgumentPlace<'_> {
     fn quoted_name(&self) -> Message {
         plain!("`{}`", self.name)
     }

@@ -30,13 +30,3 @@ pub fn format(world: &dyn World) -> Result<Format, String> {
 pub fn mode(world: &dyn World) -> Result<Option<Mode>, String> {
     from_environment(world, "TFGUARD_MODE", "mode")
 }
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Switch {
-    On,
-    Off,
-}
-
-pub fn allows_providers(world: &dyn World) -> Result<bool, String> {
-    Ok(from_environment(world, "TFGUARD_PROVIDERS", "value")? != Some(Switch::Off))
-}

@@ -9,7 +9,7 @@ use crate::frontend::report::{Format, Report, engine_lines};
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::plan::config::Loader;
 use crate::plan::engine::{
-    self, Choice, Invocation, Options, Program, ShimEnvironment, Trail, program_name,
+    self, EngineChoice, Invocation, Options, Program, ShimEnvironment, VisitedShims, program_name,
 };
 use crate::plan::inputs::{AutomaticFiles, Flag};
 use crate::preflight::settings::{Mode, Settings};
@@ -35,15 +35,15 @@ pub fn run(
     // A command that is only passed through may never need them.
     let settings = OnceCell::new();
     let read_settings = || Settings::for_folder(&**world, &invocation.folder);
-    let choice = Choice::new(&**world, link, || {
+    let choice = EngineChoice::new(&**world, link, || {
         let engine = contained(|| match settings.get_or_init(read_settings) {
             Ok(settings) => settings.engine,
             Err(broken) => broken.engine,
         });
         engine.unwrap_or(None)
     });
-    let trail = Trail::read(&**world, arguments);
-    let found = choice.find(&**world, trail.shims());
+    let visited = VisitedShims::read(&**world, arguments);
+    let found = choice.find(&**world, visited.shims());
 
     let blocks = || {
         let Some(options) = invocation.planning_options(&**world) else {
@@ -53,15 +53,15 @@ pub fn run(
         Guard::new(world, invocation, options, &choice, found.as_ref())
             .blocks(settings.map_err(|broken| broken.message))
     };
-    let is_checked = !trail.shims().is_empty();
+    let is_checked = !visited.shims().is_empty();
     if !is_checked && contained(blocks).unwrap_or_else(|bug| step_back(world, *bug)) {
         return ExitCode::FAILURE;
     }
     let Some(engine) = found else {
-        output::complain(&no_engine(&choice, trail.shims()));
+        output::complain(&no_engine(&choice, visited.shims()));
         return ExitCode::from(NO_ENGINE);
     };
-    engine::become_engine(&engine, arguments, &trail).unwrap_or_else(|error| {
+    engine::become_engine(&engine, arguments, &visited).unwrap_or_else(|error| {
         output::complain(&format!(
             "`{}` cannot be run: {error}",
             engine.path.display()
@@ -78,8 +78,8 @@ fn step_back(world: &Arc<dyn World>, bug: Diagnostic) -> bool {
     false
 }
 
-fn no_engine(choice: &Choice, dead_ends: &[PathBuf]) -> String {
-    if let Some(shim) = dead_ends.last() {
+fn no_engine(choice: &EngineChoice, looping_shims: &[PathBuf]) -> String {
+    if let Some(shim) = looping_shims.last() {
         return format!(
             "`{}` only leads back to tfguard, and PATH has no other engine of that name; choose a version in your version manager",
             shim.display()
@@ -121,7 +121,7 @@ impl<'a> Guard<'a> {
         world: &'a Arc<dyn World>,
         invocation: &'a Invocation<'a>,
         options: Options,
-        choice: &'a Choice,
+        choice: &'a EngineChoice,
         found: Option<&'a Program>,
     ) -> Self {
         let flavor = choice.flavor(found);
@@ -146,7 +146,7 @@ impl<'a> Guard<'a> {
         let mode = or_default(environment::mode(world), None, &mut unusable);
         let mode = mode.or(settings.mode).unwrap_or(Mode::Block);
         let format = or_default(environment::format(world), Format::Human, &mut unusable);
-        let is_switched_on = environment::allows_providers(world).unwrap_or_else(|problem| {
+        let is_switched_on = crate::preflight::allows_providers(world).unwrap_or_else(|problem| {
             let told = Diagnostic::warning(Code::NOT_CHECKED, plain!("{problem}"));
             unusable.push(told.note("no provider is asked"));
             false

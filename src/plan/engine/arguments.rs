@@ -1,4 +1,4 @@
-//! Reads the engine's command line, only to learn from it. The engine gets the original.
+//! Parses the engine's command line to find its inputs. The engine still gets the original arguments.
 
 use super::shell_words;
 use crate::base::world::World;
@@ -31,10 +31,10 @@ const SWITCHES: [&str; 9] = [
     "suppress-forget-errors",
 ];
 
-/// Why a command may stop short of some of the configuration.
+/// Why a command may not evaluate all of the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PartialReach {
-    /// It loads everything, and for this reason may plan only a part.
+    /// It loads everything but may plan only a part, as with `-target`. The text is the note for a finding.
     OfPlan(&'static str),
     /// It has a flag that a newer engine has added. That may change anything, even what is loaded.
     UnknownFlag,

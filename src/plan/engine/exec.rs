@@ -1,11 +1,11 @@
 //! Hands the process over to the engine.
 
-use super::{Program, Trail};
+use super::{Program, VisitedShims};
 use std::ffi::OsString;
 use std::io;
 use std::process::{Command, ExitCode};
 
-/// Rust ignores SIGPIPE before `main` and resets it for a child, so the caller's choice is noted earlier still.
+/// Rust ignores SIGPIPE before `main` and resets it for a child, so the caller's setting is read before that.
 #[cfg(unix)]
 mod sigpipe {
     use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -42,19 +42,19 @@ mod sigpipe {
 pub fn become_engine(
     engine: &Program,
     arguments: &[OsString],
-    trail: &Trail<'_>,
+    visited: &VisitedShims<'_>,
 ) -> io::Result<ExitCode> {
     let mut command = Command::new(&engine.path);
     command.args(arguments);
     // Any other engine gets the environment just as the user had it.
     if engine.is_shim() {
         command.envs(
-            trail
+            visited
                 .extended(&engine.path)
-                .map(|value| (Trail::VARIABLE, value)),
+                .map(|value| (VisitedShims::VARIABLE, value)),
         );
-    } else if !trail.shims().is_empty() {
-        command.env_remove(Trail::VARIABLE);
+    } else if !visited.shims().is_empty() {
+        command.env_remove(VisitedShims::VARIABLE);
     }
     hand_over(command)
 }

@@ -7,7 +7,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 /// The engine that the user asked for.
-pub struct Choice {
+pub struct EngineChoice {
     /// A name or a path. `None` if nothing says which.
     pub wanted: Option<OsString>,
 }
@@ -18,17 +18,18 @@ fn flavor_of(path: &OsStr) -> Option<Flavor> {
         .find(|flavor| program_name(path).starts_with(flavor.program()))
 }
 
-impl Choice {
-    /// `link` is the engine that tfguard is named after, if it is. Only a path to that same engine refines it.
+impl EngineChoice {
+    /// `link` is set if tfguard was started through a link named `tofu` or `terraform`. `TFGUARD_ENGINE` then counts
+    /// only if it names that same engine.
     pub fn new(
         world: &dyn World,
         link: Option<Flavor>,
         from_settings: impl FnOnce() -> Option<Flavor>,
-    ) -> Choice {
+    ) -> EngineChoice {
         let variable = world
             .variable("TFGUARD_ENGINE")
             .filter(|wanted| !wanted.is_empty() && (link.is_none() || flavor_of(wanted) == link));
-        Choice {
+        EngineChoice {
             wanted: variable.or_else(|| {
                 link.or_else(from_settings)
                     .map(|flavor| flavor.program().into())
@@ -36,10 +37,10 @@ impl Choice {
         }
     }
 
-    /// `dead_ends` are the shims that have led back to tfguard.
-    pub fn find(&self, world: &dyn World, dead_ends: &[PathBuf]) -> Option<Program> {
+    /// `looping_shims` are skipped: they have started tfguard again in place of an engine.
+    pub fn find(&self, world: &dyn World, looping_shims: &[PathBuf]) -> Option<Program> {
         let first = |program: &OsStr| {
-            engines(world, program).find(|found| !dead_ends.contains(&found.path))
+            engines(world, program).find(|found| !looping_shims.contains(&found.path))
         };
         let Some(wanted) = &self.wanted else {
             return Flavor::ALL
@@ -49,7 +50,7 @@ impl Choice {
         // A path that leads back to tfguard, as a link does, stands for the engine of that name.
         first(wanted).or_else(|| {
             let leads_back =
-                !dead_ends.is_empty() || Program::at(world, wanted.into()).is_tfguard();
+                !looping_shims.is_empty() || Program::at(world, wanted.into()).is_tfguard();
             first(flavor_of(wanted).filter(|_| leads_back)?.program().as_ref())
         })
     }
@@ -60,7 +61,7 @@ impl Choice {
         path.or(self.wanted.as_deref())
     }
 
-    /// Whose rules apply to that engine. `None` if its name and what it leads to disagree.
+    /// Which engine it is. `None` if that is unclear, as for a link named `terraform` that leads to `tofu`.
     pub fn flavor(&self, found: Option<&Program>) -> Option<Flavor> {
         flavor_of(self.name(found)?).filter(|_| !found.is_some_and(leads_to_other_engine))
     }

@@ -1,4 +1,5 @@
-//! The real engine: finding it, reading the arguments and variables that it will read, and becoming it.
+//! The real engine: finding it, reading the arguments and variables that it will read, and replacing this
+//! process with it.
 
 mod arguments;
 mod environment;
@@ -11,7 +12,7 @@ mod shim;
 pub use arguments::{Invocation, Options, PartialReach, take_variable_flags};
 pub use environment::{data_folder, is_input_possible, workspace};
 pub use exec::become_engine;
-pub use find::{Choice, search};
+pub use find::{EngineChoice, search};
 pub use program::{Program, program_name};
 pub use shell_words::quote;
-pub use shim::{ShimEnvironment, Trail};
+pub use shim::{ShimEnvironment, VisitedShims};

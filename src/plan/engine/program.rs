@@ -1,10 +1,10 @@
-//! What can be told of a program without running it.
+//! What can be learnt about a program without running it.
 
 use crate::base::world::{Disk, World, paths};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-/// An ELF note, which the linker puts at the start of the file. By it, any build of tfguard knows any other.
+/// An ELF note, which the linker puts at the start of the file. It lets any build of tfguard recognise any other.
 #[cfg_attr(target_os = "linux", unsafe(link_section = ".note.tfguard"))]
 #[used]
 static SIGNATURE: Note = Note {

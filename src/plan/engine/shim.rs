@@ -1,7 +1,7 @@
 //! Engines that are a version manager's shim: programs that choose the real engine, and may set its environment.
 //!
 //! Where a shim has no version to choose, it runs the next program of its name on `PATH`, which may be tfguard's own
-//! link. So tfguard leaves a [`Trail`] in a shim's environment, and knows by it when it has come round again.
+//! link. So tfguard records [`VisitedShims`] in the shim's environment, and skips them if it is started again.
 
 use super::program::{Program, program_name};
 use crate::base::world::{World, paths};
@@ -31,7 +31,7 @@ impl Program {
     }
 }
 
-/// The values that a shim may set, over those that tfguard sees before it.
+/// Stands for the values that a shim may set. They would override those that tfguard can see.
 pub struct ShimEnvironment;
 
 impl ValueSource for ShimEnvironment {
@@ -42,38 +42,39 @@ impl ValueSource for ShimEnvironment {
 
 /// The shims that one run has been through.
 ///
-/// The engine's children may inherit it, so it names the run too: by its folder and arguments, and by either its
-/// process, which `exec` keeps, or its `TF_` variables, for a shim that starts a process of its own.
-pub struct Trail<'a> {
+/// The engine's children may inherit the variable and run tfguard for something else, so the variable also says which
+/// run it belongs to. The folder and the arguments must match. So must either the process id, which `exec` keeps, or
+/// the `TF_` variables, for a shim that starts a child process.
+pub struct VisitedShims<'a> {
     world: &'a dyn World,
     arguments: &'a [OsString],
     shims: Vec<PathBuf>,
 }
 
-impl<'a> Trail<'a> {
+impl<'a> VisitedShims<'a> {
     pub(super) const VARIABLE: &'static str = "TFGUARD_SHIMS";
 
-    /// This run's trail. It is empty if the one in the environment was left by an outer run.
+    /// There are none if the variable is not set, or was set by an outer run.
     pub fn read(world: &'a dyn World, arguments: &'a [OsString]) -> Self {
-        let mut trail = Trail {
+        let mut visited = VisitedShims {
             world,
             arguments,
             shims: Vec::new(),
         };
-        let left = world.variable(Trail::VARIABLE).unwrap_or_default();
+        let left = world.variable(VisitedShims::VARIABLE).unwrap_or_default();
         let fields: Vec<PathBuf> = std::env::split_paths(&left).collect();
         if let [command, process, settings, shims @ ..] = &fields[..]
-            && let [own_command, own_process, own_settings] = trail.names_of_run()
+            && let [own_command, own_process, own_settings] = visited.run_identity()
             && *command == own_command
             && (*process == own_process || *settings == own_settings)
         {
-            trail.shims = shims.to_vec();
+            visited.shims = shims.to_vec();
         }
-        trail
+        visited
     }
 
     /// Its command, its process and its `TF_` variables.
-    fn names_of_run(&self) -> [PathBuf; 3] {
+    fn run_identity(&self) -> [PathBuf; 3] {
         let mut settings = self.world.variables();
         settings.retain(|(name, _)| name.as_encoded_bytes().starts_with(b"TF_"));
         settings.sort();
@@ -81,14 +82,14 @@ impl<'a> Trail<'a> {
         [command, std::process::id().to_string(), digest(settings)].map(PathBuf::from)
     }
 
-    /// Each has led back to tfguard. If there is one, the run has been checked already.
+    /// Each of these has started tfguard again. If there are any, this run has been checked already.
     pub fn shims(&self) -> &[PathBuf] {
         &self.shims
     }
 
     /// The value of the variable, for a shim that is about to run.
     pub(super) fn extended(&self, shim: &Path) -> Option<OsString> {
-        let fields = [&self.names_of_run()[..], &self.shims, &[shim.to_owned()]].concat();
+        let fields = [&self.run_identity()[..], &self.shims, &[shim.to_owned()]].concat();
         std::env::join_paths(fields).ok()
     }
 }

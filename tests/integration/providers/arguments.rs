@@ -149,3 +149,15 @@ fn a_data_source_that_may_wait_for_apply_is_not_validated() {
     reading(&format!("shade = {OPAQUE}")).passes_quietly("plan");
     reading(&format!("shade = true ? \"dark\" : {OPAQUE}")).passes_quietly("plan");
 }
+
+#[test]
+fn an_error_with_no_path_is_found_by_the_name_in_its_text() {
+    let rules: [fn(&Value) -> Vec<Complaint>; 2] = [
+        |_| vec![error("", "expected shade to be one of [dark], got Pale")],
+        |_| vec![error("", "Pale is no shade")],
+    ];
+    for rule in rules {
+        let toy = toy_box("colour = \"Pale\"\nshade = \"Pale\"").that(Conduct::Judges(rule));
+        toy.blocks("plan").says("main.tf:4:");
+    }
+}

@@ -1,7 +1,7 @@
 //! What the cache saves, and that nothing done to it changes a verdict.
 
 use super::server::{Conduct, error};
-use super::stand_in::{BAD, GOOD, PAINTED, Toy};
+use super::stand_in::{BAD, GOOD, PAINTED, Toy, red_or_blue};
 use std::fs;
 
 fn schema_calls(toy: &Toy) -> usize {
@@ -52,6 +52,38 @@ fn a_schema_from_before_a_switch_was_set_proves_nothing() {
 }
 
 #[test]
+fn a_pass_does_not_outlive_a_change_in_the_environment() {
+    let toy = Toy::new(PAINTED);
+    toy.passes_quietly(&format!("TOY_REGION=north {GOOD}"));
+    toy.server().conduct = Conduct::Judges(|_| vec![error("colour", "not in this region")]);
+    toy.passes_quietly(&format!("TOY_REGION=north OLDPWD=/elsewhere {GOOD}"));
+    toy.blocks(&format!("TOY_REGION=south {GOOD}"));
+    toy.blocks(GOOD);
+}
+
+#[test]
+fn an_answer_that_was_not_understood_is_not_a_pass() {
+    let toy = Toy::new(PAINTED).that(Conduct::Judges(|_| vec![error("", "cannot decode")]));
+    toy.passes_quietly(BAD);
+    toy.run("check --providers --fail-unchecked -var colour=Blue")
+        .exits(1)
+        .says("an error that names no argument");
+    toy.server().conduct = Conduct::Judges(red_or_blue);
+    toy.blocks(BAD);
+}
+
+#[test]
+fn runs_that_start_together_share_one_schema_call() {
+    let toy = Toy::new(PAINTED);
+    std::thread::scope(|scope| {
+        for _ in 0..6 {
+            scope.spawn(|| toy.passes_quietly(GOOD));
+        }
+    });
+    assert_eq!(schema_calls(&toy), 1);
+}
+
+#[test]
 fn an_old_provider_is_asked_for_its_schemas_before_anything_else() {
     let toy = Toy::new(PAINTED);
     toy.server().needs_schema_call = true;
@@ -77,7 +109,7 @@ fn the_cache_holds_no_value() {
 }
 
 #[test]
-fn a_damaged_cache_changes_no_verdict_and_mends_itself() {
+fn a_damaged_cache_changes_no_verdict_and_repairs_itself() {
     let damages: [fn(&mut Vec<u8>); 4] = [
         Vec::clear,
         |bytes| bytes.truncate(bytes.len() / 2),
@@ -89,6 +121,9 @@ fn a_damaged_cache_changes_no_verdict_and_mends_itself() {
     for damage in damages {
         for file in toy.cache_files() {
             let mut bytes = fs::read(&file).unwrap();
+            if bytes.is_empty() {
+                continue;
+            }
             damage(&mut bytes);
             fs::write(file, bytes).unwrap();
         }

@@ -170,3 +170,31 @@ fn a_check_that_may_not_ask_the_providers_does_not_call_them_asked() {
         .says("`providers = false`");
     assert_eq!(toy.starts(), 0);
 }
+
+#[test]
+fn the_switch_in_the_environment_outranks_every_flag() {
+    let toy = Toy::new(PAINTED);
+    for value in ["off", "of"] {
+        for command in ["check", "why var.colour"] {
+            toy.run(&format!(
+                "TFGUARD_PROVIDERS={value} {command} --providers -var colour=Blue"
+            ));
+        }
+    }
+    assert_eq!(toy.starts(), 0);
+}
+
+#[test]
+fn why_starts_a_provider_only_when_asked_and_hides_its_secrets_either_way() {
+    let toy = Toy::new(
+        "variable \"a\" {}\nvariable \"b\" {}\nresource \"toy_box\" \"b\" {\n code = var.a\n shade = var.b\n}\n",
+    );
+    toy.project
+        .write("terraform.tfvars", "a = \"otter\"\nb = \"dark\"\n");
+    let why = |flags: &str| toy.run(&format!("why toy_box.b {flags}")).exits(0).lacks("otter");
+    why("").says("terraform.tfvars:2").says("`--providers`");
+    assert_eq!(toy.starts(), 0);
+    why("--providers").says("dark");
+    why("").says("dark").lacks("`--providers`");
+    assert_eq!(toy.starts(), 1);
+}

@@ -1,7 +1,7 @@
 //! Calls a provider through gRPC, in protocol 5 or 6. Every call has a deadline.
 
 use super::process::Process;
-use super::{Complaint, Environment, Question, wire};
+use super::{Complaint, ProviderEnvironment, ValidationRequest, wire};
 use crate::analysis::provider::installed::VerifiedPackage;
 use crate::analysis::provider::{Mode, ProviderFailure};
 use crate::lang::value::PathStep;
@@ -27,7 +27,7 @@ pub struct Plugin {
 impl Plugin {
     pub fn start(
         package: &VerifiedPackage,
-        environment: &Environment,
+        environment: &ProviderEnvironment,
         deadline: Instant,
     ) -> Result<Plugin, ProviderFailure> {
         let mut process = Process::start(package.program()?, environment)
@@ -36,9 +36,9 @@ impl Plugin {
             .enable_all()
             .build()
             .map_err(|_| ProviderFailure::CannotStart)?;
-        let greeting = process.greeting(deadline)?;
+        let handshake = process.handshake(deadline)?;
         let connector = tower::service_fn(move |_| {
-            let socket = greeting.socket.clone();
+            let socket = handshake.socket.clone();
             async { UnixStream::connect(socket).await.map(TokioIo::new) }
         });
         // The address is only a name for the requests: the connector decides where they go.
@@ -47,11 +47,11 @@ impl Plugin {
             .initial_connection_window_size(WINDOW);
         let channel = finish(&runtime, deadline, async {
             let connected = endpoint.connect_with_connector(connector).await;
-            connected.map_err(|_| ProviderFailure::Nonsense)
+            connected.map_err(|_| ProviderFailure::ProtocolError)
         })?;
         Ok(Plugin {
             channel,
-            protocol: greeting.protocol,
+            protocol: handshake.protocol,
             runtime,
             _process: process,
         })
@@ -69,7 +69,7 @@ impl Plugin {
         let asked = call(self.channel.clone(), method, ());
         let response: wire::SchemaResponse = finish(&self.runtime, deadline, asked)?;
         if response.diagnostics.iter().any(wire::Diagnostic::is_error) {
-            return Err(ProviderFailure::Nonsense);
+            return Err(ProviderFailure::ProtocolError);
         }
         Ok(response)
     }
@@ -77,10 +77,10 @@ impl Plugin {
     /// Asks all the questions at once. Warnings are left to the engine.
     pub fn validate(
         &self,
-        questions: &[Question],
+        questions: &[ValidationRequest],
         deadline: Instant,
     ) -> Result<Vec<Vec<Complaint>>, ProviderFailure> {
-        let ask = |question: &Question| {
+        let ask = |question: &ValidationRequest| {
             let method = self.validation_method(question.mode);
             let asked = call(self.channel.clone(), method, request(question));
             self.runtime.spawn(asked)
@@ -142,11 +142,11 @@ where
         Err(status) if std::error::Error::source(&status).is_some() => {
             Err(ProviderFailure::Crashed)
         }
-        Err(_) => Err(ProviderFailure::Nonsense),
+        Err(_) => Err(ProviderFailure::ProtocolError),
     }
 }
 
-fn request(question: &Question) -> wire::ValidateRequest {
+fn request(question: &ValidationRequest) -> wire::ValidateRequest {
     // An engine that is too old for write-only arguments will say so itself.
     let capabilities = wire::ClientCapabilities {
         write_only_attributes_allowed: true,

@@ -13,14 +13,14 @@ pub mod wire;
 
 #[cfg(unix)]
 pub use client::Plugin;
-pub use environment::Environment;
+pub use environment::ProviderEnvironment;
 
 use super::Mode;
 use crate::lang::value::PathStep;
 
 /// The arguments of one instance, in MessagePack.
 #[derive(Clone)]
-pub struct Question<'a> {
+pub struct ValidationRequest<'a> {
     pub mode: Mode,
     pub type_name: &'a str,
     pub arguments: Vec<u8>,
@@ -47,13 +47,13 @@ pub enum Plugin {}
 #[cfg(not(unix))]
 mod unsupported {
     use super::super::{ProviderFailure, installed::VerifiedPackage};
-    use super::{Complaint, Environment, Plugin, Question, wire};
+    use super::{Complaint, ProviderEnvironment, Plugin, ValidationRequest, wire};
     use std::time::Instant;
 
     impl Plugin {
         pub fn start(
             _: &VerifiedPackage,
-            _: &Environment,
+            _: &ProviderEnvironment,
             _: Instant,
         ) -> Result<Plugin, ProviderFailure> {
             Err(ProviderFailure::Unsupported)
@@ -69,7 +69,7 @@ mod unsupported {
 
         pub fn validate(
             &self,
-            _: &[Question],
+            _: &[ValidationRequest],
             _: Instant,
         ) -> Result<Vec<Vec<Complaint>>, ProviderFailure> {
             match *self {}

@@ -1,7 +1,7 @@
 //! Starts a provider's program, reads its first line, and ends it with its children.
 
-use super::Environment;
-use super::signals::{self, Traces};
+use super::ProviderEnvironment;
+use super::signals::{self, Leftovers};
 use crate::analysis::provider::ProviderFailure;
 use crate::base::world::machine;
 use std::io::{self, BufRead, BufReader, Read};
@@ -13,7 +13,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// A provider refuses to run without these.
-const HANDSHAKE: [(&str, &str); 2] = [
+const HANDSHAKE_VARIABLES: [(&str, &str); 2] = [
     (
         "TF_PLUGIN_MAGIC_COOKIE",
         "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2",
@@ -22,8 +22,8 @@ const HANDSHAKE: [(&str, &str); 2] = [
 ];
 
 /// A provider lives for a moment here, and would spend much of it on logs and on collecting garbage.
-/// What the user has set comes later, and wins.
-const HASTE: [(&str, &str); 3] = [
+/// The user's own values for these variables take precedence.
+const FAST_START: [(&str, &str); 3] = [
     ("TF_LOG_SDK", "off"),
     ("GOGC", "400"),
     ("GOMEMLIMIT", "1GiB"),
@@ -42,20 +42,20 @@ pub struct Process {
 
 /// What a provider's first line says.
 #[derive(Debug, PartialEq)]
-pub struct Greeting {
+pub struct Handshake {
     pub protocol: u32,
     pub socket: PathBuf,
 }
 
 impl Process {
-    pub fn start(program: &Path, environment: &Environment) -> io::Result<Process> {
+    pub fn start(program: &Path, environment: &ProviderEnvironment) -> io::Result<Process> {
         let mut command = Command::new(program);
         command
             .current_dir(&environment.folder)
             .env_clear()
-            .envs(HASTE)
+            .envs(FAST_START)
             .envs(environment.variables.iter().cloned())
-            .envs(HANDSHAKE)
+            .envs(HANDSHAKE_VARIABLES)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -84,12 +84,12 @@ impl Process {
         })
     }
 
-    pub fn greeting(&mut self, deadline: Instant) -> Result<Greeting, ProviderFailure> {
+    pub fn handshake(&mut self, deadline: Instant) -> Result<Handshake, ProviderFailure> {
         while Instant::now() < deadline {
             match self.first_line.recv_timeout(Duration::from_millis(50)) {
                 Ok(line) if line.is_empty() => return Err(ProviderFailure::Crashed),
                 Ok(line) => {
-                    return parse(&line, &self.socket_folder).ok_or(ProviderFailure::Nonsense);
+                    return parse(&line, &self.socket_folder).ok_or(ProviderFailure::ProtocolError);
                 }
                 // A child of the program may hold its output open after the program has gone.
                 Err(RecvTimeoutError::Timeout) if matches!(self.child.try_wait(), Ok(None)) => {}
@@ -117,11 +117,11 @@ fn spawn(mut command: Command, temporary: &[PathBuf]) -> io::Result<(Child, Path
         let child = command
             .spawn()
             .inspect_err(|_| machine::remove_private_folder(&folder))?;
-        let traces = Traces {
+        let leftovers = Leftovers {
             leader: child.id(),
             folder: folder.clone(),
         };
-        Ok((traces, (child, folder)))
+        Ok((leftovers, (child, folder)))
     })
 }
 
@@ -151,7 +151,7 @@ fn read_output(output: ChildStdout, first_line: Sender<String>) {
 }
 
 /// Reads `1|5|unix|/path|grpc|`. tfguard calls no socket but one in the folder that it made.
-fn parse(line: &str, socket_folder: &Path) -> Option<Greeting> {
+fn parse(line: &str, socket_folder: &Path) -> Option<Handshake> {
     let fields: Vec<&str> = line.trim().split('|').collect();
     let ["1", protocol @ ("5" | "6"), "unix", socket, "grpc", ..] = fields[..] else {
         return None;
@@ -161,7 +161,7 @@ fn parse(line: &str, socket_folder: &Path) -> Option<Greeting> {
     if inside.components().any(|part| part == Component::ParentDir) {
         return None;
     }
-    Some(Greeting {
+    Some(Handshake {
         protocol: protocol.parse().ok()?,
         socket,
     })
@@ -174,9 +174,9 @@ mod tests {
     #[test]
     fn only_grpc_on_a_socket_in_the_private_folder_is_accepted() {
         let folder = Path::new("/private");
-        let greeting = parse("1|6|unix|/private/s|grpc|\n", folder).unwrap();
-        assert_eq!(greeting.protocol, 6);
-        assert_eq!(greeting.socket, Path::new("/private/s"));
+        let handshake = parse("1|6|unix|/private/s|grpc|\n", folder).unwrap();
+        assert_eq!(handshake.protocol, 6);
+        assert_eq!(handshake.socket, Path::new("/private/s"));
         for line in [
             "1|4|unix|/private/s|grpc|",
             "2|5|unix|/private/s|grpc|",

@@ -1,7 +1,7 @@
 //! Makes sure that no provider, and no socket, outlives a tfguard that a signal ends.
 //!
 //! Providers ignore Ctrl-C, so tfguard has to kill them. While one runs, the signals that would end tfguard are
-//! caught; then everything is cleared away and the signal is raised again. At any other time, and so when the engine
+//! caught; then everything is cleaned up and the signal is raised again. At any other time, and so when the engine
 //! starts, they are as the caller left them.
 
 use crate::base::world::machine;
@@ -15,28 +15,28 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 const ENDING: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
 
 /// What a provider would leave behind.
-pub struct Traces {
+pub struct Leftovers {
     /// The first process of its process group.
     pub leader: u32,
     pub folder: PathBuf,
 }
 
-static RUNNING: Mutex<Vec<Traces>> = Mutex::new(Vec::new());
+static RUNNING: Mutex<Vec<Leftovers>> = Mutex::new(Vec::new());
 /// The signal that has been caught, or zero.
 static CAUGHT: AtomicI32 = AtomicI32::new(0);
-/// The pipe through which the handler wakes the thread that clears away.
+/// The pipe through which the handler wakes the thread that cleans up.
 static WAKE: AtomicI32 = AtomicI32::new(-1);
 
 /// Runs `start`, and notes what it started.
-pub fn begin<T>(start: impl FnOnce() -> io::Result<(Traces, T)>) -> io::Result<T> {
+pub fn begin<T>(start: impl FnOnce() -> io::Result<(Leftovers, T)>) -> io::Result<T> {
     let mut running = running();
     if WAKE.load(SeqCst) < 0 {
         start_watcher()?;
     }
     switch_handlers(libc::SIG_DFL, handler());
     match start() {
-        Ok((traces, started)) => {
-            running.push(traces);
+        Ok((leftovers, started)) => {
+            running.push(leftovers);
             Ok(started)
         }
         Err(error) => {
@@ -50,24 +50,24 @@ pub fn begin<T>(start: impl FnOnce() -> io::Result<(Traces, T)>) -> io::Result<T
 pub fn end(leader: u32) {
     let mut running = running();
     running
-        .extract_if(.., |traces| traces.leader == leader)
-        .for_each(clear_away);
+        .extract_if(.., |leftovers| leftovers.leader == leader)
+        .for_each(clean_up);
     settle(running);
 }
 
-fn running() -> MutexGuard<'static, Vec<Traces>> {
+fn running() -> MutexGuard<'static, Vec<Leftovers>> {
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Gives the signals back once nothing runs, and obeys one that was caught. The lock is held to the end, so that
 /// no other thread can take the death of a provider for a crash and go on to start the engine.
-fn settle(mut running: MutexGuard<'_, Vec<Traces>>) {
+fn settle(mut running: MutexGuard<'_, Vec<Leftovers>>) {
     if running.is_empty() {
         switch_handlers(handler(), libc::SIG_DFL);
     }
     let signal = CAUGHT.load(SeqCst);
     if signal != 0 {
-        running.drain(..).for_each(clear_away);
+        running.drain(..).for_each(clean_up);
         switch_handlers(handler(), libc::SIG_DFL);
         // SAFETY: raising a signal touches no memory.
         unsafe { libc::raise(signal) };
@@ -76,8 +76,8 @@ fn settle(mut running: MutexGuard<'_, Vec<Traces>>) {
     }
 }
 
-fn clear_away(traces: Traces) {
-    let leader = traces.leader as libc::pid_t;
+fn clean_up(leftovers: Leftovers) {
+    let leader = leftovers.leader as libc::pid_t;
     // SAFETY: the group is one that this process made, and the status is not asked for.
     unsafe {
         libc::killpg(leader, libc::SIGKILL);
@@ -87,7 +87,7 @@ fn clear_away(traces: Traces) {
             libc::waitpid(leader, std::ptr::null_mut(), 0);
         }
     }
-    machine::remove_private_folder(&traces.folder);
+    machine::remove_private_folder(&leftovers.folder);
 }
 
 fn start_watcher() -> io::Result<()> {

@@ -5,12 +5,12 @@ mod text;
 
 use super::output::{self, ValueFormat};
 use super::session::Session;
-use super::{Place, environment};
+use super::Place;
 use crate::base::flavor::Flavor;
 use crate::commands::why::{self, Answer, EngineError, Explained, Why};
 use crate::plan::config::{Loader, is_module};
 use crate::plan::instances::Goal;
-use crate::preflight::{Job, Prepared, chosen_flavor};
+use crate::preflight::{Job, Prepared, allows_providers, chosen_flavor};
 use crate::project::repository::{self, Choice};
 use crate::project::terragrunt::{JSON_UNIT_FILE, UNIT_FILE};
 use anyhow::{Context, anyhow, bail};
@@ -29,14 +29,17 @@ pub struct Arguments {
     question: String,
     #[arg(long, value_enum, default_value_t)]
     format: ValueFormat,
+    /// Start the installed providers, to learn which arguments are sensitive
+    #[arg(long)]
+    providers: bool,
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let question = arguments.question.as_str();
     if question == "-" {
-        return explain_errors(arguments.format, place);
+        return explain_errors(arguments, place);
     }
-    let reply = with_why(place, |why| match file_and_line(question) {
+    let reply = with_why(arguments, place, |why| match file_and_line(question) {
         Some((file, line)) => why.line(Path::new(file), line),
         None => why.address(question),
     })?;
@@ -59,7 +62,7 @@ fn file_and_line(question: &str) -> Option<(&str, usize)> {
 }
 
 /// `None` if the module does not parse, which has then been shown.
-fn with_why<T>(place: &Place, work: impl FnOnce(&Why<'_>) -> T) -> anyhow::Result<Option<T>> {
+fn with_why<T>(arguments: &Arguments, place: &Place, work: impl FnOnce(&Why<'_>) -> T) -> anyhow::Result<Option<T>> {
     let unit_files =
         [UNIT_FILE, JSON_UNIT_FILE].map(|name| place.world.absolute(&place.folder.join(name)));
     if let Some(unit_file) = unit_files.iter().find(|file| place.world.is_file(file)) {
@@ -75,7 +78,7 @@ fn with_why<T>(place: &Place, work: impl FnOnce(&Why<'_>) -> T) -> anyhow::Resul
                 job.request
                     .sources
                     .extend(place.flags.iter().map(|flag| Arc::new(flag.clone()) as _));
-                with_job(loader, job, work)
+                with_job(arguments, loader, job, work)
             };
             return Ok(task.with_job(&loader, with_flags).flatten());
         }
@@ -87,14 +90,21 @@ fn with_why<T>(place: &Place, work: impl FnOnce(&Why<'_>) -> T) -> anyhow::Resul
         }
     }
     let session = Session::open(place)?;
-    Ok(with_job(&session.loader, session.job, work))
+    Ok(with_job(arguments, &session.loader, session.job, work))
 }
 
-fn with_job<T>(loader: &Loader, mut job: Job, work: impl FnOnce(&Why<'_>) -> T) -> Option<T> {
-    job.asks_providers = !job.settings.forbids_providers
-        && environment::allows_providers(loader.world()) == Ok(true);
+fn with_job<T>(arguments: &Arguments, loader: &Loader, mut job: Job, work: impl FnOnce(&Why<'_>) -> T) -> Option<T> {
+    let may_ask = !job.settings.forbids_providers && allows_providers(loader.world()) == Ok(true);
+    job.asks_providers = may_ask && arguments.providers;
     let flavor = chosen_flavor(loader.world(), &job.settings).unwrap_or(Flavor::OpenTofu);
-    let prepared = Prepared::with_providers_secrets(loader, &job, flavor);
+    let mut prepared = Prepared::with_providers_secrets(loader, &job, flavor);
+    if may_ask && !arguments.providers {
+        for provider in prepared.hide_by_cached_schemas() {
+            output::complain(&format!(
+                "values that reach {provider} are hidden, as its schema is not cached; `--providers` starts it to read the schema"
+            ));
+        }
+    }
     if !prepared.tree.root().is_whole {
         output::show_module_problems(&prepared);
         return None;
@@ -107,7 +117,7 @@ fn with_job<T>(loader: &Loader, mut job: Job, work: impl FnOnce(&Why<'_>) -> T) 
     Some(work(&why))
 }
 
-fn explain_errors(format: ValueFormat, place: &Place) -> anyhow::Result<ExitCode> {
+fn explain_errors(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let errors = why::errors_in(&read_input()?);
     let mut units: Vec<Option<&str>> = Vec::new();
     for unit in errors.iter().map(|error| error.unit.as_deref()) {
@@ -121,7 +131,7 @@ fn explain_errors(format: ValueFormat, place: &Place) -> anyhow::Result<ExitCode
             .iter()
             .filter(|it| it.unit.as_deref() == unit)
             .collect();
-        match with_why(&place_of(unit, place), |why| why.errors(&own)) {
+        match with_why(arguments, &place_of(unit, place), |why| why.errors(&own)) {
             Ok(Some(found)) => explained.extend(found),
             Ok(None) => explained.push(unexplained("the module does not parse".to_owned())),
             Err(problem) if unit.is_some() => explained.push(unexplained(format!("{problem:#}"))),
@@ -134,7 +144,7 @@ fn explain_errors(format: ValueFormat, place: &Place) -> anyhow::Result<ExitCode
             "there is no error in the input; the engine writes errors to standard error, so add `2>&1`",
         );
     }
-    match format {
+    match arguments.format {
         ValueFormat::Human => drop(output::print(&text::errors(&explained))?),
         ValueFormat::Json => {
             let mut answers: Vec<(Option<&str>, &Answer)> = Vec::new();
