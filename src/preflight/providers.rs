@@ -6,7 +6,8 @@ use super::settings::choice;
 use super::{Outcome, Prepared};
 use crate::analysis::blame::Blame;
 use crate::analysis::provider::{
-    CachedSensitivity, Installation, Submission, LockedProvider, RefusalKey, Pool, Progress, Selection, SkippedProvider, RefusalRenderer, may_wait,
+    CachedSensitivity, Installation, LockedProvider, Pool, Progress, RefusalKey, RefusalRenderer,
+    Selection, SkippedProvider, Submission, may_wait,
 };
 use crate::base::flavor::Flavor;
 use crate::base::ids::Table;
@@ -29,7 +30,10 @@ enum Switch {
 
 /// Reads `TFGUARD_PROVIDERS`. No provider may be started if this fails, since the user may have meant `off`.
 pub fn allows_providers(world: &dyn World) -> Result<bool, String> {
-    let Some(text) = world.variable("TFGUARD_PROVIDERS").filter(|it| !it.is_empty()) else {
+    let Some(text) = world
+        .variable("TFGUARD_PROVIDERS")
+        .filter(|it| !it.is_empty())
+    else {
         return Ok(true);
     };
     let switch: Result<Switch, _> = choice("value", &text.to_string_lossy());
@@ -126,9 +130,9 @@ impl ProviderCheck {
         }
         outcome.diagnostics.extend(grouped.finish());
 
-        let failed = verdicts
-            .with_ids()
-            .filter_map(|(id, verdict)| Some(self.selection.skipped_provider(id, verdict.failure?)));
+        let failed = verdicts.with_ids().filter_map(|(id, verdict)| {
+            Some(self.selection.skipped_provider(id, verdict.failure?))
+        });
         let unasked = failed.chain(self.selection.skipped.iter().cloned());
         let is_reported = |unasked: &SkippedProvider| {
             unasked.failure.is_malfunction() || prepared.job.names_unasked_providers
@@ -138,7 +142,10 @@ impl ProviderCheck {
             .extend(unasked.filter(is_reported).map(not_checked));
     }
 
-    fn instances<'a>(&self, evaluation: &'a Evaluation<'a>) -> Table<LockedProvider, Vec<Submission<'a>>> {
+    fn instances<'a>(
+        &self,
+        evaluation: &'a Evaluation<'a>,
+    ) -> Table<LockedProvider, Vec<Submission<'a>>> {
         let mut instances = self.selection.providers.map(|_| Vec::new());
         let mut waits = HashMap::default();
         for evaluated in &evaluation.events.resources {

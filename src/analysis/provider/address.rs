@@ -69,7 +69,8 @@ mod tests {
     #[test]
     fn short_addresses_mean_the_engines_own_registry() {
         let locked = ProviderAddress::parse("registry.opentofu.org/hashicorp/aws").unwrap();
-        let means = |text: &str, flavor| ProviderAddress::parse(text).unwrap().means(&locked, flavor);
+        let means =
+            |text: &str, flavor| ProviderAddress::parse(text).unwrap().means(&locked, flavor);
         assert!(means("aws", Flavor::OpenTofu));
         assert!(means("HashiCorp/AWS", Flavor::OpenTofu));
         assert!(means(

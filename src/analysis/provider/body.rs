@@ -47,7 +47,11 @@ impl<'a> BlockContent<'a> {
     }
 
     /// Reads a JSON object as a block. A repeated key is more blocks there, which its value no longer shows.
-    fn of_json(expr: &'a Expr, value: &'a Value, argument: &'a Argument<'a>) -> Option<BlockContent<'a>> {
+    fn of_json(
+        expr: &'a Expr,
+        value: &'a Value,
+        argument: &'a Argument<'a>,
+    ) -> Option<BlockContent<'a>> {
         let ExprKind::Object(items) = &expr.kind else {
             return None;
         };
@@ -87,7 +91,10 @@ impl<'a> BlockContent<'a> {
             source: WrittenAs::Unwritten,
         };
         for assignment in self.assignments_named(name) {
-            found.add(assignment.as_blocks(), WrittenAs::Block(assignment.name_span));
+            found.add(
+                assignment.as_blocks(),
+                WrittenAs::Block(assignment.name_span),
+            );
         }
         for block in self.blocks.iter().filter(|block| block.kind.text == name) {
             let body = |arguments| BlockContent::of(arguments, block.kind.span);
@@ -112,7 +119,11 @@ impl<'a> Assignment<'a> {
                 .zip(self.value.items())
                 .map(|(expr, value)| BlockContent::of_json(expr, value, self.argument))
                 .collect(),
-            _ => Some(vec![BlockContent::of_json(self.expr, self.value, self.argument)?]),
+            _ => Some(vec![BlockContent::of_json(
+                self.expr,
+                self.value,
+                self.argument,
+            )?]),
         }
     }
 }

@@ -9,10 +9,10 @@
 //!
 //! A value that the schema refuses is reported and becomes a hole too, so that the provider can still judge the rest.
 
-use super::body::{Blocks, BlockContent};
-use super::refusal::{ArgumentPlace, RefusalReason, Refusal};
+use super::body::{BlockContent, Blocks};
+use super::refusal::{ArgumentPlace, Refusal, RefusalReason};
 use super::schema::{Attribute, BlockType, Nesting, Schema};
-use super::tree::{Hole, ArgumentNode, NodeShape, WrittenAs};
+use super::tree::{ArgumentNode, Hole, NodeShape, WrittenAs};
 use crate::base::source::Text;
 use crate::lang::value::{self, Mark, Type, Value, convert};
 use crate::plan::instances::{Argument, ResourceInstance};
@@ -38,7 +38,13 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn refuse(&mut self, body: &BlockContent, name: &Text, source: WrittenAs<'a>, reason: RefusalReason<'a>) {
+    fn refuse(
+        &mut self,
+        body: &BlockContent,
+        name: &Text,
+        source: WrittenAs<'a>,
+        reason: RefusalReason<'a>,
+    ) {
         let place = ArgumentPlace {
             name: name.clone(),
             source,
@@ -89,13 +95,16 @@ impl<'a> Builder<'a> {
     }
 
     fn attribute(&mut self, body: &BlockContent<'a>, attribute: &Attribute) -> ArgumentNode<'a> {
-        let hole = |source| ArgumentNode::new(NodeShape::Hole(Hole::Opaque, attribute.ty.clone()), source);
+        let hole =
+            |source| ArgumentNode::new(NodeShape::Hole(Hole::Opaque, attribute.ty.clone()), source);
         if body.has_blocks(&attribute.name) {
             let blocks = body.blocks_named(&attribute.name);
             return match attribute.as_block_type() {
                 // Unlike true blocks, none of these is null and not an empty list.
                 Some(_) if blocks.is_opaque => hole(blocks.source),
-                Some(_) if blocks.bodies.is_empty() => ArgumentNode::new(NodeShape::Null, blocks.source),
+                Some(_) if blocks.bodies.is_empty() => {
+                    ArgumentNode::new(NodeShape::Null, blocks.source)
+                }
                 Some(block_type) => self.blocks(body, blocks, &block_type),
                 None => hole(blocks.source),
             };
@@ -130,7 +139,12 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn blocks(&mut self, body: &BlockContent<'a>, blocks: Blocks<'a>, of: &BlockType) -> ArgumentNode<'a> {
+    fn blocks(
+        &mut self,
+        body: &BlockContent<'a>,
+        blocks: Blocks<'a>,
+        of: &BlockType,
+    ) -> ArgumentNode<'a> {
         let hole = |source| {
             let ty = of.nesting.around(outline(&of.schema));
             ArgumentNode::new(NodeShape::Hole(Hole::OpaqueBlocks, ty), source)

@@ -1,6 +1,6 @@
 //! Writes a tree of arguments as MessagePack, with something in place of each hole.
 
-use super::tree::{Hole, ArgumentNode, NodeShape};
+use super::tree::{ArgumentNode, Hole, NodeShape};
 use crate::lang::value::{Kind, Number, Type, Value, json};
 use foldhash::HashSet;
 use rmp::encode::{self, ByteBuf};

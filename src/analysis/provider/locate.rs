@@ -11,7 +11,7 @@
 
 use super::plugin::Complaint;
 use super::reading;
-use super::tree::{ArgumentNode, NodeShape, NodePath};
+use super::tree::{ArgumentNode, NodePath, NodeShape};
 use crate::lang::value::{Kind, PathStep, Value};
 
 /// Providers built with the older library overwrite the later steps of a path with those of a sibling.
@@ -29,7 +29,11 @@ pub struct ComplaintTarget {
 }
 
 /// `None` if the complaint is about no argument, as when a provider misses its configuration.
-pub fn locate(root: &ArgumentNode, complaint: &Complaint, reproduces: Reproduces) -> Option<ComplaintTarget> {
+pub fn locate(
+    root: &ArgumentNode,
+    complaint: &Complaint,
+    reproduces: Reproduces,
+) -> Option<ComplaintTarget> {
     let text = complaint.text();
     let mut search = Search {
         root,
@@ -129,7 +133,11 @@ impl Search<'_, '_> {
             _ => None,
         };
         let Some(next) = next else {
-            return self.quoted(&node_path).into_iter().next().unwrap_or(node_path);
+            return self
+                .quoted(&node_path)
+                .into_iter()
+                .next()
+                .unwrap_or(node_path);
         };
         let is_forced = node.children.len() == 1 && !matches!(node.shape, NodeShape::Object);
         let further = self.narrow([&node_path[..], &[next]].concat());
@@ -188,13 +196,16 @@ impl Search<'_, '_> {
     /// The arguments in the text that are neither above nor below the one at fault.
     fn others(&self, node_path: &[usize]) -> Vec<NodePath> {
         let mut others = Vec::new();
-        let enclosing = (0..node_path.len()).rev().map(|length| &node_path[..length]);
+        let enclosing = (0..node_path.len())
+            .rev()
+            .map(|length| &node_path[..length]);
         let scopes: Vec<&[usize]> = enclosing
             .filter(|scope| matches!(self.root.at(scope).shape, NodeShape::Object))
             .collect();
         for steps in &self.named {
             let found = scopes.iter().find_map(|scope| self.resolve(scope, steps));
-            let is_apart = |other: &NodePath| !other.starts_with(node_path) && !node_path.starts_with(other);
+            let is_apart =
+                |other: &NodePath| !other.starts_with(node_path) && !node_path.starts_with(other);
             if let Some(other) = found.filter(|other| is_apart(other) && !others.contains(other)) {
                 others.push(other);
             }
@@ -209,7 +220,9 @@ impl Search<'_, '_> {
             let node = self.root.at(&node_path);
             match child_at(node, step) {
                 Some(next) => node_path.push(next),
-                None if matches!(node.shape, NodeShape::Object | NodeShape::Primitive(_)) => return None,
+                None if matches!(node.shape, NodeShape::Object | NodeShape::Primitive(_)) => {
+                    return None;
+                }
                 None => break,
             }
         }

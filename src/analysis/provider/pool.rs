@@ -4,7 +4,7 @@ use super::cache::ProviderCache;
 use super::plugin::ProviderEnvironment;
 use super::sensitive::sensitive_in;
 use super::session::{ProviderSession, Verdict};
-use super::{Submission, LockedProvider, ProviderFailure};
+use super::{LockedProvider, ProviderFailure, Submission};
 use crate::base::ids::{Id, Table};
 use crate::base::world::World;
 use crate::lang::syntax::Expr;
@@ -44,7 +44,11 @@ impl Pool {
     }
 
     /// The expressions in a resource that its provider calls sensitive.
-    pub fn sensitive<'a>(&mut self, provider: Id<LockedProvider>, resource: &'a Resource) -> Vec<&'a Expr> {
+    pub fn sensitive<'a>(
+        &mut self,
+        provider: Id<LockedProvider>,
+        resource: &'a Resource,
+    ) -> Vec<&'a Expr> {
         let mut found = Vec::new();
         if let Ok(session) = &mut self.sessions[provider]
             && let Some(schema) = session.schema(resource.mode, &resource.type_name)

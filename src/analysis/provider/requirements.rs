@@ -52,7 +52,9 @@ impl Requirements {
         let members = members(entry);
         let member = |wanted: &str| members.iter().find(|(key, _)| *key == wanted);
         let address = match (member("source"), &entry.kind) {
-            (Some((_, source)), _) => source.as_text().and_then(|text| ProviderAddress::parse(text)),
+            (Some((_, source)), _) => source
+                .as_text()
+                .and_then(|text| ProviderAddress::parse(text)),
             (None, ExprKind::Object(_)) => ProviderAddress::parse(name),
             // The old form is a constraint alone.
             (None, _) => entry.as_text().and_then(|_| ProviderAddress::parse(name)),

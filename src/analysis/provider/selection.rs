@@ -9,7 +9,7 @@ use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Sources, Span};
 use crate::lang::syntax::ExprKind;
-use crate::plan::config::{Item, Node, Resource, Tree, resource_address, satisfies};
+use crate::plan::config::{Item, Node, Resource, Target, Tree, satisfies};
 use std::path::Path;
 
 /// Where a run's providers are to be found.
@@ -46,7 +46,11 @@ impl Installation<'_> {
     }
 
     /// The entry that an address means. A short address means the engine's own registry.
-    fn entry<'l>(&self, lock_file: &'l [LockedProvider], address: &ProviderAddress) -> Option<&'l LockedProvider> {
+    fn entry<'l>(
+        &self,
+        lock_file: &'l [LockedProvider],
+        address: &ProviderAddress,
+    ) -> Option<&'l LockedProvider> {
         let mut flavors = Flavor::ALL
             .into_iter()
             .filter(|flavor| self.flavor.is_none_or(|own| own == *flavor));
@@ -59,7 +63,11 @@ impl Installation<'_> {
 }
 
 impl Selection {
-    pub fn new(tree: &Tree, installation: &Installation, lock_file: &[LockedProvider]) -> Selection {
+    pub fn new(
+        tree: &Tree,
+        installation: &Installation,
+        lock_file: &[LockedProvider],
+    ) -> Selection {
         let world = &**installation.sources.world();
         let modules: Vec<_> = tree
             .modules()
@@ -133,7 +141,11 @@ impl Selection {
         }
     }
 
-    pub fn skipped_provider(&self, provider: Id<LockedProvider>, failure: ProviderFailure) -> SkippedProvider {
+    pub fn skipped_provider(
+        &self,
+        provider: Id<LockedProvider>,
+        failure: ProviderFailure,
+    ) -> SkippedProvider {
         SkippedProvider {
             address: self.providers[provider].address.clone(),
             failure,
@@ -166,8 +178,9 @@ pub fn may_wait(tree: &Tree, node: Id<Node>, resource: &Resource) -> bool {
     module.for_each_slot_of(Item::Resource(id), &mut |slot| {
         slot.expr.walk(&mut |part| {
             names_a_resource |= match &part.kind {
-                ExprKind::Reference(root, steps) => resource_address(root, steps)
-                    .is_some_and(|(address, _)| module.resources.has(&address)),
+                ExprKind::Reference(root, steps) => {
+                    matches!(module.resolve(root, steps).0, Target::Resource(_))
+                }
                 kind => matches!(kind, ExprKind::Unreadable | ExprKind::Past(_)),
             };
         });

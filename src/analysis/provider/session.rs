@@ -1,14 +1,14 @@
 //! One provider, for one run: verified once, started only if there is something to ask, and ended when dropped.
 
 use super::build::{Built, build};
-use super::cache::{ProviderCache, Fingerprint, fingerprint};
+use super::cache::{Fingerprint, ProviderCache, fingerprint};
 use super::encode::{Filling, encode};
 use super::installed::{LockedProvider, VerifiedPackage};
-use super::plugin::{ProviderEnvironment, Plugin, ValidationRequest};
+use super::plugin::{Plugin, ProviderEnvironment, ValidationRequest};
 use super::refusal::Refusal;
 use super::schema::{Schema, Schemas};
 use super::tree::NodeShape;
-use super::{Submission, Mode, ProviderFailure, verdict};
+use super::{Mode, ProviderFailure, Submission, verdict};
 use crate::base::source::Text;
 use foldhash::{HashMap, HashSet};
 use std::sync::Arc;
@@ -237,7 +237,8 @@ fn unpassed<'p>(batch: &'p [Pending], passed: &HashSet<Fingerprint>) -> Vec<&'p 
 /// is read during the plan.
 fn is_validated(instance: &Submission, built: &Built) -> bool {
     let is_deferred = instance.may_wait || built.root.has_opaque();
-    matches!(built.root.shape, NodeShape::Object) && (instance.mode() == Mode::Managed || !is_deferred)
+    matches!(built.root.shape, NodeShape::Object)
+        && (instance.mode() == Mode::Managed || !is_deferred)
 }
 
 /// The key of a pass in the cache: the request, which holds no secret, and the provider's environment.

@@ -71,7 +71,9 @@ impl<'a> ArgumentNode<'a> {
     }
 
     pub fn at(&self, node_path: &[usize]) -> &ArgumentNode<'a> {
-        node_path.iter().fold(self, |node, &step| &node.children[step])
+        node_path
+            .iter()
+            .fold(self, |node, &step| &node.children[step])
     }
 
     pub fn position_of(&self, name: &str) -> Option<usize> {
@@ -79,7 +81,8 @@ impl<'a> ArgumentNode<'a> {
     }
 
     pub fn has_holes(&self) -> bool {
-        matches!(self.shape, NodeShape::Hole(..)) || self.children.iter().any(ArgumentNode::has_holes)
+        matches!(self.shape, NodeShape::Hole(..))
+            || self.children.iter().any(ArgumentNode::has_holes)
     }
 
     pub fn is_opaque(&self) -> bool {
@@ -91,13 +94,23 @@ impl<'a> ArgumentNode<'a> {
     }
 
     /// The paths of the nodes at or below `node_path` that pass the test, parents first.
-    pub fn find_from(&self, node_path: &[usize], test: &impl Fn(&ArgumentNode) -> bool) -> Vec<NodePath> {
+    pub fn find_from(
+        &self,
+        node_path: &[usize],
+        test: &impl Fn(&ArgumentNode) -> bool,
+    ) -> Vec<NodePath> {
         let mut found = Vec::new();
-        self.at(node_path).search(&mut node_path.to_vec(), test, &mut found);
+        self.at(node_path)
+            .search(&mut node_path.to_vec(), test, &mut found);
         found
     }
 
-    fn search(&self, node_path: &mut NodePath, test: &impl Fn(&ArgumentNode) -> bool, found: &mut Vec<NodePath>) {
+    fn search(
+        &self,
+        node_path: &mut NodePath,
+        test: &impl Fn(&ArgumentNode) -> bool,
+        found: &mut Vec<NodePath>,
+    ) {
         if test(self) {
             found.push(node_path.clone());
         }

@@ -15,8 +15,8 @@
 use super::encode::{Filling, encode};
 use super::locate::{ComplaintTarget, locate, text_of};
 use super::plugin::Complaint;
-use super::refusal::{ArgumentPlace, ProviderMessage, RefusalReason, Refusal};
-use super::tree::{Hole, ArgumentNode, NodeShape, WrittenAs, NodePath};
+use super::refusal::{ArgumentPlace, ProviderMessage, Refusal, RefusalReason};
+use super::tree::{ArgumentNode, Hole, NodePath, NodeShape, WrittenAs};
 use super::{ProviderFailure, reading};
 use crate::base::source::{Span, Text};
 use crate::lang::value::Value;
@@ -88,7 +88,11 @@ fn is_about_a_hole(root: &ArgumentNode, located: &ComplaintTarget) -> bool {
             .any(|other| root.at(other).is_opaque())
 }
 
-fn refusal<'a>(root: &ArgumentNode<'a>, complaint: &Complaint, located: &ComplaintTarget) -> Refusal<'a> {
+fn refusal<'a>(
+    root: &ArgumentNode<'a>,
+    complaint: &Complaint,
+    located: &ComplaintTarget,
+) -> Refusal<'a> {
     let text = complaint.text();
     let others = located.others.iter().map(|other| place(root, other));
     let message = ProviderMessage {

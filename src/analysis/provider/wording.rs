@@ -1,7 +1,7 @@
 //! Renders a refusal as a diagnostic: the line to edit, the value's route, the instance, and the provider's text.
 
 use super::LockedProvider;
-use super::refusal::{ArgumentPlace, ProviderMessage, RefusalReason, Refusal};
+use super::refusal::{ArgumentPlace, ProviderMessage, Refusal, RefusalReason};
 use super::tree::WrittenAs;
 use crate::analysis::blame::{Blame, route, with_nearest_choice};
 use crate::base::source::{Span, Text};
@@ -227,8 +227,14 @@ impl RefusalRenderer<'_> {
                 name
             ),
         };
-        let diagnostic = self.about_value(argument, &value, say!("is {}, but {}", found(&value), rule));
-        with_nearest_choice(diagnostic, &message.choices, &value, self.evaluation.setup.sources)
+        let diagnostic =
+            self.about_value(argument, &value, say!("is {}, but {}", found(&value), rule));
+        with_nearest_choice(
+            diagnostic,
+            &message.choices,
+            &value,
+            self.evaluation.setup.sources,
+        )
     }
 
     /// A rule about which arguments go together. Every value that takes part is shown.

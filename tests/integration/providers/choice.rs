@@ -191,7 +191,11 @@ fn why_starts_a_provider_only_when_asked_and_hides_its_secrets_either_way() {
     );
     toy.project
         .write("terraform.tfvars", "a = \"otter\"\nb = \"dark\"\n");
-    let why = |flags: &str| toy.run(&format!("why toy_box.b {flags}")).exits(0).lacks("otter");
+    let why = |flags: &str| {
+        toy.run(&format!("why toy_box.b {flags}"))
+            .exits(0)
+            .lacks("otter")
+    };
     why("").says("terraform.tfvars:2").says("`--providers`");
     assert_eq!(toy.starts(), 0);
     why("--providers").says("dark");

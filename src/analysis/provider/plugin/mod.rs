@@ -47,7 +47,7 @@ pub enum Plugin {}
 #[cfg(not(unix))]
 mod unsupported {
     use super::super::{ProviderFailure, installed::VerifiedPackage};
-    use super::{Complaint, ProviderEnvironment, Plugin, ValidationRequest, wire};
+    use super::{Complaint, Plugin, ProviderEnvironment, ValidationRequest, wire};
     use std::time::Instant;
 
     impl Plugin {

@@ -3,9 +3,9 @@
 mod json;
 mod text;
 
+use super::Place;
 use super::output::{self, ValueFormat};
 use super::session::Session;
-use super::Place;
 use crate::base::flavor::Flavor;
 use crate::commands::why::{self, Answer, EngineError, Explained, Why};
 use crate::plan::config::{Loader, is_module};
@@ -62,7 +62,11 @@ fn file_and_line(question: &str) -> Option<(&str, usize)> {
 }
 
 /// `None` if the module does not parse, which has then been shown.
-fn with_why<T>(arguments: &Arguments, place: &Place, work: impl FnOnce(&Why<'_>) -> T) -> anyhow::Result<Option<T>> {
+fn with_why<T>(
+    arguments: &Arguments,
+    place: &Place,
+    work: impl FnOnce(&Why<'_>) -> T,
+) -> anyhow::Result<Option<T>> {
     let unit_files =
         [UNIT_FILE, JSON_UNIT_FILE].map(|name| place.world.absolute(&place.folder.join(name)));
     if let Some(unit_file) = unit_files.iter().find(|file| place.world.is_file(file)) {
@@ -93,7 +97,12 @@ fn with_why<T>(arguments: &Arguments, place: &Place, work: impl FnOnce(&Why<'_>)
     Ok(with_job(arguments, &session.loader, session.job, work))
 }
 
-fn with_job<T>(arguments: &Arguments, loader: &Loader, mut job: Job, work: impl FnOnce(&Why<'_>) -> T) -> Option<T> {
+fn with_job<T>(
+    arguments: &Arguments,
+    loader: &Loader,
+    mut job: Job,
+    work: impl FnOnce(&Why<'_>) -> T,
+) -> Option<T> {
     let may_ask = !job.settings.forbids_providers && allows_providers(loader.world()) == Ok(true);
     job.asks_providers = may_ask && arguments.providers;
     let flavor = chosen_flavor(loader.world(), &job.settings).unwrap_or(Flavor::OpenTofu);
