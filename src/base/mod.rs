@@ -1,5 +1,6 @@
 //! What everything else builds on: ids, threads, English, the outside world, and the text that was read.
 
+pub mod builtin;
 pub mod flavor;
 
 pub mod ids;

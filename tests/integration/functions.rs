@@ -11,6 +11,17 @@ fn expressions() -> Vec<String> {
         .collect()
 }
 
+/// The expressions that tfguard leaves to the engine on purpose. No other may be opaque.
+const LEFT_OPAQUE: [&str; 5] = [
+    // The engines' YAML parser differs from libyaml on these.
+    r#"yamldecode("a: \"\\'\"")"#,
+    r#"yamldecode("a: [b]\n\ufeffc: 1")"#,
+    r#"yamldecode("a: [b:, c]")"#,
+    r#"yamldecode("a: [!b, c]")"#,
+    // The last digit depends on the processor.
+    "pow(1.5, 1.5)",
+];
+
 fn project() -> Project {
     let template = "%{ for name in names ~}\n${greeting}, ${name}!\n%{ endfor ~}\n";
     let locals = "locals {\n  template = \"Hello, $${name}\"\n}\n";
@@ -57,6 +68,13 @@ fn results_stay_as_they_are() {
     );
 }
 
+fn is_of_the_other_engine(run: &Run) -> bool {
+    // OpenTofu objects to the type in `convert(x, string)` before it looks for the function.
+    ["Call to unknown function", "Invalid reference"]
+        .iter()
+        .any(|error| run.stderr.contains(error))
+}
+
 #[test]
 #[ignore = "needs tofu and terraform"]
 fn known_results_and_failures_are_the_engines() {
@@ -73,7 +91,8 @@ fn known_results_and_failures_are_the_engines() {
             let agrees = match (own.get("value"), own.get("error")) {
                 (Some(value), _) => theirs.stdout.trim().eq(&value.to_string()),
                 (_, Some(_)) => theirs.status != 0,
-                _ => true,
+                // A function of the other engine is unknown, and so opaque.
+                _ => LEFT_OPAQUE.contains(&expression.as_str()) || is_of_the_other_engine(&theirs),
             };
             problems.extend(
                 (!agrees).then(|| format!("{engine}: {expression}\n  {own}\n  {}", theirs.text())),

@@ -247,3 +247,36 @@ fn a_report_that_cannot_be_written_is_a_failure() {
         capped(&project, &format!("{command} >/dev/full")).exits(2);
     }
 }
+
+#[test]
+fn yaml_merge_keys_count_against_the_budget() {
+    let keys: String = (0..5000).map(|n| format!("  k{n}: v\n")).collect();
+    let merges: String = (0..5000).map(|n| format!("e{n}:\n  <<: *base\n")).collect();
+    let yaml = format!("base: &base\n{keys}{merges}");
+    assert_past(
+        "evaluation steps",
+        &[
+            ("main.tf", &output("length(yamldecode(file(\"y\")))")),
+            ("y", &yaml),
+        ],
+    );
+}
+
+#[test]
+fn a_data_file_with_too_many_cells_is_not_decoded() {
+    let csv = "a,b\n".to_owned() + &",\n".repeat(2_100_000);
+    assert_past(
+        "value size",
+        &[
+            ("main.tf", &output("length(csvdecode(file(\"c\")))")),
+            ("c", &csv),
+        ],
+    );
+}
+
+#[test]
+fn matching_a_folder_counts_against_the_budget() {
+    let calls =
+        "[for a in range(1000) : [for b in range(1000) : fileset(\".\", \"**/${a}-${b}.yaml\")]]";
+    assert_past("evaluation steps", &[("main.tf", &output(calls))]);
+}

@@ -9,8 +9,9 @@ use regex::Regex;
 use serde_json::Value;
 use std::collections::BTreeSet;
 
-/// For each sample of the first batch, a digit with a bit for each engine that refuses it.
+/// Each sample of the first batch, under a line that lists the engines that refuse it.
 const RECORDING: &str = "tests/conformance/recorded/marks.verdicts";
+const HEADER: &str = "=== refused by:";
 const BATCH: usize = 500;
 const ENGINES: [(&str, &str); 4] = [
     ("tofu", "tofu-1.9"),
@@ -122,24 +123,32 @@ fn compare(samples: &[String], verdicts: &[Refused; 4]) -> String {
 #[test]
 fn random_marks_block_only_what_the_engines_are_recorded_to_refuse() {
     let recording = std::fs::read_to_string(repository(RECORDING)).unwrap();
-    let digits: Vec<u32> = recording.chars().filter_map(|c| c.to_digit(16)).collect();
-    assert_eq!(digits.len(), BATCH);
-    let refused = |engine: usize| {
-        (0..BATCH)
-            .filter(|&n| digits[n] >> engine & 1 == 1)
-            .collect()
-    };
-    compare(&batch(0), &std::array::from_fn(refused));
+    let entries = recording
+        .split(HEADER)
+        .skip(1)
+        .map(|entry| entry.split_once('\n').unwrap());
+    let (refusers, samples): (Vec<&str>, Vec<String>) = entries
+        .map(|(engines, sample)| (engines, sample.to_owned()))
+        .unzip();
+    assert_eq!(samples.len(), BATCH);
+    let verdicts = ENGINES.map(|(_, engine)| {
+        let refuses = |n: &usize| refusers[*n].split(' ').any(|name| name == engine);
+        (0..BATCH).filter(refuses).collect()
+    });
+    compare(&samples, &verdicts);
 }
 
-fn record(verdicts: &[Refused; 4]) {
+fn record(samples: &[String], verdicts: &[Refused; 4]) {
     let mut text = String::new();
-    for n in 0..BATCH {
-        let bit = |engine: usize| u32::from(verdicts[engine].contains(&n)) << engine;
-        text += &format!("{:x}", (0..ENGINES.len()).map(bit).sum::<u32>());
-        if n % 100 == 99 {
-            text.push('\n');
-        }
+    for (n, sample) in samples.iter().enumerate() {
+        let refusers = ENGINES
+            .iter()
+            .zip(verdicts)
+            .filter(|(_, refused)| refused.contains(&n));
+        let names: String = refusers
+            .map(|((_, engine), _)| format!(" {engine}"))
+            .collect();
+        text += &format!("{HEADER}{names}\n{sample}");
     }
     assert_snapshot(RECORDING, &text);
 }
@@ -154,7 +163,7 @@ fn random_marks_block_only_what_the_engines_refuse() {
         let samples = batch(seed);
         let verdicts = ENGINES.map(|(_, engine)| refused_by(engine, &samples));
         if seed == 0 {
-            record(&verdicts);
+            record(&samples, &verdicts);
         }
         println!("seed {seed}, of {BATCH}: {}", compare(&samples, &verdicts));
     }

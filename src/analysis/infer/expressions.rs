@@ -7,8 +7,9 @@ use super::flow::{
 };
 use crate::base::source::{Limit, Span, Text};
 use crate::lang::expr::Evaluator;
-use crate::lang::syntax::{Expr, ExprKind, For, Operator, Step, StepKind};
+use crate::lang::syntax::{Expr, ExprKind, For, Operator, Root, Step, StepKind};
 use crate::lang::value::{self, Origin, Rank, Type, Value};
+use crate::plan::config::Target;
 
 const MAX_CARRIERS: usize = 1024;
 
@@ -194,20 +195,22 @@ impl Analyser<'_> {
         }
     }
 
-    fn reference(&mut self, root: &Text, steps: &[Step], absence: Absence, span: Span) -> Flow {
-        let binding = self.bindings.iter().rev().find(|(name, _)| name == root);
+    fn reference(&mut self, root: &Root, steps: &[Step], absence: Absence, span: Span) -> Flow {
+        let binding = self
+            .bindings
+            .iter()
+            .rev()
+            .find(|(name, _)| name == root.text());
         if let Some((_, flow)) = binding {
             let flow = self.under_guards(flow);
             return self.steps(flow, steps, absence);
         }
         let module = &self.tree.nodes[self.node].module;
-        let named = match (root.as_str(), steps.first().and_then(Step::name)) {
-            ("var", Some(name)) => {
-                let id = module.variables.id(name);
-                id.map(|id| self.variables[id].clone())
-            }
-            ("local", Some(name)) => module.locals.id(name).map(|id| self.local(id)),
-            ("var" | "local", None) => return self.give_up(span),
+        let named = match module.resolve(root, steps).0 {
+            Target::Variable(id) => Some(self.variables[id].clone()),
+            Target::Local(id) => Some(self.local(id)),
+            // `var` or `local` as a whole may use any of them.
+            Target::Other if matches!(root.as_str(), "var" | "local") => return self.give_up(span),
             _ => None,
         };
         match named {
@@ -235,8 +238,9 @@ impl Analyser<'_> {
         match (&step.kind, step.name()) {
             (_, Some(name)) => self.member(&flow, name, absence),
             (StepKind::Index(key), None) => {
-                let is_position =
-                    matches!(key.kind, ExprKind::Literal(_)) || key.as_member_of("count").is_some();
+                let target = self.tree.nodes[self.node].module.target_of(key);
+                let is_position = matches!(key.kind, ExprKind::Literal(_))
+                    || matches!(target, Some((Target::CountIndex, _)));
                 self.shows(key, "is used as a key");
                 unsure(&self.items(&flow, is_position.then_some(Kind::List)))
             }

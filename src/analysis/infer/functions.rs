@@ -3,8 +3,8 @@
 use super::Kind;
 use super::flow::{Absence, Analyser, Carrier, Flow, elements, unsure, whole_parts};
 use crate::base::source::Span;
-use crate::lang::functions::{self, Param};
-use crate::lang::syntax::{Call, Expr, ExprKind};
+use crate::lang::functions::{self, Fallback, Flow as Passes, Param, Selection};
+use crate::lang::syntax::{Builtin, Call, Expr, ExprKind};
 use crate::lang::value::Type;
 
 const SEES_ALL: &str = "goes to a function that sees all of it";
@@ -12,59 +12,77 @@ const COMPARED: &str = "is compared with other elements";
 
 impl Analyser<'_> {
     pub(super) fn function(&mut self, call: &Call, span: Span) -> Flow {
-        let name = call.name.text.trim_start_matches("core::");
-        match (name, &call.arguments[..]) {
-            _ if call.expands => self.opaque_call(call),
-            ("try", [first, rest @ ..]) => self.first_success(first, rest),
-            ("can", [tested]) => {
-                self.attempt(tested, Absence::FallsBack(None));
-                Flow::new()
+        let Some(function) = call
+            .builtin
+            .filter(|_| !call.expands)
+            .map(functions::signature)
+        else {
+            return self.opaque_call(call);
+        };
+        match (function.flow, &call.arguments[..]) {
+            (Passes::FirstOf(Fallback::OnError), [first, rest @ ..]) => {
+                self.first_success(first, rest)
             }
-            ("lookup", [map, key, default @ ..]) => self.lookup(map, key, default.first()),
-            ("length", [value]) => {
-                self.items_of(value, None);
-                Flow::new()
-            }
-            ("keys", [map]) => {
+            (Passes::Lookup, [map, key, default @ ..]) => self.lookup(map, key, default.first()),
+            (Passes::Keys, [map]) => {
                 let mut result = self.rearranged(map, Kind::Map);
                 result.retain(|carrier| matches!(carrier, Carrier::TypeOf(_)));
                 result
             }
-            ("values", [map]) => self.rearranged(map, Kind::Map),
-            ("reverse", [list]) => self.rearranged(list, Kind::List),
-            ("slice", [list, bounds @ ..]) => {
+            (Passes::Values, [map]) => self.rearranged(map, Kind::Map),
+
+            (Passes::Elements(Selection::ByPosition), [list, bounds @ ..]) => {
                 self.operands(bounds, &Type::Number);
                 unsure(&self.rearranged(list, Kind::List))
             }
-            ("element", [list, index]) => {
+            (Passes::Element, [list, index]) => {
                 self.needs(index, &Type::Number);
                 unsure(&self.items_of(list, Some(Kind::List)))
             }
-            ("coalescelist", lists) => {
+            (Passes::FirstOf(Fallback::OnEmpty), lists) => {
                 let each = lists.iter();
                 unsure(&each.flat_map(|list| self.flow(list)).collect())
             }
+            (Passes::Flattened, [lists]) => self.flatten(lists),
+            (Passes::Same, [value]) if function.result_type().is_primitive() => {
+                self.operands([value], &function.result_type())
+            }
+            _ => self.by_own_rule(function.id, call, span),
+        }
+    }
+
+    /// The functions whose signatures do not say all that they need of an argument's type.
+    fn by_own_rule(&mut self, function: Builtin, call: &Call, span: Span) -> Flow {
+        match (function, &call.arguments[..]) {
+            (Builtin::Can, [tested]) => {
+                self.attempt(tested, Absence::FallsBack(None));
+                Flow::new()
+            }
+            (Builtin::Length, [value]) => {
+                self.items_of(value, None);
+                Flow::new()
+            }
+            (Builtin::Reverse, [list]) => self.rearranged(list, Kind::List),
             // With a tuple among them, the result is a tuple. Lists alone would be given one element type.
-            ("concat", lists) if lists.iter().any(is_tuple) => {
+            (Builtin::Concat, lists) if lists.iter().any(is_tuple) => {
                 let each = lists.iter();
                 let items = each.flat_map(|list| self.items_of(list, Some(Kind::List)));
                 elements(items.collect())
             }
-            ("contains" | "index", [list, wanted]) => {
+            (Builtin::Contains | Builtin::Index, [list, wanted]) => {
                 self.compared_elements(list, span);
                 self.shows(wanted, COMPARED);
                 Flow::new()
             }
-            ("toset" | "tolist" | "distinct", [list]) => self.compared_elements(list, span),
-            ("flatten", [lists]) => self.flatten(lists),
-            ("sum", [numbers]) => {
+            (Builtin::ToSet | Builtin::ToList | Builtin::Distinct, [list]) => {
+                self.compared_elements(list, span)
+            }
+
+            (Builtin::Sum, [numbers]) => {
                 self.all_convert(numbers, &Type::Number);
                 Flow::new()
             }
-            ("tostring", [value]) => self.operands([value], &Type::String),
-            ("tonumber", [value]) => self.operands([value], &Type::Number),
-            ("tobool", [value]) => self.operands([value], &Type::Bool),
-            _ => self.by_signature(call, name),
+            _ => self.by_signature(call, function),
         }
     }
 
@@ -75,11 +93,12 @@ impl Analyser<'_> {
         Flow::new()
     }
 
-    fn by_signature(&mut self, call: &Call, name: &str) -> Flow {
-        let Some(function) = functions::find(name) else {
-            return self.opaque_call(call);
-        };
-        let is_encoder = matches!(name, "format" | "jsonencode" | "yamlencode");
+    fn by_signature(&mut self, call: &Call, id: Builtin) -> Flow {
+        let function = functions::signature(id);
+        let is_encoder = matches!(
+            id,
+            Builtin::Format | Builtin::JsonEncode | Builtin::YamlEncode
+        );
         for (index, argument) in call.arguments.iter().enumerate() {
             match function.param(index) {
                 Some(param @ (Param::String | Param::Number)) => self.needs(argument, param.ty()),

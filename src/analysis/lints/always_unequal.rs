@@ -4,7 +4,7 @@ use super::{LINTS, Lint, Subject, Warnings};
 use crate::base::source::Sources;
 use crate::lang::diagnostic::{Code, Diagnostic, Message, plain, say};
 use crate::lang::expr::Comparison;
-use crate::lang::syntax::{Expr, ExprKind, Operator};
+use crate::lang::syntax::{Builtin, Expr, ExprKind, Operator};
 use crate::lang::value::Kind;
 
 #[linkme::distributed_slice(LINTS)]
@@ -129,7 +129,7 @@ fn tests_other_spelling(subject: &Subject<'_>, comparison: &Comparison) -> bool 
     let Some((outermost, own)) = outermost.zip(own) else {
         return false;
     };
-    outermost.any(&mut |part| match part.as_call("length") {
+    outermost.any(&mut |part| match part.as_builtin(Builtin::Length) {
         Some([measured]) => {
             comparison.supplied.is_collection() && own.contains(&loose_text(sources, measured))
         }

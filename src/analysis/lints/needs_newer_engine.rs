@@ -148,8 +148,9 @@ fn foreign_reference(variable: &Variable) -> Option<Span> {
 fn explanation(feature: Feature) -> Message {
     match feature {
         Feature::ShortCircuit => "it evaluates both sides of `||` and `&&`; `x == null ? true : ...` works on every version".into(),
-        Feature::NegativeElement => "its `element()` takes no negative index".into(),
-        Feature::Function(name) => plain!("it has no `{name}()`"),
+        Feature::NegativeListIndex => "its `element()` takes no negative index".into(),
+        Feature::NegativeTupleIndex => "its `element()` takes no negative index into a tuple, such as `[...]` makes".into(),
+        Feature::Function(function) => plain!("it has no `{}()`", function.name()),
     }
 }
 

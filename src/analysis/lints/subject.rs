@@ -2,7 +2,7 @@
 
 use crate::base::source::{Sources, Span};
 use crate::lang::diagnostic::Diagnostic;
-use crate::lang::syntax::{Expr, ExprKind};
+use crate::lang::syntax::{Builtin, Expr, ExprKind};
 use crate::lang::value::{Type, Value};
 use crate::plan::config::{Tree, Variable};
 use crate::plan::inputs::{Inputs, Offer};
@@ -104,8 +104,8 @@ impl<'e> Subject<'e> {
             .any(reads_it);
         self.any_expression(|part| {
             match part
-                .as_call("jsondecode")
-                .or_else(|| part.as_call("yamldecode"))
+                .as_builtin(Builtin::JsonDecode)
+                .or_else(|| part.as_builtin(Builtin::YamlDecode))
             {
                 Some([text]) => {
                     reads_it(text) || (is_passed_on && matches!(text.kind, ExprKind::Reference(..)))

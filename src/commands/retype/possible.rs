@@ -10,49 +10,13 @@ use crate::analysis::infer::{ANY_KEY, NoType, some_value_of};
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Limit, Sources, Span, Text};
 use crate::lang::expr::{Context, Evaluator};
-use crate::lang::syntax::{Call, Expr, ExprKind, For, Operator, Step, StepKind};
+use crate::lang::functions::{self, Fallback, Flow};
+use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, For, Operator, Step, StepKind};
 use crate::lang::value::{Origin, Rank, Type, Value};
 use crate::plan::config::{ModuleCall, Repetition, Variable};
 
 /// Past this many samples, an expression may be anything.
 const MAX_SAMPLES: usize = 200_000;
-
-const GIVE_STRINGS: [&str; 22] = [
-    "base64encode",
-    "basename",
-    "cidrhost",
-    "cidrsubnet",
-    "file",
-    "format",
-    "join",
-    "jsonencode",
-    "lower",
-    "md5",
-    "replace",
-    "sha1",
-    "sha256",
-    "substr",
-    "title",
-    "tostring",
-    "trim",
-    "trimprefix",
-    "trimspace",
-    "trimsuffix",
-    "upper",
-    "yamlencode",
-];
-const GIVE_NUMBERS: [&str; 8] = [
-    "abs", "ceil", "floor", "length", "max", "min", "sum", "tonumber",
-];
-const GIVE_BOOLS: [&str; 7] = [
-    "alltrue",
-    "anytrue",
-    "can",
-    "contains",
-    "endswith",
-    "startswith",
-    "tobool",
-];
 
 pub struct Possible<'a> {
     reach: &'a Reach,
@@ -239,11 +203,12 @@ impl<'a> Possible<'a> {
     }
 
     fn call(&mut self, call: &Call, scope: &mut Scope) -> Option<Samples> {
-        let name = call.name.text.trim_start_matches("core::");
-        Some(match (name, &call.arguments[..]) {
-            ("try", choices) => self.either(choices, scope),
-            ("coalesce", choices) => self.unified(choices, scope)?,
-            ("lookup", [map, key, default @ ..]) => {
+        let function = functions::signature(call.builtin?);
+        let result_type = Some(function.result_type()).filter(Type::is_primitive);
+        Some(match (function.flow, &call.arguments[..]) {
+            (Flow::FirstOf(Fallback::OnError), choices) => self.either(choices, scope),
+            (Flow::FirstOf(Fallback::OnBlank), choices) => self.unified(choices, scope)?,
+            (Flow::Lookup, [map, key, default @ ..]) => {
                 let maps = self.of(map, scope);
                 let mut found = match key.as_text() {
                     Some(name) => samples::members(&maps, name),
@@ -252,19 +217,21 @@ impl<'a> Possible<'a> {
                 found.extend(self.either(default, scope));
                 found
             }
-            ("merge", maps) => {
+            (Flow::Merged, maps) => {
                 let maps: Vec<Samples> = maps
                     .iter()
                     .map(|map| self.at_least_one(map, scope))
                     .collect();
                 samples::merged(&maps)?
             }
-            ("toset", [list]) => samples::as_sets(&self.of(list, scope))?,
-            ("tostring" | "tonumber" | "tobool", _) => {
-                let ty = result_type(name)?;
+            (_, [list]) if function.id == Builtin::ToSet => {
+                samples::as_sets(&self.of(list, scope))?
+            }
+            (Flow::Same, _) => {
+                let ty = result_type?;
                 vec![some_value_of(ty.clone()), Value::null(ty)]
             }
-            _ => some(result_type(name)?),
+            _ => some(result_type?),
         })
     }
 
@@ -345,16 +312,4 @@ fn follow(mut samples: Samples, steps: &[Step]) -> Option<Samples> {
 fn is_arithmetic(operator: Operator) -> bool {
     use Operator::{Div, Minus, Mod, Mul, Plus};
     matches!(operator, Plus | Minus | Mul | Div | Mod)
-}
-
-fn result_type(function: &str) -> Option<Type> {
-    let families: [(&[&str], Type); 3] = [
-        (&GIVE_STRINGS, Type::String),
-        (&GIVE_NUMBERS, Type::Number),
-        (&GIVE_BOOLS, Type::Bool),
-    ];
-    let family = families
-        .into_iter()
-        .find(|(names, _)| names.contains(&function));
-    family.map(|(_, ty)| ty)
 }

@@ -2,7 +2,7 @@
 
 use super::as_json;
 use crate::lang::functions::go_regex;
-use crate::lang::syntax::{Expr, ExprKind, Operator, Step};
+use crate::lang::syntax::{Builtin, Expr, ExprKind, Operator, Step};
 use crate::lang::value::{Constraint, Kind, Shape, Type, Value};
 use crate::plan::config::Variable;
 use serde_json::{Value as Json, json};
@@ -141,7 +141,7 @@ impl Subject<'_> {
                     ..
                 },
             ],
-        ) = test.as_call("alltrue")
+        ) = test.as_builtin(Builtin::AllTrue)
         {
             let (schema, constraint, _) = self.place(
                 schema,
@@ -204,7 +204,7 @@ impl Subject<'_> {
                 },
                 value,
             ],
-        ) = test.as_call("contains")
+        ) = test.as_builtin(Builtin::Contains)
         {
             return Some((
                 self.path(value)?,
@@ -222,7 +222,11 @@ impl Subject<'_> {
     }
 
     fn pattern<'e>(&self, test: &'e Expr) -> Option<(Path<'e>, Demand)> {
-        let [pattern, value] = test.as_call("can")?.first()?.as_call("regex")? else {
+        let [pattern, value] = test
+            .as_builtin(Builtin::Can)?
+            .first()?
+            .as_builtin(Builtin::Regex)?
+        else {
             return None;
         };
         let pattern = pattern.as_text()?;
@@ -258,7 +262,7 @@ impl Subject<'_> {
         let (measured, operator, limit) = literal(&sides[1])
             .map(|limit| (&sides[0], *operator, limit))
             .or_else(|| Some((&sides[1], mirrored, literal(&sides[0])?)))?;
-        match measured.as_call("length") {
+        match measured.as_builtin(Builtin::Length) {
             Some([value]) => Some((
                 self.path(value)?,
                 Demand::Length(operator, limit.as_number()?.as_i64()?),

@@ -2,10 +2,10 @@
 
 use super::memo::Memo;
 use super::{Actor, Evaluator, Failure, Names, is_static, read_type};
-use crate::base::flavor::{Feature, Flavor};
+use crate::base::flavor::Feature;
 use crate::base::source::Span;
-use crate::lang::functions::{self, BadArgument, Fault, Function};
-use crate::lang::syntax::{Call, Expr, ExprKind};
+use crate::lang::functions::{self, BadArgument, Fault, Flow, Function};
+use crate::lang::syntax::{Builtin, Call, Expr, ExprKind};
 use crate::lang::value::{Kind, Number, Origin, Type, Value};
 
 type Expanded = (Value, Span);
@@ -14,7 +14,7 @@ type Expanded = (Value, Span);
 const STEPS_PER_ELEMENT: usize = 3;
 
 /// What a call needs that the older engines lack.
-fn newer_feature(function: &'static str, values: &[Value]) -> Option<Feature> {
+fn newer_feature(function: Builtin, values: &[Value]) -> Option<Feature> {
     let is_negative = |index: &Value| {
         index
             .as_number()
@@ -22,7 +22,12 @@ fn newer_feature(function: &'static str, values: &[Value]) -> Option<Feature> {
             .is_some_and(|index| index < 0)
     };
     match values {
-        [_, index] if function == "element" && is_negative(index) => Some(Feature::NegativeElement),
+        [list, index] if function == Builtin::Element && is_negative(index) => {
+            Some(match list.ty_of_elements() {
+                Some(_) => Feature::NegativeListIndex,
+                None => Feature::NegativeTupleIndex,
+            })
+        }
         _ => Feature::of_function(function),
     }
 }
@@ -39,21 +44,19 @@ impl Evaluator<'_> {
                 Fault::NotConstant { is_call: true },
             );
         }
-        let flavor = self.context.host.flavor;
-        let name = call
-            .name
-            .text
-            .strip_prefix("core::")
-            .unwrap_or(&call.name.text);
-        match (name, &call.arguments[..]) {
-            ("try" | "can" | "convert", _) if call.expands => return Value::OPAQUE,
-            ("try", [_, ..]) => return self.first_success(&call.arguments, at),
-            ("can", [argument]) => return self.succeeds(argument, at),
-            ("convert", [value, ty]) if flavor == Flavor::Terraform => {
-                return self.convert_to(call, value, ty, at);
+        let function = call.builtin.map(functions::signature);
+        let function = function.filter(|function| function.exists_in(self.context.host.flavor));
+        match (function.map(|function| function.id), &call.arguments[..]) {
+            (Some(Builtin::Try | Builtin::Can | Builtin::Convert), _) if call.expands => {
+                return Value::OPAQUE;
             }
+            (Some(Builtin::Try), [_, ..]) => return self.first_success(&call.arguments, at),
+            (Some(Builtin::Can), [argument]) => return self.succeeds(argument, at),
+            (Some(Builtin::Convert), [value, ty]) => return self.convert_to(call, value, ty, at),
+            (Some(Builtin::Convert), _) => return Value::OPAQUE,
             _ => {}
         }
+        let name = function.map_or(call.name.text.as_str(), |function| function.name);
         if let Names::Scope(scope) = self.names
             && scope.defines(name)
         {
@@ -66,29 +69,29 @@ impl Evaluator<'_> {
                 Err(unknown) => unknown,
             };
         }
-        let function = functions::find(name).filter(|function| function.exists_in(flavor));
-        let renderer = ["templatefile", "templatestring"]
-            .into_iter()
-            .find(|renderer| *renderer == name);
-        let Some(known) = function.map(|function| function.name).or(renderer) else {
+        let Some(function) = function else {
             return self.unknown_function(call, at);
         };
-        let (values, expanded) = match self.arguments(call, Actor::Function(known), at) {
+        let actor = Actor::Function(function.name);
+        let (values, expanded) = match self.arguments(call, actor, at) {
             Ok(values) => values,
             Err(unknown) => return unknown,
         };
-        if newer_feature(known, &values).is_some_and(|feature| !self.context.has(feature, at)) {
+        if newer_feature(function.id, &values).is_some_and(|feature| !self.context.has(feature, at))
+        {
             let culprit = values.last().cloned().unwrap_or(Value::OPAQUE);
-            return self.needs(Actor::Function(known), at, at, &culprit, "a newer engine");
+            return self.needs(actor, at, at, &culprit, "a newer engine");
         }
         if let ([text], [subject]) = (&values[..], &call.arguments[..])
-            && let Some(decoded) = self.decode(known, text, subject.span, at)
+            && let Some(decoded) = self.decode(function, text, subject.span, at)
         {
             return decoded;
         }
-        match function {
-            Some(function) => self.apply(function, call, values, expanded, at),
-            None => self.render(known, call, &values, at),
+        match function.flow {
+            Flow::TemplateFile | Flow::TemplateText if values.len() == 2 => {
+                self.render(function, call, &values, at)
+            }
+            _ => self.apply(function, call, values, expanded, at),
         }
     }
 
@@ -116,7 +119,7 @@ impl Evaluator<'_> {
         let is_disputed = function.depends_on_version(&values)
             || function.may_be_too_new(&values, self.context.host.flavor);
         self.opaque_reads += usize::from(is_disputed);
-        self.note_uses(function.name, &values, at);
+        self.note_uses(function.flow, &values, at);
         if let Some(result) = self.context.memo.borrow().recall(at, &values) {
             return result;
         }
@@ -146,7 +149,7 @@ impl Evaluator<'_> {
             }
             (Ok(mut result), _) => {
                 // Which keys it has is decided by the mappings, whatever inputs lie deeper in them.
-                if function.name == "merge" && result.is_known() {
+                if function.flow == Flow::Merged && result.is_known() {
                     result.origin = Origin::combined(values.iter().map(|value| value.origin));
                 }
                 if let Some(given) = given.filter(|_| Memo::is_worth(cost)) {
@@ -170,19 +173,19 @@ impl Evaluator<'_> {
     }
 
     /// Records which keys a call reads, looks for in vain, or counts.
-    fn note_uses(&self, function: &str, values: &[Value], at: Span) {
-        match (function, values) {
-            ("lookup", [map, key, ..]) if let Some(name) = key.as_str() => {
+    fn note_uses(&self, flow: Flow, values: &[Value], at: Span) {
+        match (flow, values) {
+            (Flow::Lookup, [map, key, ..]) if let Some(name) = key.as_str() => {
                 let mut events = self.context.events.borrow_mut();
                 match map.as_mapping().and_then(|mapping| mapping.entry(name)) {
                     Some(entry) => events.read(entry),
                     None => events.missed(map, key, at, || None),
                 }
             }
-            ("merge", [.., defaults, over]) => {
+            (Flow::Merged, [.., defaults, over]) => {
                 self.context.events.borrow_mut().merged(defaults, over)
             }
-            ("keys" | "values", [map]) => self.watch(|watch| watch.use_keys(map)),
+            (Flow::Keys | Flow::Values, [map]) => self.watch(|watch| watch.use_keys(map)),
             _ => {}
         }
     }
@@ -285,6 +288,9 @@ impl Evaluator<'_> {
 
     fn convert_to(&mut self, call: &Call, value: &Expr, ty: &Expr, at: Span) -> Value {
         let (value, mut problems) = (self.eval(value), Vec::new());
+        if !self.context.has(Feature::Function(Builtin::Convert), at) {
+            return self.needs(Actor::Function("convert"), at, at, &value, "a newer engine");
+        }
         let constraint = read_type(ty, self.context, &mut problems);
         let Some(constraint) = constraint.filter(|_| problems.is_empty()) else {
             return Value::OPAQUE;

@@ -37,6 +37,8 @@ pub struct Context<'a> {
     /// By the text that each gave, in case it is decoded later.
     pub(super) rendered_texts: RefCell<foldhash::HashMap<Text, Rendered>>,
     pub(super) decoded: RefCell<foldhash::HashMap<DecodingKey, DecodingOutcome>>,
+    /// For each data file, where the last part of it that was decoded ends.
+    pub(super) decoded_up_to: RefCell<foldhash::HashMap<Span, usize>>,
     pub(super) memo: RefCell<Memo>,
     pub watched: Option<RefCell<Watch>>,
     /// The calls and templates that `events` has a rendering for.
@@ -56,6 +58,7 @@ impl<'a> Context<'a> {
             rendered: RefCell::default(),
             rendered_texts: RefCell::default(),
             decoded: RefCell::default(),
+            decoded_up_to: RefCell::default(),
             memo: RefCell::default(),
             watched: None,
         }
@@ -75,7 +78,9 @@ impl<'a> Context<'a> {
     }
 
     pub fn take_events(&self) -> Events {
-        self.events.take()
+        let mut events = self.events.take();
+        events.file_reads = self.host.file_reads.take();
+        events
     }
 
     pub fn is_watching(&self) -> bool {

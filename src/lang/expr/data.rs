@@ -4,11 +4,12 @@ use super::context::{DecodingOutcome, Rendered};
 use super::{Actor, Decoding, Evaluator, Failure, Names};
 use crate::base::source::{File, FileKind, Span, Text};
 use crate::base::world::paths;
-use crate::lang::functions::Fault;
 use crate::lang::functions::data::{Format, Piece, Stop, TextMap};
+use crate::lang::functions::{Fault, Flow, Function};
 use crate::lang::syntax::{Expr, ExprKind};
 use crate::lang::value::likely::is_secret_name;
 use crate::lang::value::{Mark, Origin, Rank, Type, Value, convert};
+use std::cell::Cell;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -29,7 +30,8 @@ impl Eq for SameText {}
 
 impl std::hash::Hash for SameText {
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        const SAMPLE: usize = 256;
+        // The budget allows only a few hundred texts that are longer than this, so few can collide.
+        const SAMPLE: usize = 64 << 10;
         self.0.len().hash(state);
         self.0.as_bytes()[..self.0.len().min(SAMPLE)].hash(state);
     }
@@ -47,12 +49,14 @@ impl Evaluator<'_> {
     /// `None` if the text comes from no file, so that the plain function must do.
     pub(super) fn decode(
         &mut self,
-        function: &'static str,
+        function: &Function,
         text: &Value,
         subject: Span,
         at: Span,
     ) -> Option<Value> {
-        let format = Format::of_function(function)?;
+        let Flow::Decoded(format) = function.flow else {
+            return None;
+        };
         let key = DecodingKey(
             at,
             text.origin,
@@ -63,7 +67,7 @@ impl Evaluator<'_> {
         let outcome = match known {
             Some(outcome) => outcome,
             None => {
-                let (file, map) = self.places_of(text)?;
+                let (file, map) = self.places_of(text, at)?;
                 let outcome = self.decode_anew(format, text, file, &map, subject, at);
                 self.context
                     .decoded
@@ -75,7 +79,7 @@ impl Evaluator<'_> {
         Some(outcome.unwrap_or_else(|refusal| {
             let (place, fault) = *refusal;
             self.record(Failure::new(
-                Actor::Function(function),
+                Actor::Function(function.name),
                 at,
                 subject,
                 place,
@@ -112,7 +116,12 @@ impl Evaluator<'_> {
         if !self.context.spend(Format::steps_to_read(content), at) {
             return Ok(Value::OPAQUE);
         }
-        let decoded = match format.decode(content, map) {
+        let extra_steps = Cell::new(0);
+        let outcome = format.decode(content, map, &extra_steps);
+        if !self.context.spend(extra_steps.get(), at) {
+            return Ok(Value::OPAQUE);
+        }
+        let decoded = match outcome {
             Ok(decoded) => decoded,
             Err(Stop::Unsure) => return Ok(Value::OPAQUE),
             Err(Stop::Past(limit)) => return Ok(self.past(limit, at)),
@@ -170,7 +179,7 @@ impl Evaluator<'_> {
     }
 
     /// The file that a text came from, and where in it each byte stands.
-    fn places_of(&self, text: &Value) -> Option<(Arc<File>, TextMap)> {
+    fn places_of(&self, text: &Value, at: Span) -> Option<(Arc<File>, TextMap)> {
         let content = text.as_text()?;
         let rendered = self.context.rendered_texts.borrow().get(content).cloned();
         if let Some(Rendered {
@@ -196,7 +205,7 @@ impl Evaluator<'_> {
             .sources
             .file(text.origin.span)
             .filter(|file| file.kind == FileKind::Data)?;
-        let piece = match memchr::memmem::find(&file.bytes, content.as_bytes()) {
+        let piece = match self.position_in(&file, content, at) {
             Some(start) => Piece {
                 start: 0,
                 span: file.span(start..start + content.len()),
@@ -206,6 +215,24 @@ impl Evaluator<'_> {
         };
         let map = TextMap::new(vec![piece], rank_of(&file));
         Some((file, map))
+    }
+
+    /// Where a text stands in a file. The parts of a file are mostly decoded in order, so the search starts where
+    /// the last one ended.
+    fn position_in(&self, file: &File, part: &str, at: Span) -> Option<usize> {
+        const BYTES_PER_STEP: usize = 256;
+        let mut ends = self.context.decoded_up_to.borrow_mut();
+        let last_end = ends.entry(file.whole()).or_default();
+        let search = |start: usize| {
+            let rest = &file.bytes[start..];
+            let found = memchr::memmem::find(rest, part.as_bytes());
+            self.context
+                .spend(found.unwrap_or(rest.len()) / BYTES_PER_STEP, at);
+            Some(start + found?)
+        };
+        let start = search(*last_end).or_else(|| search(0))?;
+        *last_end = start + part.len();
+        Some(start)
     }
 
     /// Renders a template again, and notes where each piece of the result comes from.

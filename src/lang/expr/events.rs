@@ -6,6 +6,7 @@ use crate::base::source::{File, Limit, Span, Text};
 use crate::lang::diagnostic::Diagnostic;
 use crate::lang::functions::data::Format;
 use crate::lang::value::{Entry, Kind, Role, Value};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Of each kind of event that a loop can repeat without end, no more are kept.
@@ -65,6 +66,8 @@ pub struct Events {
     pub swallowed: Vec<Swallowed>,
     /// Where each key was written that was read by name.
     pub reads: foldhash::HashSet<Span>,
+    /// The files that functions read or tried to, from the working folder.
+    pub file_reads: foldhash::HashSet<PathBuf>,
     /// The supplied numbers and bools that a template turned into text.
     pub stringified: Vec<Value>,
     /// What older engines lack, with the first use of each.

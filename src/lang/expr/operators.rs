@@ -197,9 +197,20 @@ impl Evaluator<'_> {
             self.primitive(second, &Type::Bool, actor, at, right.span);
             return Value::failed(Type::Bool);
         }
+        // An older engine fails here, so whether a `try` around this succeeds depends on the version.
+        self.opaque_reads +=
+            usize::from(has_failure_or_null && (decides(&first) || decides(&second)));
         if decides(&first) {
-            self.failures.truncate(middle);
-            return computed(decisive, &first, &first).marked(marks);
+            let is_disputed = self
+                .failures
+                .drain(middle..)
+                .any(|failure| failure.is_disputed);
+            // Before OpenTofu 1.10 and Terraform 1.12, `false && unknown` is unknown.
+            return if second.is_opaque() || is_disputed {
+                Value::OPAQUE
+            } else {
+                computed(decisive, &first, &first).marked(marks)
+            };
         }
         if decides(&second) {
             let is_disputed = self

@@ -4,7 +4,7 @@ use super::context::Rendered;
 use super::events::Rendering;
 use super::{Actor, Evaluator, Names, worse};
 use crate::base::source::{File, FileKind, Limit, Span};
-use crate::lang::functions::{BadArgument, Fault};
+use crate::lang::functions::{BadArgument, Fault, Flow, Function};
 use crate::lang::syntax::{Call, Expr, Refusal, parse_template_file};
 use crate::lang::value::{Mark, Origin, Rank, Type, Value, print};
 
@@ -62,12 +62,12 @@ impl Evaluator<'_> {
     /// `templatefile` or `templatestring`.
     pub(super) fn render(
         &mut self,
-        function: &'static str,
+        function: &Function,
         call: &Call,
         values: &[Value],
         at: Span,
     ) -> Value {
-        let actor = Actor::Function(function);
+        let actor = Actor::Function(function.name);
         let ([source, given], [source_expr, given_expr]) = (values, &call.arguments[..]) else {
             return Value::OPAQUE;
         };
@@ -82,7 +82,7 @@ impl Evaluator<'_> {
         if given.as_mapping().is_none() {
             return self.needs(actor, at, given_expr.span, given, "a map or an object");
         }
-        let file = match self.template_file(function, &source) {
+        let file = match self.template_file(function, &source, at) {
             Ok(Some(file)) => file,
             Ok(None) => return Value::OPAQUE,
             Err(refusal) => return self.refuse_arguments(actor, call, at, vec![refusal]),
@@ -134,7 +134,7 @@ impl Evaluator<'_> {
             },
         };
         for failure in &mut self.failures[before..] {
-            let is_own_text = function == "templatestring" && failure.calls.is_empty();
+            let is_own_text = function.flow == Flow::TemplateText && failure.calls.is_empty();
             if is_own_text
                 && matches!(failure.fault, Fault::NotGiven { .. })
                 && source.origin.rank > given.origin.rank
@@ -166,11 +166,18 @@ impl Evaluator<'_> {
 
     fn template_file(
         &self,
-        function: &str,
+        function: &Function,
         source: &Value,
+        at: Span,
     ) -> Result<Option<Arc<File>>, BadArgument> {
-        let Some(text) = source.as_text().filter(|_| function == "templatestring") else {
-            return self.context.host.files.open(FileKind::Template, source);
+        let Some(text) = source
+            .as_text()
+            .filter(|_| function.flow == Flow::TemplateText)
+        else {
+            let host = &self.context.host;
+            host.note_read(source);
+            self.context.spend(host.unbilled.take(), at);
+            return host.files.open(FileKind::Template, source);
         };
         let mut texts = self.context.template_texts.borrow_mut();
         let file = texts.entry(text.clone()).or_insert_with(|| {

@@ -5,42 +5,12 @@
 
 use super::Evaluator;
 use crate::base::source::Span;
+use crate::lang::functions::flow_of;
 use crate::lang::syntax::{Expr, ExprKind, For};
 use crate::lang::value::{Kind, Value};
 use foldhash::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
-
-/// These only pick or move what they are given, so a key in it goes on as it was.
-const CARRIERS: [&str; 27] = [
-    "try",
-    "can",
-    "lookup",
-    "merge",
-    "concat",
-    "flatten",
-    "coalesce",
-    "coalescelist",
-    "element",
-    "one",
-    "slice",
-    "reverse",
-    "tomap",
-    "tolist",
-    "toset",
-    "tostring",
-    "tonumber",
-    "tobool",
-    "distinct",
-    "zipmap",
-    "chunklist",
-    "setproduct",
-    "sensitive",
-    "nonsensitive",
-    "values",
-    "keys",
-    "length",
-];
 
 #[derive(Default)]
 pub struct Watch {
@@ -97,7 +67,7 @@ impl Watch {
 }
 
 fn sees_all_of_its_operands(expr: &Expr) -> bool {
-    matches!(&expr.kind, ExprKind::Call(call) if !CARRIERS.contains(&call.name.text.as_str()))
+    matches!(&expr.kind, ExprKind::Call(call) if flow_of(call).sees_every_attribute())
 }
 
 impl Evaluator<'_> {

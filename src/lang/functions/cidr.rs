@@ -1,6 +1,6 @@
 //! Functions over IP addresses and prefixes.
 
-use super::{Args, BadArgument, Flavor, Function, Outcome, Param::*, function};
+use super::{Args, BadArgument, Flavor, Function, Gives, Id, Outcome, Param::*, function};
 use crate::base::source::Text;
 use crate::lang::value::Value;
 use dashu_int::IBig;
@@ -8,16 +8,26 @@ use ecow::eco_format;
 use std::net::Ipv6Addr;
 
 pub const ALL: &[Function] = &[
-    function("cidrcontains", &[String, String], |a| {
+    function(Id::CidrContains, &[String, String], Gives::Bool, |a| {
         with_network(a, contains)
     })
     .only(Flavor::OpenTofu),
-    function("cidrhost", &[String, Number], |a| with_network(a, host)),
-    function("cidrnetmask", &[String], |a| with_network(a, netmask)),
-    function("cidrsubnet", &[String, Number, Number], |a| {
-        with_network(a, subnet)
+    function(Id::CidrHost, &[String, Number], Gives::String, |a| {
+        with_network(a, host)
     }),
-    function("cidrsubnets", &[String], |a| with_network(a, subnets)).variadic(Number),
+    function(Id::CidrNetmask, &[String], Gives::String, |a| {
+        with_network(a, netmask)
+    }),
+    function(
+        Id::CidrSubnet,
+        &[String, Number, Number],
+        Gives::String,
+        |a| with_network(a, subnet),
+    ),
+    function(Id::CidrSubnets, &[String], Gives::Strings, |a| {
+        with_network(a, subnets)
+    })
+    .variadic(Number),
 ];
 
 #[derive(Clone, Copy)]

@@ -1,34 +1,53 @@
 //! Functions over maps and objects, and over values of any kind.
 
 use super::{
-    Args, BadArgument, Cost, Fault, Function, Outcome, Param::*, Reach, function, strings,
+    Args, BadArgument, Cost, Fallback, Fault, Flow, Function, Gives, Id, Outcome, Param::*, Reach,
+    Selection, function, strings,
 };
 use crate::base::source::{Span, Text};
 use crate::lang::value::{Entry, Form, Kind, Mapping, Origin, Type, Value, convert, unify};
 use std::collections::BTreeMap;
 
 pub const ALL: &[Function] = &[
-    function("alltrue", &[Bools], |a| {
+    function(Id::AllTrue, &[Bools], Gives::Bool, |a| {
         Ok(decided_by(a, |item| item.as_bool() != Some(true), false))
     }),
-    function("anytrue", &[Bools], |a| {
+    function(Id::AnyTrue, &[Bools], Gives::Bool, |a| {
         Ok(decided_by(a, |item| item.as_bool() == Some(true), true))
     }),
-    function("coalesce", &[Nullable], coalesce)
+    function(Id::Coalesce, &[Nullable], Gives::Any, coalesce)
+        .flow(Flow::FirstOf(Fallback::OnBlank))
         .variadic(Nullable)
         .costs(Cost::Nothing),
-    function("keys", &[Any], keys).reach(Reach::Outline),
-    function("length", &[Any], length)
+    function(Id::Keys, &[Any], Gives::Any, keys)
+        .flow(Flow::Keys)
+        .reach(Reach::Outline),
+    function(Id::Length, &[Any], Gives::Number, length)
+        .flow(Flow::Measured)
         .reach(Reach::Outline)
         .costs(Cost::Nothing),
-    function("lookup", &[Any, String], lookup)
+    function(Id::Lookup, &[Any, String], Gives::Any, lookup)
+        .flow(Flow::Lookup)
         .variadic(Nullable)
         .reach(Reach::Picks)
         .costs(Cost::Nothing),
-    function("merge", &[], merge).variadic(Nullable).moves(),
-    function("transpose", &[MapOfStrings], transpose),
-    function("values", &[Any], values).moves(),
-    function("zipmap", &[Strings, Any], zipmap).moves(),
+    function(Id::Merge, &[], Gives::Any, merge)
+        .flow(Flow::Merged)
+        .variadic(Nullable)
+        .moves(),
+    function(
+        Id::Transpose,
+        &[MapOfStrings],
+        Gives::MapOfStrings,
+        transpose,
+    )
+    .flow(Flow::Transposed),
+    function(Id::Values, &[Any], Gives::Any, values)
+        .flow(Flow::Values)
+        .moves(),
+    function(Id::ZipMap, &[Strings, Any], Gives::Any, zipmap)
+        .flow(Flow::Regrouped(Selection::ByValue))
+        .moves(),
 ];
 
 /// `verdict` if some element decides, with that element's origin.

@@ -1,48 +1,66 @@
 //! Explicit conversion, and sensitivity.
 
-use super::{Args, Cost, Flavor, Function, Marks, Outcome, Param::*, Quirk, Reach, function};
+use super::{
+    Args, Cost, Flavor, Flow, Function, Gives, Id, Marks, Outcome, Param::*, Quirk, Reach,
+    Selection, function,
+};
 use crate::lang::value::{Mark, Type, Value};
 
 pub const ALL: &[Function] = &[
-    function("ephemeralasnull", &[Nullable], |a| {
+    function(Id::EphemeralAsNull, &[Nullable], Gives::Any, |a| {
         Ok(unless_secret(a, a[0].clone()))
     })
+    .flow(Flow::Same)
     .moves()
     .marks(Marks::Tested)
     .quirk(Quirk::NewIn(&Flavor::ALL)),
-    function("issensitive", &[Nullable], issensitive)
+    function(Id::IsSensitive, &[Nullable], Gives::Bool, issensitive)
         .reach(Reach::Outline)
         .marks(Marks::Tested)
         .quirk(Quirk::NewIn(&[Flavor::Terraform])),
-    function("nonsensitive", &[Nullable], |a| {
+    function(Id::NonSensitive, &[Nullable], Gives::Any, |a| {
         Ok(Value {
             mark: a[0].mark.only_secret(),
             ..a[0].clone()
         })
     })
+    .flow(Flow::Same)
     .reach(Reach::Outline)
     .marks(Marks::Removed)
     .quirk(Quirk::MayNeedMark),
-    function("sensitive", &[Nullable], |a| {
+    function(Id::Sensitive, &[Nullable], Gives::Any, |a| {
         Ok(a[0].clone().marked(Mark::Sensitive))
     })
+    .flow(Flow::Same)
     .reach(Reach::Outline),
-    function("tobool", &[Nullable], |a| a.convert(0, &a[0], &Type::Bool)),
-    function("tolist", &[Nullable], |a| a.convert(0, &a[0], List.ty()))
-        .moves()
-        .costs(Cost::ResultSize),
-    function("tomap", &[Nullable], |a| {
-        a.convert(0, &a[0], &Type::map(Type::Any))
+    function(Id::ToBool, &[Nullable], Gives::Bool, |a| {
+        a.convert(0, &a[0], &Type::Bool)
     })
+    .flow(Flow::Same),
+    function(Id::ToList, &[Nullable], Gives::List, |a| {
+        a.convert(0, &a[0], List.ty())
+    })
+    .flow(Flow::Elements(Selection::All))
     .moves()
     .costs(Cost::ResultSize),
-    function("tonumber", &[Nullable], |a| {
+    function(Id::ToMap, &[Nullable], Gives::Map, |a| {
+        a.convert(0, &a[0], &Type::map(Type::Any))
+    })
+    .flow(Flow::Same)
+    .moves()
+    .costs(Cost::ResultSize),
+    function(Id::ToNumber, &[Nullable], Gives::Number, |a| {
         a.convert(0, &a[0], &Type::Number)
-    }),
-    function("toset", &[Nullable], |a| a.convert(0, &a[0], Set.ty())),
-    function("tostring", &[Nullable], |a| {
+    })
+    .flow(Flow::Same),
+    function(Id::ToSet, &[Nullable], Gives::Set, |a| {
+        a.convert(0, &a[0], Set.ty())
+    })
+    .flow(Flow::Elements(Selection::ByValue)),
+    function(Id::ToString, &[Nullable], Gives::String, |a| {
         a.convert(0, &a[0], &Type::String)
-    }),
+    })
+    .flow(Flow::Same),
 ];
 
 /// A value that is only secret, or that holds an opaque part, may or may not carry the engine's marks.

@@ -1,7 +1,7 @@
 //! Hashes of text and of files.
 
 use super::files::with_bytes;
-use super::{Args, Function, Outcome, Param, function};
+use super::{Args, Function, Gives, Id, Outcome, Param, function};
 use crate::lang::value::Value;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::Md5;
@@ -12,27 +12,48 @@ use uuid::Uuid;
 const ONE: &[Param] = &[Param::String];
 
 pub const ALL: &[Function] = &[
-    function("base64sha256", ONE, |a| {
+    function(Id::Base64Sha256, ONE, Gives::String, |a| {
         Ok(in_base64::<Sha256>(a.str(0).as_bytes()))
     }),
-    function("base64sha512", ONE, |a| {
+    function(Id::Base64Sha512, ONE, Gives::String, |a| {
         Ok(in_base64::<Sha512>(a.str(0).as_bytes()))
     }),
-    function("filebase64sha256", ONE, |a| {
+    function(Id::FileBase64Sha256, ONE, Gives::String, |a| {
         with_bytes(a, in_base64::<Sha256>)
     }),
-    function("filebase64sha512", ONE, |a| {
+    function(Id::FileBase64Sha512, ONE, Gives::String, |a| {
         with_bytes(a, in_base64::<Sha512>)
     }),
-    function("filemd5", ONE, |a| with_bytes(a, in_hex::<Md5>)),
-    function("filesha1", ONE, |a| with_bytes(a, in_hex::<Sha1>)),
-    function("filesha256", ONE, |a| with_bytes(a, in_hex::<Sha256>)),
-    function("filesha512", ONE, |a| with_bytes(a, in_hex::<Sha512>)),
-    function("md5", ONE, |a| Ok(in_hex::<Md5>(a.str(0).as_bytes()))),
-    function("sha1", ONE, |a| Ok(in_hex::<Sha1>(a.str(0).as_bytes()))),
-    function("sha256", ONE, |a| Ok(in_hex::<Sha256>(a.str(0).as_bytes()))),
-    function("sha512", ONE, |a| Ok(in_hex::<Sha512>(a.str(0).as_bytes()))),
-    function("uuidv5", &[Param::String, Param::String], uuidv5),
+    function(Id::FileMd5, ONE, Gives::String, |a| {
+        with_bytes(a, in_hex::<Md5>)
+    }),
+    function(Id::FileSha1, ONE, Gives::String, |a| {
+        with_bytes(a, in_hex::<Sha1>)
+    }),
+    function(Id::FileSha256, ONE, Gives::String, |a| {
+        with_bytes(a, in_hex::<Sha256>)
+    }),
+    function(Id::FileSha512, ONE, Gives::String, |a| {
+        with_bytes(a, in_hex::<Sha512>)
+    }),
+    function(Id::Md5, ONE, Gives::String, |a| {
+        Ok(in_hex::<Md5>(a.str(0).as_bytes()))
+    }),
+    function(Id::Sha1, ONE, Gives::String, |a| {
+        Ok(in_hex::<Sha1>(a.str(0).as_bytes()))
+    }),
+    function(Id::Sha256, ONE, Gives::String, |a| {
+        Ok(in_hex::<Sha256>(a.str(0).as_bytes()))
+    }),
+    function(Id::Sha512, ONE, Gives::String, |a| {
+        Ok(in_hex::<Sha512>(a.str(0).as_bytes()))
+    }),
+    function(
+        Id::UuidV5,
+        &[Param::String, Param::String],
+        Gives::String,
+        uuidv5,
+    ),
 ];
 
 fn in_hex<D: Digest>(bytes: &[u8]) -> Value {

@@ -156,7 +156,7 @@ impl Function {
     fn marked(&self, mut result: Value, values: &[Value], host: &Host<'_>) -> Value {
         let is_gathered = matches!(self.marks, Marks::Gathered | Marks::GatheredOnPart);
         if is_gathered && result.deep_mark() == Mark::Sensitive {
-            host.unbilled.set(host.unbilled.get() + result.weight());
+            host.charge(result.weight());
             result = result.stripped();
         }
         let marks = values

@@ -1,7 +1,10 @@
 //! Functions that encode and decode text: base64, character sets, URLs and data formats.
 
 use super::data::Format;
-use super::{Args, BadArgument, Cost, Flavor, Function, Outcome, Param, function, yaml_encode};
+use super::{
+    Args, BadArgument, Cost, Flavor, Flow, Function, Gives, Id, Outcome, Param, function,
+    yaml_encode,
+};
 use crate::base::source::Limit;
 use crate::lang::value::{self, Value};
 use base64::Engine;
@@ -12,22 +15,33 @@ const ONE: &[Param] = &[Param::String];
 const TWO: &[Param] = &[Param::String, Param::String];
 
 pub const ALL: &[Function] = &[
-    function("base64decode", ONE, |a| {
+    function(Id::Base64Decode, ONE, Gives::String, |a| {
         utf8(a, from_base64(a)?, "base64 that decodes to UTF-8 text")
     }),
-    function("base64encode", ONE, |a| {
+    function(Id::Base64Encode, ONE, Gives::String, |a| {
         Ok(Value::string(BASE64.encode(a.str(0))))
     }),
-    function("base64gunzip", ONE, base64gunzip).only(Flavor::OpenTofu),
-    function("csvdecode", ONE, |a| Format::Csv.call(a)).costs(Cost::Decoding),
-    function("jsondecode", ONE, |a| Format::Json.call(a)).costs(Cost::Decoding),
-    function("jsonencode", &[Param::Nullable], jsonencode),
-    function("textdecodebase64", TWO, textdecodebase64),
-    function("textencodebase64", TWO, textencodebase64),
-    function("urldecode", ONE, urldecode).only(Flavor::OpenTofu),
-    function("urlencode", ONE, urlencode),
-    function("yamldecode", ONE, |a| Format::Yaml.call(a)).costs(Cost::Decoding),
-    function("yamlencode", &[Param::Nullable], |a| {
+    function(Id::Base64Gunzip, ONE, Gives::String, base64gunzip).only(Flavor::OpenTofu),
+    function(Id::CsvDecode, ONE, Gives::List, |a| Format::Csv.call(a))
+        .flow(Flow::Decoded(Format::Csv))
+        .costs(Cost::Decoding),
+    function(Id::JsonDecode, ONE, Gives::Any, |a| Format::Json.call(a))
+        .flow(Flow::Decoded(Format::Json))
+        .costs(Cost::Decoding),
+    function(
+        Id::JsonEncode,
+        &[Param::Nullable],
+        Gives::String,
+        jsonencode,
+    ),
+    function(Id::TextDecodeBase64, TWO, Gives::String, textdecodebase64),
+    function(Id::TextEncodeBase64, TWO, Gives::String, textencodebase64),
+    function(Id::UrlDecode, ONE, Gives::String, urldecode).only(Flavor::OpenTofu),
+    function(Id::UrlEncode, ONE, Gives::String, urlencode),
+    function(Id::YamlDecode, ONE, Gives::Any, |a| Format::Yaml.call(a))
+        .flow(Flow::Decoded(Format::Yaml))
+        .costs(Cost::Decoding),
+    function(Id::YamlEncode, &[Param::Nullable], Gives::String, |a| {
         Ok(yaml_encode::yamlencode(&a[0]))
     }),
 ];

@@ -1,31 +1,48 @@
 //! Functions that read the disk, or work on paths.
 
 use super::encodings::BASE64;
-use super::{Args, BadArgument, Cost, Fault, Function, Outcome, Param, function};
+use super::fileset::fileset;
+use super::{
+    Args, BadArgument, Cost, Fault, Flow, Function, Gives, Host, Id, Outcome, Param, function,
+};
 use crate::base::source::{File, FileKind, Limit, Sources};
-use crate::base::world::{EntryKind, Links, ReadError, Visit, World, paths};
-use crate::lang::value::{Mark, Origin, Rank, Type, Value};
+use crate::base::world::{EntryKind, ReadError, World, paths};
+use crate::lang::value::{Mark, Origin, Rank, Value};
 use base64::Engine;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const ONE: &[Param] = &[Param::String];
 
+/// What one question to the disk costs, in evaluation steps.
+pub(super) const STEPS_PER_LOOKUP: usize = 40;
+
 pub const ALL: &[Function] = &[
-    function("abspath", ONE, |a| Ok(a.host.files.absolute(a.str(0)))),
-    function("basename", ONE, basename),
-    function("dirname", ONE, |a| {
+    function(Id::AbsPath, ONE, Gives::String, |a| {
+        Ok(a.host.files.absolute(a.str(0)))
+    }),
+    function(Id::BaseName, ONE, Gives::String, basename),
+    function(Id::DirName, ONE, Gives::String, |a| {
         Ok(Value::string(paths::display(Path::new(
             split_last(a.str(0)).0,
         ))))
     }),
-    function("file", ONE, file).costs(Cost::Nothing),
-    function("filebase64", ONE, |a| {
+    function(Id::File, ONE, Gives::String, file)
+        .flow(Flow::FileContent)
+        .costs(Cost::Nothing),
+    function(Id::FileBase64, ONE, Gives::String, |a| {
         with_bytes(a, |bytes| Value::string(BASE64.encode(bytes)))
-    }),
-    function("fileexists", ONE, fileexists),
-    function("fileset", &[Param::String, Param::String], fileset),
-    function("pathexpand", ONE, |a| {
+    })
+    .flow(Flow::FileContent),
+    function(Id::FileExists, ONE, Gives::Bool, fileexists).flow(Flow::Measured),
+    function(
+        Id::FileSet,
+        &[Param::String, Param::String],
+        Gives::SetOfStrings,
+        fileset,
+    )
+    .flow(Flow::FileNames),
+    function(Id::PathExpand, ONE, Gives::String, |a| {
         Ok(a.host
             .files
             .expand(a.str(0))
@@ -50,7 +67,7 @@ pub struct Files<'a> {
 }
 
 impl Files<'_> {
-    fn world(&self) -> &dyn World {
+    pub(super) fn world(&self) -> &dyn World {
         &**self.sources.world()
     }
 
@@ -139,16 +156,26 @@ impl Files<'_> {
     }
 }
 
+impl Host<'_> {
+    /// Notes that a function asks for the file that a value names, and charges for that.
+    pub fn note_read(&self, name: &Value) {
+        self.charge(STEPS_PER_LOOKUP);
+        let path = name.as_str().and_then(|name| self.files.locate(name));
+        self.file_reads.borrow_mut().extend(path);
+    }
+}
+
 fn needs(name: &Value, what: &'static str) -> BadArgument {
     BadArgument::new(Some(0), name.clone(), Fault::Needs { what, detail: None })
 }
 
 fn file(a: &Args<'_>) -> Outcome {
+    a.host.note_read(&a[0]);
     let Some(file) = a.host.files.open(FileKind::Data, &a[0])? else {
         return Ok(Value::OPAQUE);
     };
     let text = || {
-        a.host.unbilled.set(file.bytes.len() / 16);
+        a.host.charge(file.bytes.len() / 16);
         let rank = if file.is_installed {
             Rank::Configuration
         } else {
@@ -169,19 +196,20 @@ fn file(a: &Args<'_>) -> Outcome {
 
 pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> Outcome {
     let files = &a.host.files;
+    a.host.note_read(&a[0]);
     match files.read(&a[0], |path| files.world().read(path)) {
         // Large archives are hashed all the time, and nothing is lost by leaving that to the engine.
         Err(refusal) if matches!(*refusal.fault, Fault::Limit(_)) => Ok(Value::OPAQUE),
         Ok(None) => Ok(Value::OPAQUE),
         Ok(Some(bytes)) => {
-            a.host.unbilled.set(100 + bytes.len() / 32);
+            a.host.charge(100 + bytes.len() / 32);
             Ok(convert(&bytes))
         }
         Err(refusal) => Err(refusal),
     }
 }
 
-fn split_last(path: &str) -> (&str, &str) {
+pub(super) fn split_last(path: &str) -> (&str, &str) {
     path.split_at(path.rfind(std::path::is_separator).map_or(0, |at| at + 1))
 }
 
@@ -197,6 +225,7 @@ fn basename(a: &Args<'_>) -> Outcome {
 
 fn fileexists(a: &Args<'_>) -> Outcome {
     let files = &a.host.files;
+    a.host.note_read(&a[0]);
     match files.locate(a.str(0)).map(|path| files.world().kind(&path)) {
         Some(Ok(EntryKind::File)) => Ok(true.into()),
         Some(Ok(_)) if files.absence_is_final => {
@@ -209,58 +238,4 @@ fn fileexists(a: &Args<'_>) -> Outcome {
         }
         _ => Ok(Value::OPAQUE),
     }
-}
-
-fn fileset(a: &Args<'_>) -> Outcome {
-    const MAX_ENTRIES: usize = 20_000;
-    let files = &a.host.files;
-    let pattern = paths::display(Path::new(a.str(1)));
-    let is_plain =
-        !a.str(0).contains(['*', '?', '[', '{', '~']) && !pattern.starts_with(['/', '.']);
-    let glob = globset::GlobBuilder::new(&pattern)
-        .literal_separator(true)
-        .empty_alternates(true)
-        .build();
-    let can_list = files.absence_is_final || files.is_checkout;
-    let Some(glob) = glob.ok().filter(|_| is_plain && can_list) else {
-        return Ok(Value::OPAQUE);
-    };
-    let glob = glob.compile_matcher();
-    let root = files.folder.join(paths::clean(Path::new(a.str(0))));
-
-    // Only the folders that the pattern can match are walked.
-    let (fixed, _) = split_last(
-        pattern
-            .split(['*', '?', '[', '{', '\\'])
-            .next()
-            .unwrap_or_default(),
-    );
-    let deepest = if pattern.contains("**") {
-        usize::MAX
-    } else {
-        pattern[fixed.len()..].matches('/').count() + 1
-    };
-    let start = root.join(fixed);
-    let mut names = Vec::new();
-    let mut seen = 0;
-    let unread = files.world().walk(&start, Links::Follow, |entry| {
-        let name = entry.path.strip_prefix(&root).unwrap_or(entry.path);
-        if entry.kind == EntryKind::File && glob.is_match(name) {
-            names.push(Value::string(paths::display(name)).at(a.origin()));
-        }
-        seen += 1;
-        match entry.depth {
-            _ if seen > MAX_ENTRIES => Visit::Stop,
-            depth if depth < deepest => Visit::Enter,
-            _ => Visit::Skip,
-        }
-    });
-    let is_whole = seen <= MAX_ENTRIES && (unread.is_empty() || !files.world().is_folder(&start));
-    Ok(
-        if is_whole && (files.absence_is_final || !names.is_empty()) {
-            Value::set(Type::String, names)
-        } else {
-            Value::OPAQUE
-        },
-    )
 }

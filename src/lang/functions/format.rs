@@ -1,17 +1,17 @@
 //! `format` and `formatlist`.
 
 use super::strings::{character_count, characters};
-use super::{Args, BadArgument, Function, Outcome, Param, Quirk, function};
+use super::{Args, BadArgument, Function, Gives, Id, Outcome, Param, Quirk, function};
 use crate::lang::value::{Kind, Number, Type, Value, json};
 use dashu_int::ops::UnsignedAbs;
 
 pub const ALL: &[Function] = &[
-    function("format", &[Param::String], |a| {
+    function(Id::Format, &[Param::String], Gives::String, |a| {
         format(a, &a.values[1..].iter().collect::<Vec<_>>())
     })
     .variadic(Param::Nullable)
     .quirk(Quirk::NullMayBeUnknown),
-    function("formatlist", &[Param::String], formatlist)
+    function(Id::FormatList, &[Param::String], Gives::Strings, formatlist)
         .variadic(Param::Nullable)
         .quirk(Quirk::NullMayBeUnknown),
 ];

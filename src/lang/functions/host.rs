@@ -1,11 +1,12 @@
 //! What a function may see beyond its arguments: the engine, the files, and how far down each module lies.
 
-use super::{Files, patterns};
+use super::{Files, fileset, patterns};
 use crate::base::flavor::{Feature, Flavor};
 use crate::base::source::{FileId, Span};
 use crate::lang::value::{Origin, Rank, Value};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
+use std::path::PathBuf;
 
 pub struct Host<'a> {
     /// Each configuration file, sorted, with the smallest number of calls that lead to its module.
@@ -16,9 +17,12 @@ pub struct Host<'a> {
     pub files: Files<'a>,
     /// Work, in evaluation steps, that the size of a call's arguments does not show.
     pub unbilled: Cell<usize>,
+    /// The files that functions have asked for, from the working folder.
+    pub file_reads: RefCell<foldhash::HashSet<PathBuf>>,
     pub(super) patterns: patterns::Cache,
+    pub(super) listings: fileset::Listings,
     /// The text of each file that `file()` has read, by the file's span.
-    pub(super) texts: std::cell::RefCell<foldhash::HashMap<Span, Value>>,
+    pub(super) texts: RefCell<foldhash::HashMap<Span, Value>>,
 }
 
 impl<'a> Host<'a> {
@@ -32,8 +36,15 @@ impl<'a> Host<'a> {
             files,
             unbilled: Cell::new(0),
             patterns: patterns::Cache::default(),
-            texts: Default::default(),
+            texts: RefCell::default(),
+            file_reads: RefCell::default(),
+            listings: fileset::Listings::default(),
         }
+    }
+
+    /// Adds to the cost of the call that is being made.
+    pub(super) fn charge(&self, steps: usize) {
+        self.unbilled.update(|unbilled| unbilled + steps);
     }
 
     /// How readily the user would edit a place: an input first, and then a caller before the module that it calls.

@@ -1,4 +1,13 @@
 //! The built-in functions: a table of signatures for each family, and one dispatcher.
+//!
+//! To add a function, add its name to [`Builtin`](Id), and its signature to a family. For `upper("a")` that is:
+//!
+//! ```text
+//! function(Id::Upper, &[String], Gives::String, |a| Ok(map_characters(a.str(0), upper)))
+//! ```
+//!
+//! The dispatcher checks the number of arguments, converts each to its parameter's type, and deals with nulls, opaque
+//! values, marks and origins. A function that only moves values also declares its [`Flow`].
 
 mod arguments;
 mod cidr;
@@ -11,6 +20,8 @@ mod dispatch;
 mod encodings;
 mod fault;
 mod files;
+mod fileset;
+mod flow;
 mod format;
 pub mod go_regex;
 mod host;
@@ -19,26 +30,29 @@ mod patterns;
 mod sequences;
 mod sets;
 mod signature;
+mod special_forms;
 mod strings;
 mod time;
 mod unrepeatable;
-
 mod yaml_encode;
 
 pub use disguise::Disguise;
 pub use fault::{BadArgument, Fault};
 pub use files::Files;
+pub use flow::{Fallback, Flow, Selection};
 pub use host::Host;
 pub use signature::{Function, Param};
 
+use crate::base::builtin::Builtin as Id;
 use crate::base::flavor::Flavor;
+use crate::lang::syntax::Call;
 use arguments::Args;
-use signature::{Cost, Marks, Quirk, Reach, function};
+use signature::{Cost, Gives, Marks, Quirk, Reach, function};
 use std::sync::LazyLock;
 
 type Outcome = Result<crate::lang::value::Value, BadArgument>;
 
-const FAMILIES: [&[Function]; 14] = [
+const FAMILIES: [&[Function]; 15] = [
     cidr::ALL,
     collections::ALL,
     conversion::ALL,
@@ -50,18 +64,39 @@ const FAMILIES: [&[Function]; 14] = [
     patterns::ALL,
     sequences::ALL,
     sets::ALL,
+    special_forms::ALL,
     strings::ALL,
     time::ALL,
     unrepeatable::ALL,
 ];
 
-pub fn find(name: &str) -> Option<&'static Function> {
-    static BY_NAME: LazyLock<foldhash::HashMap<&str, &Function>> = LazyLock::new(|| {
-        FAMILIES
-            .into_iter()
-            .flatten()
-            .map(|function| (function.name, function))
-            .collect()
+pub fn signature(id: Id) -> &'static Function {
+    static BY_ID: LazyLock<Vec<&Function>> = LazyLock::new(|| {
+        let mut all: Vec<&Function> = FAMILIES.into_iter().flatten().collect();
+        all.sort_unstable_by_key(|function| function.id as usize);
+        all
     });
-    BY_NAME.get(name).copied()
+    BY_ID[id as usize]
+}
+
+pub fn find(name: &str) -> Option<&'static Function> {
+    Id::named(name).map(signature)
+}
+
+/// How the arguments of a call flow into its result. Of a function that is not built in, nothing is known.
+pub fn flow_of(call: &Call) -> Flow {
+    call.builtin.map_or(Flow::Computed, |id| signature(id).flow)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_builtin_has_one_signature() {
+        assert_eq!(FAMILIES.into_iter().flatten().count(), Id::ALL.len());
+        for &id in Id::ALL {
+            assert_eq!(signature(id).id, id);
+        }
+    }
 }

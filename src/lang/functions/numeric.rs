@@ -1,6 +1,6 @@
 //! Functions over numbers.
 
-use super::{Args, BadArgument, Function, Outcome, Param, function};
+use super::{Args, BadArgument, Function, Gives, Id, Outcome, Param, function};
 use crate::base::source::Limit;
 use crate::lang::value::{Number, NumberError, Type, Value};
 use dashu_int::IBig;
@@ -10,19 +10,36 @@ const ONE: &[Param] = &[Param::Number];
 const TWO: &[Param] = &[Param::Number, Param::Number];
 
 pub const ALL: &[Function] = &[
-    function("abs", ONE, |a| Ok(a.number(0).abs().into())),
-    function("ceil", ONE, |a| Ok(a.number(0).ceil().into())),
-    function("floor", ONE, |a| Ok(a.number(0).floor().into())),
-    function("log", TWO, log),
-    function("max", ONE, |a| Ok(extreme(a, Ordering::Greater))).variadic(Param::Number),
-    function("min", ONE, |a| Ok(extreme(a, Ordering::Less))).variadic(Param::Number),
-    function("parseint", &[Param::Any, Param::Number], parseint),
-    function("pow", TWO, pow),
-    function("range", ONE, range).variadic(Param::Number),
-    function("signum", ONE, |a| {
+    function(Id::Abs, ONE, Gives::Number, |a| {
+        Ok(a.number(0).abs().into())
+    }),
+    function(Id::Ceil, ONE, Gives::Number, |a| {
+        Ok(a.number(0).ceil().into())
+    }),
+    function(Id::Floor, ONE, Gives::Number, |a| {
+        Ok(a.number(0).floor().into())
+    }),
+    function(Id::Log, TWO, Gives::Number, log),
+    function(Id::Max, ONE, Gives::Number, |a| {
+        Ok(extreme(a, Ordering::Greater))
+    })
+    .variadic(Param::Number),
+    function(Id::Min, ONE, Gives::Number, |a| {
+        Ok(extreme(a, Ordering::Less))
+    })
+    .variadic(Param::Number),
+    function(
+        Id::ParseInt,
+        &[Param::Any, Param::Number],
+        Gives::Number,
+        parseint,
+    ),
+    function(Id::Pow, TWO, Gives::Number, pow),
+    function(Id::Range, ONE, Gives::Numbers, range).variadic(Param::Number),
+    function(Id::Signum, ONE, Gives::Number, |a| {
         Ok(Number::counted(a.whole(0)?.signum()).into())
     }),
-    function("sum", &[Param::Any], sum),
+    function(Id::Sum, &[Param::Any], Gives::Number, sum),
 ];
 
 fn checked(a: &Args<'_>, result: Result<Number, NumberError>) -> Result<Number, BadArgument> {

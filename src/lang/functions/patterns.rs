@@ -1,6 +1,6 @@
 //! `regex`, `regexall` and `replace`.
 
-use super::{Args, BadArgument, Function, Outcome, Param, function, go_regex};
+use super::{Args, BadArgument, Function, Gives, Id, Outcome, Param, function, go_regex};
 use crate::base::source::Text;
 use crate::lang::value::{Attribute, Entry, Origin, Type, Value};
 use regex::{Captures, Regex, RegexBuilder};
@@ -11,11 +11,12 @@ use std::rc::Rc;
 const TWO: &[Param] = &[Param::String, Param::String];
 
 pub const ALL: &[Function] = &[
-    function("regex", TWO, regex),
-    function("regexall", TWO, regexall),
+    function(Id::Regex, TWO, Gives::Any, regex),
+    function(Id::RegexAll, TWO, Gives::List, regexall),
     function(
-        "replace",
+        Id::Replace,
         &[Param::String, Param::String, Param::String],
+        Gives::String,
         replace,
     ),
 ];

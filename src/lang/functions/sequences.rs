@@ -1,37 +1,52 @@
 //! Functions over lists and tuples.
 
 use super::{
-    Args, BadArgument, Cost, Function, Marks, Outcome, Param::*, Quirk, collections, function,
+    Args, BadArgument, Cost, Fallback, Flow, Function, Gives, Id, Marks, Outcome, Param::*, Quirk,
+    Selection, collections, function,
 };
 use crate::lang::value::{Form, Kind, Mark, Type, Value};
 use foldhash::HashSet;
 
 pub const ALL: &[Function] = &[
-    function("chunklist", &[List, Number], chunklist)
+    function(Id::ChunkList, &[List, Number], Gives::List, chunklist)
+        .flow(Flow::Regrouped(Selection::ByPosition))
         .moves()
         .costs(Cost::ResultSize),
-    function("coalescelist", &[Nullable], coalescelist)
+    function(Id::CoalesceList, &[Nullable], Gives::Any, coalescelist)
+        .flow(Flow::FirstOf(Fallback::OnEmpty))
         .variadic(Nullable)
         .moves()
         .marks(Marks::GatheredOnPart),
-    function("compact", &[Strings], compact),
-    function("concat", &[Any], concat).variadic(Any).moves(),
-    function("contains", &[Any, Nullable], contains).quirk(Quirk::NullMayBeRefused),
-    function("distinct", &[List], distinct),
-    function("element", &[Any, Number], element)
+    function(Id::Compact, &[Strings], Gives::Strings, compact)
+        .flow(Flow::Elements(Selection::ByValue)),
+    function(Id::Concat, &[Any], Gives::Any, concat)
+        .flow(Flow::Elements(Selection::All))
+        .variadic(Any)
+        .moves(),
+    function(Id::Contains, &[Any, Nullable], Gives::Bool, contains).quirk(Quirk::NullMayBeRefused),
+    function(Id::Distinct, &[List], Gives::List, distinct).flow(Flow::Elements(Selection::ByValue)),
+    function(Id::Element, &[Any, Number], Gives::Any, element)
+        .flow(Flow::Element)
         .moves()
         .costs(Cost::Nothing),
-    function("flatten", &[Any], flatten).moves(),
-    function("index", &[Any, Any], index),
-    function("matchkeys", &[List, List, List], matchkeys),
-    function("one", &[Any], one)
+    function(Id::Flatten, &[Any], Gives::Any, flatten)
+        .flow(Flow::Flattened)
+        .moves(),
+    function(Id::Index, &[Any, Any], Gives::Number, index),
+    function(Id::MatchKeys, &[List, List, List], Gives::List, matchkeys)
+        .flow(Flow::Regrouped(Selection::ByComparison)),
+    function(Id::One, &[Any], Gives::Any, one)
+        .flow(Flow::Only)
         .moves()
         .marks(Marks::GatheredOnPart),
-    function("reverse", &[Any], |a| {
+    function(Id::Reverse, &[Any], Gives::Any, |a| {
         Ok(like(&a[0], a.items(0)?.iter().rev().cloned().collect()))
     })
+    .flow(Flow::Elements(Selection::All))
     .moves(),
-    function("slice", &[Any, Number, Number], slice).moves(),
+    function(Id::Slice, &[Any, Number, Number], Gives::Any, slice)
+        .flow(Flow::Elements(Selection::ByPosition))
+        .moves(),
 ];
 
 fn like(original: &Value, items: Vec<Value>) -> Value {

@@ -1,16 +1,28 @@
 //! Functions over sets.
 
-use super::{Args, BadArgument, Function, Marks, Outcome, Param::*, function};
+use super::{
+    Args, BadArgument, Flow, Function, Gives, Id, Marks, Outcome, Param::*, Selection, function,
+};
 use crate::lang::value::{Form, Type, Value, unify};
 use foldhash::HashSet;
 
 pub const ALL: &[Function] = &[
-    function("setintersection", &[Set], |a| filtered(a, true)).variadic(Set),
-    function("setproduct", &[Any, Any], product)
+    function(Id::SetIntersection, &[Set], Gives::Set, |a| {
+        filtered(a, true)
+    })
+    .flow(Flow::Elements(Selection::ByComparison))
+    .variadic(Set),
+    function(Id::SetProduct, &[Any, Any], Gives::Any, product)
+        .flow(Flow::Regrouped(Selection::All))
         .variadic(Any)
         .marks(Marks::Kept),
-    function("setsubtract", &[Set, Set], |a| filtered(a, false)),
-    function("setunion", &[Set], union).variadic(Set),
+    function(Id::SetSubtract, &[Set, Set], Gives::Set, |a| {
+        filtered(a, false)
+    })
+    .flow(Flow::Elements(Selection::ByComparison)),
+    function(Id::SetUnion, &[Set], Gives::Set, union)
+        .flow(Flow::Elements(Selection::ByValue))
+        .variadic(Set),
 ];
 
 /// The element type that the sets share, and each set converted to it.

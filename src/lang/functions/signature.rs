@@ -1,6 +1,6 @@
 //! What is declared of each function.
 
-use super::{Args, Flavor, Outcome};
+use super::{Args, Flavor, Flow, Id, Outcome};
 use crate::lang::value::Type;
 use std::sync::LazyLock;
 
@@ -40,6 +40,23 @@ impl Param {
             Param::MapOfStrings => &COLLECTIONS[4],
         }
     }
+}
+
+/// The type of a function's result.
+#[derive(Clone, Copy)]
+pub(super) enum Gives {
+    /// It depends on the arguments.
+    Any,
+    String,
+    Number,
+    Bool,
+    Strings,
+    Numbers,
+    SetOfStrings,
+    MapOfStrings,
+    List,
+    Set,
+    Map,
 }
 
 /// How much of its arguments a function looks at.
@@ -96,7 +113,10 @@ pub(super) enum Quirk {
 }
 
 pub struct Function {
+    pub id: Id,
     pub name: &'static str,
+    pub flow: Flow,
+    gives: Gives,
     pub(super) params: &'static [Param],
     pub(super) variadic: Option<Param>,
     pub(super) reach: Reach,
@@ -108,12 +128,16 @@ pub struct Function {
 }
 
 pub(super) const fn function(
-    name: &'static str,
+    id: Id,
     params: &'static [Param],
+    gives: Gives,
     run: fn(&Args<'_>) -> Outcome,
 ) -> Function {
     Function {
-        name,
+        id,
+        name: id.name(),
+        flow: Flow::Computed,
+        gives,
         params,
         variadic: None,
         reach: Reach::Contents,
@@ -147,6 +171,10 @@ impl Function {
         self.reach(Reach::Moves)
     }
 
+    pub(super) const fn flow(self, flow: Flow) -> Function {
+        Function { flow, ..self }
+    }
+
     pub(super) const fn costs(self, cost: Cost) -> Function {
         Function { cost, ..self }
     }
@@ -171,6 +199,23 @@ impl Function {
 
     pub fn exists_in(&self, flavor: Flavor) -> bool {
         self.only.is_none_or(|only| only == flavor)
+    }
+
+    /// The type of the result, with `any` for whatever depends on the arguments.
+    pub fn result_type(&self) -> Type {
+        match self.gives {
+            Gives::Any => Type::Any,
+            Gives::String => Type::String,
+            Gives::Number => Type::Number,
+            Gives::Bool => Type::Bool,
+            Gives::Strings => Param::Strings.ty().clone(),
+            Gives::Numbers => Type::list(Type::Number),
+            Gives::SetOfStrings => Type::set(Type::String),
+            Gives::MapOfStrings => Param::MapOfStrings.ty().clone(),
+            Gives::List => Param::List.ty().clone(),
+            Gives::Set => Param::Set.ty().clone(),
+            Gives::Map => Type::map(Type::Any),
+        }
     }
 
     pub fn param(&self, index: usize) -> Option<Param> {

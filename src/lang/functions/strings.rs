@@ -1,54 +1,58 @@
 //! Functions over text.
 
-use super::{Args, BadArgument, Function, Outcome, Param::*, function};
+use super::{Args, BadArgument, Flow, Function, Gives, Id, Outcome, Param::*, Selection, function};
 use crate::lang::value::{Type, Value};
 use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
 pub const ALL: &[Function] = &[
-    function("chomp", &[String], |a| {
+    function(Id::Chomp, &[String], Gives::String, |a| {
         Ok(Value::string(a.str(0).trim_end_matches(['\r', '\n'])))
     }),
-    function("endswith", &[String, String], |a| {
+    function(Id::EndsWith, &[String, String], Gives::Bool, |a| {
         Ok(a.str(0).ends_with(a.str(1)).into())
     }),
-    function("indent", &[Number, String], indent),
-    function("join", &[String], join).variadic(Strings),
-    function("lower", &[String], |a| Ok(map_characters(a.str(0), lower))),
-    function("sort", &[Strings], sort),
-    function("split", &[String, String], split),
-    function("startswith", &[String, String], |a| {
+    function(Id::Indent, &[Number, String], Gives::String, indent),
+    function(Id::Join, &[String], Gives::String, join).variadic(Strings),
+    function(Id::Lower, &[String], Gives::String, |a| {
+        Ok(map_characters(a.str(0), lower))
+    }),
+    function(Id::Sort, &[Strings], Gives::Strings, sort).flow(Flow::Elements(Selection::All)),
+    function(Id::Split, &[String, String], Gives::Strings, split),
+    function(Id::StartsWith, &[String, String], Gives::Bool, |a| {
         Ok(a.str(0).starts_with(a.str(1)).into())
     }),
-    function("strcontains", &[String, String], |a| {
+    function(Id::StrContains, &[String, String], Gives::Bool, |a| {
         Ok(a.str(0).contains(a.str(1)).into())
     }),
-    function("strrev", &[String], |a| {
+    function(Id::StrRev, &[String], Gives::String, |a| {
         Ok(Value::string(
             characters(a.str(0)).into_iter().rev().collect::<Text>(),
         ))
     }),
-    function("substr", &[String, Number, Number], substr),
-    function("title", &[String], title),
-    function("trim", &[String, String], |a| {
+    function(Id::Substr, &[String, Number, Number], Gives::String, substr),
+    function(Id::Title, &[String], Gives::String, title),
+    function(Id::Trim, &[String, String], Gives::String, |a| {
         Ok(Value::string(
             a.str(0).trim_matches(|c| a.str(1).contains(c)),
         ))
     }),
-    function("trimprefix", &[String, String], |a| {
+    function(Id::TrimPrefix, &[String, String], Gives::String, |a| {
         Ok(Value::string(
             a.str(0).strip_prefix(a.str(1)).unwrap_or(a.str(0)),
         ))
     }),
-    function("trimspace", &[String], |a| {
+    function(Id::TrimSpace, &[String], Gives::String, |a| {
         Ok(Value::string(a.str(0).trim()))
     }),
-    function("trimsuffix", &[String, String], |a| {
+    function(Id::TrimSuffix, &[String, String], Gives::String, |a| {
         Ok(Value::string(
             a.str(0).strip_suffix(a.str(1)).unwrap_or(a.str(0)),
         ))
     }),
-    function("upper", &[String], |a| Ok(map_characters(a.str(0), upper))),
+    function(Id::Upper, &[String], Gives::String, |a| {
+        Ok(map_characters(a.str(0), upper))
+    }),
 ];
 
 type Text = std::string::String;

@@ -1,6 +1,6 @@
 //! Functions over timestamps and durations.
 
-use super::{Args, BadArgument, Function, Outcome, Param, function};
+use super::{Args, BadArgument, Function, Gives, Id, Outcome, Param, function};
 use crate::lang::value::{Number, Value};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
@@ -8,9 +8,9 @@ use jiff::civil::DateTime;
 const TWO: &[Param] = &[Param::String, Param::String];
 
 pub const ALL: &[Function] = &[
-    function("formatdate", TWO, formatdate),
-    function("timeadd", TWO, timeadd),
-    function("timecmp", TWO, timecmp),
+    function(Id::FormatDate, TWO, Gives::String, formatdate),
+    function(Id::TimeAdd, TWO, Gives::String, timeadd),
+    function(Id::TimeCmp, TWO, Gives::Number, timecmp),
 ];
 
 struct Time {

@@ -1,15 +1,15 @@
 //! Functions whose results cannot be reproduced offline. Only their arguments are checked.
 
-use super::{Args, Function, Outcome, Param::*, function};
+use super::{Args, Function, Gives, Id, Outcome, Param::*, function};
 use crate::lang::value::Value;
 
 pub const ALL: &[Function] = &[
-    function("base64gzip", &[String], opaque),
-    function("bcrypt", &[String], opaque).variadic(Number),
-    function("plantimestamp", &[], opaque),
-    function("rsadecrypt", &[String, String], opaque),
-    function("timestamp", &[], opaque),
-    function("uuid", &[], opaque),
+    function(Id::Base64Gzip, &[String], Gives::String, opaque),
+    function(Id::Bcrypt, &[String], Gives::String, opaque).variadic(Number),
+    function(Id::PlanTimeStamp, &[], Gives::String, opaque),
+    function(Id::RsaDecrypt, &[String, String], Gives::String, opaque),
+    function(Id::TimeStamp, &[], Gives::String, opaque),
+    function(Id::Uuid, &[], Gives::String, opaque),
 ];
 
 fn opaque(_: &Args<'_>) -> Outcome {

@@ -114,11 +114,11 @@ impl Leaves<'_> {
         }
         let span = name.span.to(self.mark()?);
         Some(Expr::new(
-            ExprKind::Call(Box::new(Call {
+            ExprKind::Call(Box::new(Call::new(
                 name,
                 arguments,
-                expands: call.args.expand_final(),
-            })),
+                call.args.expand_final(),
+            ))),
             span,
         ))
     }

@@ -1,6 +1,7 @@
 //! The tree that native and JSON syntax are both read into, and ways to look at it.
 
 use super::Root;
+pub use crate::base::builtin::Builtin;
 use crate::base::source::{Limit, Span, Text};
 use crate::lang::value::Kind;
 
@@ -83,6 +84,8 @@ pub enum StepKind {
 #[derive(Clone, Debug)]
 pub struct Call {
     pub name: Name,
+    /// What the name stands for, unless it is a provider's function, a type or a typo.
+    pub builtin: Option<Builtin>,
     pub arguments: Vec<Expr>,
     /// The last argument is followed by `...`.
     pub expands: bool,
@@ -138,6 +141,17 @@ impl Block {
     }
 }
 
+impl Call {
+    pub fn new(name: Name, arguments: Vec<Expr>, expands: bool) -> Call {
+        Call {
+            builtin: Builtin::named(&name.text),
+            name,
+            arguments,
+            expands,
+        }
+    }
+}
+
 impl Step {
     /// The name in `.name` or `["name"]`.
     pub fn name(&self) -> Option<&Text> {
@@ -185,7 +199,17 @@ impl Expr {
         }
     }
 
-    /// The arguments, if this calls the function.
+    /// The arguments, if this calls the built-in function.
+    pub fn as_builtin(&self, function: Builtin) -> Option<&[Expr]> {
+        match &self.ungrouped().kind {
+            ExprKind::Call(call) if call.builtin == Some(function) && !call.expands => {
+                Some(&call.arguments)
+            }
+            _ => None,
+        }
+    }
+
+    /// The same for a name that is no built-in function, such as `optional` in a type.
     pub fn as_call(&self, function: &str) -> Option<&[Expr]> {
         match &self.ungrouped().kind {
             ExprKind::Call(call) if call.name.text == function && !call.expands => {

@@ -10,6 +10,8 @@ pub struct Constraint {
     pub span: Span,
     pub shape: Shape,
     has_defaults: bool,
+    /// The type that this one overrides, if that has defaults. See [`Constraint::overriding`].
+    pub(super) original: Option<Box<Constraint>>,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +38,7 @@ impl Constraint {
             span,
             shape: Shape::Leaf,
             has_defaults: false,
+            original: None,
         }
     }
 
@@ -46,6 +49,7 @@ impl Constraint {
             span,
             shape: Shape::Collection(Box::new(element)),
             has_defaults,
+            original: None,
         }
     }
 
@@ -57,6 +61,7 @@ impl Constraint {
             span,
             shape: Shape::Tuple(elements),
             has_defaults,
+            original: None,
         }
     }
 
@@ -74,6 +79,33 @@ impl Constraint {
             span,
             shape: Shape::Object(fields),
             has_defaults,
+            original: None,
+        }
+    }
+
+    /// This type, as it acts in an override file. The engines take the new type, but go on filling in the defaults
+    /// of the `original` declaration, and never the new ones.
+    pub fn overriding(mut self, original: Option<&Constraint>) -> Constraint {
+        self.drop_defaults();
+        self.original = original
+            .filter(|original| original.has_defaults)
+            .cloned()
+            .map(Box::new);
+        self
+    }
+
+    fn drop_defaults(&mut self) {
+        self.has_defaults = false;
+        match &mut self.shape {
+            Shape::Leaf => {}
+            Shape::Collection(element) => element.drop_defaults(),
+            Shape::Tuple(elements) => elements.iter_mut().for_each(Constraint::drop_defaults),
+            Shape::Object(fields) => {
+                for field in fields {
+                    field.default = None;
+                    field.constraint.drop_defaults();
+                }
+            }
         }
     }
 
@@ -115,6 +147,9 @@ impl Constraint {
 
     /// What a variable with this constraint makes of a value.
     pub fn accept(&self, value: &Value) -> Result<Value, Vec<Mismatch>> {
+        if let Some(original) = &self.original {
+            return convert(&original.with_defaults(value), &self.ty);
+        }
         // Defaults take part in unifying an `any`, so there they come first. Elsewhere one pass saves a copy.
         if self.ty.has_any() {
             convert(&self.with_defaults(value), &self.ty)

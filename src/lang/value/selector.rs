@@ -48,6 +48,9 @@ impl Value {
 impl Constraint {
     /// Adds where the defaults of optional attributes are written that fill in the selected parts.
     pub fn default_spans_of(&self, selector: &[Select], spans: &mut Vec<Span>) {
+        if let Some(original) = &self.original {
+            original.default_spans_of(selector, spans);
+        }
         let rest = selector.get(1..).unwrap_or_default();
         match &self.shape {
             Shape::Leaf => {}

@@ -4,7 +4,7 @@
 //! exact, so this also looks into locals, and past conditions.
 
 use super::Module;
-use crate::lang::syntax::{Expr, ExprKind, For, Operator};
+use crate::lang::syntax::{Builtin, Expr, ExprKind, For, Operator};
 use crate::lang::value::likely::{is_secret_name, looks_secret};
 use crate::lang::value::{Kind, Value};
 
@@ -63,10 +63,19 @@ impl<'e> Search<'e, '_> {
                 self.demands(&each.value);
                 self.loops.pop();
             }
-            ExprKind::Call(call) => match (call.name.text.as_str(), &call.arguments[..]) {
-                ("contains", [list, value]) => self.add(value, self.listed(list)),
-                ("regex", [pattern, value]) => self.add(value, alternatives(pattern)),
-                ("alltrue" | "anytrue" | "flatten" | "can" | "try", [first, ..]) => {
+            ExprKind::Call(call) => match (call.builtin, &call.arguments[..]) {
+                (Some(Builtin::Contains), [list, value]) => self.add(value, self.listed(list)),
+                (Some(Builtin::Regex), [pattern, value]) => self.add(value, alternatives(pattern)),
+                (
+                    Some(
+                        Builtin::AllTrue
+                        | Builtin::AnyTrue
+                        | Builtin::Flatten
+                        | Builtin::Can
+                        | Builtin::Try,
+                    ),
+                    [first, ..],
+                ) => {
                     self.demands(first);
                 }
                 _ => {}
@@ -77,8 +86,10 @@ impl<'e> Search<'e, '_> {
 
     /// The items of a list, or the keys of an object, that is written there or in a local.
     fn listed(&self, list: &Expr) -> Option<Vec<Value>> {
-        let inner = |function| list.as_call(function)?.first();
-        let list = inner("keys").or_else(|| inner("toset")).unwrap_or(list);
+        let inner = |function| list.as_builtin(function)?.first();
+        let list = inner(Builtin::Keys)
+            .or_else(|| inner(Builtin::ToSet))
+            .unwrap_or(list);
         let written = match list.as_member_of("local") {
             Some((name, [])) if !is_secret_name(name) => &self.module.locals.get(name)?.value,
             _ => list,

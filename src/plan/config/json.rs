@@ -65,16 +65,23 @@ fn blocks(kind: &Name, labels: Vec<Name>, wanted: usize, expr: Expr, found: &mut
                 );
             }
         }
-        ExprKind::Tuple(items) => items
-            .into_iter()
-            .for_each(|item| blocks(kind, labels.clone(), wanted, item, found)),
-        ExprKind::Object(_) => found.push(Block {
-            kind: kind.clone(),
-            labels,
-            span: expr.span,
-            body: body(&kind.text, expr),
-        }),
+        // Each element is one block. An element that is an array itself holds that block's body in pieces.
+        ExprKind::Tuple(items) => found.extend(
+            items
+                .into_iter()
+                .map(|item| block(kind, labels.clone(), item)),
+        ),
+        ExprKind::Object(_) => found.push(block(kind, labels, expr)),
         _ => {}
+    }
+}
+
+fn block(kind: &Name, labels: Vec<Name>, content: Expr) -> Block {
+    Block {
+        kind: kind.clone(),
+        labels,
+        span: content.span,
+        body: body(&kind.text, content),
     }
 }
 
@@ -139,10 +146,10 @@ fn or_opaque(expr: Expr) -> Expr {
         text: "try".into(),
         span,
     };
-    let call = Call {
+    let call = Call::new(
         name,
-        arguments: vec![expr, Expr::new(ExprKind::Unreadable, span)],
-        expands: false,
-    };
+        vec![expr, Expr::new(ExprKind::Unreadable, span)],
+        false,
+    );
     Expr::new(ExprKind::Call(Box::new(call)), span)
 }

@@ -1,9 +1,10 @@
 //! Merges the blocks of override files into those that they override.
 
-use crate::base::source::Text;
+use crate::base::source::{Span, Text};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Message, plain};
 use crate::lang::syntax::{Assignment, Block, Body, Expr, ExprKind};
+use crate::lang::value::Kind;
 
 /// A type that an override replaced.
 pub struct EarlierType {
@@ -12,6 +13,8 @@ pub struct EarlierType {
     pub ty: Option<Expr>,
     /// The engines convert a default when they read it, so one that stays has been through this type.
     pub shaped_default: bool,
+    /// The block that gives the next type.
+    pub replaced_by: Span,
 }
 
 pub fn apply(
@@ -38,6 +41,7 @@ pub fn apply(
                     problems.extend(refuse_validation(&mut block));
                     note_earlier_type(base, &block, &mut earlier_types);
                 }
+                blur_empty_json_blocks(base, &mut block);
                 merge(&mut base.body, block.body);
             }
             _ => blocks.push(block),
@@ -129,6 +133,7 @@ fn note_earlier_type(base: &Block, over: &Block, earlier_types: &mut Vec<Earlier
             variable: variable.clone(),
             ty: base.body.get("type").cloned(),
             shaped_default: keeps_default,
+            replaced_by: over.span,
         });
     }
 }
@@ -140,6 +145,30 @@ fn nested_type(block: &Block) -> &Text {
         .first()
         .filter(|_| block.kind.text == "dynamic")
         .map_or(&block.kind.text, |label| &label.text)
+}
+
+/// In a resource that is written in JSON, `"part": []` replaces an argument, but leaves nested blocks as they are.
+/// Only the provider's schema tells which of the two `part` is, so its value is opaque.
+fn blur_empty_json_blocks(base: &Block, over: &mut Block) {
+    let is_json = over.span.start != over.kind.span.start;
+    if !is_json || over.labels.len() != 2 {
+        return;
+    }
+    for Assignment { name, value } in &mut over.body.attributes {
+        let is_empty = match &value.kind {
+            ExprKind::Tuple(items) => items.is_empty(),
+            kind => matches!(kind, ExprKind::Literal(Kind::Null(_))),
+        };
+        if is_empty && !META_ARGUMENTS.contains(&name.text.as_str()) && sets(&base.body, &name.text)
+        {
+            value.kind = ExprKind::Unreadable;
+        }
+    }
+}
+
+/// Whether a body has an argument or a nested block of this name.
+fn sets(body: &Body, name: &Text) -> bool {
+    body.get(name).is_some() || body.blocks.iter().any(|block| nested_type(block) == name)
 }
 
 fn merge(base: &mut Body, mut over: Body) {
@@ -196,11 +225,7 @@ const META_ARGUMENTS: [&str; 8] = [
 
 /// JSON writes a nested block as an attribute, so either form replaces the other.
 fn remove_replaced(base: &mut Body, over: &Body, apart_from: &[&str]) {
-    let is_replaced = |name: &Text| {
-        let is_set =
-            over.get(name).is_some() || over.blocks.iter().any(|block| nested_type(block) == name);
-        is_set && !apart_from.contains(&name.as_str())
-    };
+    let is_replaced = |name: &Text| sets(over, name) && !apart_from.contains(&name.as_str());
     base.blocks.retain(|block| !is_replaced(nested_type(block)));
     base.attributes
         .retain(|attribute| !is_replaced(&attribute.name.text));

@@ -49,8 +49,6 @@ pub struct Variable {
     pub validations: Vec<Condition>,
     /// The declaration is wrong, or has something whose effect on the value is not known here.
     pub is_opaque: bool,
-    /// An override changed its type, and versions differ on which defaults of optional attributes then apply.
-    pub is_opaque_if_given: bool,
     /// Its `sensitive` argument, or else its header.
     pub marked_at: Span,
     /// Where the default and the defaults of optional attributes are written.
@@ -96,6 +94,68 @@ fn variable_type(
         Some("list") => of_any(Type::list),
         Some("map") => of_any(Type::map),
         _ => read_type(ty, context, problems),
+    }
+}
+
+/// What the `type` arguments of a variable and of its overrides come to.
+struct Types {
+    /// `None` if there is no type, or it cannot be read.
+    constraint: Option<Constraint>,
+    /// The types that the default is converted to on its way through the override files.
+    for_default: Vec<Constraint>,
+    is_opaque: bool,
+}
+
+impl Types {
+    fn read(
+        body: &Body,
+        earlier: &[&EarlierType],
+        context: &Context<'_>,
+        problems: &mut Vec<Diagnostic>,
+    ) -> Types {
+        let mut is_opaque = false;
+        let written = earlier
+            .iter()
+            .map(|earlier| earlier.ty.as_ref())
+            .chain([body.get("type")]);
+        let mut declared: Vec<Option<Constraint>> = written
+            .map(|ty| {
+                let constraint = variable_type(ty?, context, problems);
+                is_opaque |= constraint.is_none();
+                constraint
+            })
+            .collect();
+        let Some(original) = earlier.first().map(|_| declared[0].clone()) else {
+            return Types {
+                constraint: declared.pop().flatten(),
+                for_default: Vec::new(),
+                is_opaque,
+            };
+        };
+
+        // A default gets the optional attributes' defaults of the type in its own block, and of no later one.
+        let mut for_default = Vec::new();
+        for (position, ty) in declared.iter().enumerate() {
+            let is_converted = earlier.get(position).is_some_and(|ty| ty.shaped_default);
+            let is_in_same_block = match (position.checked_sub(1), body.get("default")) {
+                (Some(before), Some(default)) => earlier[before].replaced_by.contains(default.span),
+                _ => is_converted,
+            };
+            if is_in_same_block {
+                for_default.extend(ty.clone());
+            } else if is_converted {
+                for_default.extend(ty.clone().map(|ty| ty.overriding(None)));
+            }
+        }
+        let last = declared.pop().flatten();
+        // Filling in defaults can change the kind of a collection, which only `any` would show.
+        is_opaque |= original.as_ref().is_some_and(Constraint::has_defaults)
+            && last.as_ref().is_some_and(|last| last.ty.has_any());
+        Types {
+            constraint: last.map(|last| last.overriding(original.as_ref())),
+            for_default,
+            is_opaque,
+        }
     }
 }
 
@@ -150,18 +210,7 @@ impl Variable {
         );
         problems.extend(setting_problems(&body, context));
 
-        let constraint = body
-            .get("type")
-            .map(|ty| variable_type(ty, context, problems));
-        let earlier: Vec<(Option<Constraint>, bool)> = earlier_types
-            .iter()
-            .filter_map(|earlier| {
-                Some((
-                    variable_type(earlier.ty.as_ref()?, context, problems),
-                    earlier.shaped_default,
-                ))
-            })
-            .collect();
+        let types = Types::read(&body, earlier_types, context, problems);
         let mut variable = Variable {
             description: body
                 .get("description")
@@ -170,15 +219,12 @@ impl Variable {
             marked_at: body
                 .assignment("sensitive")
                 .map_or(header, |set| set.name.span.to(set.value.span)),
-            is_opaque_if_given: earlier
-                .iter()
-                .any(|(earlier, _)| earlier.as_ref().is_none_or(Constraint::has_defaults)),
             type_argument: body
                 .assignment("type")
                 .map(|ty| ty.name.span.to(ty.value.span)),
-            is_opaque: matches!(constraint, Some(None)),
-            constraint: constraint
-                .flatten()
+            is_opaque: types.is_opaque,
+            constraint: types
+                .constraint
                 .unwrap_or(Constraint::leaf(Type::Any, header)),
             validations: Condition::read_all(&mut body, "validation", problems),
             default: None,
@@ -190,26 +236,22 @@ impl Variable {
         };
         variable.default = body
             .get("default")
-            .map(|default| variable.read_default(default, &earlier, context, problems));
+            .map(|default| variable.read_default(default, &types.for_default, context, problems));
         problems.extend(
             variable
                 .validations
                 .iter()
                 .filter_map(|rule| variable.unrelated_rule(rule)),
         );
-        // Versions differ on which defaults of optional attributes survive an override.
-        variable.is_opaque |= problems.len() > before
-            || (!earlier_types.is_empty()
-                && variable.constraint.ty.members().next().is_some()
-                && (variable.constraint.has_defaults() || variable.constraint.ty.has_any()));
+        variable.is_opaque |= problems.len() > before;
         variable
     }
 
-    /// `earlier` are the types that overrides replaced, each with whether the default went through it.
+    /// `earlier` are the types that the default goes through before the variable's own.
     fn read_default(
         &self,
         expr: &Expr,
-        earlier: &[(Option<Constraint>, bool)],
+        earlier: &[Constraint],
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> (Value, Value) {
@@ -217,11 +259,8 @@ impl Variable {
         let mut evaluator = Evaluator::constant(context, Rank::Default);
         let written = evaluator.value(expr).with_likely_secrets(&self.name);
         let mut shaped = written.clone();
-        for (earlier, _) in earlier.iter().filter(|(_, shaped_default)| *shaped_default) {
-            shaped = earlier
-                .as_ref()
-                .and_then(|earlier| earlier.accept(&shaped).ok())
-                .unwrap_or(Value::OPAQUE);
+        for earlier in earlier {
+            shaped = earlier.accept(&shaped).unwrap_or(shaped);
         }
         let accepted = self
             .constraint

@@ -5,7 +5,7 @@ use super::{BrokenRule, Each, Site};
 use crate::base::ids::Id;
 use crate::lang::expr::{Actor, Evaluator, Failure};
 use crate::lang::functions::Fault;
-use crate::lang::syntax::{Expr, ExprKind, Operator};
+use crate::lang::syntax::{Builtin, Expr, ExprKind, Operator};
 use crate::lang::value::{Origin, Rank, Type, Value};
 use crate::plan::config::{Condition, Variable};
 
@@ -94,7 +94,7 @@ fn holds<'a>(
 
 /// The origin of each thing that makes a false condition false. `whole` is that of its result.
 fn culprits(evaluator: &mut Evaluator<'_>, test: &Expr, whole: Origin) -> Vec<Origin> {
-    let mut found = match (&test.ungrouped().kind, test.as_call("alltrue")) {
+    let mut found = match (&test.ungrouped().kind, test.as_builtin(Builtin::AllTrue)) {
         (ExprKind::Binary(Operator::And, sides), _) => sides
             .iter()
             .flat_map(|side| culprits_if_false(evaluator, side))
@@ -132,7 +132,7 @@ fn culprits_if_false(evaluator: &mut Evaluator<'_>, part: &Expr) -> Vec<Origin> 
 
 /// The elements in `length(offenders) == 0`.
 fn offenders(evaluator: &mut Evaluator<'_>, [left, right]: &[Expr; 2]) -> Vec<Origin> {
-    match left.as_call("length") {
+    match left.as_builtin(Builtin::Length) {
         Some([offenders])
             if evaluator
                 .value(right)

@@ -46,7 +46,7 @@ fn before_validation(here: InstanceContext<'_, '_>, id: Id<Variable>) -> Value {
         .secret_flows
         .of_variable(here.instance.node, id);
     let value = match (given(here, id, variable), &variable.default) {
-        (Some(given), _) if variable.is_opaque || variable.is_opaque_if_given => {
+        (Some(given), _) if variable.is_opaque => {
             here.state
                 .context
                 .watch(|watch| watch.use_all(&given.value));

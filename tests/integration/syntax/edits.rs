@@ -4,7 +4,8 @@ use crate::support::{Project, REAL_ENGINES, Run, assert_snapshot, repository};
 use regex::Regex;
 use std::collections::BTreeSet;
 
-/// For each edit of the first batch, `x` if both engines refuse it.
+/// A line for each edit of the first batch: `refused` if both engines refuse it, or `allowed`, and then its text as
+/// a JSON string.
 const RECORDING: &str = "tests/conformance/recorded/malformed.edits";
 const BATCH: usize = 1000;
 
@@ -108,10 +109,16 @@ fn compare(edits: &[String], project: &Project, refused: &BTreeSet<usize>) -> us
 #[test]
 fn random_edits_are_refused_as_recorded() {
     let recording = std::fs::read_to_string(repository(RECORDING)).unwrap();
-    let verdicts = recording.replace('\n', "");
-    assert_eq!(verdicts.len(), BATCH);
-    let refused = verdicts.match_indices('x').map(|(n, _)| n).collect();
-    let edits = batch(0);
+    let lines: Vec<(&str, &str)> = recording
+        .lines()
+        .map(|line| line.split_once(' ').unwrap())
+        .collect();
+    assert_eq!(lines.len(), BATCH);
+    let refused = (0..BATCH).filter(|&n| lines[n].0 == "refused").collect();
+    let edits: Vec<String> = lines
+        .iter()
+        .map(|(_, text)| serde_json::from_str(text).unwrap())
+        .collect();
     compare(&edits, &module(&edits), &refused);
 }
 
@@ -123,9 +130,14 @@ fn random_edits_are_refused_as_the_engines_refuse_them() {
         let project = module(&edits);
         let refused = refused_by_engines(&project, &["fmt", "-write=false"]);
         if seed == 0 {
-            let verdict = |n| if refused.contains(&n) { "x" } else { "." };
-            let verdicts: Vec<&str> = (0..BATCH).map(verdict).collect();
-            let lines = verdicts.chunks(100).map(|line| line.concat() + "\n");
+            let lines = edits.iter().enumerate().map(|(n, edit)| {
+                let verdict = if refused.contains(&n) {
+                    "refused"
+                } else {
+                    "allowed"
+                };
+                format!("{verdict} {}\n", serde_json::Value::from(edit.as_str()))
+            });
             assert_snapshot(RECORDING, &lines.collect::<String>());
         }
         let left = compare(&edits, &project, &refused);

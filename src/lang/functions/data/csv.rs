@@ -43,13 +43,14 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
 
     let mark = &text[..text.len() - unmarked.len()];
     let mut names = Vec::new();
+    let mut seen = foldhash::HashSet::default();
     for (name, place) in header.iter().zip(header_places) {
         let name = Value::string(if names.is_empty() {
             format!("{mark}{name}")
         } else {
             name.to_owned()
         });
-        if names.iter().any(|other: &Value| other.equals(&name)) {
+        if !seen.insert(name.as_text().cloned()) {
             let help = "give each column a name of its own, and delete the empty ones";
             return Err(Stop::at(
                 place.start,

@@ -11,6 +11,7 @@ use super::{Args, BadArgument, Fault, Outcome};
 use crate::base::source::Limit;
 use crate::lang::value::{Entry, Value};
 use std::borrow::Cow;
+use std::cell::Cell;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
@@ -73,16 +74,6 @@ impl Stop {
 }
 
 impl Format {
-    /// The format that a function decodes.
-    pub fn of_function(name: &str) -> Option<Format> {
-        match name {
-            "yamldecode" => Some(Format::Yaml),
-            "jsondecode" => Some(Format::Json),
-            "csvdecode" => Some(Format::Csv),
-            _ => None,
-        }
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             Format::Yaml => "YAML",
@@ -101,9 +92,20 @@ impl Format {
         6 * decoded.weight().min(text.len())
     }
 
-    pub fn decode(self, text: &str, map: &TextMap) -> Result<Decoded, Stop> {
+    /// Adds to `extra_steps` the work that the length of the text does not show.
+    pub fn decode(
+        self,
+        text: &str,
+        map: &TextMap,
+        extra_steps: &Cell<usize>,
+    ) -> Result<Decoded, Stop> {
+        // Each element follows a comma or a line break, so this refuses a huge value before it takes any memory.
+        let max = Limit::ValueSize.max();
+        if text.len() > max && memchr::memchr2_iter(b',', b'\n', text.as_bytes()).count() > max {
+            return Err(Stop::Past(Limit::ValueSize));
+        }
         match self {
-            Format::Yaml => yaml::decode(text, map),
+            Format::Yaml => yaml::decode(text, map, extra_steps),
             Format::Json => json::decode(text, map),
             Format::Csv => csv::decode(text, map),
         }
@@ -112,7 +114,7 @@ impl Format {
     /// The function, for text that comes from no file. The evaluator decodes a file's text itself.
     pub(super) fn call(self, a: &Args<'_>) -> Outcome {
         let text = a.str(0);
-        match self.decode(text, &TextMap::all_from(a.origin())) {
+        match self.decode(text, &TextMap::all_from(a.origin()), &a.host.unbilled) {
             Ok(decoded) => Ok(decoded.value.with_likely_secrets("")),
             Err(Stop::Unsure) => Ok(Value::OPAQUE),
             Err(Stop::Past(limit)) => Err(BadArgument::limit(limit)),

@@ -6,10 +6,18 @@ use crate::base::source::Limit;
 use crate::lang::functions::time;
 use crate::lang::value::{Entry, Number, Type, Value, convert};
 use libyaml_safer::{EventData as Event, MappingStyle, Parser, ScalarStyle, SequenceStyle};
+use std::cell::Cell;
 use std::ops::Range;
 
 /// libyaml-safer panics if the text ends within a line. This line break can be told from the user's, and taken off again.
 const LAST_BREAK: char = '\u{2028}';
+
+/// What it costs, in evaluation steps, that `<<` copies one entry into another mapping.
+const STEPS_PER_MERGED_ENTRY: usize = 20;
+
+const STRING_TAG: &str = "tag:yaml.org,2002:str";
+const SEQUENCE_TAG: &str = "tag:yaml.org,2002:seq";
+const MAPPING_TAG: &str = "tag:yaml.org,2002:map";
 
 struct Decoder<'a> {
     text: &'a str,
@@ -18,6 +26,10 @@ struct Decoder<'a> {
     parser: Parser<&'a [u8]>,
     map: &'a TextMap,
     anchors: foldhash::HashMap<String, Value>,
+    /// The anchors of the collections that are still being read.
+    open_anchors: Vec<String>,
+    /// Evaluation steps that the length of the text does not show.
+    extra_steps: &'a Cell<usize>,
     repeats: Vec<(Entry, Entry)>,
     /// The bytes of the last event.
     bytes: Range<usize>,
@@ -27,19 +39,20 @@ struct Decoder<'a> {
     open_brackets: usize,
 }
 
-pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
+pub fn decode(text: &str, map: &TextMap, extra_steps: &Cell<usize>) -> Result<Decoded, Stop> {
     // To the engines, a byte order mark that is not at the start is text.
     if text.rfind('\u{feff}').is_some_and(|at| at > 0) {
         return Err(Stop::Unsure);
     }
     // Nothing may start with `@`. So if the text parses with that for `!`, each `!` is within a text or a comment.
-    if may_have_tag_before_comma(text) && parse(&text.replace('!', "@"), map).is_err() {
+    if may_have_tag_before_comma(text) && parse(&text.replace('!', "@"), map, extra_steps).is_err()
+    {
         return Err(Stop::Unsure);
     }
-    parse(text, map)
+    parse(text, map, extra_steps)
 }
 
-fn parse(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
+fn parse(text: &str, map: &TextMap, extra_steps: &Cell<usize>) -> Result<Decoded, Stop> {
     let unmarked = text.strip_prefix('\u{feff}').unwrap_or(text);
     let input = format!("{unmarked}{LAST_BREAK}");
     let mut parser = Parser::new();
@@ -50,6 +63,8 @@ fn parse(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
         parser,
         map,
         anchors: Default::default(),
+        open_anchors: Vec::new(),
+        extra_steps,
         repeats: Vec::new(),
         bytes: 0..0,
         end: 0,
@@ -212,6 +227,12 @@ impl Decoder<'_> {
         }
         let start = self.bytes.start;
         let (value, anchor) = match event {
+            Event::Alias { anchor } if self.open_anchors.contains(&anchor) => {
+                return self.refuse(
+                    "this alias is inside the value that it refers to",
+                    "give the outer anchor another name",
+                );
+            }
             Event::Alias { anchor } => {
                 return match self.anchors.get(&anchor) {
                     Some(value) => Ok(value.clone()),
@@ -228,20 +249,14 @@ impl Decoder<'_> {
                 tag,
                 ..
             } => (self.scalar(&value, style, tag.as_deref())?, anchor),
-            Event::SequenceStart {
-                anchor, tag: None, ..
-            } => {
-                let mut items = Vec::new();
-                loop {
-                    match self.next()? {
-                        Event::SequenceEnd => break (Value::tuple(items), anchor),
-                        event => items.push(self.node(event, depth + 1)?),
-                    }
-                }
+            Event::SequenceStart { anchor, tag, .. } => {
+                self.check_tag(tag.as_deref(), SEQUENCE_TAG)?;
+                (self.inside(&anchor, |this| this.sequence(depth))?, anchor)
             }
-            Event::MappingStart {
-                anchor, tag: None, ..
-            } => (self.mapping(depth)?, anchor),
+            Event::MappingStart { anchor, tag, .. } => {
+                self.check_tag(tag.as_deref(), MAPPING_TAG)?;
+                (self.inside(&anchor, |this| this.mapping(depth))?, anchor)
+            }
             _ => return Err(Stop::Unsure),
         };
         // Aliases share their values, so a bomb is cheap to build and is caught here.
@@ -278,60 +293,125 @@ impl Decoder<'_> {
         }
     }
 
+    /// A collection may have no tag but that of its own kind.
+    fn check_tag(&self, tag: Option<&str>, own: &str) -> Result<(), Stop> {
+        if tag.is_none_or(|tag| tag == own) {
+            return Ok(());
+        }
+        self.refuse("the engine takes no such tag here", "remove the tag")
+    }
+
+    /// Reads a collection, during which its anchor may not be used.
+    fn inside(
+        &mut self,
+        anchor: &Option<String>,
+        read: impl FnOnce(&mut Self) -> Result<Value, Stop>,
+    ) -> Result<Value, Stop> {
+        let outer = self.open_anchors.len();
+        self.open_anchors.extend(anchor.clone());
+        let collection = read(self);
+        self.open_anchors.truncate(outer);
+        collection
+    }
+
+    fn sequence(&mut self, depth: usize) -> Result<Value, Stop> {
+        let mut items = Vec::new();
+        loop {
+            match self.next()? {
+                Event::SequenceEnd => return Ok(Value::tuple(items)),
+                event => items.push(self.node(event, depth + 1)?),
+            }
+        }
+    }
+
     fn mapping(&mut self, depth: usize) -> Result<Value, Stop> {
         let mut entries = Vec::new();
         let mut own = Vec::new();
         loop {
-            let key = match self.next()? {
+            let (key, is_merge) = match self.next()? {
                 Event::MappingEnd => break,
-                event => self.node(event, depth + 1)?,
+                // The engines forget an anchor on a key.
+                Event::Scalar {
+                    value, style, tag, ..
+                } => {
+                    let key = self.key(&value, style, tag.as_deref())?;
+                    (key, value == "<<" && tag.is_none())
+                }
+                Event::Alias { .. } => {
+                    return self.refuse("an alias cannot be a key", "write the key out");
+                }
+                _ => return self.refuse_key(),
             };
             let key_start = self.bytes.start;
             let event = self.next()?;
             let value = self.node(event, depth + 1)?;
-            let Some(key) = convert(&key, &Type::String)
-                .ok()
-                .filter(|key| key.as_text().is_some())
-            else {
-                return Err(Stop::at(
-                    key_start,
-                    "this key is not text",
-                    "put it, or a value that starts with `{{`, in quotes",
-                ));
-            };
-            if key.as_str() != Some("<<") {
+            if is_merge {
+                entries.extend_from_slice(self.merged(&value, key_start)?);
+            } else {
                 own.push(entry(&key, value));
                 entries.extend(own.last().cloned());
-            } else if value.as_mapping().is_some() {
-                entries.extend_from_slice(value.entries());
-            } else {
-                // Only the newest engines merge a list of mappings.
-                return Err(Stop::Unsure);
             }
         }
         repeats_in(&own, &mut self.repeats);
         Ok(Value::object(entries))
     }
 
+    fn key(&self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, Stop> {
+        match convert(&self.scalar(text, style, tag)?, &Type::String) {
+            Ok(key) if key.as_text().is_some() => Ok(self.map.leaf(self.scalar_bytes(), key)),
+            _ => self.refuse_key(),
+        }
+    }
+
+    fn refuse_key<T>(&self) -> Result<T, Stop> {
+        self.refuse(
+            "this key is not text",
+            "put it, or a value that starts with `{{`, in quotes",
+        )
+    }
+
+    /// The entries that `<<: value` adds. Unlike an alias, it copies them, so that counts against the budget.
+    fn merged<'v>(&self, value: &'v Value, key_start: usize) -> Result<&'v [Entry], Stop> {
+        // Only the newest engines merge a list of mappings.
+        if value.as_sequence().is_some() {
+            return Err(Stop::Unsure);
+        }
+        if value.as_mapping().is_none() {
+            let help = "write `<<: *name`, with the anchor of a mapping";
+            return Err(Stop::at(key_start, "`<<` can merge only a mapping", help));
+        }
+        self.extra_steps
+            .update(|steps| steps + STEPS_PER_MERGED_ENTRY * value.child_count());
+        if self.extra_steps.get() > Limit::Steps.max() {
+            return Err(Stop::Past(Limit::Steps));
+        }
+        Ok(value.entries())
+    }
+
     fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, Stop> {
+        let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
         let text = text
             .strip_suffix(LAST_BREAK)
-            .filter(|_| matches!(style, ScalarStyle::Literal | ScalarStyle::Folded))
+            .filter(|_| is_block)
             .unwrap_or(text);
         match tag {
-            Some("tag:yaml.org,2002:str") => return Ok(Value::string(text)),
-            Some(tag) if tag.len() > 1 && tag.starts_with('!') => {
-                return self.refuse(
-                    "the engine knows no such tag",
-                    "put text that starts with `!` in quotes",
-                );
+            Some(STRING_TAG) => Ok(Value::string(text)),
+            Some(tag) if tag.starts_with('!') => self.refuse(
+                "the engine knows no such tag",
+                "put text that starts with `!` in quotes",
+            ),
+            Some(_) => Err(Stop::Unsure),
+            // The engines read a block as if it were plain and then convert it to a string: `1.50` gives "1.5".
+            None if is_block => {
+                convert(&self.plain(text)?, &Type::String).map_err(|_| Stop::Unsure)
             }
-            Some(_) => return Err(Stop::Unsure),
-            None if matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted) => {
-                return Ok(Value::string(text));
-            }
-            None => {}
+            None if style == ScalarStyle::Plain => self.plain(text),
+            None => Ok(Value::string(text)),
         }
+    }
+
+    /// The value of a scalar with no quotes and no tag.
+    fn plain(&self, text: &str) -> Result<Value, Stop> {
         Ok(match text {
             "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
                 true.into()
@@ -375,9 +455,16 @@ fn numeric(text: &str) -> Result<Value, Stop> {
     {
         return Ok(Number::parse(text).map_or_else(|_| Value::string(text), Value::from));
     }
-    // Versions differ on `1_000`.
-    let is_grouped = text.contains('_') && Number::parse(&text.replace('_', "")).is_ok();
-    if is_grouped {
+    // Versions differ on `1_000` and `-0x1f`, and read a hexadecimal number of up to 64 bits.
+    let digits = text.replace('_', "");
+    let unsigned = digits.trim_start_matches(['+', '-']);
+    let has_base = [("0x", 16), ("0o", 8)].into_iter().any(|(prefix, base)| {
+        let digits = unsigned
+            .strip_prefix(prefix)
+            .filter(|digits| !digits.is_empty());
+        digits.is_some_and(|digits| digits.chars().all(|c| c.is_digit(base)))
+    });
+    if has_base || (text.contains('_') && Number::parse(&digits).is_ok()) {
         Err(Stop::Unsure)
     } else {
         Ok(Value::string(text))

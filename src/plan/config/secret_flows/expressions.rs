@@ -2,9 +2,10 @@
 
 use super::{Holder, Tracer, add_parts};
 use crate::base::ids::Id;
-use crate::lang::syntax::{Call, Expr, ExprKind, For, Step, StepKind};
+use crate::lang::functions::{Flow, flow_of};
+use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, For, Root, Step, StepKind};
 use crate::lang::value::{Kind, Select, Selector};
-use crate::plan::config::{Node, Repetition, Slot};
+use crate::plan::config::{Node, Repetition, Slot, Target};
 
 /// A longer selector is cut short, which only hides more.
 const LONGEST_SELECTOR: usize = 8;
@@ -108,7 +109,7 @@ impl<'t> Tracer<'t> {
         names: &mut Names<'t>,
     ) {
         match &expr.kind {
-            ExprKind::Call(call) if call.name.text.trim_start_matches("core::") == "sensitive" => {
+            ExprKind::Call(call) if call.builtin == Some(Builtin::Sensitive) => {
                 self.children(node, expr, names);
             }
             ExprKind::For(each) => {
@@ -165,9 +166,7 @@ impl<'t> Tracer<'t> {
             ExprKind::Traversal(source, steps) => {
                 self.expression(node, source, &before_steps(steps, parts), names)
             }
-            ExprKind::Reference(root, steps) => {
-                self.reference(node, root, before_steps(steps, parts), names)
-            }
+            ExprKind::Reference(root, steps) => self.reference(node, root, steps, parts, names),
             ExprKind::Call(call) => self.call(node, expr, call, parts, names),
             _ => self.children(node, expr, names),
         }
@@ -218,32 +217,25 @@ impl<'t> Tracer<'t> {
                 self.expression(node, argument, parts, names);
             }
         };
-        match (
-            call.name.text.trim_start_matches("core::"),
-            &call.arguments[..],
-        ) {
-            ("merge" | "concat", [_]) if call.expands => all(&joined(&[Select::Each], parts)),
+        match (flow_of(call), &call.arguments[..]) {
+            (Flow::Merged | Flow::Elements(_), [_]) if call.expands => {
+                all(&joined(&[Select::Each], parts))
+            }
             _ if call.expands => all(&[]),
-            // These keep each part where it is.
-            (
-                "try" | "coalesce" | "coalescelist" | "merge" | "concat" | "tomap" | "tolist"
-                | "toset" | "distinct" | "reverse" | "sensitive" | "nonsensitive",
-                _,
-            ) => all(parts),
-            ("values", _) => all(&joined(&[Select::Each], below_each)),
-            ("keys", _) => all(&[Select::Keys]),
-            ("one", _) => all(&joined(&[Select::Each], parts)),
-            ("flatten", _) => {
+            (Flow::Same | Flow::FirstOf(_) | Flow::Merged | Flow::Elements(_), _) => all(parts),
+            (Flow::Values, _) => all(&joined(&[Select::Each], below_each)),
+            (Flow::Keys, _) => all(&[Select::Keys]),
+            (Flow::Only, _) => all(&joined(&[Select::Each], parts)),
+            (Flow::Flattened, _) => {
                 for depth in 1..=3 {
                     all(&joined(&vec![Select::Each; depth], below_each));
                 }
             }
-            // A count or a verdict holds nothing of what it is about.
-            ("length" | "can" | "fileexists", _) => {}
-            ("element", [list, _]) => {
+            (Flow::Measured, _) => {}
+            (Flow::Element, [list, _]) => {
                 self.expression(node, list, &joined(&[Select::Each], parts), names)
             }
-            ("lookup", [map, key, default @ ..]) => {
+            (Flow::Lookup, [map, key, default @ ..]) => {
                 let step = key
                     .as_text()
                     .map_or(Select::Each, |name| Select::Name(name.clone()));
@@ -253,19 +245,17 @@ impl<'t> Tracer<'t> {
                 }
             }
             // The file's text is secret. Its path is not.
-            ("file" | "filebase64", _) => self.want_from_call(expr, &[]),
+            (Flow::FileContent, _) => self.want_from_call(expr, &[]),
             // The names that it finds lie below the folder, and hold nothing of that.
-            ("fileset", [_, pattern]) => self.expression(node, pattern, &[], names),
-            ("templatefile", [_, given]) => {
+            (Flow::FileNames, [_, pattern]) => self.expression(node, pattern, &[], names),
+            (Flow::TemplateFile, [_, given]) => {
                 self.want_from_call(expr, &[]);
                 self.expression(node, given, &[], names);
             }
-            ("yamldecode" | "jsondecode" | "csvdecode", [text])
-                if text.as_call("file").is_some() =>
-            {
+            (Flow::Decoded(_), [text]) if text.as_builtin(Builtin::File).is_some() => {
                 self.want_from_call(expr, parts);
             }
-            ("templatestring" | "yamldecode" | "jsondecode" | "csvdecode", _) => {
+            (Flow::TemplateText | Flow::Decoded(_), _) => {
                 all(&[]);
                 self.want_from_call(expr, parts);
             }
@@ -280,23 +270,29 @@ impl<'t> Tracer<'t> {
         );
     }
 
-    /// `parts` start at the reference's first name.
-    fn reference(&mut self, node: Id<Node>, root: &str, parts: Selector, names: &Names<'t>) {
-        if let Some(binding) = names.0.iter().rev().find(|binding| binding.name == root) {
-            return self.bound_name(node, *binding, &parts, names);
+    fn reference(
+        &mut self,
+        node: Id<Node>,
+        root: &Root,
+        steps: &[Step],
+        parts: &[Select],
+        names: &Names<'t>,
+    ) {
+        if let Some(binding) = names
+            .0
+            .iter()
+            .rev()
+            .find(|binding| binding.name == root.as_str())
+        {
+            return self.bound_name(node, *binding, &before_steps(steps, parts), names);
         }
         let module = &self.tree.nodes[node].module;
-        let [Select::Name(name), rest @ ..] = &parts[..] else {
-            return;
-        };
-        match root {
-            "var" if let Some(id) = module.variables.id(name) => {
-                self.want(node, Holder::Variable(id), rest.to_vec())
-            }
-            "local" if let Some(id) = module.locals.id(name) => {
-                self.want(node, Holder::Local(id), rest.to_vec())
-            }
-            "module" if let Some(id) = module.calls.id(name) => {
+        let (target, used) = module.resolve(root, steps);
+        let rest = before_steps(&steps[used..], parts);
+        match target {
+            Target::Variable(id) => self.want(node, Holder::Variable(id), rest),
+            Target::Local(id) => self.want(node, Holder::Local(id), rest),
+            Target::Call(id) => {
                 let is_repeated = matches!(
                     module.calls[id].repetition,
                     Repetition::Count(_) | Repetition::ForEach(_)
