@@ -191,7 +191,7 @@ pub(crate) fn check_in_memory(world: Overlay, flags: &[Flag], opaque: &[&str]) -
         completeness,
         Arc::default(),
     );
-    crate::base::parallel::with_deep_stack(|| preflight(&loader, &job, None))
+    crate::base::parallel::with_deep_stack(|| preflight(&loader, &job, None).findings)
 }
 
 /// The report in every format, without colour.

@@ -1,6 +1,7 @@
 //! A job: one module, one set of inputs, and what is known of the run that they stand for.
 
 use super::Prepared;
+use crate::analysis::redact::SharedSecrets;
 use crate::base::flavor::Flavor;
 use crate::base::source::Text;
 use crate::base::world::World;
@@ -24,6 +25,8 @@ pub struct Job {
     pub data_folder: Option<PathBuf>,
     pub unfollowed: Unfollowed,
     pub adjuster: Option<Arc<dyn DiagnosticAdjuster>>,
+    /// What other runs mark in the files that this job reads. A job that has these needs a loader of its own.
+    pub shared_secrets: Option<Arc<SharedSecrets>>,
     pub partial_reach: Option<PartialReach>,
     /// `tofu` is about to run only because it comes first.
     pub is_engine_unchosen: bool,
@@ -88,6 +91,7 @@ impl Job {
             data_folder: None,
             unfollowed: Unfollowed::default(),
             adjuster: None,
+            shared_secrets: None,
             partial_reach: None,
             is_engine_unchosen: false,
             asks_providers: false,
@@ -113,6 +117,7 @@ impl Job {
             data_folder: Some(engine::data_folder(world, folder)),
             unfollowed: Unfollowed::default(),
             adjuster: None,
+            shared_secrets: None,
             partial_reach: options.partial_reach,
             is_engine_unchosen: false,
             asks_providers: false,

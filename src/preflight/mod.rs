@@ -13,7 +13,7 @@ pub use job::{DiagnosticAdjuster, InputCompleteness, Job, chosen_flavor, unexclu
 pub use providers::allows_providers;
 
 use crate::analysis::lints::{self, Subject};
-use crate::analysis::redact::{Finding, Secrets};
+use crate::analysis::redact::{Exposure, Finding, Secrets};
 use crate::base::flavor::Flavor;
 use crate::base::ids::Id;
 use crate::base::source::Sources;
@@ -26,11 +26,18 @@ use severity::Circumstances;
 use std::path::Path;
 use std::sync::Arc;
 
+/// What the pre-flight of one job gives.
+#[derive(Default)]
+pub struct JobResult {
+    pub findings: Vec<Finding>,
+    pub exposure: Exposure,
+}
+
 /// Checks a job. With no flavor, only what both engines refuse is an error.
-pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Finding> {
+pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> JobResult {
     let mut prepared = Prepared::new(loader, job, flavor.unwrap_or(Flavor::OpenTofu));
     if !prepared.has_module() {
-        return Vec::new();
+        return JobResult::default();
     }
     let providers = prepared.start_providers(flavor);
     let mut outcome = prepared.check(providers.is_some());
@@ -45,10 +52,10 @@ pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Find
     if let Some(providers) = providers {
         providers.ask(&prepared, &mut outcome);
     }
-    let findings = prepared.disclose(&outcome);
+    let result = prepared.render(&outcome);
     job.dispose(outcome);
     job.dispose(prepared);
-    findings
+    result
 }
 
 /// An error for something missing points at the name that was meant to be it. A warning there says no more.
@@ -321,18 +328,27 @@ impl<'a> Prepared<'a> {
             .any(|diagnostic| circumstances.is_proof(diagnostic))
     }
 
-    pub fn disclose(&self, outcome: &Outcome<'_>) -> Vec<Finding> {
+    /// Turns the diagnostics into findings, which quote no secret.
+    fn render(&self, outcome: &Outcome<'_>) -> JobResult {
         if outcome.diagnostics.is_empty() {
-            return Vec::new();
+            return JobResult {
+                findings: Vec::new(),
+                exposure: Exposure::of(&outcome.evaluation, None),
+            };
+        }
+        let mut secrets = outcome.secrets();
+        if let Some(shared) = &self.job.shared_secrets {
+            secrets = secrets.with_shared(shared);
         }
         let mut findings = self
             .circumstances()
-            .disclose(&outcome.diagnostics, &outcome.secrets());
+            .disclose(&outcome.diagnostics, &secrets);
         let first_file = self.tree.root().files.first();
         for finding in &mut findings {
             finding.module_file = first_file.map(|file| file.name.clone());
         }
-        findings
+        let exposure = Exposure::of(&outcome.evaluation, Some(&secrets));
+        JobResult { findings, exposure }
     }
 
     /// The findings for some diagnostics about this job, for a command that shows them beside its own output.

@@ -42,18 +42,19 @@ fn report(world: Arc<dyn World>, threads: usize) -> String {
 #[test]
 fn check_gives_the_same_bytes_on_one_thread_and_on_many() {
     let mut rng = Rng::with_seed(10);
-    let mut both_shown_and_hidden = 0;
+    let mut marked_by_some = 0;
     for _ in 0..20 {
         let world: Arc<dyn World> = Arc::new(repository(&mut rng));
         let alone = report(world.clone(), 1);
         for threads in [2, 8] {
             assert_eq!(report(world.clone(), threads), alone);
         }
-        both_shown_and_hidden +=
-            usize::from(alone.contains("shared-word") && alone.contains("[(sensitive), var.n"));
+        let is_marked = alone.contains("(sensitive)");
+        assert!(!is_marked || !alone.contains("shared-word"), "{alone}");
+        marked_by_some += usize::from(is_marked);
     }
     assert!(
-        both_shown_and_hidden > 10,
-        "the jobs differed on secrets only {both_shown_and_hidden} times"
+        marked_by_some > 10,
+        "a job marked the shared word only {marked_by_some} times"
     );
 }

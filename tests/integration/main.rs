@@ -23,6 +23,7 @@ mod messages;
 mod providers;
 mod repositories;
 mod schema;
+mod secrets;
 mod settings;
 mod shells;
 mod stepping_back;

@@ -1,27 +1,58 @@
-//! The secrets in a variable file whose assignments cannot all be told apart, because it is broken.
+//! The secrets in a variable file that is broken, so that its assignments cannot all be told apart.
 //!
-//! A slip can mangle a secret's name, or make it part of another value. So broken text is shown only if it can
-//! belong to nothing but one variable that has no secret.
+//! ```hcl
+//! zones = ["a", "b"
+//! pin   = "1234"      # the error is here, and the parser takes this line for a part of `zones`
+//! ```
+//!
+//! A typo can mangle a secret's name, or make it part of another value. So broken text is shown only if it can
+//! belong to just one variable, and that one has no secret.
 
+use super::marked::with_comment;
 use crate::base::source::{File, Span};
 use crate::base::words;
+use crate::lang::syntax::Assignment;
+use crate::lang::value::likely::is_secret_name;
+use crate::plan::config::{SecretFlows, Tree};
 use crate::plan::inputs::VariableFile;
 use std::ops::Range;
 
-/// What is known of the names that a file may set.
-pub struct Names<'a> {
+/// The names of a root module's variables.
+#[derive(Default)]
+pub struct VariableNames<'a> {
     /// The variables with a part that is marked, or with a secret's name.
     pub secret: Vec<&'a str>,
     pub plain: Vec<&'a str>,
 }
 
-impl Names<'_> {
+impl<'a> VariableNames<'a> {
+    pub fn of(tree: &'a Tree, flows: &SecretFlows) -> Self {
+        let mut names = VariableNames::default();
+        for (id, variable) in tree.root().variables.with_ids() {
+            if flows.touches(id) || is_secret_name(&variable.name) {
+                names.secret.push(&variable.name);
+            } else {
+                names.plain.push(&variable.name);
+            }
+        }
+        names
+    }
+
     fn is_declared(&self, name: &str) -> bool {
         self.secret.contains(&name) || self.plain.contains(&name)
     }
 }
 
-pub fn secrets(read: &VariableFile, names: &Names<'_>, spans: &mut Vec<Span>) {
+/// The value of an assignment, with any comment after it.
+pub fn value_of(assignment: &Assignment, read: &VariableFile) -> Span {
+    if read.is_json {
+        assignment.value.span
+    } else {
+        with_comment(&read.file, assignment.value.span)
+    }
+}
+
+pub fn add_secrets(read: &VariableFile, names: &VariableNames<'_>, spans: &mut Vec<Span>) {
     let file = &*read.file;
     for block in &read.parsed.body.blocks {
         let shown = if block.kind.text == "variable" {
@@ -40,6 +71,11 @@ pub fn secrets(read: &VariableFile, names: &Names<'_>, spans: &mut Vec<Span>) {
     let Some(error) = &read.parsed.error else {
         return;
     };
+    // A file with a syntax error sets no variable, so nothing else covers the assignments above the error.
+    let assignments = read.parsed.body.attributes.iter();
+    let not_plain = assignments.filter(|set| !names.plain.contains(&set.name.text.as_str()));
+    spans.extend(not_plain.map(|set| value_of(set, read)));
+
     let unread = file.range(read.parsed.unread).start;
     for span in [Some(error.span), error.related.map(|(span, _)| span)]
         .into_iter()
@@ -56,7 +92,7 @@ pub fn secrets(read: &VariableFile, names: &Names<'_>, spans: &mut Vec<Span>) {
 }
 
 /// A bracket or a heredoc that is closed too late makes a secret's assignment part of another value.
-fn swallowed_assignments(file: &File, names: &Names<'_>, spans: &mut Vec<Span>) {
+fn swallowed_assignments(file: &File, names: &VariableNames<'_>, spans: &mut Vec<Span>) {
     for line in (2..=file.line_count()).map(|line| file.line(line)) {
         let text = &file.bytes[line.clone()];
         if text.first().is_some_and(is_word_byte)
@@ -105,8 +141,9 @@ fn indent_of(line: &[u8]) -> usize {
         .count()
 }
 
+/// Whether broken text can only belong to one plain variable.
 /// `text` runs from the last statement that was read whole to the end of the broken line.
-fn is_harmless(read: &VariableFile, names: &Names<'_>, text: Range<usize>) -> bool {
+fn is_harmless(read: &VariableFile, names: &VariableNames<'_>, text: Range<usize>) -> bool {
     let is_filler = |line: &[u8]| match line.trim_ascii() {
         [b'#', ..] | [b'/', b'/', ..] => !read.is_json,
         other => matches!(other, [] | b"{"),
@@ -159,7 +196,7 @@ fn opens_before_second(line: &[u8], sign: u8) -> bool {
     sign == b'=' && value.trim_ascii_start().starts_with(b"{")
 }
 
-fn mentions_a_secret(line: &[u8], names: &Names<'_>) -> bool {
+fn mentions_a_secret(line: &[u8], names: &VariableNames<'_>) -> bool {
     let text = String::from_utf8_lossy(line);
     let mut line_words = text.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-');
     names.secret.iter().any(|name| text.contains(name))

@@ -5,8 +5,8 @@ use crate::lang::expr::Decoding;
 use crate::lang::value::likely::looks_secret;
 use crate::lang::value::{Mark, Value};
 
-/// The stretches of `line` to leave out. A comment, or a value that a later one replaced, is no leaf of the
-/// decoded value, so this goes by what to keep.
+/// The parts of `line` to leave out: all but its keys, its punctuation and the leaves at fault. It is worked out from
+/// what to keep, because comments and replaced values are not in the decoded value.
 pub fn unneeded(file: &File, decodings: &[Decoding], line: Span, at_fault: &[Span]) -> Vec<Span> {
     let mut kept = Vec::new();
     for decoding in decodings {
@@ -58,7 +58,7 @@ fn keep(value: &Value, line: Span, at_fault: &[Span], kept: &mut Vec<Span>) {
             .filter(|entry| entry.origin.span.overlaps(line) && !looks_secret(&entry.key))
             .map(|entry| entry.origin.span),
     );
-    // The keys of a table stand above all its rows, and are those of the first.
+    // A CSV header lies outside every row, and is found through the keys of the first.
     for (index, child) in value.children().enumerate() {
         if child.origin.span.overlaps(line) || (index == 0 && value.as_sequence().is_some()) {
             keep(child, line, at_fault, kept);

@@ -1,4 +1,4 @@
-//! A piece of a file, made safe to show: secrets masked, other people's values left out, control characters
+//! A piece of a file, made safe to show: secrets masked, unrelated values left out, control characters
 //! spelt out, and a long line cut to a window.
 
 use super::Secrets;
@@ -43,7 +43,7 @@ struct Mask {
 pub struct Excerpt<'f> {
     file: &'f File,
     start: usize,
-    /// In order, and apart from each other.
+    /// Sorted, and none touches another.
     masks: Vec<Mask>,
     /// With the masks in place, and nothing else changed.
     pub text: String,
@@ -121,6 +121,7 @@ impl View<'_> {
                 text,
             }
         };
+        self.secrets.shown.borrow_mut().push(span);
         let secrets = self.secrets.within(file, span);
         let mut masks: Vec<Mask> = secrets.iter().map(|secret| mask(*secret, HIDDEN)).collect();
         if file.kind == FileKind::Data {
@@ -159,7 +160,7 @@ impl View<'_> {
             .filter(|_| file.kind == FileKind::Values)
             .filter_map(|place| self.statement_at(file, *place))
             .collect();
-        let (kind, may_be_secret) = (file.kind, self.secrets.cannot_tell_apart(file));
+        let (kind, may_be_secret) = (file.kind, self.secrets.is_untraced(file));
         move |leaf| match kind {
             _ if may_be_secret => places.iter().any(|place| leaf.span.contains(*place)),
             FileKind::Argument if is_one_leaf => !places.is_empty(),
@@ -223,7 +224,7 @@ impl View<'_> {
         )
     }
 
-    /// The labels on one line share a window where they can: that of the first.
+    /// The labels on one line use the window of the first, where they fit in it.
     fn window(self, file: &File, line: &Range<usize>) -> Range<usize> {
         let whole_line = file.span(line.clone());
         let first = self

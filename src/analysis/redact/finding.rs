@@ -23,8 +23,8 @@ pub struct Finding {
     pub fixes: Vec<Mend>,
     /// A file of the root module, for a format that must point at some file.
     pub module_file: Option<String>,
-    /// Keeps any other folder from making one.
-    _disclosed: (),
+    /// Private, so that only this module can make a finding.
+    _redacted: (),
 }
 
 /// A fix, as text and positions.
@@ -101,7 +101,7 @@ impl Secrets<'_> {
                 .filter_map(|fix| mend(view, fix))
                 .collect(),
             module_file: None,
-            _disclosed: (),
+            _redacted: (),
         }
     }
 
@@ -176,7 +176,7 @@ impl Finding {
         self.primary.iter().chain(&self.related)
     }
 
-    /// Leaves of each line only the name that it starts with.
+    /// Hides all of each quoted line but the name that it starts with.
     pub fn hide_lines(&mut self) {
         for step in self.primary.iter_mut().chain(&mut self.related) {
             let before = step.line.get(..step.underline.start).unwrap_or_default();
@@ -190,7 +190,7 @@ impl Finding {
         }
     }
 
-    /// Missing values mostly have one cause, so people are told of them once.
+    /// Joins the findings about missing values, since they mostly have one cause.
     pub fn missing_values_as_one(missing: &[&Finding]) -> Option<Finding> {
         let (first, rest) = missing.split_first()?;
         let mut all = Finding::clone(first);

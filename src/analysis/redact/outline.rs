@@ -1,17 +1,25 @@
 //! Finds the literal values in a text, and which of them are likely secrets.
 //!
-//! The text may be native syntax or JSON, and may be broken anywhere, so this reads tokens and not a tree. It
-//! never fails, and when it loses its way it errs towards calling a value secret.
+//! ```hcl
+//! db = { password = "hunter2", port = 5432
+//! ```
+//!
+//! has two leaves, and the first is a likely secret. The text may be native syntax or JSON, and may be broken
+//! anywhere, so this reads tokens and not a tree. It never fails, and where it is unsure it calls a value secret.
 
 use crate::base::source::{File, FileKind, Span};
-use crate::lang::value::likely::{is_plain_key, is_secret_name, looks_secret};
+use crate::lang::syntax::scanner::{Lexeme, Token};
+use crate::lang::syntax::tokens::{Strings, Tokens};
+use crate::lang::value::likely::{
+    is_name_of_pair, is_plain_key, is_secret_name, is_value_of_pair, looks_secret,
+};
 use std::borrow::Cow;
 use std::ops::Range;
 
 /// A string, a number, a heredoc, a comment or, outside code, a bare word.
 pub struct Leaf {
     pub span: Span,
-    /// The top-level assignment that it belongs to, from its name on.
+    /// The offset of the top-level assignment that it belongs to.
     pub statement: u32,
     pub is_likely_secret: bool,
     pub is_comment: bool,
@@ -26,23 +34,29 @@ pub fn leaves(file: &File, until: usize) -> Vec<Leaf> {
         _ => {}
     }
     let is_json = file.kind == FileKind::Values && file.bytes.trim_ascii_start().starts_with(b"{");
+    let is_code = file.kind == FileKind::Configuration;
+    let strings = if is_code {
+        Strings::Templates
+    } else {
+        Strings::Plain
+    };
     let mut outliner = Outliner {
         file,
         utf8: str::from_utf8(&file.bytes).unwrap_or_default(),
-        is_code: file.kind == FileKind::Configuration,
+        is_code,
         top_depth: 1 + usize::from(is_json),
-        at: 0,
+        tokens: Tokens::new(&file.bytes, strings).with_comments(),
         levels: vec![Level::default()],
         statement: 0,
         leaves: Vec::new(),
     };
-    while outliner.at < until.min(file.bytes.len()) {
+    while outliner.tokens.offset() < until.min(file.bytes.len()) {
         outliner.token();
     }
     outliner.leaves
 }
 
-/// In text of any syntax, the part of a line after its first sign, if the line looks as if it holds a secret.
+/// For text of any syntax: in each line that looks secret, the part after the first `=` or `:`.
 fn secrets_in_prose(file: &File) -> Vec<Leaf> {
     let mut leaves = Vec::new();
     for line in (1..=file.line_count()).filter(|line| looks_secret(&file.line_text(*line))) {
@@ -72,9 +86,12 @@ struct Level {
     declares_secret: bool,
     /// It has had `name = "DB_PASSWORD"`, so its `value` is secret.
     names_secret: bool,
+    /// The leaves of its `value`, in case the name of the pair comes after that.
+    pair_value: Range<usize>,
     /// The name whose value is being read.
     name: Option<Range<usize>>,
     name_is_secret: bool,
+    name_is_pair_value: bool,
     has_value: bool,
     /// The words so far of what may be a block's header.
     header: Vec<Range<usize>>,
@@ -84,6 +101,7 @@ impl Level {
     fn end_assignment(&mut self) {
         self.name = None;
         self.name_is_secret = false;
+        self.name_is_pair_value = false;
         self.has_value = false;
         self.header.clear();
     }
@@ -97,7 +115,7 @@ struct Outliner<'f> {
     is_code: bool,
     /// How many levels are open at a top-level assignment.
     top_depth: usize,
-    at: usize,
+    tokens: Tokens<'f>,
     levels: Vec<Level>,
     statement: u32,
     leaves: Vec<Leaf>,
@@ -128,26 +146,33 @@ impl<'f> Outliner<'f> {
     }
 
     fn token(&mut self) {
-        let start = self.at;
-        let rest = &self.file.bytes[start..];
-        self.at += 1;
-        match rest {
-            [b'\n', ..] => self.separator(false),
-            [b',', ..] => self.separator(true),
-            [b' ', more @ ..] => self.at += more.iter().take_while(|&&byte| byte == b' ').count(),
-            [b'\t' | b'\r' | b'=' | b':', ..] => {}
-            [bracket @ (b'{' | b'[' | b'('), ..] => self.open(*bracket, start),
-            [b'}' | b']' | b')', ..] => self.levels.truncate((self.levels.len() - 1).max(1)),
-            [b'#', ..] | [b'/', b'/', ..] => self.comment(start..self.end_of_line(start)),
-            [b'/', b'*', inside @ ..] => {
-                let length = memchr::memmem::find(inside, b"*/").map_or(rest.len(), |end| end + 4);
-                self.comment(start..start + length);
+        let Lexeme { token, start, end } = self.tokens.take();
+        match token {
+            Token::Newline => self.separator(false),
+            Token::Comma => self.separator(true),
+            Token::Open(bracket) => self.open(bracket, start),
+            Token::Close(_) => self.levels.truncate((self.levels.len() - 1).max(1)),
+            Token::Comment => self.comment(start..end),
+            Token::Quote | Token::UnclosedQuote | Token::Heredoc => {
+                self.word_or_string(start..end, true);
             }
-            [b'<', b'<', ..] => self.word_or_string(start..self.end_of_heredoc(start), true),
-            [b'"', ..] => self.word_or_string(start..self.end_of_string(start), true),
-            _ => {
-                let length = rest.iter().take_while(|&&byte| !ends_word(byte)).count();
-                self.word_or_string(start..start + length, false);
+            _ => self.bare_word(start, end),
+        }
+    }
+
+    /// A value that has lost its quotes, such as `p@ss#1`, is one word and not several tokens.
+    fn bare_word(&mut self, start: usize, end_of_token: usize) {
+        let bytes = &self.file.bytes;
+        let signs = bytes[start..end_of_token].iter();
+        let start = start + signs.take_while(|&&byte| ends_word(byte)).count();
+        if start < end_of_token {
+            let length = bytes[start..].iter().take_while(|&&byte| !ends_word(byte));
+            let word = start..start + length.count();
+            self.tokens.skip_to(word.end);
+            self.word_or_string(word.clone(), false);
+            // The token `~}` ends with a bracket.
+            if word.end < end_of_token && bytes[word.end] == b'}' {
+                self.levels.truncate((self.levels.len() - 1).max(1));
             }
         }
     }
@@ -155,7 +180,11 @@ impl<'f> Outliner<'f> {
     fn separator(&mut self, is_comma: bool) {
         // At the top of a native file, a comma can only be part of an unquoted value.
         let is_stray_comma = is_comma && self.levels.len() == 1;
+        let count = self.leaves.len();
         let level = self.level();
+        if level.name_is_pair_value {
+            level.pair_value.end = count;
+        }
         // JSON may put a value on the line after its name.
         if (level.has_value || level.name.is_none()) && !is_stray_comma {
             level.end_assignment();
@@ -174,7 +203,7 @@ impl<'f> Outliner<'f> {
         let follows_name = self.file.bytes[..start]
             .last()
             .is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b']');
-        // An index only chooses a secret, and a path only leads to one.
+        // An index chooses a secret and a path leads to one, but neither is secret itself.
         let is_path = bracket == b'('
             && [&b"file"[..], b"fileexists", b"filebase64"]
                 .iter()
@@ -195,41 +224,7 @@ impl<'f> Outliner<'f> {
         });
     }
 
-    /// A string ends at its quote or, if that is missing, with its line.
-    fn end_of_string(&self, start: usize) -> usize {
-        let bytes = &self.file.bytes;
-        let mut interpolations = 0;
-        let mut at = start + 1;
-        while at < bytes.len() && bytes[at] != b'\n' {
-            match &bytes[at..] {
-                [b'\\', next, ..] if *next != b'\n' => at += 1,
-                [b'$' | b'%', b'{', ..] if self.is_code => interpolations += 1,
-                [b'}', ..] if interpolations > 0 => interpolations -= 1,
-                [b'"', ..] if interpolations == 0 => return at + 1,
-                _ => {}
-            }
-            at += 1;
-        }
-        at
-    }
-
-    fn end_of_heredoc(&self, start: usize) -> usize {
-        let bytes = &self.file.bytes;
-        let mut end = self.end_of_line(start);
-        let opening = bytes[start + 2..end].trim_ascii();
-        let marker = opening.strip_prefix(b"-").unwrap_or(opening);
-        while end < bytes.len() {
-            let line = end + 1..self.end_of_line(end + 1);
-            end = line.end;
-            if bytes[line].trim_ascii() == marker {
-                break;
-            }
-        }
-        end
-    }
-
     fn comment(&mut self, range: Range<usize>) {
-        self.at = range.end;
         let text = self.text(&range);
         let is_about_secret = looks_secret(&text) || text.split_whitespace().any(is_secret_name);
         let level = self.level();
@@ -244,7 +239,6 @@ impl<'f> Outliner<'f> {
     }
 
     fn word_or_string(&mut self, range: Range<usize>, is_string: bool) {
-        self.at = range.end;
         let is_before_sign = match self.file.bytes[range.end..].trim_ascii_start() {
             [b'=', b'=' | b'>', ..] | [b':', b':' | b'/', ..] => false,
             [b'=' | b':', ..] => true,
@@ -266,12 +260,20 @@ impl<'f> Outliner<'f> {
             self.statement = self.file.span(range.clone()).start;
         }
         let name = self.text(&range);
+        let count = self.leaves.len();
         let level = self.level();
+        if level.name_is_pair_value {
+            level.pair_value.end = count;
+        }
+        level.name_is_pair_value = is_value_of_pair(&name);
+        if level.name_is_pair_value {
+            level.pair_value = count..count;
+        }
         level.name = Some(range.clone());
         level.has_value = false;
         level.name_is_secret = is_secret_name(&name)
             || (level.declares_secret && matches!(&*name, "default" | "value" | "type"))
-            || (level.names_secret && name == "value");
+            || (level.names_secret && level.name_is_pair_value);
         if (level.is_secret && !is_plain_key(&name)) || looks_secret(&name) {
             self.push(range, true);
         }
@@ -280,9 +282,14 @@ impl<'f> Outliner<'f> {
     fn value(&mut self, range: Range<usize>, is_string: bool) {
         let text = self.text(&range);
         let own_name = self.level().name.clone();
-        let is_name_of_secret = own_name
-            .is_some_and(|name| matches!(&*self.text(&name), "name" | "key"))
+        let is_name_of_secret = own_name.is_some_and(|name| is_name_of_pair(&self.text(&name)))
             && is_secret_name(&text);
+        if is_name_of_secret {
+            let earlier_value = std::mem::take(&mut self.level().pair_value);
+            for leaf in &mut self.leaves[earlier_value] {
+                leaf.is_likely_secret = true;
+            }
+        }
         let is_code = self.is_code;
         let level = self.level();
         level.has_value = true;
@@ -311,7 +318,7 @@ impl<'f> Outliner<'f> {
     fn unquoted_url(&mut self, first_word: Range<usize>) {
         if self.file.bytes[first_word.end..].starts_with(b"://") {
             let rest = first_word.end..self.end_of_line(first_word.end);
-            self.at = rest.end;
+            self.tokens.skip_to(rest.end);
             self.push(rest.clone(), looks_secret(&self.text(&rest)));
         }
     }

@@ -1,35 +1,37 @@
-//! What is secret in one job: the stretches of text that no report may quote.
+//! What is secret in one job: the spans of text that no report may quote.
 
-use super::broken_values::{self, Names};
+use super::broken_values::{self, VariableNames};
 use super::outline::{self, Leaf};
 use super::spans::Spans;
+use super::{csv_header, marked, suspected};
 use crate::base::source::{File, FileKind, Sources, Span};
-use crate::base::words;
-use crate::lang::expr::Decoding;
-use crate::lang::value::likely::{is_secret_name, looks_secret};
-use crate::lang::value::{Mark, Role, Value};
-use crate::plan::config::{SecretFlows, Tree};
-use crate::plan::inputs::{Content, Inputs, Offer, VariableFile};
+use crate::lang::expr::{Context, Decoding};
+use crate::plan::config::Tree;
+use crate::plan::inputs::{Inputs, VariableFile};
 use crate::plan::instances::Evaluation;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 /// How many bytes past a place in code are outlined with it, for the rest of its line and for places nearby.
-const AHEAD: usize = 2048;
+const OUTLINE_LOOKAHEAD: usize = 2048;
 
-/// It belongs to one job, and nothing is added to it once it is made. So a report does not depend on which other
-/// jobs have run.
+/// No secret is added once it has rendered anything, so a report does not depend on the order of its findings.
 pub struct Secrets<'a> {
     pub(super) sources: &'a Sources,
     /// What is marked, or may be. Likely secrets come from the outlines.
-    concealed: Spans,
+    pub(super) concealed: Spans,
+    /// Another run marks one of this job's inputs, so any computed value may hold a secret.
+    pub(super) hides_computed_values: bool,
     /// The texts from flags and from the environment.
     pub(super) arguments: Vec<Arc<File>>,
     /// For each data file, what was decoded from it.
     pub(super) decodings: foldhash::HashMap<Span, Vec<Decoding>>,
     /// Worked out only for the files that a report shows.
     outlines: RefCell<foldhash::HashMap<Span, Rc<Outline>>>,
+    /// The text that has been rendered so far, for the job's [`super::Exposure`].
+    pub(super) shown: RefCell<Vec<Span>>,
+    pub(super) has_shown_computed_value: Cell<bool>,
 }
 
 /// The leaves of a file, as far as a report has needed them.
@@ -44,15 +46,18 @@ impl<'a> Secrets<'a> {
         Secrets {
             sources,
             concealed: Spans::new(concealed),
+            hides_computed_values: false,
             arguments,
             decodings: Default::default(),
             outlines: RefCell::default(),
+            shown: RefCell::default(),
+            has_shown_computed_value: Cell::new(false),
         }
     }
 
-    /// Whether a file is Terragrunt's or a test's, in a job that has secrets, or is generated. Marks
-    /// are not traced back through those files, so any text in one may be part of a secret.
-    pub(super) fn cannot_tell_apart(&self, file: &File) -> bool {
+    /// Whether any text in a file may be part of a secret, because marks are not traced back through it. That holds
+    /// for generated files and, in a job that has secrets, for Terragrunt and test files.
+    pub(super) fn is_untraced(&self, file: &File) -> bool {
         let is_hcl = file.name.ends_with(".hcl") && !self.concealed.is_empty();
         file.kind == FileKind::Configuration && (is_hcl || file.name.starts_with(File::GENERATED))
     }
@@ -66,62 +71,29 @@ impl<'a> Secrets<'a> {
     pub fn of_lone_file(sources: &'a Sources, read: &VariableFile) -> Self {
         let values = read.parsed.body.attributes.iter();
         let mut spans = values
-            .map(|set| with_remark(&read.file, set.value.span, read.is_json))
+            .map(|set| broken_values::value_of(set, read))
             .collect();
-        broken_values::secrets(
-            read,
-            &Names {
-                secret: Vec::new(),
-                plain: Vec::new(),
-            },
-            &mut spans,
-        );
+        broken_values::add_secrets(read, &VariableNames::default(), &mut spans);
         Secrets::new(sources, spans, Vec::new())
     }
 
     /// For a job that has been loaded, and not evaluated.
     pub fn of_inputs(sources: &'a Sources, tree: &Tree, inputs: &Inputs) -> Self {
-        let spans = before_evaluation(tree, &tree.secret_flows, inputs);
+        let (context, flows) = (Context::for_constants(sources), &tree.secret_flows);
+        let mut spans = marked::before_evaluation(&context, tree, flows, inputs);
+        spans.extend(suspected::in_job(tree, flows, inputs));
         Secrets::new(sources, spans, argument_texts(inputs))
     }
 
     pub fn of(evaluation: &Evaluation<'a>) -> Self {
         let setup = evaluation.setup;
-        let flows = setup.secret_flows;
-        let mut spans = before_evaluation(setup.tree, flows, setup.inputs);
-        for rendering in &evaluation.events.expressions.renderings {
-            let is_written_in_secret = spans
-                .iter()
-                .any(|span| span.overlaps(rendering.source.origin.span));
-            let is_secret_text = !rendering.template.is_on_disk() && is_written_in_secret;
-            if rendering.source.mark > Mark::Plain
-                || is_secret_text
-                || !flows.of_call(rendering.call).is_empty()
-            {
-                spans.push(rendering.template.whole());
-            }
-        }
-        // A value may have met a secret's name on its way, far from where it was written.
-        for mistake in &evaluation.failures.mistakes {
-            written_secrets(&mistake.failure.culprit, &mut spans);
-        }
-        for instance in evaluation.instances.iter() {
-            let memos = instance.variables.iter().chain(instance.locals.iter());
-            for value in memos.filter_map(|value| value.get()) {
-                written_secrets(value, &mut spans);
-            }
-        }
-        // The text of a file as a whole is always a likely secret, which says nothing about its leaves.
-        let is_whole_data_file = |span: &Span| {
-            setup
-                .sources
-                .file(*span)
-                .is_some_and(|file| file.kind == FileKind::Data && file.whole() == *span)
-        };
-        spans.retain(|span| !is_whole_data_file(span));
+        let (tree, flows) = (setup.tree, setup.secret_flows);
+        let decoded = &evaluation.events.expressions.decodings;
+        let mut spans = marked::in_evaluation(evaluation);
+        spans.extend(suspected::in_job(tree, flows, setup.inputs));
+        spans.extend(csv_header::fields_to_hide(decoded, tree, flows));
         let mut decodings: foldhash::HashMap<Span, Vec<Decoding>> = Default::default();
-        for decoding in &evaluation.events.expressions.decodings {
-            written_secrets(&decoding.value, &mut spans);
+        for decoding in decoded {
             decodings
                 .entry(decoding.file.whole())
                 .or_default()
@@ -151,16 +123,20 @@ impl<'a> Secrets<'a> {
         let mut outlines = self.outlines.borrow_mut();
         let known = outlines.entry(file.whole()).or_default();
         if known.until < until {
-            // A second reading takes all the rest, so that there is no third.
+            // The second pass outlines the whole file, so that there is never a third.
             let is_enough = known.until == 0 && file.kind == FileKind::Configuration;
-            let until = if is_enough { until + AHEAD } else { usize::MAX };
+            let until = if is_enough {
+                until + OUTLINE_LOOKAHEAD
+            } else {
+                usize::MAX
+            };
             let leaves = outline::leaves(file, until);
             *known = Rc::new(Outline { until, leaves });
         }
         known.clone()
     }
 
-    /// The secret stretches of a file that overlap a span, in no order.
+    /// The secret spans of a file that overlap a span, in no order.
     pub(super) fn within(&self, file: &File, span: Span) -> Vec<Span> {
         let mut secrets = self.concealed.overlapping(span).to_vec();
         self.with_leaves(file, span, |leaves| {
@@ -192,143 +168,10 @@ impl<'a> Secrets<'a> {
     }
 }
 
-/// Adds where each marked leaf of a value was written, if the text there is that leaf.
-fn written_secrets(value: &Value, spans: &mut Vec<Span>) {
-    if value.mark == Mark::Plain {
-        if value.deep_mark() > Mark::Plain {
-            value
-                .children()
-                .for_each(|child| written_secrets(child, spans));
-        }
-    } else if value.origin.role == Role::Written && !value.is_null() {
-        spans.push(value.origin.span);
-    }
-}
-
 fn argument_texts(inputs: &Inputs) -> Vec<Arc<File>> {
     let offers = inputs.offers.iter().flatten().chain(&inputs.undeclared);
     offers
         .map(|offer| offer.file.clone())
         .filter(|file| file.kind == FileKind::Argument)
         .collect()
-}
-
-/// A value, and any comment after it, which is often its old value.
-fn with_remark(file: &File, value: Span, is_json: bool) -> Span {
-    let range = file.range(value);
-    let line_end = file.line(file.line_of(range.end)).end.max(range.end);
-    let rest = file.bytes[range.end..line_end].trim_ascii_start();
-    let rest = rest.strip_prefix(b",").unwrap_or(rest).trim_ascii_start();
-    if !is_json && matches!(rest, [b'#' | b'/', ..]) {
-        file.span(range.start..line_end)
-    } else {
-        value
-    }
-}
-
-fn before_evaluation(tree: &Tree, flows: &SecretFlows, inputs: &Inputs) -> Vec<Span> {
-    let mut spans = flows.literals.clone();
-    for node in tree.nodes.iter() {
-        let broken = node.broken_children.iter().map(|(_, child)| child);
-        spans.extend(
-            broken
-                .chain([&node.module])
-                .flat_map(|module| &module.broken_secrets),
-        );
-    }
-
-    let mut names = Names {
-        secret: Vec::new(),
-        plain: Vec::new(),
-    };
-    for (id, variable) in tree.root().variables.with_ids() {
-        let is_secret = flows.touches(id) || is_secret_name(&variable.name);
-        if is_secret {
-            &mut names.secret
-        } else {
-            &mut names.plain
-        }
-        .push(&variable.name);
-    }
-    for (id, offers) in inputs.offers.with_ids() {
-        let parts = flows.of_variable(Tree::ROOT, id);
-        for (position, offer) in offers.iter().enumerate() {
-            let is_winner = position + 1 == offers.len() && inputs.is_final(offer);
-            match inputs.supplied[id].value().filter(|_| is_winner) {
-                Some(value) => {
-                    marked_parts(&value.clone().with_secret_parts(parts), offer, &mut spans)
-                }
-                // Without a value, the parts cannot be told apart.
-                None if !parts.is_empty() || is_secret_text(offer) => {
-                    spans.push(whole_value(offer))
-                }
-                None => {}
-            }
-        }
-    }
-    // An undeclared name may be a misspelt secret's, or that of another module's secret.
-    let is_harmless = |name: &str| {
-        let is_near = |names: &[&str]| words::nearest(name.trim(), names.iter().copied()).is_some();
-        names.plain.contains(&name)
-            || (is_near(&names.plain) && !is_near(&names.secret) && !is_secret_name(name))
-    };
-    const MAX_GUESSES: usize = 200;
-    for (position, offer) in inputs.undeclared.iter().enumerate() {
-        if position >= MAX_GUESSES || !is_harmless(&offer.name) || is_secret_text(offer) {
-            spans.push(whole_value(offer));
-        }
-    }
-    for read in &inputs.files {
-        // The assignments of a file that parses are among the offers.
-        for set in read
-            .parsed
-            .body
-            .attributes
-            .iter()
-            .filter(|_| read.parsed.error.is_some())
-            .filter(|set| !names.plain.contains(&set.name.text.as_str()))
-        {
-            spans.push(with_remark(&read.file, set.value.span, read.is_json));
-        }
-        broken_values::secrets(read, &names, &mut spans);
-    }
-    spans
-}
-
-/// Text from a shell has no name beside it for an outline to go by.
-fn is_secret_text(offer: &Offer) -> bool {
-    offer.is_text()
-        && (is_secret_name(&offer.name) || looks_secret(&offer.file.text(offer.value_span())))
-}
-
-fn whole_value(offer: &Offer) -> Span {
-    with_remark(
-        &offer.file,
-        offer.value_span(),
-        !matches!(offer.content, Content::Native(_)),
-    )
-}
-
-fn marked_parts(value: &Value, offer: &Offer, spans: &mut Vec<Span>) {
-    let mut parts = Vec::new();
-    value.marked_spans(&mut parts);
-    // A computed part has no place of its own, and of a repeated key only the last value is left.
-    let is_plain_data = |expr: &crate::lang::syntax::Expr| {
-        matches!(expr.kind, crate::lang::syntax::ExprKind::Literal(_))
-    };
-    let is_exact = match &offer.content {
-        Content::Native(expr) | Content::Json(expr) => is_plain_data(expr) || !value.has_secret(),
-        Content::Text | Content::Value(_) => true,
-    };
-    if value.mark > Mark::Plain || !is_exact {
-        return spans.push(whole_value(offer));
-    }
-    let is_native = matches!(offer.content, Content::Native(_));
-    spans.extend(parts.into_iter().map(|part| {
-        if is_native {
-            with_remark(&offer.file, part, false)
-        } else {
-            part
-        }
-    }));
 }

@@ -1,8 +1,8 @@
-//! A set of stretches of text.
+//! A set of spans.
 
 use crate::base::source::Span;
 
-/// In order, and apart from each other.
+/// Sorted, and none touches another.
 #[derive(Default)]
 pub struct Spans(Vec<Span>);
 
@@ -22,6 +22,15 @@ impl Spans {
             touches
         });
         Spans(spans)
+    }
+
+    pub fn all(&self) -> &[Span] {
+        &self.0
+    }
+
+    pub fn extend(&mut self, mut more: Vec<Span>) {
+        more.append(&mut self.0);
+        *self = Spans::new(more);
     }
 
     pub fn overlapping(&self, span: Span) -> &[Span] {

@@ -5,7 +5,7 @@ use crate::base::source::{FileKind, Span};
 use crate::base::words;
 use crate::lang::diagnostic::{Datum, Message, Part};
 use crate::lang::value::likely::looks_secret;
-use crate::lang::value::{Mark, Role, Value};
+use crate::lang::value::{Entry, Mark, Role, Value};
 
 /// The secrets of a job, and the places that one diagnostic points at.
 ///
@@ -25,6 +25,60 @@ impl Secrets<'_> {
         }
         .text(message)
     }
+
+    /// The value with a mark on each part that is secret, so that a printer hides just those. Unlike a message, it
+    /// keeps the plain parts of the environment and of data files.
+    pub fn mark_secret_parts(&self, value: &Value) -> Value {
+        self.with_marks(value).unwrap_or_else(|| value.clone())
+    }
+
+    /// `None` if the value has no secret part.
+    fn with_marks(&self, value: &Value) -> Option<Value> {
+        let is_secret = if value.is_collection() {
+            let mut keys = value.entries().iter().map(Entry::key_value);
+            self.is_secret_shape(value) || keys.any(|key| self.is_secret_shape(&key))
+        } else {
+            value.mark > Mark::Plain || self.is_secret_leaf(value)
+        };
+        if is_secret {
+            return Some(value.clone().marked(Mark::Secret));
+        }
+        value.with_changed_children(|_, child| self.with_marks(child))
+    }
+
+    /// Whether a key, or the size of a collection, is secret.
+    fn is_secret_shape(&self, value: &Value) -> bool {
+        let key = value.as_str();
+        value.mark > Mark::Plain
+            || self.cover(value.origin.span)
+            || key.is_some_and(|key| looks_secret(key) || self.may_be_computed_from_secret(value))
+    }
+
+    fn is_secret_leaf(&self, value: &Value) -> bool {
+        // The origin of an absent attribute is the object around it.
+        value.origin.role != Role::Absent
+            && (self.touch(value.origin.span)
+                || value.as_str().is_some_and(looks_secret)
+                || self.may_be_computed_from_secret(value))
+    }
+
+    fn may_be_computed_from_secret(&self, value: &Value) -> bool {
+        self.hides_computed_values && is_computed_data(value)
+    }
+
+    fn note_shown(&self, value: &Value) {
+        if !value.is_collection() {
+            self.shown.borrow_mut().push(value.origin.span);
+            if is_computed_data(value) {
+                self.has_shown_computed_value.set(true);
+            }
+        }
+    }
+}
+
+/// A computed string or number has one origin, but may be made of several inputs.
+fn is_computed_data(value: &Value) -> bool {
+    value.origin.role == Role::Derived && (value.as_str().is_some() || value.as_number().is_some())
 }
 
 impl View<'_> {
@@ -78,9 +132,8 @@ impl View<'_> {
     fn allows(self, datum: &Datum) -> bool {
         match datum {
             Datum::Shape(value) => {
-                value.mark == Mark::Plain
-                    && !self.secrets.cover(value.origin.span)
-                    && !value.as_str().is_some_and(looks_secret)
+                self.secrets.note_shown(value);
+                !self.secrets.is_secret_shape(value)
             }
             Datum::Value(value) => value.deep_mark() == Mark::Plain && self.allows_value(value),
         }
@@ -100,19 +153,19 @@ impl View<'_> {
                     .take(MAX_CHILDREN)
                     .all(|child| self.allows_value(child));
         }
-        // The origin of an absent attribute is the object around it.
         if value.origin.role == Role::Absent {
             return true;
         }
-        let span = value.origin.span;
-        let text = value.as_str().unwrap_or_default();
-        if self.secrets.touch(span) || looks_secret(text) {
+        if self.secrets.is_secret_leaf(value) {
             return false;
         }
+        self.secrets.note_shown(value);
+        let span = value.origin.span;
+        let text = value.as_str().unwrap_or_default();
         let file = self.secrets.sources.file(span);
         let is_guarded = file.is_some_and(|file| {
             matches!(file.kind, FileKind::Argument | FileKind::Data)
-                || self.secrets.cannot_tell_apart(&file)
+                || self.secrets.is_untraced(&file)
         });
         if is_guarded && (!self.at_fault.contains(&span) || is_structured(text)) {
             return false;
@@ -120,17 +173,17 @@ impl View<'_> {
         value.origin.role == Role::Written || !self.holds_another_argument(text, span)
     }
 
-    /// A computed text has one origin, and may be made of several inputs.
+    /// Whether a computed text includes that of a flag or an environment variable which is not at fault.
     fn holds_another_argument(self, text: &str, own: Span) -> bool {
         // Anything shorter is in too many texts by chance.
-        const SHORTEST: usize = 6;
+        const MIN_LENGTH: usize = 6;
         let others = self
             .secrets
             .arguments
             .iter()
             .filter(|file| !file.whole().contains(own));
         others
-            .filter(|file| file.bytes.len() >= SHORTEST && !self.at_fault.contains(&file.whole()))
+            .filter(|file| file.bytes.len() >= MIN_LENGTH && !self.at_fault.contains(&file.whole()))
             .any(|file| memchr::memmem::find(text.as_bytes(), &file.bytes).is_some())
     }
 }

@@ -103,7 +103,7 @@ fn plan(world: &Arc<dyn World>, module: &str) -> (Vec<String>, Vec<String>) {
         completeness,
         Arc::default(),
     );
-    let findings = preflight(&loader, &job, Some(Flavor::OpenTofu));
+    let findings = preflight(&loader, &job, Some(Flavor::OpenTofu)).findings;
     let errors = findings.iter().filter(|finding| finding.is_error());
     let prepared = Prepared::new(&loader, &job, Flavor::OpenTofu);
     let results = prepared.check(true).evaluation.results();

@@ -1,5 +1,13 @@
 //! The work of `tfguard vars`: each root variable's final value, and how it came about.
+//!
+//! ```hcl
+//! variable "app" { type = object({ version = string, port = optional(number, 80) }) }
+//! app = { version = 1.10 }   # in terraform.tfvars
+//! ```
+//!
+//! gives `{ port = 80, version = "1.1" }`, its source, and two events: `port` was defaulted, and `version` converted.
 
+use crate::analysis::redact::Secrets;
 use crate::base::ids::Id;
 use crate::base::source::{Sources, Span};
 use crate::lang::expr::Context;
@@ -10,12 +18,14 @@ use crate::plan::inputs::{Offer, Supplied};
 use crate::plan::instances::Evaluation;
 use crate::plan::instances::changes::{Change, for_each_change};
 
-/// One root variable, resolved. It was asked for, so only what is marked is hidden, and then all of it.
+/// One root variable, resolved. If any part of it is marked, all of it is hidden.
 pub struct Resolved<'a> {
     pub variable: &'a Variable,
     pub offers: &'a [Offer],
     pub supplied: &'a Supplied,
+    /// With a mark on each part to hide.
     pub value: Value,
+    /// Some part of it is hidden, unless the printer shows secrets.
     pub is_secret: bool,
     /// A target says that the pipeline sets it.
     is_set_elsewhere: bool,
@@ -31,8 +41,8 @@ pub struct Event {
     pub span: Span,
 }
 
-/// A source that lost.
-pub struct Loser {
+/// A default or an assignment that a later one overrides.
+pub struct Overridden {
     pub span: Span,
     pub is_default: bool,
     pub value: Value,
@@ -57,6 +67,13 @@ impl<'a> Resolved<'a> {
             printer,
             sources: setup.sources,
         }
+    }
+
+    /// Also hides the parts that a report would, for a variable that nobody asked for by name.
+    pub fn hiding(mut self, secrets: &Secrets<'_>) -> Self {
+        self.value = secrets.mark_secret_parts(&self.value);
+        self.is_secret |= self.value.has_secret();
+        self
     }
 
     pub fn is_hidden(&self) -> bool {
@@ -198,17 +215,17 @@ impl<'a> Resolved<'a> {
     }
 
     /// From the lowest precedence up.
-    pub fn losers(&self) -> Vec<Loser> {
+    pub fn overridden(&self) -> Vec<Overridden> {
         let Some((_, lost)) = self.offers.split_last() else {
             return Vec::new();
         };
         let context = Context::for_constants(self.sources);
-        let default = self.default().map(|default| Loser {
+        let default = self.default().map(|default| Overridden {
             span: default.origin.span,
             is_default: true,
             value: default.clone(),
         });
-        let offers = lost.iter().map(|offer| Loser {
+        let offers = lost.iter().map(|offer| Overridden {
             span: offer.name_span,
             is_default: false,
             value: offer.evaluate(self.variable, &context, &mut Vec::new()),
@@ -217,7 +234,7 @@ impl<'a> Resolved<'a> {
     }
 
     /// The keys of a losing map that the winning one lacks.
-    pub fn lost_keys<'l>(&self, loser: &'l Loser) -> Vec<&'l str> {
+    pub fn lost_keys<'l>(&self, loser: &'l Overridden) -> Vec<&'l str> {
         let winner = self
             .supplied
             .value()

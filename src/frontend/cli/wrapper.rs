@@ -13,7 +13,8 @@ use crate::plan::engine::{
 };
 use crate::plan::inputs::{AutomaticFiles, Flag};
 use crate::preflight::settings::{Mode, Settings};
-use crate::preflight::{InputCompleteness, Job, contained, general_findings, preflight};
+use crate::preflight::{InputCompleteness, Job, contained, general_findings};
+use crate::project::repository;
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::mem::ManuallyDrop;
@@ -161,7 +162,7 @@ impl<'a> Guard<'a> {
         // The process is about to end, or to become the engine.
         let loader = ManuallyDrop::new(Loader::new(self.world.clone()));
         let mut findings = parallel::with_deep_stack(|| {
-            preflight(&loader, &self.job(settings, asks_providers), self.flavor)
+            repository::check_job(&loader, &self.job(settings, asks_providers), self.flavor)
         });
         findings.extend(general_findings(
             &unusable,

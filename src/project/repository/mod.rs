@@ -8,6 +8,7 @@ mod choice;
 mod complete;
 mod gather;
 mod perform;
+mod shared_secrets;
 mod survey;
 mod task;
 
@@ -16,6 +17,7 @@ pub use super::layouts::Unchecked;
 pub use baseline::Baseline;
 pub use choice::{Choice, Plan, plan};
 pub use gather::gather;
-pub use perform::{Checked, check, perform, unchecked_calls};
+pub use perform::{Checked, check, check_beside, perform, unchecked_calls};
+pub use shared_secrets::{OtherRuns, check_job, secrets_with_other_runs};
 pub use survey::Survey;
 pub use task::Task;

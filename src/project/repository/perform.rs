@@ -1,15 +1,18 @@
 //! Performs tasks: what each finds, and what it leaves unchecked.
 
 use super::gather::{drop_repeats_through_links, gather};
+use super::shared_secrets::{self, OtherRuns};
 use super::task::Task;
-use crate::analysis::redact::{Finding, Location};
+use crate::analysis::redact::{Exposure, Finding, Location};
 use crate::base::parallel;
 use crate::base::world::paths;
 use crate::lang::diagnostic::{Code, Diagnostic, Topic};
 use crate::plan::config::Loader;
 use crate::plan::instances::Evaluation;
 use crate::preflight::settings::Settings;
-use crate::preflight::{self, DiagnosticAdjuster, Job, Prepared, contained, general_findings};
+use crate::preflight::{
+    self, DiagnosticAdjuster, Job, JobResult, Prepared, contained, general_findings,
+};
 use crate::project::layouts::{Run, Unchecked, UncheckedKind};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,11 +23,19 @@ pub struct Checked {
     /// In the order of the tasks.
     pub findings: Vec<Finding>,
     pub unchecked: BTreeSet<Unchecked>,
+    /// Only in the result of one task.
+    pub exposure: Exposure,
 }
 
-/// Performs the tasks on that many threads.
+/// Performs the tasks on that many threads. No finding shows what any run of the repository marks as secret.
 pub fn check(loader: &Loader, tasks: &[Task], threads: usize) -> Checked {
-    let results = parallel::map_on(threads, tasks, "checking", |task| perform(task, loader));
+    check_beside(loader, tasks, threads, OtherRuns::MayExist)
+}
+
+/// The same, for a caller that knows whether other runs have to be looked for.
+pub fn check_beside(loader: &Loader, tasks: &[Task], threads: usize, others: OtherRuns) -> Checked {
+    let mut results = parallel::map_on(threads, tasks, "checking", |task| perform(task, loader));
+    shared_secrets::hide(loader, tasks, &mut results, others);
     let mut all = gather(tasks, results);
     drop_repeats_through_links(&mut all.findings, loader);
     all
@@ -50,6 +61,7 @@ fn calls_of(task: &Task, loader: &Loader, job: &Job) -> Vec<Unchecked> {
     calls
 }
 
+/// Its findings may show another run's secret, so they are for [`check`], or for a caller that hides those itself.
 pub fn perform(task: &Task, loader: &Loader) -> Checked {
     let settings = &task.settings;
     let work = || {
@@ -58,7 +70,7 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
         });
         checked.unwrap_or_else(|| Checked {
             findings: preflight::check_lone_file(&loader.sources, &task.inputs[0], settings),
-            unchecked: BTreeSet::new(),
+            ..Checked::default()
         })
     };
     let mut checked = contained(work).unwrap_or_else(|bug| Checked {
@@ -73,7 +85,13 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
             ),
             reason: "tfguard itself failed on it".to_owned(),
         }]),
+        ..Checked::default()
     });
+    if checked.exposure.may_mark_anything {
+        for input in &task.inputs {
+            checked.exposure.mark_whole_file(paths::display(input));
+        }
+    }
     let is_excluded = |at: &Location| settings.excludes(Path::new(&at.name));
     (checked.findings).retain(|finding| !finding.location().is_some_and(is_excluded));
     checked
@@ -98,13 +116,19 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
         };
         (preflight::preflight(loader, &job, task.flavor), observer)
     };
-    let (mut findings, observer) = check(job);
+    let (
+        JobResult {
+            mut findings,
+            mut exposure,
+        },
+        observer,
+    ) = check(job);
     if !task.alternatives.is_empty() && findings.iter().any(Finding::is_error) {
-        let alone: Vec<Finding> = task
-            .alternatives
-            .iter()
-            .flat_map(|job| check(job).0)
-            .collect();
+        let mut alone = Vec::new();
+        for (result, _) in task.alternatives.iter().map(check) {
+            alone.extend(result.findings);
+            exposure.extend(result.exposure);
+        }
         // If each file works alone, nothing shows that they are ever passed together.
         if !alone
             .iter()
@@ -133,6 +157,7 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
     Checked {
         findings,
         unchecked,
+        exposure,
     }
 }
 

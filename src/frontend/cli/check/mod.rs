@@ -9,7 +9,9 @@ use crate::base::world::{Disk, World};
 use crate::frontend::report::{Coverage, Format, Report};
 use crate::plan::config::Loader;
 use crate::preflight::settings::{Mode, Settings};
-use crate::project::repository::{self, Baseline, Changes, Checked, Choice, Plan, Task, Unchecked};
+use crate::project::repository::{
+    self, Baseline, Changes, Checked, Choice, OtherRuns, Plan, Task, Unchecked,
+};
 use anyhow::{Context, anyhow, bail};
 use std::mem::ManuallyDrop;
 use std::path::{Path, PathBuf};
@@ -80,7 +82,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         let loader = Loader::new(world.clone());
         let mut tasks = repository::plan(&loader, &choice)?.tasks;
         let findings = arguments
-            .perform(&loader, &mut tasks, changes.as_ref())
+            .perform(&loader, &mut tasks, &choice, changes.as_ref())
             .findings;
         let mut findings = Report::new(findings).findings;
         if let Some((_, baseline)) = &mut arguments.baseline(place, world)? {
@@ -106,7 +108,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
             arguments.fail_unchecked && !coverage.unchecked.is_empty(),
         ));
     }
-    let mut checked = arguments.perform(&loader, &mut tasks, changes.as_ref());
+    let mut checked = arguments.perform(&loader, &mut tasks, &choice, changes.as_ref());
     unchecked.append(&mut checked.unchecked);
     let mut report = Report::new(checked.findings);
 
@@ -142,11 +144,21 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
 }
 
 impl Arguments {
-    fn perform(&self, loader: &Loader, tasks: &mut [Task], changes: Option<&Changes>) -> Checked {
+    fn perform(
+        &self,
+        loader: &Loader,
+        tasks: &mut [Task],
+        choice: &Choice,
+        changes: Option<&Changes>,
+    ) -> Checked {
         if self.providers {
             tasks.iter_mut().for_each(Task::ask_providers);
         }
-        let mut checked = repository::check(loader, tasks, parallel::threads_for(tasks.len()));
+        let (threads, others) = (
+            parallel::threads_for(tasks.len()),
+            OtherRuns::beside(choice, loader),
+        );
+        let mut checked = repository::check_beside(loader, tasks, threads, others);
         if let Some(changes) = changes {
             checked.findings.retain(|finding| changes.concerns(finding));
         }

@@ -75,7 +75,7 @@ fn entry(resolved: &Resolved<'_>) -> Entry {
             .source()
             .and_then(|span| origin(resolved, span, Vec::new())),
         overridden: resolved
-            .losers()
+            .overridden()
             .iter()
             .filter_map(|loser| origin(resolved, loser.span, resolved.lost_keys(loser)))
             .collect(),

@@ -13,19 +13,20 @@ use crate::base::words;
 use crate::commands::vars::Resolved;
 use crate::lang::value::print::Printer;
 use crate::plan::instances::Goal;
+use crate::project::repository;
 use anyhow::bail;
 use std::process::ExitCode;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Tell the whole story of these variables
+    /// Show these variables in full, with their sources and conversions
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     #[command(flatten)]
     target: TargetOption,
     #[arg(long, value_enum, default_value_t)]
     format: ValueFormat,
-    /// Print sensitive values too
+    /// Print sensitive values and likely secrets too
     #[arg(long)]
     show_sensitive: bool,
     /// Print a variable file for the required variables that are still unset
@@ -68,10 +69,16 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let printer = Printer {
         show_sensitive: arguments.show_sensitive,
     };
-    let resolved: Vec<Resolved<'_>> = ids
+    let mut resolved: Vec<Resolved<'_>> = ids
         .iter()
         .map(|&id| Resolved::new(&outcome.evaluation, id, printer))
         .collect();
+    if arguments.names.is_empty() && !arguments.template {
+        // A value may reach a secret's name anywhere in the configuration, or in another run that reads its file.
+        let evaluation = prepared.evaluate(Goal::Everything);
+        let secrets = repository::secrets_with_other_runs(&prepared, &evaluation);
+        resolved = resolved.into_iter().map(|it| it.hiding(&secrets)).collect();
+    }
     output::print(&match arguments.format {
         _ if arguments.template => template::render(&resolved),
         ValueFormat::Json => json::render(&resolved),

@@ -48,7 +48,7 @@ pub fn render(resolved: &Resolved<'_>) -> String {
         (_, Some(span)) => field("source", &sources.place(span)),
         (_, None) => {}
     }
-    for loser in resolved.losers() {
+    for loser in resolved.overridden() {
         let place = if loser.is_default {
             format!("the default, {}", sources.place(loser.span))
         } else {

@@ -46,7 +46,7 @@ fn fitted(text: &str, width: usize, keeps_end: bool) -> String {
 
 fn row(resolved: &Resolved<'_>, limit: usize) -> [String; 4] {
     let value = resolved.status().map_or_else(
-        || resolved.line(&resolved.value, limit),
+        || resolved.printer.line(&resolved.value, limit),
         |status| format!("({status})"),
     );
     let source = match (resolved.supplied, resolved.source()) {
@@ -86,11 +86,11 @@ pub fn render(variables: &[Resolved<'_>], world: &dyn World) -> String {
             .unwrap_or(0)
             .min(available)
     });
-    // The type gives way first, and the name last.
-    const READINESS: [usize; 4] = [2, 6, 3, 3];
+    // Columns shrink in proportion to these weights: the type first, and the name last.
+    const SHRINK_WEIGHTS: [usize; 4] = [2, 6, 3, 3];
     while widths.iter().sum::<usize>() > available {
         widths[(0..4)
-            .max_by_key(|&column| widths[column] * READINESS[column])
+            .max_by_key(|&column| widths[column] * SHRINK_WEIGHTS[column])
             .unwrap_or(0)] -= 1;
     }
     let line = |(number, row): (usize, &[String; 4])| {

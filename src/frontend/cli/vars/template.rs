@@ -2,16 +2,17 @@
 
 use super::Resolved;
 use crate::analysis::redact::printable;
+use crate::lang::value::likely::is_secret_name;
 use crate::lang::value::print::{self, Printer};
-use crate::lang::value::{Constraint, Shape, Type};
+use crate::lang::value::{Constraint, Mark, Shape, Type, Value};
 
 /// Everything is commented out, so that a placeholder can never be applied by mistake.
 pub fn render(variables: &[Resolved<'_>]) -> String {
     let entry = |resolved: &Resolved<'_>| {
         let variable = resolved.variable;
-        let secrecy = resolved
-            .is_secret
-            .then(|| format!("Sensitive: prefer TF_VAR_{} to this file.", variable.name));
+        let is_secret = resolved.is_secret || is_secret_name(&variable.name);
+        let secrecy =
+            is_secret.then(|| format!("Sensitive: prefer TF_VAR_{} to this file.", variable.name));
         let remarks = variable
             .description
             .iter()
@@ -21,7 +22,7 @@ pub fn render(variables: &[Resolved<'_>]) -> String {
         let assignment = format!(
             "{} = {}",
             variable.name,
-            placeholder(&variable.constraint, 0, resolved.is_secret)
+            placeholder(&variable.constraint, 0, is_secret)
         );
         let commented = |text: String, mark: &str| {
             text.lines()
@@ -75,7 +76,14 @@ fn placeholder(constraint: &Constraint, indent: usize, is_secret: bool) -> Strin
             fields
                 .iter()
                 .map(|field| {
-                    let value = match field.default.as_ref().filter(|_| !is_secret) {
+                    let is_plain = |default: &Value| {
+                        default.clone().with_likely_secrets(&field.name).deep_mark() == Mark::Plain
+                    };
+                    let value = match field
+                        .default
+                        .as_ref()
+                        .filter(|it| !is_secret && is_plain(it))
+                    {
                         Some(default) => {
                             Printer::default().line(default, usize::MAX) + " # optional"
                         }

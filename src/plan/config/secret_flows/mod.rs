@@ -37,22 +37,25 @@ pub struct SecretFlows {
 impl SecretFlows {
     /// `sensitive_arguments` are the spans of expressions that a provider calls sensitive.
     pub fn trace(tree: &Tree, sensitive_arguments: &HashSet<Span>) -> SecretFlows {
-        let mut tracer = Tracer {
-            tree,
-            flows: SecretFlows::default(),
-            pending: Vec::new(),
-            followed: HashSet::default(),
-        };
+        let mut tracer = Tracer::new(tree);
         for (node, Node { module, .. }) in tree.nodes.with_ids() {
             tracer.start_at_declarations(node, module);
             if !sensitive_arguments.is_empty() || module.calls_sensitive {
                 module.for_each_slot(|slot| tracer.start_at_slot(node, slot, sensitive_arguments));
             }
         }
-        while let Some((node, holder, parts)) = tracer.pending.pop() {
-            tracer.follow(node, holder, &parts);
+        tracer.finish()
+    }
+
+    /// What would be secret if every output were, as it is for a caller that marks it.
+    pub fn of_all_outputs(tree: &Tree) -> SecretFlows {
+        let mut tracer = Tracer::new(tree);
+        for (node, Node { module, .. }) in tree.nodes.with_ids() {
+            for id in module.outputs.ids() {
+                tracer.want(node, Holder::Output(id), Selector::new());
+            }
         }
-        tracer.flows
+        tracer.finish()
     }
 
     fn parts_of(&self, node: Id<Node>, holder: Holder) -> &[Selector] {
@@ -106,6 +109,22 @@ struct Tracer<'t> {
 }
 
 impl<'t> Tracer<'t> {
+    fn new(tree: &'t Tree) -> Self {
+        Tracer {
+            tree,
+            flows: SecretFlows::default(),
+            pending: Vec::new(),
+            followed: HashSet::default(),
+        }
+    }
+
+    fn finish(mut self) -> SecretFlows {
+        while let Some((node, holder, parts)) = self.pending.pop() {
+            self.follow(node, holder, &parts);
+        }
+        self.flows
+    }
+
     fn want(&mut self, node: Id<Node>, holder: Holder, parts: Selector) {
         let known = self.flows.holders.entry((node, holder)).or_default();
         if let Some(parts) = add_parts(known, parts) {

@@ -1,0 +1,166 @@
+//! Hides in each run what any other run marks as secret, whether or not that other run was chosen.
+//!
+//! With `tfguard check b`, a finding quotes `common.tfvars`. Root `a` reads that file too, and calls one of its values
+//! sensitive. So `a` is evaluated, only for what it marks, and `b` is checked again if it showed any of that. A check
+//! that finds nothing does none of this.
+
+use super::perform::{Checked, perform};
+use super::{Choice, Task, plan};
+use crate::analysis::redact::{Exposure, Finding, Secrets, SharedSecrets};
+use crate::base::flavor::Flavor;
+use crate::base::parallel;
+use crate::plan::config::Loader;
+use crate::plan::instances::Evaluation;
+use crate::preflight::{Job, Prepared, contained, preflight};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Whether a repository has runs beside those that are being checked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OtherRuns {
+    MayExist,
+    /// There are none, or nobody sees the findings.
+    Ignore,
+}
+
+impl OtherRuns {
+    pub fn beside(choice: &Choice, loader: &Loader) -> OtherRuns {
+        let world = loader.world();
+        let top = world.absolute(&world.repository_root().unwrap_or_default());
+        match choice {
+            Choice::Paths(paths) if paths.iter().any(|it| top.starts_with(world.absolute(it))) => {
+                OtherRuns::Ignore
+            }
+            _ => OtherRuns::MayExist,
+        }
+    }
+}
+
+/// Replaces each result that shows another run's secret. `results` are in the order of the tasks.
+pub(super) fn hide(loader: &Loader, tasks: &[Task], results: &mut [Checked], others: OtherRuns) {
+    let exposures = || results.iter().map(|result| &result.exposure);
+    if results.iter().all(|result| result.findings.is_empty()) {
+        return;
+    }
+    let unchosen = match others {
+        OtherRuns::MayExist => {
+            let files = exposures().flat_map(Exposure::files_at_risk);
+            exposures_of(loader, &other_readers(loader, files, tasks))
+        }
+        OtherRuns::Ignore => Vec::new(),
+    };
+    let world = loader.sources.world().clone();
+    let shared = Arc::new(SharedSecrets::of(exposures().chain(&unchosen), world));
+    let leaking: Vec<usize> = (0..tasks.len())
+        .filter(|&index| shared.are_shown_by(&results[index].exposure))
+        .collect();
+    let checked_again = parallel::map(&leaking, "checking again", |&index| {
+        perform(&tasks[index].hiding(&shared), &with_own_sources(loader))
+    });
+    for (index, checked) in leaking.into_iter().zip(checked_again) {
+        results[index] = checked;
+    }
+}
+
+/// The findings of a job that is no run of a survey, such as the wrapper's.
+///
+/// A survey takes time, so other runs are looked for only if a finding quotes a file of values that lies outside the
+/// module's folder, as `../envs/common.tfvars` does.
+pub fn check_job(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Finding> {
+    let checked = preflight(loader, job, flavor);
+    let is_outside = |file: &&Path| {
+        let paths = loader
+            .real_path(file)
+            .zip(loader.real_path(&job.request.folder));
+        paths.is_some_and(|(file, module)| !file.starts_with(module))
+    };
+    let files = checked.exposure.value_files_at_risk().filter(is_outside);
+    let shared = marked_by_readers(loader, files);
+    if !shared.are_shown_by(&checked.exposure) {
+        return checked.findings;
+    }
+    let job = Job {
+        shared_secrets: Some(Arc::new(shared)),
+        ..job.clone()
+    };
+    preflight(&with_own_sources(loader), &job, flavor).findings
+}
+
+/// The secrets of a job that has a loader to itself, and those that other runs mark in its files of values.
+pub fn secrets_with_other_runs<'e>(
+    prepared: &Prepared<'_>,
+    evaluation: &Evaluation<'e>,
+) -> Secrets<'e> {
+    let files = Exposure::input_files(evaluation);
+    let names = files.iter().map(|file| Path::new(&file.name));
+    let shared = marked_by_readers(&with_own_sources(prepared.loader), names);
+    Secrets::of(evaluation).with_shared(&shared)
+}
+
+fn marked_by_readers<'p>(loader: &Loader, files: impl Iterator<Item = &'p Path>) -> SharedSecrets {
+    let exposures = exposures_of(loader, &other_readers(loader, files, &[]));
+    SharedSecrets::of(&exposures, loader.sources.world().clone())
+}
+
+/// The runs that read any of these files, apart from the chosen ones.
+pub fn other_readers<'p>(
+    loader: &Loader,
+    files: impl Iterator<Item = &'p Path>,
+    chosen: &[Task],
+) -> Vec<Task> {
+    let mut paths: BTreeSet<PathBuf> = BTreeSet::new();
+    for file in files {
+        // A link affects its own readers, and its target those of every link to it.
+        paths.extend(loader.real_path(file));
+        paths.insert(loader.world().absolute(file));
+    }
+    if paths.is_empty() {
+        return Vec::new();
+    }
+    let choice = Choice::Paths(paths.into_iter().collect());
+    // Broken settings are reported by a check that reaches them.
+    let planned = contained(|| plan(loader, &choice))
+        .ok()
+        .and_then(Result::ok);
+    let mut readers = planned.map_or_else(Vec::new, |plan| plan.tasks);
+    let identity = |task: &Task| {
+        (
+            task.module.clone(),
+            task.inputs.clone(),
+            task.test_run.clone(),
+        )
+    };
+    let known: foldhash::HashSet<_> = chosen.iter().map(identity).collect();
+    readers.retain(|task| task.module.is_some() && !known.contains(&identity(task)));
+    if chosen.iter().any(Task::asks_providers) {
+        // Only a provider knows which of its arguments are sensitive.
+        readers.iter_mut().for_each(Task::ask_providers);
+    }
+    readers
+}
+
+fn exposures_of(loader: &Loader, tasks: &[Task]) -> Vec<Exposure> {
+    parallel::map(tasks, "looking for secrets in run", |task| {
+        perform(task, loader).exposure
+    })
+}
+
+fn with_own_sources(loader: &Loader) -> Loader {
+    loader.with_world(loader.sources.world().clone())
+}
+
+impl Task {
+    /// The same task, which also hides these secrets. It must be performed with a loader of its own.
+    pub fn hiding(&self, shared: &Arc<SharedSecrets>) -> Task {
+        let mut task = self.clone();
+        for job in task.job.iter_mut().chain(&mut task.alternatives) {
+            job.shared_secrets = Some(shared.clone());
+        }
+        task
+    }
+
+    fn asks_providers(&self) -> bool {
+        self.job.as_ref().is_some_and(|job| job.asks_providers)
+    }
+}

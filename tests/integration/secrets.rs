@@ -1,0 +1,133 @@
+//! Secrets in the commands' own output. `src/analysis/redact/tests.rs` has the rules for reports.
+
+use crate::support::{BAD_SIZE, NEEDS_NUMBER, Project, Run, TFGUARD};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixDatagram;
+
+const SECRET: &str = "PLANTED";
+
+/// Root `a` marks `pin`. Root `b` gets it from the same file, and refuses it.
+fn two_roots() -> Project {
+    Project::new(&[
+        (
+            "a/main.tf",
+            "variable \"pin\" { sensitive = true }\nvariable \"region\" {}\n",
+        ),
+        (
+            "b/main.tf",
+            "variable \"pin\" { type = list(string) }\nvariable \"region\" {}\n",
+        ),
+        (
+            "envs/common.tfvars",
+            "pin    = \"PLANTED\"\nregion = \"north\"\n",
+        ),
+    ])
+}
+
+#[test]
+fn no_choice_of_runs_shows_what_another_run_marks() {
+    let project = two_roots();
+    let git = |line: &str| Run::of(project.command("git").args(line.split(' '))).exits(0);
+    git("init -q");
+    git("add .");
+    git("-c user.name=t -c user.email=t@example.test commit -qm first");
+    project.write("b/more.tf", "# changed\n");
+    git("add .");
+    for line in [
+        "check",
+        "check b",
+        "check --since HEAD",
+        "check --staged",
+        "check b -var-file=envs/common.tfvars",
+        "-chdir=b check",
+        "-chdir=b plan -var-file=../envs/common.tfvars",
+        "-chdir=b vars -var-file=../envs/common.tfvars",
+    ] {
+        project.run(line).says("(sensitive)").lacks(SECRET);
+    }
+}
+
+#[test]
+fn a_link_to_a_file_shares_its_secrets() {
+    let project = two_roots();
+    project.link("../envs/common.tfvars", "a/common.auto.tfvars");
+    project.link("../envs/common.tfvars", "b/terraform.tfvars");
+    for line in ["check", "check b", "-chdir=b plan"] {
+        project.run(line).exits(1).says("(sensitive)").lacks(SECRET);
+    }
+}
+
+#[test]
+fn vars_hides_likely_secrets_unless_they_are_asked_for() {
+    let module = r#"
+        variable "db_password" {}
+        variable "remote" {}
+        variable "db" {}
+        variable "pin" {}
+        variable "api" { type = object({ token = optional(string, "PLANTED") }) }
+        module "m" {
+          source   = "./m"
+          password = var.pin
+        }
+    "#;
+    let values = "db_password = \"PLANTED\"\npin = \"PLANTED\"\ndb = { host = \"shown\", password = \"PLANTED\" }\n";
+    let project = Project::new(&[
+        ("main.tf", module),
+        ("m/main.tf", "variable \"password\" {}\n"),
+        ("terraform.tfvars", values),
+    ]);
+    let run = |line: &str| {
+        let remote = format!("https://ghp_{SECRET}{}@git.example.test", "a".repeat(29));
+        project
+            .run(&format!("COLUMNS=200 TF_VAR_remote={remote} {line}"))
+            .exits(0)
+    };
+    run("vars")
+        .says("host = \"shown\", password = (sensitive)")
+        .lacks(SECRET);
+    run("vars --template").lacks(SECRET);
+    let listed = run("vars --format json").lacks(SECRET).json();
+    assert_eq!(listed["db_password"]["sensitive"], true);
+
+    run("vars db_password").says(SECRET);
+    let shown = run("vars --format json --show-sensitive").json();
+    assert_eq!(shown["db_password"]["value"], SECRET);
+}
+
+/// A datagram socket keeps each write apart.
+#[test]
+fn a_report_reaches_standard_error_in_one_write() {
+    let project = Project::new(&[NEEDS_NUMBER, BAD_SIZE]);
+    let (writer, reader) = UnixDatagram::pair().unwrap();
+    let mut wrapper = project.command(TFGUARD);
+    let mut child = wrapper
+        .arg("plan")
+        .stderr(OwnedFd::from(writer))
+        .spawn()
+        .unwrap();
+    let mut first = [0; 4096];
+    let length = reader.recv(&mut first).unwrap();
+    drop(reader);
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    let first = String::from_utf8_lossy(&first[..length]);
+    assert!(
+        first.starts_with("error") && first.contains("was not run"),
+        "{first}"
+    );
+}
+
+#[test]
+#[ignore = "needs terragrunt and tofu"]
+fn terragrunt_logs_each_line_of_a_report_whole() {
+    let project = Project::new(&[NEEDS_NUMBER, BAD_SIZE, ("terragrunt.hcl", "")]);
+    let report = project.run_with("tofu", "plan").exits(1).stderr;
+    let mut terragrunt = project.real("terragrunt");
+    terragrunt.envs([("TG_TF_PATH", TFGUARD), ("TFGUARD_ENGINE", "tofu")]);
+    let log = Run::of(terragrunt.args(["plan", "--no-color"]))
+        .exits(1)
+        .text();
+    for line in report.lines().filter(|line| !line.is_empty()) {
+        let is_logged = |logged: &str| logged.contains(" STDERR ") && logged.ends_with(line);
+        assert!(log.lines().any(is_logged), "no {line:?} in:\n{log}");
+    }
+}
