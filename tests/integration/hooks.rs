@@ -5,7 +5,7 @@ use crate::support::{BAD_SIZE, NEEDS_NUMBER, Project, Run, TFGUARD, repository};
 
 const VALUES: &str = "my stack/prod values.tfvars";
 
-fn git(project: &Project, arguments: &[&str]) -> Run {
+pub fn git(project: &Project, arguments: &[&str]) -> Run {
     let mut command = project.real("git");
     // pre-commit builds tfguard, for which cargo needs its own folders.
     let home = std::env::var("HOME").unwrap();
@@ -86,7 +86,7 @@ fn the_hook_that_the_first_release_installed() {
     assert_checks_what_is_staged(install);
 }
 
-fn committed(files: &[(&str, &str)]) -> Project {
+pub fn committed(files: &[(&str, &str)]) -> Project {
     let project = Project::new(files);
     git(&project, &["init", "-q", "-b", "main"]).exits(0);
     git(&project, &["add", "."]).exits(0);

@@ -59,10 +59,12 @@ impl Session {
         })?;
         let Target {
             workspace,
+            has_unknown_workspace,
             elsewhere,
             ..
         } = target;
-        session.job.workspace = workspace.or(session.job.workspace);
+        session.job.workspace =
+            workspace.or(session.job.workspace.filter(|_| !has_unknown_workspace));
         session.job.completeness = InputCompleteness::Complete { elsewhere };
         Ok(session)
     }

@@ -161,6 +161,8 @@ impl<'a> Guard<'a> {
         }
         // The process is about to end, or to become the engine.
         let loader = ManuallyDrop::new(Loader::new(self.world.clone()));
+        let ineffective = settings.ineffective.iter();
+        unusable.extend(ineffective.map(|it| it.warning(&settings, &loader.sources)));
         let mut findings = parallel::with_deep_stack(|| {
             repository::check_job(&loader, &self.job(settings, asks_providers), self.flavor)
         });

@@ -34,6 +34,8 @@ pub struct CheckedRun {
     pub inputs: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     run: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
     #[serde(skip)]
     pub reason: String,
 }
@@ -49,6 +51,7 @@ impl Coverage {
                     .map(|path| paths::display(path))
                     .collect(),
                 run: task.test_run.clone(),
+                workspace: task.workspace().map(str::to_owned),
                 reason: task.run.as_ref()?.reason.clone(),
             })
         };

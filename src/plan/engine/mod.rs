@@ -14,5 +14,5 @@ pub use environment::{data_folder, is_input_possible, workspace};
 pub use exec::become_engine;
 pub use find::{EngineChoice, search};
 pub use program::{Program, program_name};
-pub use shell_words::quote;
+pub use shell_words::{quote, split as split_words};
 pub use shim::{ShimEnvironment, VisitedShims};

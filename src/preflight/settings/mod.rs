@@ -2,11 +2,13 @@
 
 mod cache;
 mod ignore_comments;
+mod ineffective;
 mod read;
 mod targets;
 
 pub use cache::SettingsCache;
 pub use ignore_comments::{is_silenced, unknown_codes};
+pub use ineffective::IneffectiveSetting;
 pub use read::choice;
 pub use targets::{Target, TargetPattern};
 
@@ -54,12 +56,13 @@ pub struct Settings {
     /// Later ones win.
     levels: Vec<Levels>,
     pub targets: Vec<TargetPattern>,
+    pub ineffective: Vec<IneffectiveSetting>,
 }
 
 /// A settings file that cannot be used.
 pub struct Broken {
     pub message: String,
-    /// The engine that it names all the same. A slip elsewhere in the file must not switch engines.
+    /// The engine that it names, if any. A typo elsewhere in the file must not switch engines.
     pub engine: Option<Flavor>,
 }
 

@@ -1,6 +1,6 @@
 //! Reads the text of `.tfguard.toml`.
 
-use super::{Level, Levels, Settings, TargetPattern};
+use super::{IneffectiveSetting, Level, Levels, Settings, TargetPattern};
 use crate::analysis::lints;
 use crate::base::flavor::Flavor;
 use crate::base::words;
@@ -101,7 +101,7 @@ impl<'a> Section<'a> {
     }
 }
 
-/// One of an enumeration's names, or a message that offers them.
+/// One of an enumeration's names, or a message that lists them.
 pub fn choice<T: ValueEnum>(noun: &str, name: &str) -> Read<T> {
     T::from_str(name, false).map_err(|_| {
         let names: Vec<_> = T::value_variants()
@@ -153,31 +153,74 @@ impl Settings {
             .transpose()?;
         self.forbids_providers = top.get("providers", "`false`", Value::as_bool)? == Some(false);
         self.exclude = top.globs("exclude")?;
-        self.levels.push(Levels {
-            files: None,
-            levels: top.levels()?,
-        });
-        for section in top.sections("override", &["files", "warnings"])? {
-            self.levels.push(Levels {
-                files: Some(section.globs("files")?),
-                levels: section.levels()?,
-            });
+        self.add_levels(&top, &[], None)?;
+        for (position, section) in top
+            .sections("override", &["files", "warnings"])?
+            .iter()
+            .enumerate()
+        {
+            self.add_override(section, position)?;
         }
-        for section in top.sections("target", &["module", "var_files", "workspace", "elsewhere"])? {
-            let module = section.text("module")?;
-            let var_files = section.texts("var_files")?.into_iter();
-            self.targets.push(TargetPattern {
-                folder: self.folder.clone(),
-                module: module.ok_or("a `[[target]]` needs `module`")?.to_owned(),
-                var_files: var_files.map(str::to_owned).collect(),
-                workspace: section.text("workspace")?.map(str::to_owned),
-                elsewhere: section
-                    .texts("elsewhere")?
-                    .into_iter()
-                    .map(str::to_owned)
-                    .collect(),
-            });
+        let keys = ["module", "var_files", "workspace", "envs", "elsewhere"];
+        for (position, section) in top.sections("target", &keys)?.iter().enumerate() {
+            self.add_target(section, position)?;
         }
+        Ok(())
+    }
+
+    /// `path` leads to the section.
+    fn add_levels(
+        &mut self,
+        section: &Section<'_>,
+        path: &[&str],
+        files: Option<GlobSet>,
+    ) -> Read<()> {
+        let levels = section.levels()?;
+        for &(code, level) in &levels {
+            self.ineffective
+                .extend(IneffectiveSetting::of_level(path, code, level));
+        }
+        self.levels.push(Levels { files, levels });
+        Ok(())
+    }
+
+    fn add_override(&mut self, section: &Section<'_>, position: usize) -> Read<()> {
+        let path = ["override", &position.to_string()];
+        let files = section.globs("files")?;
+        if files.is_empty() {
+            self.ineffective.push(IneffectiveSetting::new(
+                &path,
+                "this `[[override]]` has no `files`, so it applies to nothing",
+                "add `files = [...]`, or move its levels to `[warnings]`",
+            ));
+        } else if section.levels()?.is_empty() {
+            self.ineffective.push(IneffectiveSetting::new(
+                &path,
+                "this `[[override]]` has no `warnings`, so it changes nothing",
+                "add levels such as `warnings = { undeclared-variable = \"off\" }`",
+            ));
+        }
+        self.add_levels(section, &path, Some(files))
+    }
+
+    fn add_target(&mut self, section: &Section<'_>, position: usize) -> Read<()> {
+        let strings = |key: &str| -> Read<Vec<String>> {
+            Ok(section.texts(key)?.into_iter().map(str::to_owned).collect())
+        };
+        let target = TargetPattern {
+            folder: self.folder.clone(),
+            position,
+            module: section
+                .text("module")?
+                .ok_or("a `[[target]]` needs `module`")?
+                .to_owned(),
+            var_files: strings("var_files")?,
+            workspace: section.text("workspace")?.map(str::to_owned),
+            envs: strings("envs")?,
+            elsewhere: strings("elsewhere")?,
+        };
+        self.ineffective.extend(target.ineffective_setting());
+        self.targets.push(target);
         Ok(())
     }
 }

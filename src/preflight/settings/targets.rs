@@ -1,6 +1,15 @@
-//! A `[[target]]`, and the runs that its glob, `{module}` and `{env}` stand for.
+//! A `[[target]]`, and the runs that its glob and its placeholders stand for.
+//!
+//! ```toml
+//! [[target]]
+//! module    = "apps/*"
+//! envs      = ["test", "live"]
+//! workspace = "{name}-{env}"
+//! ```
+//!
+//! For the module `apps/shop`, this gives two targets, with the workspaces `shop-test` and `shop-live`.
 
-use super::FILE_NAME;
+use super::{FILE_NAME, IneffectiveSetting};
 use crate::base::world::World;
 use crate::base::world::paths;
 use crate::plan::config::is_module;
@@ -10,15 +19,19 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 const MODULE: &str = "{module}";
+const NAME: &str = "{name}";
 const ENV: &str = "{env}";
 
 /// A `[[target]]` as it is written.
 pub struct TargetPattern {
     /// The absolute folder of the settings file, where the paths start.
     pub(super) folder: PathBuf,
+    /// Among the file's targets.
+    pub(super) position: usize,
     pub(super) module: String,
     pub(super) var_files: Vec<String>,
     pub(super) workspace: Option<String>,
+    pub(super) envs: Vec<String>,
     pub(super) elsewhere: Vec<String>,
 }
 
@@ -28,9 +41,11 @@ pub struct Target {
     pub module: PathBuf,
     pub var_files: Vec<PathBuf>,
     pub workspace: Option<String>,
+    /// The workspace has a placeholder with no value, so it is not known.
+    pub has_unknown_workspace: bool,
     pub elsewhere: Vec<String>,
     /// What `{env}` stands for.
-    env: Option<String>,
+    pub env: Option<String>,
 }
 
 #[derive(Default)]
@@ -38,10 +53,13 @@ pub struct Expansion {
     pub targets: Vec<Target>,
     /// Each module for which `{env}` finds no file, with each shared file that it therefore does not get.
     pub skipped: Vec<(PathBuf, PathBuf)>,
+    /// The files that do not exist for a value in `envs`.
+    pub missing_files: Vec<PathBuf>,
+    pub ineffective: Option<IneffectiveSetting>,
 }
 
 impl Target {
-    /// What tells it from the module's other targets: `{env}`, or its workspace, or the stem of its last file.
+    /// What distinguishes it from the module's other targets: `{env}`, or its workspace, or the stem of its last file.
     pub fn name(&self) -> Option<String> {
         let stem = || paths::name_of(self.var_files.last()?).split('.').next();
         let name = self.env.as_deref().or(self.workspace.as_deref());
@@ -63,7 +81,7 @@ impl TargetPattern {
         };
         let mut expansion = Expansion::default();
         for module in chosen {
-            let targets = self.for_module(module, world);
+            let targets = self.for_module(module, world, &mut expansion.missing_files);
             if targets.is_empty() {
                 let files = self.var_files.iter().map(|file| self.path(file));
                 let shared = files.filter(|file| world.has_entry(file));
@@ -71,7 +89,52 @@ impl TargetPattern {
             }
             expansion.targets.extend(targets);
         }
+        if expansion.targets.is_empty() && self.envs.is_empty() {
+            expansion.ineffective = Some(self.ineffective(
+                "var_files",
+                "no file gives `{env}` a value, so this `[[target]]` checks nothing".to_owned(),
+                "correct the paths, which start at the folder of this file",
+            ));
+        }
         Ok(expansion)
+    }
+
+    /// A placeholder or a list of values that can have no effect, whichever files exist.
+    pub(super) fn ineffective_setting(&self) -> Option<IneffectiveSetting> {
+        let workspace = self.workspace.as_deref().unwrap_or_default();
+        let has_env_files = self.var_files.iter().any(|file| file.contains(ENV));
+        if workspace.contains(ENV) && self.envs.is_empty() && !has_env_files {
+            let summary =
+                "`{env}` has no values, so this target's workspace is not known".to_owned();
+            Some(self.ineffective(
+                "workspace",
+                summary,
+                "list them, as in `envs = [\"test\", \"live\"]`",
+            ))
+        } else if let Some(unknown) = placeholder_in(&workspace.replace(ENV, "").replace(NAME, ""))
+        {
+            let summary = format!(
+                "`{unknown}` stands for nothing here, so this target's workspace is not known"
+            );
+            Some(self.ineffective(
+                "workspace",
+                summary,
+                "`workspace` may hold `{env}` and `{name}`",
+            ))
+        } else if !self.envs.is_empty() && !workspace.contains(ENV) && !has_env_files {
+            let summary = "nothing uses the values of `envs`".to_owned();
+            Some(self.ineffective(
+                "envs",
+                summary,
+                "write `{env}` in `workspace` or in `var_files`",
+            ))
+        } else {
+            None
+        }
+    }
+
+    fn ineffective(&self, key: &str, summary: String, help: &str) -> IneffectiveSetting {
+        IneffectiveSetting::new(&["target", &self.position.to_string(), key], summary, help)
     }
 
     fn path(&self, written: &str) -> PathBuf {
@@ -98,8 +161,14 @@ impl TargetPattern {
         Ok(matching)
     }
 
-    fn for_module(&self, module: &Path, world: &dyn World) -> Vec<Target> {
+    fn for_module(
+        &self,
+        module: &Path,
+        world: &dyn World,
+        missing_files: &mut Vec<PathBuf>,
+    ) -> Vec<Target> {
         let folder = paths::display(&paths::relative(module, &self.folder));
+        let name = paths::name_of(module);
         let exists = |file: &str| world.has_entry(&self.path(file));
         let fill = |file: &str, placeholder: &str, text: &str| {
             if file.contains(placeholder) && !exists(file) {
@@ -109,34 +178,56 @@ impl TargetPattern {
             }
         };
         let files = self.var_files.iter();
-        let files: Vec<String> = files.map(|file| fill(file, MODULE, &folder)).collect();
-        let target = |files: &[String], workspace| Target {
-            module: module.to_owned(),
-            var_files: files.iter().map(|file| self.path(file)).collect(),
-            workspace,
-            elsewhere: self.elsewhere.clone(),
-            env: None,
-        };
-        let varying = files
-            .iter()
-            .filter(|file| file.contains(ENV) && !exists(file));
-        let varying: Vec<&String> = varying.collect();
-        let Some(first) = varying.first() else {
-            return vec![target(&files, self.workspace.clone())];
-        };
-        let mut environments = self.candidates(first, world);
-        environments.retain(|env| varying.iter().all(|file| exists(&file.replace(ENV, env))));
-        // In `["common.tfvars", "{env}.tfvars"]`, `common` is no environment.
-        environments.retain(|env| !files.contains(&first.replace(ENV, env)));
-        let for_environment = |env: &String| {
-            let files: Vec<String> = files.iter().map(|file| fill(file, ENV, env)).collect();
-            let workspace = self.workspace.as_ref();
+        let files: Vec<String> = files
+            .map(|file| fill(&fill(file, NAME, name), MODULE, &folder))
+            .collect();
+        let target = |env: Option<&String>| {
+            let value = env.map_or(ENV, String::as_str);
+            let workspace = self
+                .workspace
+                .as_ref()
+                .map(|it| it.replace(NAME, name).replace(ENV, value));
+            let has_unknown_workspace = workspace.as_deref().and_then(placeholder_in).is_some();
             Target {
-                env: Some(env.clone()),
-                ..target(&files, workspace.map(|name| name.replace(ENV, env)))
+                module: module.to_owned(),
+                var_files: files
+                    .iter()
+                    .map(|file| self.path(&fill(file, ENV, value)))
+                    .collect(),
+                workspace: workspace.filter(|_| !has_unknown_workspace),
+                has_unknown_workspace,
+                elsewhere: self.elsewhere.clone(),
+                env: env.cloned(),
             }
         };
-        environments.iter().map(for_environment).collect()
+
+        let varying: Vec<&String> = files
+            .iter()
+            .filter(|file| file.contains(ENV) && !exists(file))
+            .collect();
+        let missing_for = |env: &String| {
+            let mut names: Vec<String> =
+                varying.iter().map(|file| file.replace(ENV, env)).collect();
+            names.retain(|name| !exists(name));
+            names
+        };
+        let mut environments = self.envs.clone();
+        missing_files.extend(
+            environments
+                .iter()
+                .flat_map(missing_for)
+                .map(|file| self.path(&file)),
+        );
+        if environments.is_empty() {
+            let Some(first) = varying.first() else {
+                return vec![target(None)];
+            };
+            environments.extend(self.candidates(first, world));
+            // In `["common.tfvars", "{env}.tfvars"]`, `common` is no environment.
+            environments.retain(|env| !files.contains(&first.replace(ENV, env)));
+        }
+        environments.retain(|env| missing_for(env).is_empty());
+        environments.iter().map(Some).map(target).collect()
     }
 
     /// The values for which the first name on the path that has `{env}` exists.
@@ -158,4 +249,10 @@ impl TargetPattern {
         }
         values
     }
+}
+
+/// The first `{word}` in a workspace's name. The engines allow no braces in a real one.
+fn placeholder_in(name: &str) -> Option<&str> {
+    let rest = &name[name.find('{')?..];
+    Some(&rest[..=rest.find('}')?])
 }

@@ -14,6 +14,9 @@ use std::path::{Path, PathBuf};
 /// Outside a git repository, how far above a named path its module is looked for.
 const MAX_LEVELS_UP: usize = 3;
 
+pub const ATMOS_FILE: &str = "atmos.yaml";
+const STACKS_ENDINGS: [&str; 3] = [".tfdeploy.hcl", ".tfcomponent.hcl", ".tfstack.hcl"];
+
 /// What a file is, going by its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileRole {
@@ -21,6 +24,8 @@ pub enum FileRole {
     Variables,
     Unit,
     Test,
+    /// The settings of Atmos, or a file of Terraform Stacks.
+    OtherTool,
 }
 
 impl FileRole {
@@ -35,6 +40,8 @@ impl FileRole {
             Some(FileRole::Variables)
         } else if [UNIT_FILE, JSON_UNIT_FILE, STACK_FILE].contains(&name) {
             Some(FileRole::Unit)
+        } else if name == ATMOS_FILE || STACKS_ENDINGS.iter().any(|ending| name.ends_with(ending)) {
+            Some(FileRole::OtherTool)
         } else {
             let stem = native_name.strip_suffix(".hcl").unwrap_or(native_name);
             let is_test = stem.ends_with(".tftest") || stem.ends_with(".tofutest");
@@ -70,6 +77,7 @@ pub struct FoundFiles {
     pub variable_files: BTreeSet<PathBuf>,
     pub units: BTreeSet<PathBuf>,
     pub tests: BTreeSet<PathBuf>,
+    pub of_other_tools: BTreeSet<PathBuf>,
     pub unread_folders: Vec<(PathBuf, io::Error)>,
     /// The folders that were walked.
     pub walked: foldhash::HashSet<PathBuf>,
@@ -205,6 +213,7 @@ impl FoundFiles {
             .retain(|file| is_kept(file) || with_values.contains(folder_of(file)));
         self.units.retain(|file| is_kept(file));
         self.tests.retain(|file| is_kept(file));
+        self.of_other_tools.retain(|file| is_kept(file));
         self.unread_folders.retain(|(folder, _)| is_kept(folder));
     }
 
@@ -274,6 +283,7 @@ impl FoundFiles {
             Some(FileRole::Variables) => _ = self.variable_files.insert(file),
             Some(FileRole::Unit) => _ = self.units.insert(file),
             Some(FileRole::Test) => _ = self.tests.insert(file),
+            Some(FileRole::OtherTool) => _ = self.of_other_tools.insert(file),
             None => {}
         }
     }
@@ -303,7 +313,8 @@ fn belongs_to_a_tool(folder: &Path) -> bool {
     name == ".git" || name.starts_with(".terraform") || name.starts_with(".terragrunt-")
 }
 
-fn holds_relevant_files(folder: &Path, world: &dyn World) -> bool {
+/// Whether any file below a folder has a [`FileRole`].
+pub fn holds_relevant_files(folder: &Path, world: &dyn World) -> bool {
     let mut holds = false;
     world.walk(folder, Links::Keep, |entry| {
         let is_folder = entry.kind == EntryKind::Folder;

@@ -14,7 +14,7 @@ pub mod naming;
 mod variable_files;
 mod watched;
 
-pub use files::{FileRole, FoundFiles, automatic_names};
+pub use files::{ATMOS_FILE, FileRole, FoundFiles, automatic_names, holds_relevant_files};
 pub use modules::{FoundModule, ModuleId, Modules};
 pub use variable_files::FoundVariableFile;
 pub use watched::{Accessed, Watched};
@@ -95,6 +95,12 @@ impl<'a> Inventory<'a> {
 
     pub fn world(&self) -> &'a dyn World {
         self.loader.world()
+    }
+
+    /// Whether the settings keep a file from being checked.
+    pub fn excludes(&self, path: &Path) -> bool {
+        let own = self.settings.of(self.world(), folder_of(path));
+        self.breadth == Breadth::Likely && own.is_ok_and(|own| own.excludes(path))
     }
 
     pub fn variable_file(&self, path: &Path) -> Option<&FoundVariableFile> {

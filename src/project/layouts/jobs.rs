@@ -5,7 +5,7 @@ use crate::analysis::redact::Finding;
 use crate::base::flavor::Flavor;
 use crate::base::world::World;
 use crate::plan::config::Loader;
-use crate::plan::inputs::{self, AutomaticFiles, Flag, Request, ValueSource};
+use crate::plan::inputs::{self, AutomaticFiles, Collector, Flag, Request, ValueSource};
 use crate::preflight::settings::Settings;
 use crate::preflight::{InputCompleteness, Job, unexcluded_files};
 use crate::project::discovery::{Breadth, Inventory, automatic_names};
@@ -162,4 +162,24 @@ impl<'a> JobBuilder<'a> {
 
 pub fn as_source(flag: &Flag) -> Arc<dyn ValueSource> {
     Arc::new(flag.clone())
+}
+
+/// Gives no values. It only says that other modules declare these names, so setting them is no mistake.
+pub struct DeclaredElsewhere(pub Vec<Names>);
+
+impl ValueSource for DeclaredElsewhere {
+    fn offer(&self, collector: &mut Collector<'_>) {
+        for names in &self.0 {
+            collector.declared_elsewhere(names.clone());
+        }
+    }
+}
+
+/// A source that may set any variable.
+pub struct UnknownValues;
+
+impl ValueSource for UnknownValues {
+    fn offer(&self, collector: &mut Collector<'_>) {
+        collector.may_set_anything();
+    }
 }

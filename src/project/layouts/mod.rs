@@ -12,18 +12,23 @@
 mod forgotten;
 mod hidden_declarations;
 mod jobs;
+mod other_tools;
+mod project_files;
 mod run;
 mod targets;
 mod terragrunt;
 mod test_files;
 mod unchecked;
 mod variable_files;
+mod yaml;
 
 pub use jobs::{JobBuilder, RunJob, Runner};
+pub use project_files::is_project_file;
 pub use run::{Certainty, Dependencies, Names, Run};
 pub use unchecked::{LeftOut, Unchecked, UncheckedKind};
 
 use super::discovery::Inventory;
+use crate::preflight::settings::IneffectiveSetting;
 use hidden_declarations::HiddenDeclarations;
 use std::path::{Path, PathBuf};
 
@@ -36,6 +41,8 @@ pub trait Layout {
 const LAYOUTS: &[&dyn Layout] = &[
     &terragrunt::Terragrunt,
     &targets::Targets,
+    &project_files::ProjectFiles,
+    &other_tools::OtherTools,
     &test_files::TestFiles,
     &variable_files::VariableFiles,
     &variable_files::PossiblePairs,
@@ -51,6 +58,8 @@ pub struct Runs {
     pub lone_files: Vec<PathBuf>,
     /// What is wrong with a settings file, by its folder. It matters only to a check that reaches that folder.
     pub broken_settings: Vec<(PathBuf, anyhow::Error)>,
+    /// The settings that turn out to have no effect here, by the folder of their file.
+    pub ineffective_settings: Vec<(PathBuf, IneffectiveSetting)>,
     /// The modules that some layout runs, so that they need no run without inputs.
     covered: foldhash::HashSet<PathBuf>,
     /// The variable files that some layout has given to a module, so that they are paired with no other.

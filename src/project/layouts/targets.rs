@@ -29,6 +29,14 @@ impl Layout for Targets {
                 match pattern.expand(&folders, inventory.world()) {
                     Ok(expansion) => {
                         skipped.extend(expansion.skipped);
+                        let ineffective = expansion
+                            .ineffective
+                            .map(|it| (settings.folder.clone(), it));
+                        found.ineffective_settings.extend(ineffective);
+                        for file in &expansion.missing_files {
+                            let reason = "a `[[target]]` needs it for a value in `envs`, but it does not exist; create it, or remove that value";
+                            found.leave_out(UncheckedKind::VariableFile, file, reason);
+                        }
                         for target in expansion.targets {
                             add_run(target, found);
                         }
@@ -55,7 +63,11 @@ fn add_run(target: Target, found: &mut Runs) {
 
 impl Runner for Target {
     fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
-        builder.complete(run, &[], self.elsewhere.clone(), settings)
+        let mut made = builder.complete(run, &[], self.elsewhere.clone(), settings);
+        if self.has_unknown_workspace {
+            made.job.workspace = None;
+        }
+        made
     }
 }
 

@@ -8,7 +8,6 @@ use crate::base::world::World;
 use crate::lang::diagnostic::Code;
 use crate::plan::config::{ModuleCall, Tree, Unfollowed, is_local_source};
 use serde::Serialize;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 /// The names are part of the interface, in the JSON report.
@@ -19,6 +18,7 @@ pub enum UncheckedKind {
     #[serde(rename = "terragrunt-unit")]
     Unit,
     TestFile,
+    DataFile,
     ModuleCall,
     Folder,
     SyntaxError,
@@ -36,11 +36,20 @@ impl UncheckedKind {
         )
     }
 
+    /// Whether the file gives values to runs, so that another run may have checked a part of it.
+    pub fn is_an_input(self) -> bool {
+        matches!(
+            self,
+            UncheckedKind::VariableFile | UncheckedKind::Unit | UncheckedKind::TestFile
+        )
+    }
+
     fn noun(self) -> &'static str {
         match self {
             UncheckedKind::VariableFile => "variable file",
             UncheckedKind::Unit => "Terragrunt unit",
             UncheckedKind::TestFile => "test file",
+            UncheckedKind::DataFile => "data file",
             UncheckedKind::ModuleCall => "module call",
             UncheckedKind::Folder => "folder",
             UncheckedKind::SyntaxError => "unparsed file",
@@ -79,15 +88,13 @@ impl LeftOut {
 }
 
 impl Unchecked {
-    /// A count of each kind, such as "2 variable files".
-    pub fn counts(all: &[Unchecked]) -> Vec<String> {
-        let mut counts: BTreeMap<UncheckedKind, usize> = BTreeMap::new();
-        for unchecked in all {
-            *counts.entry(unchecked.kind).or_default() += 1;
-        }
-        let counts = counts.into_iter();
-        counts
-            .map(|(kind, count)| words::count(count, kind.noun()))
+    /// A count of each kind, such as "2 variable files". An input counts once, however many reasons it has.
+    pub fn counts(mut all: Vec<&Unchecked>) -> Vec<String> {
+        all.sort();
+        all.dedup_by(|a, b| a.kind.is_an_input() && (a.kind, &a.filename) == (b.kind, &b.filename));
+        let by_kind = all.chunk_by(|a, b| a.kind == b.kind);
+        by_kind
+            .map(|same| words::count(same.len(), same[0].kind.noun()))
             .collect()
     }
 

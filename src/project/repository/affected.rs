@@ -9,7 +9,7 @@ use crate::plan::config::Loader;
 use crate::plan::inputs::is_automatic;
 use crate::preflight::settings;
 use crate::project::discovery::{Accessed, FileRole, Inventory};
-use crate::project::layouts::{Dependencies, Run};
+use crate::project::layouts::{Dependencies, Run, is_project_file};
 use foldhash::HashSet;
 use std::path::{Path, PathBuf};
 
@@ -97,7 +97,9 @@ impl Affected {
         changed_code.extend(linkers.map(|&id| modules[id].folder.clone()));
         match FileRole::of(path) {
             _ if world.is_folder(path) => _ = self.trees.insert(path.to_owned()),
-            _ if name_of(path) == settings::FILE_NAME => _ = self.trees.insert(folder.to_owned()),
+            _ if name_of(path) == settings::FILE_NAME || is_project_file(name_of(path)) => {
+                _ = self.trees.insert(folder.to_owned())
+            }
             Some(FileRole::Configuration) => _ = changed_code.insert(folder.to_owned()),
             Some(FileRole::Variables)
                 if is_automatic(name_of(path)) && modules.at(folder).is_some() =>

@@ -116,6 +116,11 @@ fn plan_affected(
             tasks.push(Task::lone_file(world.relative(file), settings));
         }
     }
+    tasks.extend(Task::of_settings(
+        &tasks,
+        &survey.found.ineffective_settings,
+        world,
+    ));
     let mut unchecked = BTreeSet::new();
     for left_out in &survey.found.left_out {
         let is_affected =

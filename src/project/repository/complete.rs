@@ -87,6 +87,8 @@ pub fn plan(
             &mut builder,
         )?);
     }
+    plan.tasks
+        .extend(Task::of_settings(&plan.tasks, &[], world));
     Ok(plan)
 }
 

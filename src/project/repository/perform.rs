@@ -69,7 +69,7 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
             task.with_job(loader, |loader, job| perform_job(task, run, loader, job))
         });
         checked.unwrap_or_else(|| Checked {
-            findings: preflight::check_lone_file(&loader.sources, &task.inputs[0], settings),
+            findings: task.check_file_alone(&loader.sources),
             ..Checked::default()
         })
     };

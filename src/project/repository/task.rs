@@ -1,31 +1,37 @@
 //! A chosen run, with its job and its settings.
 
+use crate::analysis::redact::Finding;
 use crate::base::flavor::Flavor;
+use crate::base::source::Sources;
+use crate::base::world::World;
 use crate::base::world::paths::{self, folder_of};
 use crate::plan::config::Loader;
-use crate::preflight::settings::{Settings, SettingsCache};
-use crate::preflight::{Job, chosen_flavor};
+use crate::preflight::settings::{FILE_NAME, IneffectiveSetting, Settings, SettingsCache};
+use crate::preflight::{Job, check_lone_file, chosen_flavor, general_findings};
 use crate::project::discovery::FileRole;
 use crate::project::layouts::{JobBuilder, Run, Unchecked, UncheckedKind};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// One thing to check. It holds paths and no text, so any loader can perform it.
 #[derive(Clone)]
 pub struct Task {
-    /// From the working folder. `None` for a variable file that is only parsed.
+    /// From the working folder. `None` for a file that is checked alone, such as a variable file of no module.
     pub module: Option<PathBuf>,
     /// The files that give it values, from the working folder and from the weakest to the strongest.
     pub inputs: Vec<PathBuf>,
     pub settings: Arc<Settings>,
     /// The name of a test's `run` block.
     pub test_run: Option<String>,
-    /// `None` for a variable file that is only parsed.
+    /// `None` for a file that is checked alone, such as a variable file of no module.
     pub run: Option<Arc<Run>>,
     pub(super) job: Option<Job>,
     pub(super) flavor: Option<Flavor>,
     /// A job for each variable file alone, if the files may not be meant for each other.
     pub(super) alternatives: Vec<Job>,
+    /// If there are any, the task only warns of these.
+    pub(super) ineffective_settings: Vec<IneffectiveSetting>,
 }
 
 impl Task {
@@ -56,6 +62,7 @@ impl Task {
             run: Some(Arc::new(run.clone())),
             job: Some(made.job),
             alternatives: made.alternatives,
+            ineffective_settings: Vec::new(),
         })
     }
 
@@ -69,7 +76,46 @@ impl Task {
             job: None,
             flavor: None,
             alternatives: Vec::new(),
+            ineffective_settings: Vec::new(),
         }
+    }
+
+    /// A task for each settings file of these tasks that has settings with no effect. `found` adds those that only a
+    /// survey shows.
+    pub(super) fn of_settings(
+        tasks: &[Task],
+        found: &[(PathBuf, IneffectiveSetting)],
+        world: &dyn World,
+    ) -> Vec<Task> {
+        let by_folder: BTreeMap<_, _> = tasks
+            .iter()
+            .map(|task| (&task.settings.folder, &task.settings))
+            .collect();
+        let of_file = |(folder, settings): (&PathBuf, &Arc<Settings>)| {
+            let found = found
+                .iter()
+                .filter(|(own, _)| own == folder)
+                .map(|(_, it)| it);
+            Task {
+                ineffective_settings: settings.ineffective.iter().chain(found).cloned().collect(),
+                ..Task::lone_file(world.relative(&folder.join(FILE_NAME)), settings.clone())
+            }
+        };
+        let all = by_folder.into_iter().map(of_file);
+        all.filter(|task| !task.ineffective_settings.is_empty())
+            .collect()
+    }
+
+    /// The findings of a task that has no module.
+    pub(super) fn check_file_alone(&self, sources: &Sources) -> Vec<Finding> {
+        if self.ineffective_settings.is_empty() {
+            return check_lone_file(sources, &self.inputs[0], &self.settings);
+        }
+        let warnings = self
+            .ineffective_settings
+            .iter()
+            .map(|it| it.warning(&self.settings, sources));
+        general_findings(&warnings.collect::<Vec<_>>(), &self.settings, sources)
     }
 
     /// Has the installed providers validate the resources too.
@@ -99,6 +145,11 @@ impl Task {
     /// The engine whose rules evaluate it. Where none is chosen, OpenTofu's do.
     pub fn rules(&self) -> Flavor {
         self.flavor.unwrap_or(Flavor::OpenTofu)
+    }
+
+    /// The workspace that the repository names for it.
+    pub fn workspace(&self) -> Option<&str> {
+        self.run.as_ref()?.workspace.as_deref()
     }
 
     /// The absolute path of the Terragrunt file that it stands for.

@@ -9,6 +9,7 @@ use crate::base::world::{Disk, World};
 use crate::frontend::report::{Coverage, Format, Report};
 use crate::plan::config::Loader;
 use crate::preflight::settings::{Mode, Settings};
+use crate::project::discovery::holds_relevant_files;
 use crate::project::repository::{
     self, Baseline, Changes, Checked, Choice, OtherRuns, Plan, Task, Unchecked,
 };
@@ -41,7 +42,7 @@ pub struct Arguments {
     /// Fail on warnings too
     #[arg(long)]
     strict: bool,
-    /// Fail if anything was not checked
+    /// Fail if anything was not checked, or if there was nothing to check
     #[arg(long)]
     fail_unchecked: bool,
     /// Hide the findings that FILE lists
@@ -97,6 +98,17 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         mut tasks,
         mut unchecked,
     } = repository::plan(&loader, &choice)?;
+    // A change may well affect no module. Paths that hold nothing to check are probably the wrong paths.
+    let is_of_changes = changes.is_some()
+        && (arguments.pre_commit
+            || !tasks.is_empty()
+            || named
+                .iter()
+                .any(|path| world.is_file(path) || holds_relevant_files(path, &**world)));
+    let lacks_coverage = |coverage: &Coverage| {
+        let found_nothing = coverage.checked.is_empty() && !is_of_changes;
+        arguments.fail_unchecked && (found_nothing || !coverage.unchecked.is_empty())
+    };
     if arguments.list {
         unchecked.extend(repository::unchecked_calls(&loader, &tasks));
         if let Some((_, baseline)) = &baseline {
@@ -104,9 +116,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         }
         let coverage = Coverage::new(&tasks, unchecked);
         output::print(&tables::list(&coverage, format)?)?;
-        return Ok(output::status(
-            arguments.fail_unchecked && !coverage.unchecked.is_empty(),
-        ));
+        return Ok(output::status(lacks_coverage(&coverage)));
     }
     let mut checked = arguments.perform(&loader, &mut tasks, &choice, changes.as_ref());
     unchecked.append(&mut checked.unchecked);
@@ -131,7 +141,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         _ => report.render(format, &**world),
     };
     output::print(&text)?;
-    let closing = tables::closing_line(&coverage, &report, hidden.len(), changes.is_some());
+    let closing = tables::closing_line(&coverage, &report, hidden.len(), is_of_changes);
     let is_hook = arguments.staged || arguments.pre_commit;
     if format.is_document() || arguments.fixing.diff {
         output::complain(&closing);
@@ -139,8 +149,9 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         output::print(&output::remark(&closing))?;
     }
     let is_strict = arguments.strict || settings.mode == Some(Mode::Strict);
-    let lacks_coverage = arguments.fail_unchecked && !coverage.unchecked.is_empty();
-    Ok(output::status(report.fails(is_strict) || lacks_coverage))
+    Ok(output::status(
+        report.fails(is_strict) || lacks_coverage(&coverage),
+    ))
 }
 
 impl Arguments {

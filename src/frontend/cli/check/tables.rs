@@ -46,6 +46,25 @@ fn amounts(coverage: &Coverage) -> String {
     joined(parts)
 }
 
+/// Such as "3 Terragrunt units checked only in part, and 2 module calls not checked".
+fn gaps(coverage: &Coverage) -> String {
+    let inputs: BTreeSet<&String> = coverage
+        .checked
+        .iter()
+        .flat_map(|run| &run.inputs)
+        .collect();
+    let is_partly_checked =
+        |it: &&Unchecked| it.kind.is_an_input() && inputs.contains(&it.filename);
+    let (partly, wholly): (Vec<_>, Vec<_>) = coverage.unchecked.iter().partition(is_partly_checked);
+    let groups = [(partly, "checked only in part"), (wholly, "not checked")];
+    let groups = groups
+        .into_iter()
+        .filter(|(entries, _)| !entries.is_empty());
+    let phrases = groups
+        .map(|(entries, verdict)| format!("{} {verdict}", joined(Unchecked::counts(entries))));
+    phrases.collect::<Vec<_>>().join(", and ")
+}
+
 pub fn closing_line(
     coverage: &Coverage,
     report: &Report,
@@ -64,14 +83,13 @@ pub fn closing_line(
         line += &format!(" beyond the {hidden} in the baseline");
     }
     if !coverage.unchecked.is_empty() {
-        let counts = joined(Unchecked::counts(&coverage.unchecked));
         let needs_a_run = coverage.unchecked.iter().any(|it| it.kind.needs_a_run());
         let option = if needs_a_run {
             "--format json"
         } else {
             "--list"
         };
-        line += &format!("; {counts} not checked (`{option}` says why)");
+        line += &format!("; {} (`{option}` says why)", gaps(coverage));
     }
     line
 }
@@ -105,10 +123,19 @@ pub fn list(coverage: &Coverage, format: Format) -> anyhow::Result<String> {
     let mut text = Vec::new();
     for runs in coverage.checked.chunk_by(|a, b| a.module == b.module) {
         text.push(runs[0].module.clone());
-        text.extend(runs.iter().map(|run| match &run.inputs[..] {
-            [] => format!("  alone ({})", run.reason),
-            inputs => format!("  with {} ({})", inputs.join(" + "), run.reason),
-        }));
+        for run in runs {
+            let files =
+                (!run.inputs.is_empty()).then(|| format!("with {}", run.inputs.join(" + ")));
+            let workspace = run
+                .workspace
+                .as_ref()
+                .map(|name| format!("in the workspace {name}"));
+            let mut parts: Vec<String> = files.into_iter().chain(workspace).collect();
+            if parts.is_empty() {
+                parts.push("alone".to_owned());
+            }
+            text.push(format!("  {} ({})", parts.join(" "), run.reason));
+        }
     }
     if !coverage.unchecked.is_empty() {
         text.extend([String::new(), "not checked".to_owned()]);
@@ -117,10 +144,7 @@ pub fn list(coverage: &Coverage, format: Format) -> anyhow::Result<String> {
     }
     let mut closing = format!("tfguard: would check {}", amounts(coverage));
     if !coverage.unchecked.is_empty() {
-        closing += &format!(
-            "; {} not checked",
-            joined(Unchecked::counts(&coverage.unchecked))
-        );
+        closing += &format!("; {}", gaps(coverage));
     }
     text.extend([String::new(), closing]);
     Ok(lines(text, format))

@@ -13,14 +13,14 @@ mod expectations;
 mod read;
 mod values;
 
-use super::jobs::as_source;
+use super::jobs::{UnknownValues, as_source};
 use super::{JobBuilder, Layout, Run, RunJob, Runner, Runs, UncheckedKind};
 use crate::base::flavor::Flavor;
 use crate::base::world::World;
 use crate::base::world::paths::{self, folder_of, name_of};
 use crate::plan::config::is_local_source;
 use crate::plan::engine::PartialReach;
-use crate::plan::inputs::{Collector, ValueSource};
+use crate::plan::inputs::ValueSource;
 use crate::preflight::settings::Settings;
 use crate::project::discovery::{Inventory, Modules, automatic_names};
 use expectations::Expectations;
@@ -154,13 +154,4 @@ fn only_engine(file: &Path, world: &dyn World) -> Option<Flavor> {
     };
     let is_replaced = world.is_file(&file.with_file_name(format!("{stem}.tofutest.hcl")));
     is_replaced.then_some(Flavor::Terraform)
-}
-
-/// A source that may set any variable.
-struct UnknownValues;
-
-impl ValueSource for UnknownValues {
-    fn offer(&self, collector: &mut Collector<'_>) {
-        collector.may_set_anything();
-    }
 }

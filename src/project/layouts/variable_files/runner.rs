@@ -3,11 +3,11 @@
 use crate::base::source::{Span, Text};
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt};
 use crate::lang::value::Value;
-use crate::plan::inputs::{Collector, Flag, ValueSource};
+use crate::plan::inputs::{Flag, ValueSource};
 use crate::plan::instances::Evaluation;
 use crate::preflight::settings::Settings;
 use crate::preflight::{DiagnosticAdjuster, InputCompleteness, Job, Prepared};
-use crate::project::layouts::jobs::as_source;
+use crate::project::layouts::jobs::{DeclaredElsewhere, as_source};
 use crate::project::layouts::{JobBuilder, Names, Run, RunJob, Runner};
 use std::sync::Arc;
 
@@ -48,16 +48,6 @@ impl Runner for PartialPlan {
             made.alternatives = flags.chunks(1).map(job_with).collect();
         }
         made
-    }
-}
-
-struct DeclaredElsewhere(Vec<Names>);
-
-impl ValueSource for DeclaredElsewhere {
-    fn offer(&self, collector: &mut Collector<'_>) {
-        for names in &self.0 {
-            collector.declared_elsewhere(names.clone());
-        }
     }
 }
 

@@ -1,0 +1,240 @@
+//! The projects that `atlantis.yaml` and `digger.yml` list: a folder, a workspace, and the arguments of `plan`.
+//!
+//! ```yaml
+//! projects:
+//!   - { dir: stacks/app, workspace: prod, workflow: files }
+//! workflows:
+//!   files:
+//!     plan:
+//!       steps:
+//!         - init
+//!         - plan: { extra_args: ["-var-file", "envs/$WORKSPACE.tfvars"] }
+//! ```
+//!
+//! This gives one run: `stacks/app` in the workspace `prod`, with `envs/prod.tfvars`. The inputs are partial, because
+//! the server may set `TF_VAR_` variables.
+
+mod atlantis;
+mod digger;
+mod workflow;
+
+use super::jobs::{DeclaredElsewhere, UnknownValues, as_source};
+use super::{Certainty, JobBuilder, Layout, Names, Run, RunJob, Runner, Runs, UncheckedKind, yaml};
+use crate::base::flavor::Flavor;
+use crate::base::source::{FileKind, Text};
+use crate::base::world::paths::{self, name_of};
+use crate::lang::value::Value;
+use crate::plan::engine::PartialReach;
+use crate::plan::inputs::{Collector, Content, Flag, SourceKind, ValueSource, as_argument};
+use crate::preflight::settings::Settings;
+use crate::project::discovery::{Inventory, Modules};
+use globset::GlobBuilder;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use workflow::{Input, PlanCommand};
+
+type Reader = fn(&Value, &Path, &Inventory<'_>) -> Vec<Project>;
+
+const FILES: [(&str, Reader); 3] = [
+    ("atlantis.yaml", atlantis::projects),
+    ("digger.yml", digger::projects),
+    ("digger.yaml", digger::projects),
+];
+
+const MAY_REWRITE_FILES: &str =
+    "a step of the project's workflow may change its variable files, so this is only a warning";
+
+/// One folder, in one workspace.
+struct Project {
+    module: PathBuf,
+    /// `None` if the workflow may select another.
+    workspace: Option<String>,
+    flavor: Option<Flavor>,
+    /// `None` if the file does not tell, as when the server defines the workflow.
+    command: Option<PlanCommand>,
+}
+
+/// Whether a file of this name lists projects.
+pub fn is_project_file(name: &str) -> bool {
+    FILES.iter().any(|(known, _)| *known == name)
+}
+
+pub struct ProjectFiles;
+
+impl Layout for ProjectFiles {
+    fn add_runs(&self, inventory: &Inventory<'_>, found: &mut Runs) {
+        let world = inventory.world();
+        let top = world.absolute(&world.repository_root().unwrap_or_default());
+        for folder in BTreeSet::from([&top, &inventory.files.top]) {
+            for (name, read_projects) in FILES {
+                let file = folder.join(name);
+                if !world.is_file(&file) || inventory.excludes(&file) {
+                    continue;
+                }
+                match yaml::read(&file, world) {
+                    Some(document) => add_projects(
+                        &file,
+                        read_projects(&document, folder, inventory),
+                        inventory,
+                        found,
+                    ),
+                    None => {
+                        let reason = "it does not parse, so the runs of its projects are only guessed; correct it, or list it in `exclude`";
+                        found.leave_out(UncheckedKind::DataFile, &file, reason);
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn add_projects(
+    file: &Path,
+    mut projects: Vec<Project>,
+    inventory: &Inventory<'_>,
+    found: &mut Runs,
+) {
+    // A `[[target]]` or a Terragrunt unit says more than a project does.
+    projects.retain(|project| !found.covered.contains(&project.module));
+    let declared = declared_by_sharers(&projects, &inventory.modules);
+    for project in projects {
+        let Some(command) = &project.command else {
+            continue;
+        };
+        let mut runner = ProjectRunner {
+            inputs: command.inputs.clone(),
+            declared_elsewhere: command
+                .files()
+                .filter_map(|it| declared.get(it))
+                .cloned()
+                .collect(),
+            partial_reach: command.partial_reach,
+            flavor: project.flavor,
+        };
+        let mut files = Vec::new();
+        for input in &mut runner.inputs {
+            let Input::File(path) = input else { continue };
+            found.claimed.insert(path.clone());
+            let has_obstacle = inventory
+                .variable_file(path)
+                .is_some_and(|it| it.obstacle.is_some());
+            if !inventory.world().has_entry(path) && !inventory.excludes(path) {
+                let reason = format!(
+                    "`{}` passes it, but it does not exist; correct the path, or list it in `exclude` if the pipeline writes it",
+                    name_of(file)
+                );
+                found.leave_out(UncheckedKind::VariableFile, path, reason);
+                *input = Input::Unknown;
+            } else if has_obstacle || inventory.excludes(path) {
+                *input = Input::Unknown;
+            } else {
+                files.push(path.clone());
+            }
+        }
+        let mut run = Run::new(
+            project.module.clone(),
+            runner,
+            format!("`{}` says so", name_of(file)),
+        );
+        run.files = files;
+        run.workspace = project.workspace;
+        if command.may_rewrite_files {
+            run.certainty = Certainty::Guess(MAY_REWRITE_FILES);
+        }
+        run.adjust_with(found.hidden_declarations(&run.module));
+        found.covered.insert(project.module);
+        found.runs.push(run);
+    }
+}
+
+/// For each variable file that several modules get, the names that any of them declares.
+fn declared_by_sharers(projects: &[Project], modules: &Modules) -> BTreeMap<PathBuf, Names> {
+    let mut sharers: BTreeMap<&Path, BTreeSet<_>> = BTreeMap::new();
+    for project in projects {
+        for file in project.command.iter().flat_map(PlanCommand::files) {
+            sharers
+                .entry(file)
+                .or_default()
+                .extend(modules.at(&project.module));
+        }
+    }
+    sharers.retain(|_, ids| ids.len() > 1);
+    let declared = |(file, ids): (&Path, BTreeSet<_>)| {
+        let names = ids
+            .into_iter()
+            .flat_map(|id| modules[id].config.variables.names());
+        (file.to_owned(), Arc::new(names.map(Text::from).collect()))
+    };
+    sharers.into_iter().map(declared).collect()
+}
+
+/// The modules that a project's folder names. It starts at `top`, even with a leading `/`, and may be a glob.
+fn modules_matching(pattern: &str, top: &Path, modules: &Modules) -> Vec<PathBuf> {
+    let pattern = paths::display(Path::new(pattern.trim_start_matches('/')));
+    let literal = paths::clean(&top.join(&pattern));
+    if modules.at(&literal).is_some() {
+        return vec![literal];
+    }
+    let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
+    let Some(glob) = glob.ok().filter(|_| pattern.contains(['*', '?', '[', '{'])) else {
+        return Vec::new();
+    };
+    let glob = glob.compile_matcher();
+    let below = modules.below(top).map(|id| &modules[id].folder);
+    below
+        .filter(|folder| glob.is_match(paths::relative(folder, top)))
+        .cloned()
+        .collect()
+}
+
+/// `plan`, as a project's workflow calls it.
+struct ProjectRunner {
+    inputs: Vec<Input>,
+    declared_elsewhere: Vec<Names>,
+    partial_reach: Option<PartialReach>,
+    flavor: Option<Flavor>,
+}
+
+impl Runner for ProjectRunner {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+        let (automatic_files, mut files) = builder.automatic_files(&run.module, settings);
+        files.extend_from_slice(&run.files);
+        let mut sources: Vec<Arc<dyn ValueSource>> = vec![
+            Arc::new(DeclaredElsewhere(self.declared_elsewhere.clone())),
+            Arc::new(automatic_files),
+        ];
+        sources.extend(self.inputs.iter().map(|input| match input {
+            Input::File(path) => {
+                as_source(&Flag::File(as_argument(builder.world, path, &run.module)))
+            }
+            Input::Variable(assignment) => as_source(&Flag::Var(assignment.clone())),
+            Input::UnknownVariable(name) => Arc::new(UnknownVariable(name.clone())),
+            Input::Unknown => Arc::new(UnknownValues),
+        }));
+        let mut job = builder.partial(run, sources, settings);
+        job.partial_reach = self.partial_reach;
+        RunJob {
+            flavor: self.flavor,
+            ..RunJob::new(job, files)
+        }
+    }
+}
+
+/// A `-var` whose value is opaque.
+struct UnknownVariable(Text);
+
+impl ValueSource for UnknownVariable {
+    fn offer(&self, collector: &mut Collector<'_>) {
+        let name = &self.0;
+        let flag = collector
+            .sources
+            .add(FileKind::Argument, format!("<-var {name}>"), Vec::new());
+        collector.offer(
+            SourceKind::Flag,
+            name,
+            flag.whole(),
+            Content::Value(Value::OPAQUE),
+        );
+    }
+}

@@ -1,0 +1,177 @@
+//! `check` must not pass what it has not checked.
+
+use crate::hooks::{committed, git};
+use crate::support::{BAD_SIZE, NEEDS_NUMBER, Project};
+use std::os::unix::ffi::OsStrExt;
+
+const TAKES_TEXT: &str = "variable \"size\" { type = string }\n";
+
+fn calls(source: &str, size: &str) -> String {
+    format!("module \"m\" {{\n source = \"{source}\"\n size = {size}\n}}\n")
+}
+
+#[test]
+fn checking_nothing_at_all_fails_with_fail_unchecked() {
+    let project = Project::new(&[("infra/README.md", "")]);
+    project.run("check infra").exits(0);
+    for line in [
+        "check --fail-unchecked infra",
+        "check --fail-unchecked --list",
+    ] {
+        project.run(line).exits(1);
+    }
+}
+
+#[test]
+fn a_changed_module_is_checked_with_its_callers_however_they_reach_it() {
+    let project = Project::new(&[
+        (".tfguard.toml", "exclude = [\"middle\"]\n"),
+        ("lib/net/main.tf", NEEDS_NUMBER.1),
+        ("by-link/main.tf", &calls("../link/net", "\"big\"")),
+        (
+            "by-backslash/main.tf",
+            &calls("..\\\\lib\\\\net", "\"big\""),
+        ),
+        ("by-excluded/main.tf", &calls("../middle", "\"big\"")),
+        (
+            "middle/main.tf",
+            &(TAKES_TEXT.to_owned() + &calls("../lib/net", "var.size")),
+        ),
+    ]);
+    project.link("lib", "link");
+    let run = project.run("check lib/net/main.tf --format short").exits(1);
+    run.says("by-link/main.tf:3")
+        .says("by-backslash/main.tf:3")
+        .says("by-excluded/main.tf:3");
+}
+
+#[test]
+fn a_setting_that_can_do_nothing_gets_a_warning_and_the_rest_applies() {
+    let module = "variable \"v\" { type = string }\noutput \"o\" { value = { shop-dev = 1 }[terraform.workspace] }\n";
+    let project = Project::new(&[("main.tf", module), ("terraform.tfvars", "v = 1.10\n")]);
+    let target = "[[target]]\nmodule = \".\"";
+    for (settings, place, message) in [
+        (
+            "wrong-type = \"off\"".to_owned(),
+            "3:1",
+            "`wrong-type` is an error",
+        ),
+        (
+            "[[override]]\nwarnings = { duplicate-key = \"off\" }".to_owned(),
+            "3:1",
+            "has no `files`",
+        ),
+        (
+            "[[override]]\nfiles = [\"a\"]".to_owned(),
+            "3:1",
+            "has no `warnings`",
+        ),
+        (
+            format!("{target}\nworkspace = \"shop-{{env}}\""),
+            "5:1",
+            "`{env}` has no values",
+        ),
+        (
+            format!("{target}\nworkspace = \"{{stage}}\""),
+            "5:1",
+            "`{stage}` stands for nothing",
+        ),
+        (
+            format!("{target}\nvar_files = [\"{{env}}/a.tfvars\"]"),
+            "5:1",
+            "checks nothing",
+        ),
+        (
+            format!("{target}\nenvs = [\"a\"]\nworkspace = \"shop-dev\""),
+            "5:1",
+            "nothing uses",
+        ),
+    ] {
+        project.write(
+            ".tfguard.toml",
+            &format!("[warnings]\nlossy-conversion = \"off\"\n{settings}\n"),
+        );
+        let run = project.run("check --format short").exits(0);
+        run.says(&format!(".tfguard.toml:{place}: warning"))
+            .says(message)
+            .says(": 1 warning");
+    }
+    project.write(".tfguard.toml", "[warnings]\nlossy-conversion = \"off\"\nmissing-key = \"off\" # tfguard:ignore not-checked\n");
+    project.run("check --strict").exits(0);
+}
+
+#[test]
+fn an_input_that_is_partly_checked_is_not_also_counted_as_unchecked() {
+    let unit = "terraform { source = \"../m\" }\ninputs = jsondecode(run_cmd(\"inputs\"))\n";
+    let project = Project::new(&[("m/main.tf", NEEDS_NUMBER.1), ("a/terragrunt.hcl", unit)]);
+    project
+        .run("check")
+        .says("1 Terragrunt unit checked only in part")
+        .lacks("not checked");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_submodule_that_moves_on_checks_the_modules_that_call_into_it() {
+    let library = committed(&[
+        ("net/main.tf", TAKES_TEXT),
+        ("net/zones.yaml", "first: a\n"),
+    ]);
+    let reader = "output \"o\" { value = yamldecode(file(\"../vendor/net/zones.yaml\")).first }\n";
+    let project = committed(&[
+        ("app/main.tf", &calls("../vendor/net", "\"big\"")),
+        ("dns/main.tf", reader),
+    ]);
+    let source = library.path("").display().to_string();
+    git(
+        &project,
+        &[
+            "-c",
+            "protocol.file.allow=always",
+            "submodule",
+            "add",
+            &source,
+            "vendor",
+        ],
+    )
+    .exits(0);
+    git(&project, &["commit", "-m", "Add"]).exits(0);
+    project.write("vendor/net/main.tf", NEEDS_NUMBER.1);
+    project.write("vendor/net/zones.yaml", "other: a\n");
+    git(&project, &["-C", "vendor", "commit", "-am", "Move on"]).exits(0);
+    git(&project, &["add", "vendor"]).exits(0);
+    git(&project, &["config", "diff.ignoreSubmodules", "all"]).exits(0);
+    for option in ["--staged", "--since HEAD", "--pre-commit"] {
+        project
+            .run(&format!("check {option}"))
+            .exits(1)
+            .says("app/main.tf:3")
+            .says("zones.yaml:1");
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_deletion_in_the_range_that_pre_commit_names_is_checked() {
+    let project = committed(&[
+        ("main.tf", "output \"o\" { value = file(\"teams.yaml\") }\n"),
+        ("teams.yaml", ""),
+    ]);
+    git(&project, &["rm", "teams.yaml"]).exits(0);
+    git(&project, &["commit", "-m", "Delete"]).exits(0);
+    project.run("check --pre-commit --fail-unchecked").exits(0);
+    let in_range = "PRE_COMMIT_FROM_REF=HEAD~1 PRE_COMMIT_TO_REF=HEAD check --pre-commit";
+    project.run(in_range).exits(1).says("a file that exists");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_staged_folder_whose_name_is_not_utf_8_keeps_its_findings() {
+    let project = committed(&[("README.md", "")]);
+    project.write("new/main.tf", NEEDS_NUMBER.1);
+    project.write("new/terraform.tfvars", BAD_SIZE.1);
+    let name = std::ffi::OsStr::from_bytes(b"caf\xe9");
+    std::fs::rename(project.path("new"), project.path("").join(name)).unwrap();
+    git(&project, &["add", "."]).exits(0);
+    project.run("check --staged").exits(1).says("wrong-type");
+}
