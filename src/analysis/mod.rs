@@ -4,6 +4,8 @@ pub mod redact;
 
 pub mod infer;
 
+pub mod trace;
+
 pub mod blame;
 
 pub mod provider;

@@ -1,8 +1,9 @@
-//! Finds what an address names, or else the nearest addresses that exist.
+//! Finds what an address such as `module.net["a"].aws_subnet.s[0].cidr_block` names, or else the addresses that
+//! could stand where it goes wrong.
 
-use super::demand::{Demand, descend, index_of, key_of, step_for};
-use super::frames::{Frames, held};
-use super::subjects::{Purpose, Slot, Start, Subject};
+use super::{Question, Why};
+use crate::analysis::trace::{BlockExpr, BlockExprKind, BlockInstance, Demand, descend, index_of, key_of, step_for};
+use crate::base::source::Span;
 use crate::base::words;
 use crate::lang::diagnostic::{Message, plain, quote, say};
 use crate::lang::syntax::{ExprKind, Step, StepKind, parse_expression};
@@ -10,17 +11,20 @@ use crate::lang::value::{PathStep, Value, print};
 use crate::plan::config::Item;
 use crate::plan::instances::{Instance, changes};
 
-/// An address that names nothing, with all that could stand where it goes wrong.
+/// An address that names nothing.
 pub struct Miss {
     pub candidates: Vec<Message>,
 }
 
-type Matches<'a> = Result<Vec<Subject<'a>>, Miss>;
+type Matches<'a> = Result<Vec<Question<'a>>, Miss>;
+
+const NOT_WRITTEN: &str = "is not set in its block; if there is such an attribute, the provider decides it";
+const NOT_FOLLOWED: &str = "is in a module that is not installed, or whose instances are not known; the inputs are those of its call";
 
 /// The steps of an address, with its first word as the first. `None` if it is no address.
 pub fn parse(text: &str) -> Option<Vec<PathStep>> {
     let ExprKind::Reference(root, steps) =
-        parse_expression(text.trim().as_bytes(), crate::base::source::Span::NONE)
+        parse_expression(text.trim().as_bytes(), Span::NONE)
             .ok()?
             .kind
     else {
@@ -40,10 +44,10 @@ pub fn parse(text: &str) -> Option<Vec<PathStep>> {
         .collect()
 }
 
-impl<'a> Frames<'a> {
-    /// The instances that an address names, each with only the slots that it names.
-    pub fn at_address(&self, path: &[PathStep]) -> Matches<'a> {
-        self.in_instance(self.evaluation.root(), path)
+impl<'a> Why<'a> {
+    /// The instances that an address names, each with only the expressions that it names.
+    pub(super) fn find_address(&self, path: &[PathStep]) -> Matches<'a> {
+        self.in_instance(self.frames.evaluation.root(), path)
     }
 
     fn in_instance(&self, instance: &'a Instance, path: &[PathStep]) -> Matches<'a> {
@@ -51,21 +55,22 @@ impl<'a> Frames<'a> {
             return Err(self.everything_in(instance));
         };
         if let [PathStep::Attribute(word)] = rest
-            && let Some(repetition) = self.repetition_of(instance, item)
-            && repetition.slots[0].name() == word
+            && let Some(repetition) = self.frames.repetition_of(instance, item)
+            && repetition.exprs[0].name() == word
         {
-            return Ok(vec![repetition]);
+            return Ok(vec![repetition.into()]);
         }
-        let (subjects, rest) = self.instances_named(instance, item, rest)?;
-        if subjects.is_empty() {
-            // What there is to say of a block with no instance is why it has none.
-            return Ok(self.repetition_of(instance, item).into_iter().collect());
+        let (blocks, rest) = self.instances_named(instance, item, rest)?;
+        if blocks.is_empty() {
+            // A block with no instance is explained by its `count` or `for_each`.
+            let repetition = self.frames.repetition_of(instance, item);
+            return Ok(repetition.into_iter().map(Question::from).collect());
         }
         let mut found = Vec::new();
         let mut miss = None;
-        for subject in subjects {
-            match self.in_subject(subject, rest) {
-                Ok(subjects) => found.extend(subjects),
+        for block in blocks {
+            match self.in_block(block, rest) {
+                Ok(blocks) => found.extend(blocks),
                 Err(own) => miss = miss.or(Some(own)),
             }
         }
@@ -80,7 +85,7 @@ impl<'a> Frames<'a> {
         instance: &Instance,
         path: &'p [PathStep],
     ) -> Option<(Item<'a>, &'p [PathStep])> {
-        let module = self.evaluation.module(instance);
+        let module = self.frames.evaluation.module(instance);
         let word = |index: usize| path.get(index).map(key_of);
         let (first, name) = (word(0)?, word(1)?);
         let item = match first.as_str() {
@@ -109,45 +114,45 @@ impl<'a> Frames<'a> {
         instance: &'a Instance,
         item: Item<'a>,
         path: &'p [PathStep],
-    ) -> Result<(Vec<Subject<'a>>, &'p [PathStep]), Miss> {
+    ) -> Result<(Vec<BlockInstance<'a>>, &'p [PathStep]), Miss> {
         let (Some(repeated), Some((key @ (PathStep::Key(_) | PathStep::Index(_)), rest))) =
-            (self.instances_of(instance, item), path.split_first())
+            (self.frames.instances_of(instance, item), path.split_first())
         else {
-            return Ok((self.subjects(instance, item), path));
+            return Ok((self.frames.block_instances(instance, item), path));
         };
         if let Some(&position) = repeated.positions.get(&key_of(key)) {
-            return Ok((vec![self.subject(instance, item, position)], rest));
+            return Ok((vec![self.frames.block_instance(instance, item, position)], rest));
         }
-        let mut all = self.subjects(instance, item);
-        let (_, _, repetition) = self.outline(instance, item);
+        let mut all = self.frames.block_instances(instance, item);
+        let (_, _, repetition) = self.frames.outline(instance, item);
         if repeated.is_opaque() && repetition.expr().is_some() {
-            // Whether there is such an instance is not known.
+            // The instance may exist, so the answer is for any instance.
             all[0].address = say!("{}{}", &all[0].address, plain!("{}", print::step(key)));
             return Ok((all, rest));
         }
         if let Some(none) = self
-            .repetition_of(instance, item)
+            .frames.repetition_of(instance, item)
             .filter(|_| all.is_empty())
         {
             let candidates = vec![say!(
                 "{}{}",
                 &none.address,
-                plain!("{}", none.slots[0].spelt())
+                plain!("{}", none.exprs[0].path_text())
             )];
             return Err(Miss { candidates });
         }
         let after = plain!("{}", print::path("", rest));
         let candidates = all
             .iter()
-            .map(|subject| say!("{}{}", &subject.address, &after));
+            .map(|block| say!("{}{}", &block.address, &after));
         Err(Miss {
             candidates: candidates.collect(),
         })
     }
 
-    fn in_subject(&self, mut subject: Subject<'a>, path: &[PathStep]) -> Matches<'a> {
-        if let Some(child) = subject.child.filter(|_| !path.is_empty()) {
-            let module = self.evaluation.module(child);
+    fn in_block(&self, mut block: BlockInstance<'a>, path: &[PathStep]) -> Matches<'a> {
+        if let Some(child) = block.child.filter(|_| !path.is_empty()) {
+            let module = self.frames.evaluation.module(child);
             let name = key_of(&path[0]);
             // `module.net.id` is the output, as in an expression, or else the argument.
             let kind = match self.item(child, path) {
@@ -159,45 +164,44 @@ impl<'a> Frames<'a> {
             return self.in_instance(child, &[kind.as_slice(), path].concat());
         }
         if path.is_empty() {
-            return Ok(vec![subject]);
+            return Ok(vec![block.into()]);
         }
-        let named: Vec<Slot<'a>> = subject
-            .slots
+        let named: Vec<BlockExpr<'a>> = block
+            .exprs
             .iter()
-            .filter_map(|slot| self.narrowed(slot, path))
+            .filter_map(|expr| self.narrowed(expr, path))
             .collect();
         if named.is_empty() {
-            return self.unwritten(subject, path);
+            return self.unwritten(block, path);
         }
-        subject.slots = named;
-        Ok(vec![subject])
+        block.exprs = named;
+        Ok(vec![block.into()])
     }
 
-    /// A resource has more attributes than are written. One that is near a written one is taken for a slip.
-    fn unwritten(&self, mut subject: Subject<'a>, path: &[PathStep]) -> Matches<'a> {
+    /// For a path that leads to none of the block's arguments. It may still exist: a resource has attributes that
+    /// only the provider sets, and nothing is known of the inside of a module that is not followed.
+    fn unwritten(&self, mut block: BlockInstance<'a>, path: &[PathStep]) -> Matches<'a> {
         let name = key_of(&path[0]);
-        let mut written = subject
-            .slots
-            .iter()
-            .filter_map(|slot| slot.path.first().map(key_of));
-        let is_near =
-            written.any(|own| own == name || words::nearest(&name, [own.as_str()]).is_some());
-        if is_near || !subject.is_resource {
-            return Err(self.parts_of(&subject));
-        }
-        subject.address = say!(
-            "{}{}",
-            &subject.address,
-            plain!("{}", print::path("", path))
-        );
-        subject.slots.clear();
-        subject.is_unwritten = true;
-        Ok(vec![subject])
+        let mut written = block.exprs.iter().filter_map(|expr| expr.path.first().map(key_of));
+        let is_typo = written.any(|own| own == name || words::nearest(&name, [own.as_str()]).is_some());
+        let remark = match block.item {
+            Item::Resource(_) if !is_typo => {
+                block.exprs.clear();
+                NOT_WRITTEN
+            }
+            Item::Call(_) => NOT_FOLLOWED,
+            _ => return Err(self.parts_of(&block)),
+        };
+        block.address = say!("{}{}", &block.address, plain!("{}", print::path("", path)));
+        Ok(vec![Question {
+            block,
+            remark: Some(remark),
+        }])
     }
 
-    /// The slot, if the path leads to it, into it, or to a block around it. A block's index may be left out.
-    fn narrowed(&self, slot: &Slot<'a>, mut path: &[PathStep]) -> Option<Slot<'a>> {
-        for own in &slot.path {
+    /// The expression, if the path leads to it, into it, or to a block around it. A block's index may be left out.
+    fn narrowed(&self, expr: &BlockExpr<'a>, mut path: &[PathStep]) -> Option<BlockExpr<'a>> {
+        for own in &expr.path {
             match (own, path.split_first()) {
                 (_, None) => break,
                 (PathStep::Index(_), Some((step, _))) if index_of(step).is_none() => {}
@@ -206,25 +210,18 @@ impl<'a> Frames<'a> {
             }
         }
         if path.is_empty() {
-            return Some(slot.clone());
+            return Some(expr.clone());
         }
-        let (part, taken) = descend(&self.value_at(slot.start), path);
+        let (part, taken) = descend(&self.frames.value_at(expr.start), path);
         let may_exist = taken == path.len() || !part.is_known();
-        (may_exist && slot.purpose != Purpose::Repetition).then(|| Slot {
+        (may_exist && expr.kind != BlockExprKind::Repetition).then(|| BlockExpr {
             demand: Demand::whole_at(path),
-            ..slot.clone()
+            ..expr.clone()
         })
     }
 
-    pub fn value_at(&self, start: Start<'a>) -> Value {
-        match start {
-            Start::Term(term) => self.value(term),
-            Start::Variable(instance, id) => held(&instance.variables[id]),
-        }
-    }
-
     fn everything_in(&self, instance: &'a Instance) -> Miss {
-        let items = self.evaluation.module(instance).items();
+        let items = self.frames.evaluation.module(instance).items();
         let named = items.filter(|item| {
             !matches!(
                 item,
@@ -232,8 +229,8 @@ impl<'a> Frames<'a> {
             )
         });
         let address = |item| {
-            self.evaluation
-                .inside(instance.id, plain!("{}", self.outline(instance, item).0))
+            self.frames.evaluation
+                .inside(instance.id, plain!("{}", self.frames.outline(instance, item).0))
         };
         Miss {
             candidates: named.map(address).collect(),
@@ -241,15 +238,15 @@ impl<'a> Frames<'a> {
     }
 
     /// The arguments of a block, and what is directly in each.
-    fn parts_of(&self, subject: &Subject<'a>) -> Miss {
+    fn parts_of(&self, block: &BlockInstance<'a>) -> Miss {
         let mut candidates = Vec::new();
-        for slot in subject
-            .slots
+        for expr in block
+            .exprs
             .iter()
-            .filter(|slot| slot.purpose != Purpose::Condition)
+            .filter(|expr| expr.kind != BlockExprKind::Condition)
         {
-            let own = say!("{}{}", &subject.address, plain!("{}", slot.spelt()));
-            let value = self.value_at(slot.start);
+            let own = say!("{}{}", &block.address, plain!("{}", expr.path_text()));
+            let value = self.frames.value_at(expr.start);
             for position in 0..value.child_count() {
                 let step = changes::step(&value, None, position);
                 candidates.push(say!("{}{}", &own, quote::steps(&value, None, &[step])));

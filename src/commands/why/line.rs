@@ -1,21 +1,18 @@
-//! Finds what stands on one line of a file, in each instance.
+//! Finds the expressions on one line of a file, in each instance.
 
-use super::demand::{Demand, descend, is_set, step_at};
-use super::frames::{Frames, Term};
-use super::subjects::{Purpose, Slot, Start, Subject};
-use super::trace::is_literal;
+use super::Why;
+use crate::analysis::trace::{BlockExpr, BlockExprKind, BlockInstance, Demand, Start, Term, descend, is_literal, is_set, step_at};
 use crate::base::source::{File, Span};
-use crate::lang::syntax::ExprKind;
 use crate::lang::value::{PathStep, Value};
 use crate::plan::config::Item;
 use crate::plan::instances::Instance;
 use std::path::Path;
 use std::sync::Arc;
 
-impl<'a> Frames<'a> {
+impl<'a> Why<'a> {
     /// The file of this job that a path from the working folder leads to.
-    pub fn file_at(&self, path: &Path) -> Option<Arc<File>> {
-        let sources = self.evaluation.setup.sources;
+    pub(super) fn file_at(&self, path: &Path) -> Option<Arc<File>> {
+        let sources = self.frames.evaluation.setup.sources;
         let world = sources.world();
         let wanted = world.real_path(path)?;
         let is_wanted =
@@ -28,39 +25,39 @@ impl<'a> Frames<'a> {
             .min_by_key(|file| (file.name != name, file.name.clone()))
     }
 
-    /// Each instance of the blocks on a line, with only the slots that the line is about.
-    pub fn on_line(&self, file: &File, line: Span) -> Vec<Subject<'a>> {
+    /// Each instance of the blocks on a line, with only the expressions on that line.
+    pub(super) fn blocks_on(&self, file: &File, line: Span) -> Vec<BlockInstance<'a>> {
         let mut found = self.supplied_on(line);
         let mut items_by_node = foldhash::HashMap::default();
-        for instance in self.evaluation.instances.iter() {
+        for instance in self.frames.evaluation.instances.iter() {
             let items = items_by_node
                 .entry(instance.node)
                 .or_insert_with(|| self.items_on(instance, file, line));
             for &item in items.iter() {
-                let mut subjects = self.subjects(instance, item);
-                let repetition = self.repetition_of(instance, item);
+                let mut blocks = self.frames.block_instances(instance, item);
+                let repetition = self.frames.repetition_of(instance, item);
                 let is_asked =
-                    |it: &Subject<'_>| it.slots[0].span.overlaps(line) || subjects.is_empty();
+                    |it: &BlockInstance<'_>| it.exprs[0].span.overlaps(line) || blocks.is_empty();
                 if let Some(repetition) = repetition.filter(is_asked) {
-                    if repetition.slots[0].span.overlaps(line) && !repetition.header.overlaps(line)
+                    if repetition.exprs[0].span.overlaps(line) && !repetition.header.overlaps(line)
                     {
-                        subjects.clear();
+                        blocks.clear();
                     }
-                    subjects.push(repetition);
+                    blocks.push(repetition);
                 }
                 found.extend(
-                    subjects
+                    blocks
                         .into_iter()
-                        .filter_map(|subject| on_line(subject, line)),
+                        .filter_map(|block| on_line(block, line)),
                 );
                 if let Item::Variable(id) = item
-                    && self.evaluation.module(instance).variables[id]
+                    && self.frames.evaluation.module(instance).variables[id]
                         .default_spans
                         .iter()
                         .any(|it| it.overlaps(line))
-                    && !self.outline(instance, item).1.overlaps(line)
+                    && !self.frames.outline(instance, item).1.overlaps(line)
                 {
-                    found.push(self.subject(instance, item, 0));
+                    found.push(self.frames.block_instance(instance, item, 0));
                 }
             }
         }
@@ -69,12 +66,12 @@ impl<'a> Frames<'a> {
 
     /// The items of a module that reach from before a line to after it.
     fn items_on(&self, instance: &Instance, file: &File, line: Span) -> Vec<Item<'a>> {
-        let module = self.evaluation.module(instance);
+        let module = self.frames.evaluation.module(instance);
         if !module.files.iter().any(|own| own.whole() == file.whole()) {
             return Vec::new();
         }
         let reaches = |item: &Item<'a>| {
-            let mut spans = vec![self.outline(instance, *item).1];
+            let mut spans = vec![self.frames.outline(instance, *item).1];
             module.for_each_slot_of(*item, &mut |slot| spans.push(slot.expr.span));
             if let Item::Variable(id) = item {
                 spans.push(module.variables[*id].block);
@@ -87,10 +84,10 @@ impl<'a> Frames<'a> {
     }
 
     /// The parts of the root's variables that are written on a line of a variable file.
-    fn supplied_on(&self, line: Span) -> Vec<Subject<'a>> {
-        let root = self.evaluation.root();
+    fn supplied_on(&self, line: Span) -> Vec<BlockInstance<'a>> {
+        let root = self.frames.evaluation.root();
         let mut found = Vec::new();
-        for (id, offers) in self.evaluation.setup.inputs.offers.with_ids() {
+        for (id, offers) in self.frames.evaluation.setup.inputs.offers.with_ids() {
             let Some(offer) = offers
                 .iter()
                 .find(|it| it.name_span.to(it.value_span()).overlaps(line))
@@ -99,95 +96,72 @@ impl<'a> Frames<'a> {
             };
             let mut paths = Vec::new();
             if let Some(given) = self
-                .given(root, id)
+                .frames.given(root, id)
                 .filter(|_| !offer.name_span.overlaps(line))
             {
                 parts_on(&given, line, &mut Vec::new(), &mut paths);
             }
-            let mut subject = self.subject(root, Item::Variable(id), 0);
-            subject.slots.retain(|slot| slot.purpose == Purpose::Value);
+            let mut block = self.frames.block_instance(root, Item::Variable(id), 0);
+            block.exprs.retain(|expr| expr.kind == BlockExprKind::Value);
             // A set has no path to an element, so a line in one stands for all of it.
-            let accepted = self.value_at(subject.slots[0].start);
+            let accepted = self.frames.value_at(block.exprs[0].start);
             if let [path] = &paths[..] {
                 let is_plain = |length: &usize| !is_set(&descend(&accepted, &path[..*length]).0);
                 let length = (0..path.len()).take_while(is_plain).count();
-                subject.slots[0].demand = Demand::whole_at(&path[..length]);
+                block.exprs[0].demand = Demand::whole_at(&path[..length]);
             }
-            found.push(subject);
+            found.push(block);
         }
         found
     }
 
-    /// The largest parts of an expression that start on a line, in each round of any `for` around them.
-    pub fn terms_on(&self, term: Term<'a>, line: Span, found: &mut Vec<Term<'a>>) {
+    /// The largest parts of an expression that start on a line, in each iteration of any `for` around them.
+    pub(super) fn terms_on(&self, term: Term<'a>, line: Span, found: &mut Vec<Term<'a>>) {
         if term.expr.span.start >= line.start {
             return found.push(term);
         }
-        for part in self.parts(term) {
+        for part in self.frames.children(term) {
             if part.expr.span.overlaps(line) {
                 self.terms_on(part, line, found);
             }
         }
     }
-
-    /// The expressions directly inside one, each in its frame.
-    pub fn parts(&self, term: Term<'a>) -> Vec<Term<'a>> {
-        let mut parts = Vec::new();
-        let ExprKind::For(each) = &term.expr.kind else {
-            term.expr
-                .for_each_child(&mut |part| parts.push(term.with(part)));
-            return parts;
-        };
-        let rounds = self.rounds(term, each);
-        parts.push(term.with(&each.collection));
-        for &frame in &rounds.frames {
-            parts.extend(each.filter.iter().map(|expr| Term { expr, frame }));
-        }
-        for round in &rounds.kept {
-            let results = each.key.iter().chain([&each.value]);
-            parts.extend(results.map(|expr| Term {
-                expr,
-                frame: round.frame,
-            }));
-        }
-        parts
-    }
 }
 
-/// The subject with only the slots on a line or, if that has a block's header, with those in the block.
-pub fn on_line(mut subject: Subject<'_>, line: Span) -> Option<Subject<'_>> {
-    if subject.header.overlaps(line) {
-        return Some(subject);
+/// The block with only the expressions on a line. A header on the line stands for all that is under it.
+pub fn on_line(mut block: BlockInstance<'_>, line: Span) -> Option<BlockInstance<'_>> {
+    if block.header.overlaps(line) {
+        return Some(block);
     }
-    let is_under_header = |slot: &Slot<'_>| slot.headers.iter().any(|header| header.overlaps(line));
-    subject
-        .slots
-        .retain(|slot| slot.span.overlaps(line) || is_under_header(slot));
-    (!subject.slots.is_empty()).then_some(subject)
+    let is_under_header = |expr: &BlockExpr<'_>| expr.headers.iter().any(|header| header.overlaps(line));
+    block
+        .exprs
+        .retain(|expr| expr.span.overlaps(line) || is_under_header(expr));
+    (!block.exprs.is_empty()).then_some(block)
 }
 
-/// Narrows the slots that reach over several lines to the expressions on one.
-pub fn narrow<'a>(frames: &Frames<'a>, subject: &mut Subject<'a>, line: Span) {
-    let narrowed = |slot: &Slot<'a>| {
+/// Narrows each expression of several lines to its parts on one line.
+pub fn narrow<'a>(why: &Why<'a>, block: &mut BlockInstance<'a>, line: Span) {
+    let narrowed = |expr: &BlockExpr<'a>| {
         let mut terms = Vec::new();
-        if let Start::Term(term) = slot.start
+        if let Start::Term(term) = expr.start
             && term.expr.span.start < line.start
         {
-            frames.terms_on(term, line, &mut terms);
+            why.terms_on(term, line, &mut terms);
         }
-        // A literal that has more after it on the line is mostly a key.
+        // A literal with more after it on the line is usually a key.
         let last = terms.pop();
         terms.retain(|term| !is_literal(term.expr));
         terms.extend(last);
         if terms.is_empty() {
-            return vec![slot.clone()];
+            return vec![expr.clone()];
         }
         terms
             .into_iter()
-            .map(|term| slot.part(Start::Term(term), Demand::WHOLE))
+            .map(|term| expr.part(Start::Term(term), Demand::WHOLE))
             .collect()
     };
-    subject.slots = subject.slots.iter().flat_map(narrowed).collect();
+    block.exprs = block.exprs.iter().flat_map(narrowed).collect();
 }
 
 fn parts_on(value: &Value, line: Span, path: &mut Vec<PathStep>, found: &mut Vec<Vec<PathStep>>) {

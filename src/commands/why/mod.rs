@@ -1,44 +1,39 @@
-//! The inputs that decide a value: for an address, for a line, or for an error of the engine.
+//! `tfguard why`: the inputs that decide a value, for an address, for a line, or for an error of the engine.
 //!
-//! A question names subjects, which are instances of blocks with some of their expressions (`address`, `line`,
-//! `suspects`). Each expression is traced backwards, for only the part that matters (`trace`). A value's own
-//! origin will not do for that, as it is one place, and many may decide.
+//! ```text
+//! Error: creating EC2 Subnet: InvalidSubnet.Range: The CIDR '10.9.0.0/24' is invalid.
+//!   with aws_subnet.a["x"],
+//! ```
+//!
+//! gives `var.subnets["x"].cidr` first, because the message quotes its value, and then the subnet's other inputs.
+//!
+//! | Step | Files |
+//! | --- | --- |
+//! | Find the blocks and expressions that are asked about | `address`, `line`, `engine_output`, `suspects` |
+//! | Trace them, and rank the causes by what an error mentions | `ranking`, `mentions` |
+//! | Turn the causes into text that shows no secret | `answer`, `title` |
 
 mod address;
 mod answer;
-mod calls;
-mod demand;
 mod engine_output;
-mod frames;
 mod line;
-mod loops;
 mod mentions;
-mod moves;
-mod names;
-mod rounds;
-mod subjects;
+mod ranking;
 mod suspects;
-mod trace;
-mod trail;
-mod variables;
+mod title;
 
 pub use address::parse as parse_address;
-pub use answer::{Answer, Cause};
+pub use answer::{Answer, Source};
 pub use engine_output::{EngineError, errors_in};
-pub use trail::Role;
 
 use crate::analysis::redact::Secrets;
+use crate::analysis::trace::{BlockInstance, Frames, Tracer};
 use crate::base::source::{File, Span};
 use crate::base::words;
 use crate::base::world::paths;
 use crate::plan::instances::Evaluation;
-use answer::Draft;
-use frames::Frames;
-use mentions::Mentions;
 use std::path::Path;
 use std::sync::Arc;
-use subjects::Subject;
-use trace::Tracer;
 
 /// How many addresses are offered in place of one that does not exist.
 const NEAREST: usize = 3;
@@ -51,6 +46,20 @@ pub struct Explained {
     /// As much of its summary as is sure to quote no value.
     pub title: String,
     pub reply: Reply,
+}
+
+/// One instance of a block, with only the expressions that are asked about.
+#[derive(Clone)]
+struct Question<'a> {
+    block: BlockInstance<'a>,
+    /// If the address names something that only the engine knows, the words that say so.
+    remark: Option<&'static str>,
+}
+
+impl<'a> From<BlockInstance<'a>> for Question<'a> {
+    fn from(block: BlockInstance<'a>) -> Self {
+        Question { block, remark: None }
+    }
 }
 
 pub struct Why<'a> {
@@ -76,26 +85,22 @@ impl<'a> Why<'a> {
 
     /// The path starts at the root module's folder, as in the engine's errors, or else at the working folder.
     pub fn line(&self, path: &Path, number: usize) -> Reply {
-        let (mut subjects, line) = self.on_line(path, number)?;
-        for subject in &mut subjects {
-            line::narrow(&self.frames, subject, line);
+        let (mut questions, line) = self.on_line(path, number)?;
+        for question in &mut questions {
+            line::narrow(self, &mut question.block, line);
         }
-        Ok(self.answer(&subjects))
+        Ok(self.answer(&questions))
     }
 
     pub fn errors(&self, errors: &[&EngineError]) -> Vec<Explained> {
-        let mut tracer = Tracer::new(&self.frames, &self.secrets);
+        let mut tracer = Tracer::new(&self.frames, Some(&self.secrets));
         let mut drafts = Vec::new();
         let mut counts = Vec::new();
         for error in errors {
-            let mentions = Mentions::of(error);
-            counts.push(self.of_error(error).map(|subjects| {
-                drafts.extend(
-                    subjects
-                        .iter()
-                        .map(|it| answer::draft(&mut tracer, it, &mentions)),
-                );
-                subjects.len()
+            counts.push(self.of_error(error).map(|questions| {
+                let draft = |question| self.draft(&mut tracer, question, Some(error));
+                drafts.extend(questions.iter().map(draft));
+                questions.len()
             }));
         }
         let mut answers = self.disclose(drafts).into_iter();
@@ -103,58 +108,53 @@ impl<'a> Why<'a> {
             let instances = self.frames.evaluation.instances.iter();
             let inputs = instances.flat_map(|it| it.variables.iter().chain(it.locals.iter()));
             Explained {
-                title: mentions::title(error, inputs.filter_map(|memo| memo.get())),
+                title: title::of(error, inputs.filter_map(|memo| memo.get())),
                 reply: count.map(|count| answers.by_ref().take(count).collect()),
             }
         };
         errors.iter().zip(counts).map(explained).collect()
     }
 
-    fn answer(&self, subjects: &[Subject<'a>]) -> Vec<Answer> {
-        let mut tracer = Tracer::new(&self.frames, &self.secrets);
-        let draft = |subject| answer::draft(&mut tracer, subject, &Mentions::default());
-        self.disclose(subjects.iter().map(draft).collect())
+    fn answer(&self, questions: &[Question<'a>]) -> Vec<Answer> {
+        let mut tracer = Tracer::new(&self.frames, Some(&self.secrets));
+        let draft = |question| self.draft(&mut tracer, question, None);
+        self.disclose(questions.iter().map(draft).collect())
     }
 
-    fn disclose(&self, drafts: Vec<Draft>) -> Vec<Answer> {
-        answer::disclose(drafts, &self.secrets, self.frames.evaluation.setup.sources)
-    }
-
-    fn of_error(&self, error: &EngineError) -> Result<Vec<Subject<'a>>, String> {
-        let address = error
-            .address
-            .as_deref()
-            .filter(|it| !it.contains("provider[\""));
-        let mut subjects = match (address, &error.place) {
-            (Some(address), place) => {
-                let whole = self.at_address(address)?;
-                let line = place
-                    .as_ref()
-                    .and_then(|(file, number)| self.span_of(Path::new(file), *number).ok());
-                let on_line =
-                    |subject: &Subject<'a>| line::on_line(subject.clone(), line.as_ref()?.1);
-                let narrowed: Vec<Subject<'a>> = whole.iter().filter_map(on_line).collect();
-                match place {
-                    _ if !narrowed.is_empty() => narrowed,
-                    // The line may be that of the `count` or the `for_each`.
-                    Some((file, number)) => self
-                        .on_line(Path::new(file), *number)
-                        .map_or(whole, |found| found.0),
-                    None => whole,
-                }
+    fn of_error(&self, error: &EngineError) -> Result<Vec<Question<'a>>, String> {
+        let address = error.address.as_deref().filter(|it| !it.contains("provider[\""));
+        let place = error.place.as_ref().map(|(file, number)| (Path::new(file), *number));
+        let mut questions = match (address, place) {
+            (Some(address), Some((file, number))) => {
+                self.narrow_to_line(self.at_address(address)?, file, number)
             }
-            (None, Some((file, number))) => self.on_line(Path::new(file), *number)?.0,
+            (Some(address), None) => self.at_address(address)?,
+            (None, Some((file, number))) => self.on_line(file, number)?.0,
             (None, None) => return Err("it names no resource and no line".to_owned()),
         };
-        self.frames.keep_suspects(&mut subjects, error);
-        Ok(subjects)
+        self.keep_suspects(&mut questions, error);
+        Ok(questions)
     }
 
-    fn at_address(&self, address: &str) -> Result<Vec<Subject<'a>>, String> {
+    /// Keeps the expressions on the line that an error names along with an address.
+    fn narrow_to_line(&self, whole: Vec<Question<'a>>, file: &Path, number: usize) -> Vec<Question<'a>> {
+        let Ok((_, line)) = self.span_of(file, number) else {
+            return whole;
+        };
+        let on_line = |question: &Question<'a>| line::on_line(question.block.clone(), line);
+        let narrowed: Vec<_> = whole.iter().filter_map(on_line).map(Question::from).collect();
+        if !narrowed.is_empty() {
+            return narrowed;
+        }
+        // The line may be that of the `count` or the `for_each`, which belongs to no instance.
+        self.on_line(file, number).map_or(whole, |found| found.0)
+    }
+
+    fn at_address(&self, address: &str) -> Result<Vec<Question<'a>>, String> {
         let path = address::parse(address).ok_or_else(|| {
             format!("`{address}` is neither an address, such as `aws_subnet.a[\"x\"].cidr_block`, nor FILE:LINE")
         })?;
-        self.frames.at_address(&path).map_err(|miss| {
+        self.find_address(&path).map_err(|miss| {
             let mut candidates: Vec<String> = miss
                 .candidates
                 .iter()
@@ -187,9 +187,8 @@ impl<'a> Why<'a> {
         let name = paths::display(path);
         let from_module = self.frames.evaluation.setup.folder.join(path);
         let file = self
-            .frames
             .file_at(&from_module)
-            .or_else(|| self.frames.file_at(path));
+            .or_else(|| self.file_at(path));
         let file = file.ok_or_else(|| {
             format!("`{name}` is not among the files of this module and its inputs")
         })?;
@@ -200,15 +199,15 @@ impl<'a> Why<'a> {
         Ok((file, line))
     }
 
-    fn on_line(&self, path: &Path, number: usize) -> Result<(Vec<Subject<'a>>, Span), String> {
+    fn on_line(&self, path: &Path, number: usize) -> Result<(Vec<Question<'a>>, Span), String> {
         let (file, line) = self.span_of(path, number)?;
-        let subjects = self.frames.on_line(&file, line);
-        if subjects.is_empty() {
+        let blocks = self.blocks_on(&file, line);
+        if blocks.is_empty() {
             return Err(format!(
                 "no instance has an expression on line {number} of `{}`",
                 file.name
             ));
         }
-        Ok((subjects, line))
+        Ok((blocks.into_iter().map(Question::from).collect(), line))
     }
 }

@@ -1,173 +1,107 @@
 //! Narrows an engine's error down to the instances, and the parts of expressions, that it is about.
 //!
 //! An error from a provider names its instance. An error from an expression names only a line, and shows a few
-//! values. Each test here is applied only if something passes it, so a wrong guess never empties the answer.
+//! values, such as `each.key is "web"`. Each filter here is applied only if something passes it, so a wrong guess
+//! never empties the answer.
 
-use super::demand::Demand;
 use super::engine_output::EngineError;
-use super::frames::{Frames, Term};
-use super::subjects::{Purpose, Slot, Start, Subject};
+use super::{Question, Why};
+use crate::analysis::trace::{BlockExpr, BlockExprKind, BlockInstance, Demand, Start, Term};
 use crate::base::ids::Id;
-use crate::lang::syntax::{ExprKind, Operator, parse_expression};
+use crate::base::source::Span;
+use crate::lang::syntax::{ExprKind, parse_expression};
 use crate::lang::value::{Type, Value, convert};
 use crate::plan::config::Variable;
 use crate::plan::instances::Instance;
 
-impl<'a> Frames<'a> {
-    pub fn keep_suspects(&self, subjects: &mut Vec<Subject<'a>>, error: &EngineError) {
-        // A provider's complaint about a block has nothing to do with what else may be wrong in it.
+impl<'a> Why<'a> {
+    pub(super) fn keep_suspects(&self, questions: &mut Vec<Question<'a>>, error: &EngineError) {
+        // A provider's error about a block is unrelated to any expression that fails in it.
         if error.address.is_none() {
-            keep(subjects, |subject, slot| self.faults(subject, slot, error));
+            keep(questions, |block, expr| self.faults(block, expr, error));
         }
-        keep(subjects, |_, slot| {
+        keep(questions, |_, expr| {
             let mut shown = error.values.iter();
-            let is_other = shown.any(|(name, value)| self.differs(slot, name, value) == Some(true));
-            if is_other {
-                Vec::new()
-            } else {
-                vec![slot.clone()]
+            match shown.any(|(name, value)| self.differs(expr, name, value) == Some(true)) {
+                true => Vec::new(),
+                false => vec![expr.clone()],
             }
         });
     }
 
-    /// What can be seen to be wrong in a slot.
-    fn faults(&self, subject: &Subject<'a>, slot: &Slot<'a>, error: &EngineError) -> Vec<Slot<'a>> {
-        let term = match slot.start {
-            Start::Term(term) => term,
-            Start::Variable(instance, id) => return self.refused(slot, instance, id),
+    /// The parts of an expression that fail, are false, or are refused by a variable.
+    fn faults(&self, block: &BlockInstance<'a>, expr: &BlockExpr<'a>, error: &EngineError) -> Vec<BlockExpr<'a>> {
+        let term = match expr.start {
+            Start::Term(term) | Start::Prefix(term, _) => term,
+            Start::Variable(instance, id) => return self.refused(expr, instance, id),
         };
-        let mut terms = Vec::new();
-        match self.attempt(term) {
-            None => self.failing(term, &mut terms),
-            Some(_) if slot.purpose == Purpose::Condition => self.false_parts(term, &mut terms),
-            Some(value) if slot.purpose == Purpose::Repetition => {
-                let is_unknown =
-                    !value.is_known() || (value.as_sequence().is_some() && value.has_opaque());
-                if is_unknown && error.is_about_unknown() {
-                    return vec![slot.clone()];
-                }
+        match (self.frames.try_value(term), expr.kind) {
+            (None, _) => parts(expr, self.frames.failing_parts(term)),
+            (Some(_), BlockExprKind::Condition) => parts(expr, self.frames.false_parts(term)),
+            (Some(value), BlockExprKind::Repetition) => {
+                let is_unknown = !value.is_known() || (value.as_sequence().is_some() && value.has_opaque());
+                let is_suspect = is_unknown && error.is_about_unknown();
+                is_suspect.then(|| expr.clone()).into_iter().collect()
             }
-            Some(_) => {
-                if let Some(child) = subject.child
-                    && let Some(id) = self.evaluation.module(child).variables.id(slot.name())
-                {
-                    return self.refused(slot, child, id);
-                }
+            (Some(_), _) => {
+                let refused = |child| {
+                    let variables = &self.frames.evaluation.module(child).variables;
+                    Some(self.refused(expr, child, variables.id(expr.name())?))
+                };
+                block.child.and_then(refused).unwrap_or_default()
             }
         }
-        terms
-            .into_iter()
-            .map(|term| slot.part(Start::Term(term), Demand::WHOLE))
-            .collect()
     }
 
     /// The parts of a variable's value that its type or its validations refuse.
-    fn refused(&self, slot: &Slot<'a>, instance: &'a Instance, id: Id<Variable>) -> Vec<Slot<'a>> {
-        let variable = &self.evaluation.module(instance).variables[id];
-        if let Some(Err(mismatches)) = self
-            .given(instance, id)
-            .map(|given| variable.constraint.accept(&given))
-        {
+    fn refused(&self, expr: &BlockExpr<'a>, instance: &'a Instance, id: Id<Variable>) -> Vec<BlockExpr<'a>> {
+        let variable = &self.frames.evaluation.module(instance).variables[id];
+        let given = self.frames.given(instance, id);
+        if let Some(Err(mismatches)) = given.map(|given| variable.constraint.accept(&given)) {
             let start = Start::Variable(instance, id);
-            return mismatches
-                .iter()
-                .map(|it| slot.part(start, Demand::whole_at(&it.path)))
-                .collect();
+            let paths = mismatches.iter().map(|it| Demand::whole_at(&it.path));
+            return paths.map(|demand| expr.part(start, demand)).collect();
         }
-        let mut terms = Vec::new();
-        for rule in &variable.validations {
-            self.false_parts(self.term(instance, &rule.test), &mut terms);
-        }
-        terms
-            .into_iter()
-            .map(|term| slot.part(Start::Term(term), Demand::WHOLE))
-            .collect()
+        let tests = variable.validations.iter().map(|rule| self.frames.term(instance, &rule.test));
+        parts(expr, tests.flat_map(|test| self.frames.false_parts(test)))
     }
 
-    /// The innermost parts of a failing expression that fail.
-    fn failing(&self, term: Term<'a>, found: &mut Vec<Term<'a>>) {
-        let mut parts = self.parts(term);
-        if let ExprKind::Conditional(_) = term.expr.kind
-            && let Some(verdict) = self.verdict(parts[0])
-        {
-            parts.remove(if verdict { 2 } else { 1 });
-        }
-        parts.retain(|part| self.attempt(*part).is_none());
-        if parts.is_empty() {
-            found.push(term);
-        }
-        for part in parts {
-            self.failing(part, found);
-        }
-    }
-
-    /// The smallest parts that make a condition false, if it is.
-    fn false_parts(&self, term: Term<'a>, found: &mut Vec<Term<'a>>) {
-        if self.value(term).as_bool() != Some(false) {
-            return;
-        }
-        let before = found.len();
-        let parts = match (&term.expr.ungrouped().kind, term.expr.as_call("alltrue")) {
-            (ExprKind::Binary(Operator::And, sides), _) => {
-                sides.iter().map(|side| term.with(side)).collect()
-            }
-            (_, Some([list])) => match &list.kind {
-                ExprKind::For(each) => {
-                    let mut parts = self.parts(term.with(list));
-                    parts.retain(|part| std::ptr::eq(part.expr, &each.value));
-                    parts
-                }
-                ExprKind::Tuple(_) => self.parts(term.with(list)),
-                _ => Vec::new(),
-            },
-            _ => Vec::new(),
-        };
-        for part in parts {
-            self.false_parts(part, found);
-        }
-        if found.len() == before {
-            found.push(term);
-        }
-    }
-
-    /// Whether a value that the engine shows, as in `each.key is "a"`, is another in this slot.
-    fn differs(&self, slot: &Slot<'a>, name: &str, shown: &str) -> Option<bool> {
-        let Start::Term(Term { frame, .. }) = slot.start else {
+    /// Whether a value that the engine shows, as in `each.key is "a"`, is different in this expression's frame.
+    fn differs(&self, expr: &BlockExpr<'a>, name: &str, shown: &str) -> Option<bool> {
+        let Start::Term(Term { frame, .. }) = expr.start else {
             return None;
         };
         let text_of = |source: &str| -> Option<Value> {
-            let expr = parse_expression(source.as_bytes(), crate::base::source::Span::NONE).ok()?;
+            let expr = parse_expression(source.as_bytes(), Span::NONE).ok()?;
             // The text comes from a log, which must not get a file read.
             if expr.any(&mut |part| matches!(part.kind, ExprKind::Call(_))) {
                 return None;
             }
-            let value = self.attempt_once(Term { expr: &expr, frame })?;
-            convert(&value, &Type::String)
-                .ok()
-                .filter(|text| text.as_str().is_some())
+            let value = self.frames.try_value_uncached(Term { expr: &expr, frame })?;
+            convert(&value, &Type::String).ok().filter(|text| text.as_str().is_some())
         };
         Some(!text_of(name)?.same_content(&text_of(shown)?))
     }
 }
 
-/// Puts what `test` gives for each slot in its place, unless it gives nothing for any.
+fn parts<'a>(expr: &BlockExpr<'a>, terms: impl IntoIterator<Item = Term<'a>>) -> Vec<BlockExpr<'a>> {
+    let part = |term| expr.part(Start::Term(term), Demand::WHOLE);
+    terms.into_iter().map(part).collect()
+}
+
+/// Replaces each expression by what `filter` gives for it, unless it gives nothing for any.
 fn keep<'a>(
-    subjects: &mut Vec<Subject<'a>>,
-    test: impl Fn(&Subject<'a>, &Slot<'a>) -> Vec<Slot<'a>>,
+    questions: &mut Vec<Question<'a>>,
+    filter: impl Fn(&BlockInstance<'a>, &BlockExpr<'a>) -> Vec<BlockExpr<'a>>,
 ) {
-    let passing = |subject: &Subject<'a>| {
-        let slots: Vec<Slot<'a>> = subject
-            .slots
-            .iter()
-            .flat_map(|slot| test(subject, slot))
-            .collect();
-        (!slots.is_empty()).then(|| Subject {
-            slots,
-            ..subject.clone()
-        })
+    let filtered = |question: &Question<'a>| {
+        let block = &question.block;
+        let mut kept = question.clone();
+        kept.block.exprs = block.exprs.iter().flat_map(|expr| filter(block, expr)).collect();
+        (!kept.block.exprs.is_empty()).then_some(kept)
     };
-    let kept: Vec<Subject<'a>> = subjects.iter().filter_map(passing).collect();
+    let kept: Vec<Question<'a>> = questions.iter().filter_map(filtered).collect();
     if !kept.is_empty() {
-        *subjects = kept;
+        *questions = kept;
     }
 }

@@ -174,7 +174,7 @@ pub struct ModuleCall {
     pub arguments: Vec<Assignment>,
     /// A newer engine may take arguments from it.
     pub has_unknown_block: bool,
-
+    pub providers: Option<Expr>,
     pub depends_on: Option<Expr>,
 }
 
@@ -187,8 +187,7 @@ impl ModuleCall {
         let written_source = body.take("source");
         let source = written_source.as_ref().and_then(Expr::as_text).cloned();
         let version = body.take("version");
-        // It is no argument of the module.
-        body.take("providers");
+        let providers = body.take("providers");
         let depends_on = body.take("depends_on");
         unescape(&mut body);
         ModuleCall {
@@ -200,6 +199,7 @@ impl ModuleCall {
             version,
             repetition,
             arguments: body.attributes,
+            providers,
             depends_on,
         }
     }

@@ -4,6 +4,7 @@ mod arguments;
 mod blocks;
 mod broken;
 mod choices;
+mod fallbacks;
 mod files;
 mod json;
 mod loader;
@@ -11,6 +12,7 @@ mod manifest;
 mod module;
 mod named;
 mod overrides;
+mod provider_blocks;
 mod references;
 mod resolve;
 mod secret_flows;
@@ -24,6 +26,7 @@ pub use blocks::{
     resource_address,
 };
 pub use choices::{Choices, choices_in};
+pub use fallbacks::secret_fallbacks;
 pub use files::{is_configuration, is_module};
 pub use loader::Loader;
 pub use manifest::satisfies;

@@ -1,6 +1,7 @@
 //! The answers of `why` for programs. Its fields are part of the interface: they may be added to, and never changed.
 
-use crate::commands::why::{Answer, Cause, Role};
+use crate::analysis::trace::Influence;
+use crate::commands::why::{Answer, Source};
 use crate::frontend::report::{Range, json_text};
 use serde::Serialize;
 
@@ -18,7 +19,7 @@ struct Entry<'a> {
 struct Input<'a> {
     path: &'a str,
     range: Range,
-    role: Role,
+    role: Influence,
     related: Vec<Related<'a>>,
 }
 
@@ -40,7 +41,7 @@ pub fn render<'a>(answers: impl Iterator<Item = (Option<&'a str>, &'a Answer)>) 
     json_text(&answers.map(entry).collect::<Vec<_>>(), true)
 }
 
-fn input(cause: &Cause) -> Input<'_> {
+fn input(cause: &Source) -> Input<'_> {
     let related = cause.route.iter().map(|(message, at)| Related {
         message,
         range: Range::of(at),

@@ -1,7 +1,8 @@
 //! The answers of `why` for people.
 
 use crate::analysis::redact::{Step, printable};
-use crate::commands::why::{Answer, Cause, Explained, Role};
+use crate::analysis::trace::Influence;
+use crate::commands::why::{Answer, Explained, Source};
 use crate::frontend::report::place;
 use owo_colors::OwoColorize;
 use unicode_width::UnicodeWidthStr;
@@ -40,7 +41,7 @@ fn answer(answer: &Answer) -> String {
     }
     text.push('\n');
 
-    // What is unknown is the news if nothing else gives the value, as in a `for_each` that cannot be planned.
+    // If the value is unknown, as in a `for_each` that cannot be planned, the opaque causes come first.
     let mut lists = [&answer.sources, &answer.opaque];
     if !answer.opaque.is_empty()
         && answer.value.is_none()
@@ -59,7 +60,7 @@ fn answer(answer: &Answer) -> String {
     text
 }
 
-fn list(causes: &[Cause]) -> String {
+fn list(causes: &[Source]) -> String {
     let mentioned = causes.iter().filter(|cause| cause.is_mentioned).count();
     let in_full = if mentioned > 0 {
         mentioned
@@ -89,11 +90,11 @@ fn list(causes: &[Cause]) -> String {
     text
 }
 
-fn headline(cause: &Cause) -> String {
+fn headline(cause: &Source) -> String {
     let role = match cause.role {
-        Role::Value => "",
-        Role::Key => "picks an element",
-        Role::Condition => "decides a condition",
+        Influence::Value => "",
+        Influence::Key => "picks an element",
+        Influence::Condition => "decides a condition",
     };
     let mention = if cause.is_mentioned {
         "the error mentions it"

@@ -1,9 +1,12 @@
 //! Traces through a variable: to its default, to the argument of its call, or to where it was supplied.
+//!
+//! With `type = set(string)` and the value `["b", "a"]`, the first element of the variable is the second one
+//! that was written, so a path is translated back through the type.
 
 use super::demand::{Demand, child, descend, index_of, is_set, key_of};
-use super::frames::{Frames, Term, held};
-use super::trace::Tracer;
-use super::trail::{Ending, Trail};
+use super::frames::{Frames, Term, memoized};
+use super::Tracer;
+use super::trail::{CauseKind, HopKind, Trail};
 use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Message, plain, quote, say};
@@ -43,7 +46,7 @@ impl<'a> Frames<'a> {
 }
 
 impl<'a> Tracer<'_, 'a> {
-    pub fn variable(
+    pub(super) fn variable(
         &mut self,
         instance: &'a Instance,
         id: Id<Variable>,
@@ -52,18 +55,19 @@ impl<'a> Tracer<'_, 'a> {
     ) {
         let variable = &self.frames.evaluation.module(instance).variables[id];
         let name = self.address(instance, plain!("var.{}", variable.name));
-        let trail = &trail.clone().under_name(&variable.name);
-        let accepted = held(&instance.variables[id]);
+        let hop = HopKind::Variable(id, demand.clone());
+        let trail = &trail.through(hop, instance, variable.header).under_name(&variable.name);
+        let accepted = memoized(&instance.variables[id]);
         let given = self.frames.given(instance, id);
 
         let (part, _) = descend(&accepted, &demand.path);
         let is_default = |span: &Span| span.contains(part.origin.span);
         if variable.default_spans.iter().any(is_default) {
-            let name = spelt(name, variable, &accepted, &demand.path);
-            return self.note(name, part.origin.span, Ending::Default, part, trail);
+            let name = part_name(name, variable, &accepted, &demand.path);
+            return self.add_cause(name, CauseKind::Default, part, trail);
         }
         let Some(given) = given else {
-            return self.note(name, variable.header, Ending::Unset, Value::OPAQUE, trail);
+            return self.add_unknown(name, CauseKind::Unset, variable.header, trail);
         };
         let demand = Demand {
             path: self.before_conversion(&accepted, &given, &demand.path),
@@ -73,22 +77,22 @@ impl<'a> Tracer<'_, 'a> {
         if let Some(argument) = self.frames.argument_for(instance, variable) {
             let path = declared_steps(&variable.constraint, &demand.path);
             let trail = trail
-                .through(argument.expr.span, say!("passed as `{}`", &name))
-                .held_by(name, given, &path);
-            return self.trace(argument, &demand, &trail);
+                .through(HopKind::Argument(id), instance, argument.expr.span)
+                .named(name, given, &path);
+            return self.follow(argument, &demand, &trail);
         }
         if given.is_known() {
-            let name = spelt(name, variable, &given, &demand.path);
-            return self.note_part(name, &given, &demand, trail);
+            let name = part_name(name, variable, &given, &demand.path);
+            return self.add_written(name, &given, &demand, trail);
         }
-        // It is offered something that does not parse, or that only another program can compute.
+        // Its value does not parse, or only another program can compute it.
         match self.frames.evaluation.setup.inputs.offers[id].last() {
-            Some(offer) => self.note(name, offer.value_span(), Ending::Written, given, trail),
-            None => self.note(name, variable.header, Ending::Unset, given, trail),
+            Some(offer) => self.add_unknown(name, CauseKind::Written, offer.value_span(), trail),
+            None => self.add_unknown(name, CauseKind::Unset, variable.header, trail),
         }
     }
 
-    /// The path in what a variable was given. A set has put its elements in an order of its own.
+    /// Translates a path in a variable's value to the path in what it was given. Only a set changes the order.
     fn before_conversion(
         &mut self,
         accepted: &Value,
@@ -120,7 +124,7 @@ impl<'a> Tracer<'_, 'a> {
 }
 
 /// The name of a part of a variable, up to the first step that its value lacks.
-fn spelt(name: Message, variable: &Variable, value: &Value, path: &[PathStep]) -> Message {
+fn part_name(name: Message, variable: &Variable, value: &Value, path: &[PathStep]) -> Message {
     let (_, taken) = descend(value, path);
     let path = declared_steps(&variable.constraint, &path[..path.len().min(taken + 1)]);
     say!(
@@ -130,7 +134,7 @@ fn spelt(name: Message, variable: &Variable, value: &Value, path: &[PathStep]) -
     )
 }
 
-/// Spells each step as the type has it: `.name` in an object, and `["key"]` in a map.
+/// Writes each step as the type calls for: `.name` in an object, and `["key"]` in a map.
 fn declared_steps(constraint: &Constraint, path: &[PathStep]) -> Vec<PathStep> {
     let mut constraint = Some(constraint);
     let declared = |step: &PathStep| {

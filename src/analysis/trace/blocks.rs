@@ -1,26 +1,27 @@
-//! What can be asked about: each instance of each block, and the expressions in it.
+//! Lists the instances of a block, and the expressions in each, as places to start a trace.
+//!
+//! ```hcl
+//! resource "firewall" "f" {
+//!   count = 2
+//!   rule { port = var.ports[count.index] }
+//! }
+//! ```
+//!
+//! gives `firewall.f[0]` and `firewall.f[1]`, each with one expression at the path `rule[0].port`.
 
 use super::demand::Demand;
-use super::frames::{Binding, Element, FrameId, Frames, Term};
-use super::rounds::Repeated;
-use crate::base::ids::Id;
+use super::frames::{Binding, FrameId, Frames, Start, Term};
+use super::iterations::InstanceFrames;
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Message, plain, say};
 use crate::lang::syntax::{Block, Body, Expr};
 use crate::lang::value::{PathStep, print};
-use crate::plan::config::{Condition, Dynamic, Item, Repetition, Resource, Variable};
-use crate::plan::instances::{Each, Instance};
+use crate::plan::config::{Condition, Dynamic, Item, Repetition, Resource};
+use crate::plan::instances::{Each, Evaluation, Instance};
 use std::rc::Rc;
 
-/// Where a trace starts.
-#[derive(Clone, Copy)]
-pub enum Start<'a> {
-    Term(Term<'a>),
-    Variable(&'a Instance, Id<Variable>),
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Purpose {
+pub enum BlockExprKind {
     Value,
     /// The `count` or the `for_each` of a block, or of a `dynamic` one in it.
     Repetition,
@@ -29,16 +30,16 @@ pub enum Purpose {
     Deferred,
 }
 
-/// One expression of a block's instance, and the part of its value that is asked about.
+/// One expression of a block's instance, and the part of its value to trace.
 #[derive(Clone)]
-pub struct Slot<'a> {
+pub struct BlockExpr<'a> {
     /// From the block, such as `rule[1].port`.
     pub path: Vec<PathStep>,
     pub start: Start<'a>,
     pub demand: Demand,
-    /// Whether `start` is something else than the slot's own expression.
+    /// Whether `start` has been narrowed to a part of the expression.
     pub is_part: bool,
-    pub purpose: Purpose,
+    pub kind: BlockExprKind,
     /// From its name to the end of its value.
     pub span: Span,
     /// The headers of the nested blocks around it.
@@ -47,21 +48,21 @@ pub struct Slot<'a> {
 
 /// One instance of a block, or one local.
 #[derive(Clone)]
-pub struct Subject<'a> {
+pub struct BlockInstance<'a> {
     pub address: Message,
     pub header: Span,
     /// The module instance that it makes, if it is a call.
     pub child: Option<&'a Instance>,
-    pub is_resource: bool,
-    /// The address is that of an attribute which the resource does not set.
-    pub is_unwritten: bool,
-    pub slots: Vec<Slot<'a>>,
+    /// The module instance that the block is in, and the block.
+    pub instance: &'a Instance,
+    pub item: Item<'a>,
+    pub exprs: Vec<BlockExpr<'a>>,
 }
 
-impl<'a> Slot<'a> {
-    /// The same slot, asked about something within its expression, or behind it.
-    pub fn part(&self, start: Start<'a>, demand: Demand) -> Slot<'a> {
-        Slot {
+impl<'a> BlockExpr<'a> {
+    /// The same argument, with the trace starting at a part of it.
+    pub fn part(&self, start: Start<'a>, demand: Demand) -> BlockExpr<'a> {
+        BlockExpr {
             start,
             demand,
             is_part: true,
@@ -77,14 +78,14 @@ impl<'a> Slot<'a> {
         }
     }
 
-    pub fn spelt(&self) -> String {
+    pub fn path_text(&self) -> String {
         print::path("", &self.path)
     }
 }
 
 impl<'a> Frames<'a> {
     /// The instances of a block that can have several.
-    pub fn instances_of(&self, instance: &Instance, item: Item<'a>) -> Option<Rc<Repeated>> {
+    pub fn instances_of(&self, instance: &Instance, item: Item<'a>) -> Option<Rc<InstanceFrames>> {
         match item {
             Item::Resource(id) => Some(self.of_resource(instance, id)),
             Item::Call(id) => Some(self.of_call(instance, id)),
@@ -142,7 +143,7 @@ impl<'a> Frames<'a> {
     }
 
     /// The `count` or the `for_each` of a block, which belongs to none of its instances.
-    pub fn repetition_of(&self, instance: &'a Instance, item: Item<'a>) -> Option<Subject<'a>> {
+    pub fn repetition_of(&self, instance: &'a Instance, item: Item<'a>) -> Option<BlockInstance<'a>> {
         let (name, header, repetition) = self.outline(instance, item);
         let word = match repetition {
             Repetition::ForEach(_) => "for_each",
@@ -150,28 +151,41 @@ impl<'a> Frames<'a> {
             _ => "count",
         };
         let mut walk = Walk::new(self, self.of_instance(instance));
-        walk.named(word, repetition.expr()?, Purpose::Repetition);
-        Some(Subject {
+        walk.named(word, repetition.expr()?, BlockExprKind::Repetition);
+        Some(BlockInstance {
             address: self.evaluation.inside(instance.id, plain!("{name}")),
             header,
             child: None,
-            is_resource: false,
-            is_unwritten: false,
-            slots: walk.slots,
+            instance,
+            item,
+            exprs: walk.exprs,
         })
     }
 
+    /// The `provider` block that a resource uses.
+    pub fn provider_of(&self, block: &BlockInstance<'a>) -> Option<BlockInstance<'a>> {
+        let Item::Resource(id) = block.item else {
+            return None;
+        };
+        let Evaluation { setup, instances, .. } = self.evaluation;
+        let resource = &self.evaluation.module(block.instance).resources[id];
+        let (node, provider) = setup.tree.provider_block(block.instance.node, resource)?;
+        let parent = |instance: &&'a Instance| Some(&*instances[instance.parent?]);
+        let owner = std::iter::successors(Some(block.instance), parent).find(|it| it.node == node)?;
+        Some(self.block_instance(owner, Item::Provider(&provider.body), 0))
+    }
+
     /// Every instance of an item.
-    pub fn subjects(&self, instance: &'a Instance, item: Item<'a>) -> Vec<Subject<'a>> {
+    pub fn block_instances(&self, instance: &'a Instance, item: Item<'a>) -> Vec<BlockInstance<'a>> {
         let count = self
             .instances_of(instance, item)
             .map_or(1, |all| all.instances.len());
         (0..count)
-            .map(|position| self.subject(instance, item, position))
+            .map(|position| self.block_instance(instance, item, position))
             .collect()
     }
 
-    pub fn subject(&self, instance: &'a Instance, item: Item<'a>, position: usize) -> Subject<'a> {
+    pub fn block_instance(&self, instance: &'a Instance, item: Item<'a>, position: usize) -> BlockInstance<'a> {
         let module = self.evaluation.module(instance);
         let (name, header, _) = self.outline(instance, item);
         let (each, frame) = match self.instances_of(instance, item) {
@@ -187,7 +201,7 @@ impl<'a> Frames<'a> {
                 walk.add(
                     Start::Variable(instance, id),
                     variable.header,
-                    Purpose::Value,
+                    BlockExprKind::Value,
                 );
             }
             Item::Local(id) => walk.value(header, &module.locals[id].value),
@@ -198,7 +212,7 @@ impl<'a> Frames<'a> {
             }
             Item::Call(id) => {
                 for argument in &module.calls[id].arguments {
-                    walk.named(&argument.name.text, &argument.value, Purpose::Value);
+                    walk.named(&argument.name.text, &argument.value, BlockExprKind::Value);
                 }
                 let called = instance.calls[id].get();
                 child = called
@@ -207,21 +221,21 @@ impl<'a> Frames<'a> {
             }
             Item::Import(import) => {
                 for argument in &import.identifiers {
-                    walk.named(&argument.name.text, &argument.value, Purpose::Value);
+                    walk.named(&argument.name.text, &argument.value, BlockExprKind::Value);
                 }
             }
             Item::Resource(id) => walk.resource(&module.resources[id]),
             Item::Assertion(rule) => walk.conditions(std::slice::from_ref(rule)),
-            Item::Provider(body) | Item::Unevaluated(body) => walk.body(body, Purpose::Value),
+            Item::Provider(body) | Item::Unevaluated(body) => walk.body(body, BlockExprKind::Value),
         }
         let own = say!("{}{}", plain!("{name}"), each.subscript());
-        Subject {
+        BlockInstance {
             address: self.evaluation.inside(instance.id, own),
             header,
             child,
-            is_resource: matches!(item, Item::Resource(_)),
-            is_unwritten: false,
-            slots: walk.slots,
+            instance,
+            item,
+            exprs: walk.exprs,
         }
     }
 }
@@ -231,7 +245,7 @@ struct Walk<'f, 'a> {
     frame: FrameId,
     path: Vec<PathStep>,
     headers: Vec<Span>,
-    slots: Vec<Slot<'a>>,
+    exprs: Vec<BlockExpr<'a>>,
 }
 
 impl<'f, 'a> Walk<'f, 'a> {
@@ -241,7 +255,7 @@ impl<'f, 'a> Walk<'f, 'a> {
             frame,
             path: Vec::new(),
             headers: Vec::new(),
-            slots: Vec::new(),
+            exprs: Vec::new(),
         }
     }
 
@@ -252,17 +266,17 @@ impl<'f, 'a> Walk<'f, 'a> {
         }
     }
 
-    fn add(&mut self, start: Start<'a>, span: Span, purpose: Purpose) {
-        self.slots.push(Slot {
+    fn add(&mut self, start: Start<'a>, span: Span, purpose: BlockExprKind) {
+        self.exprs.push(BlockExpr {
             path: self.path.clone(),
             start,
-            demand: if purpose == Purpose::Repetition {
+            demand: if purpose == BlockExprKind::Repetition {
                 Demand::SHAPE
             } else {
                 Demand::WHOLE
             },
             is_part: false,
-            purpose,
+            kind: purpose,
             span,
             headers: self.headers.clone(),
         });
@@ -272,11 +286,11 @@ impl<'f, 'a> Walk<'f, 'a> {
         self.add(
             Start::Term(self.term(expr)),
             name.to(expr.span),
-            Purpose::Value,
+            BlockExprKind::Value,
         );
     }
 
-    fn named(&mut self, name: &str, expr: &'a Expr, purpose: Purpose) {
+    fn named(&mut self, name: &str, expr: &'a Expr, purpose: BlockExprKind) {
         self.path.push(PathStep::Attribute(name.into()));
         self.add(Start::Term(self.term(expr)), expr.span, purpose);
         self.path.pop();
@@ -284,20 +298,20 @@ impl<'f, 'a> Walk<'f, 'a> {
 
     fn conditions(&mut self, conditions: &'a [Condition]) {
         for condition in conditions {
-            self.named("condition", &condition.test, Purpose::Condition);
+            self.named("condition", &condition.test, BlockExprKind::Condition);
         }
     }
 
     fn resource(&mut self, resource: &'a Resource) {
-        self.body(&resource.body, Purpose::Value);
+        self.body(&resource.body, BlockExprKind::Value);
         if !resource.conditions.is_empty() || !resource.deferred.is_empty() {
             self.frame = self.frames.bind(self.frame, Binding::Own(resource));
             self.conditions(&resource.conditions);
-            self.blocks(&resource.deferred, Purpose::Deferred);
+            self.blocks(&resource.deferred, BlockExprKind::Deferred);
         }
     }
 
-    fn body(&mut self, body: &'a Body, purpose: Purpose) {
+    fn body(&mut self, body: &'a Body, purpose: BlockExprKind) {
         for attribute in &body.attributes {
             self.named(&attribute.name.text, &attribute.value, purpose);
         }
@@ -305,7 +319,7 @@ impl<'f, 'a> Walk<'f, 'a> {
     }
 
     /// Blocks of one kind are numbered together, as a provider sees them.
-    fn blocks(&mut self, blocks: &'a [Block], purpose: Purpose) {
+    fn blocks(&mut self, blocks: &'a [Block], purpose: BlockExprKind) {
         let outer = self.frame;
         let mut counts: foldhash::HashMap<&str, usize> = Default::default();
         for block in blocks {
@@ -313,8 +327,9 @@ impl<'f, 'a> Walk<'f, 'a> {
             let (kind, body, frames) = match Dynamic::of(block) {
                 Some(dynamic) => {
                     let kind = &block.labels[0].text;
-                    self.named(kind, dynamic.collection, Purpose::Repetition);
-                    (kind, dynamic.content, self.iterations(dynamic))
+                    self.named(kind, dynamic.collection, BlockExprKind::Repetition);
+                    let blocks = self.frames.of_dynamic(outer, dynamic);
+                    (kind, dynamic.content, blocks.frames().collect())
                 }
                 None => (&block.kind.text, &block.body, vec![outer]),
             };
@@ -330,27 +345,5 @@ impl<'f, 'a> Walk<'f, 'a> {
             self.frame = outer;
             self.headers.pop();
         }
-    }
-
-    fn iterations(&self, dynamic: Dynamic<'a>) -> Vec<FrameId> {
-        let collection = self.term(dynamic.collection);
-        let value = self.frames.value(collection);
-        if !self
-            .frames
-            .context
-            .spend(40 * value.child_count(), collection.expr.span)
-        {
-            return Vec::new();
-        }
-        let bind = |element| {
-            self.frames.bind(
-                self.frame,
-                Binding::Pair(dynamic.iterator, Rc::new(element)),
-            )
-        };
-        Element::all(collection, &value)
-            .into_iter()
-            .map(bind)
-            .collect()
     }
 }

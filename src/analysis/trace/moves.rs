@@ -1,7 +1,8 @@
 //! Finds where each part of a function's result was in its arguments.
 //!
-//! Functions that only move values keep their origins. So the function is run once more, on arguments whose
-//! origins are replaced by tags, and no function's rule is written down twice.
+//! In `concat(["a"], ["b", "c"])`, element 2 of the result is element 1 of the second argument. A function that
+//! only moves values keeps their origins, so it is run again on arguments whose origins are replaced by unique
+//! tags. That way the tracer needs no copy of each function's rules.
 
 use super::demand::{Demand, Extent, child, key_of, step_at};
 use crate::base::source::Span;
@@ -23,7 +24,7 @@ pub struct Moves {
     result: Value,
 }
 
-/// What is asked of one argument, for the part of the result that lies at `below` under the demanded one.
+/// A demand on one argument. What it finds lies at the path `below` inside the demanded part of the result.
 pub struct Moved {
     pub argument: usize,
     pub demand: Demand,

@@ -1,15 +1,18 @@
 //! Traces through a function call, to the parts of its arguments that give the demanded part.
+//!
+//! To demand `.team` of `merge(local.tags, var.tags)` is to demand it of the last argument that has that key. A
+//! function that computes, such as `format`, depends on all of every argument.
 
 use super::demand::{Demand, child, descend, step_at};
 use super::frames::Term;
 use super::moves::Moves;
-use super::trace::Tracer;
-use super::trail::{Ending, Role, Trail};
+use super::Tracer;
+use super::trail::{CauseKind, HopKind, Influence, Trail};
 use crate::base::source::FileKind;
 use crate::lang::diagnostic::{Message, plain};
 use crate::lang::functions;
 use crate::lang::syntax::Call;
-use crate::lang::value::{PathStep, Value};
+use crate::lang::value::{Origin, PathStep, Rank, Value};
 use std::rc::Rc;
 
 /// Their result has the paths of their one argument.
@@ -61,7 +64,7 @@ const SHAPED: [&str; 8] = [
 ];
 
 impl<'a> Tracer<'_, 'a> {
-    pub fn call(&mut self, term: Term<'a>, call: &'a Call, demand: &Demand, trail: &Trail) {
+    pub(super) fn call(&mut self, term: Term<'a>, call: &'a Call, demand: &Demand, trail: &Trail) {
         let name = call.name.text.trim_start_matches("core::");
         let arguments: Vec<Term<'a>> = call.arguments.iter().map(|it| term.with(it)).collect();
         match (name, &arguments[..]) {
@@ -69,8 +72,16 @@ impl<'a> Tracer<'_, 'a> {
                 self.moving(term, call, demand, trail);
             }
             _ if call.expands => self.computing(term, call, trail),
-            (_, &[only]) if TRANSPARENT.contains(&name) => self.trace(only, demand, trail),
-            ("length", &[only]) => self.trace(only, &Demand::SHAPE, &trail.computed()),
+            ("sensitive" | "nonsensitive", &[only]) => {
+                let hop = match name {
+                    "sensitive" => HopKind::Sensitive,
+                    _ => HopKind::Nonsensitive,
+                };
+                let instance = self.frames.instance(term.frame);
+                self.follow(only, demand, &trail.through(hop, instance, term.expr.span));
+            }
+            (_, &[only]) if TRANSPARENT.contains(&name) => self.follow(only, demand, trail),
+            ("length", &[only]) => self.follow(only, &Demand::SHAPE, &trail.computed()),
             ("merge", _) => self.merge(&arguments, demand, trail),
             ("try" | "coalesce" | "coalescelist", _) => {
                 self.first_of(name, &arguments, demand, trail)
@@ -83,8 +94,8 @@ impl<'a> Tracer<'_, 'a> {
                 self.decoded(term, name, text, demand, trail)
             }
             ("file", &[path]) => {
-                self.note_file(path, trail);
-                self.whole(path, &trail.deciding(Role::Key));
+                self.add_file(path, trail);
+                self.follow_whole(path, &trail.selecting(Influence::Key));
             }
             _ => self.computing(term, call, trail),
         }
@@ -93,46 +104,46 @@ impl<'a> Tracer<'_, 'a> {
     fn computing(&mut self, term: Term<'a>, call: &'a Call, trail: &Trail) {
         self.operands(term, trail);
         let mut arguments = call.arguments.iter();
-        let result = self.frames.attempt(term);
+        let result = self.frames.try_value(term);
         if result.is_some_and(|result| result.is_opaque())
             && arguments.all(|it| self.frames.value(term.with(it)).is_wholly_known())
         {
             let name = plain!("{}()", call.name.text);
-            self.note(name, term.expr.span, Ending::Call, Value::OPAQUE, trail);
+            self.add_unknown(name, CauseKind::Call, term.expr.span, trail);
         }
     }
 
     fn merge(&mut self, maps: &[Term<'a>], demand: &Demand, trail: &Trail) {
         let Some(wanted) = demand.path.first() else {
-            return maps.iter().for_each(|&map| self.trace(map, demand, trail));
+            return maps.iter().for_each(|&map| self.follow(map, demand, trail));
         };
         for &map in maps.iter().rev() {
             let value = self.frames.value(map);
             let has_key = child(&value, wanted).is_some();
             if has_key || !value.is_known() {
-                self.trace(map, demand, trail);
+                self.follow(map, demand, trail);
             }
             if has_key {
                 return;
             }
         }
-        // Any of them could be given the key.
-        maps.iter().for_each(|&map| self.trace(map, demand, trail));
+        // None has the key, and it could be added to any.
+        maps.iter().for_each(|&map| self.follow(map, demand, trail));
     }
 
-    /// The first argument that will do, and what made those before it fall short.
+    /// Follows the argument that is returned as a value, and those that were passed over as conditions.
     fn first_of(&mut self, function: &str, choices: &[Term<'a>], demand: &Demand, trail: &Trail) {
         for &choice in choices {
-            let will_do = |value: &Value| match function {
+            let is_usable = |value: &Value| match function {
                 "coalesce" => !value.is_null() && value.as_str() != Some(""),
                 "coalescelist" => !value.is_known() || value.child_count() > 0,
                 _ => true,
             };
-            let Some(value) = self.frames.attempt(choice).filter(will_do) else {
-                self.whole(choice, &trail.deciding(Role::Condition));
+            let Some(value) = self.frames.try_value(choice).filter(is_usable) else {
+                self.follow_whole(choice, &trail.selecting(Influence::Condition));
                 continue;
             };
-            self.trace(choice, demand, trail);
+            self.follow(choice, demand, trail);
             if value.is_known() {
                 return;
             }
@@ -150,20 +161,20 @@ impl<'a> Tracer<'_, 'a> {
         let value = self.frames.value(map);
         match self.pick(key, trail) {
             Some(step) if child(&value, &step).is_some() => {
-                return self.trace(map, &demand.under(&[step]), trail);
+                return self.follow(map, &demand.under(&[step]), trail);
             }
             Some(step) if value.is_known() => {
-                self.trace(
+                self.follow(
                     map,
                     &Demand::whole_at(&[step]),
-                    &trail.deciding(Role::Condition),
+                    &trail.selecting(Influence::Condition),
                 );
             }
-            Some(step) => self.trace(map, &demand.under(&[step]), trail),
-            None => self.whole(map, &trail.computed()),
+            Some(step) => self.follow(map, &demand.under(&[step]), trail),
+            None => self.follow_whole(map, &trail.computed()),
         }
         if let Some(&default) = default {
-            self.trace(default, demand, trail);
+            self.follow(default, demand, trail);
         }
     }
 
@@ -171,13 +182,13 @@ impl<'a> Tracer<'_, 'a> {
         let length = self.frames.value(list).items().len();
         match self.pick(index, trail) {
             Some(PathStep::Index(index)) if length > 0 => {
-                self.trace(
+                self.follow(
                     list,
                     &demand.under(&[PathStep::Index(index % length)]),
                     trail,
                 );
             }
-            _ => self.whole(list, &trail.computed()),
+            _ => self.follow_whole(list, &trail.computed()),
         }
     }
 
@@ -200,13 +211,13 @@ impl<'a> Tracer<'_, 'a> {
         }
         let takes_all = demand.path.is_empty() && !["one", "slice", "matchkeys"].contains(&name);
         if takes_all {
-            // One argument's literal is the holder's value in another order. Of several, it is only a part.
+            // A single argument is the named value in another order, so a literal in it can keep that name.
             let own = if call.arguments.len() == 1 {
                 trail.clone()
             } else {
                 trail.computed()
             };
-            return arguments.for_each(|argument| self.whole(argument, &own));
+            return arguments.for_each(|argument| self.follow_whole(argument, &own));
         }
         let Some(sources) = self
             .moves_of(term, call)
@@ -222,7 +233,7 @@ impl<'a> Tracer<'_, 'a> {
                 }
                 _ => (moved.argument, moved.demand),
             };
-            self.trace(
+            self.follow(
                 term.with(&call.arguments[argument]),
                 &inner,
                 &trail.inside(&moved.below),
@@ -230,12 +241,12 @@ impl<'a> Tracer<'_, 'a> {
         }
         if ["slice", "chunklist", "matchkeys"].contains(&name) {
             for selector in arguments.skip(1) {
-                self.whole(selector, &trail.deciding(Role::Key));
+                self.follow_whole(selector, &trail.selecting(Influence::Key));
             }
         }
     }
 
-    /// Asks for the shape of a value, and of the lists in it down to `depth` levels.
+    /// Demands the shape of a value, and of the lists in it down to `depth` levels.
     fn shapes(
         &mut self,
         term: Term<'a>,
@@ -244,7 +255,7 @@ impl<'a> Tracer<'_, 'a> {
         depth: usize,
         trail: &Trail,
     ) {
-        self.trace(term, &Demand::SHAPE.under(path), trail);
+        self.follow(term, &Demand::SHAPE.under(path), trail);
         for (position, item) in part.items().iter().enumerate().filter(|_| depth > 0) {
             if depth == 1 || item.as_sequence().is_some() || !item.is_known() {
                 path.push(step_at(part, position));
@@ -264,7 +275,7 @@ impl<'a> Tracer<'_, 'a> {
         if let Some(list) = values.pop_if(|_| call.expands) {
             values.extend_from_slice(&list.as_sequence()?.items);
         }
-        // Which elements a secret picks would tell something of it.
+        // The elements that a secret picks would reveal something of it.
         let is_picked_by_secret = [
             "slice",
             "chunklist",
@@ -296,32 +307,45 @@ impl<'a> Tracer<'_, 'a> {
         let file = self.frames.context.sources.file(part.origin.span);
         let kind = file.filter(|file| file.is_on_disk()).map(|file| file.kind);
         if !matches!(kind, Some(FileKind::Data | FileKind::Template)) {
-            return self.whole(text, &trail.computed());
+            return self.follow_whole(text, &trail.computed());
         }
-        let trail = match trail.holder {
+        let trail = match trail.named {
             Some(_) => trail.clone(),
-            None => trail.held_by(plain!("{function}(...)"), value.clone(), &demand.path),
+            None => trail.named(plain!("{function}(...)"), value.clone(), &demand.path),
         };
-        let name = trail.holder.as_ref().map(|holder| holder.full_name());
-        self.note_part(name.unwrap_or_default(), &value, demand, &trail);
+        let name = trail.named.as_ref().map(|named| named.full_name());
+        let instance = self.frames.instance(term.frame);
+        let read = trail.through(HopKind::Decoding, instance, term.expr.span);
+        self.add_written(name.unwrap_or_default(), &value, demand, &read);
         match text.expr.as_call("file") {
-            Some([path]) => self.whole(text.with(path), &trail.deciding(Role::Key)),
-            _ if kind == Some(FileKind::Template) => self.whole(text, &trail.computed()),
-            _ => self.whole(text, &trail.deciding(Role::Key)),
+            Some([path]) => self.follow_whole(text.with(path), &trail.selecting(Influence::Key)),
+            _ if kind == Some(FileKind::Template) => self.follow_whole(text, &trail.computed()),
+            _ => self.follow_whole(text, &trail.selecting(Influence::Key)),
         }
     }
 
-    fn note_file(&mut self, path: Term<'a>, trail: &Trail) {
+    fn add_file(&mut self, path: Term<'a>, trail: &Trail) {
         let files = &self.frames.context.host.files;
-        // A file that is read only to be decoded has been noted by its leaf.
+        // If the file is decoded, the cause is a leaf in it, which has been added already.
         if let Ok(Some(file)) = files.open(FileKind::Data, &self.frames.value(path))
-            && trail.role != Role::Key
+            && trail.influence != Influence::Key
         {
-            let name = match &trail.holder {
-                Some(holder) => holder.full_name(),
+            let name = match &trail.named {
+                Some(named) => named.full_name(),
                 None => Message::from("file(...)"),
             };
-            self.note(name, file.whole(), Ending::Written, Value::OPAQUE, trail);
+            let text = Value::OPAQUE.at(Origin::new(file.whole(), Rank::Supplied));
+            self.add_cause(name, CauseKind::Written, text, trail);
         }
+    }
+}
+
+/// Whether the function makes the demanded part, as against passing on a part of an argument or of a file.
+pub fn builds_value(call: &Call, is_outermost: bool) -> bool {
+    match call.name.text.trim_start_matches("core::") {
+        "try" | "coalesce" | "lookup" | "element" | "one" | "sensitive" | "nonsensitive"
+        | "ephemeralasnull" | "yamldecode" | "jsondecode" => false,
+        "coalescelist" | "csvdecode" | "tomap" => is_outermost,
+        name => is_outermost || !MOVING.contains(&name),
     }
 }

@@ -1,4 +1,6 @@
-//! Which part of a value is asked about.
+//! Which part of a value a trace is about.
+//!
+//! `length(var.pools.web.zones)` demands only the shape of `var.pools` at the path `web`, `zones`.
 
 use crate::lang::value::{Form, Kind, PathStep, Value};
 
@@ -33,7 +35,7 @@ impl Demand {
         Demand::WHOLE.under(path)
     }
 
-    /// The same part, asked of a value that holds this one at `steps`.
+    /// The same part, as seen from a value that holds this one at `steps`.
     pub fn under(&self, steps: &[PathStep]) -> Demand {
         Demand {
             path: [steps, &self.path].concat(),
@@ -41,13 +43,13 @@ impl Demand {
         }
     }
 
-    /// The first step, and what is asked of the child there.
+    /// The first step, and the demand on the child that it leads to.
     pub fn split(&self) -> Option<(&PathStep, Demand)> {
         let (first, rest) = self.path.split_first()?;
         Some((first, Demand::of(self.extent).under(rest)))
     }
 
-    /// Whether this is what [`Demand::split`] leaves of a question about a key.
+    /// Whether it demands only the key under which the value lies in its parent.
     pub fn is_own_key(&self) -> bool {
         self.extent == Extent::Key && self.path.is_empty()
     }

@@ -1,15 +1,24 @@
-//! Evaluates any part of an expression once more, inside a finished instance.
+//! Evaluates any subexpression again, inside an instance whose evaluation is over.
 //!
-//! A frame is a module instance, and the names that blocks and `for` expressions have bound around an expression.
+//! A frame is a module instance together with the names that are bound around an expression. In
+//!
+//! ```hcl
+//! resource "user" "u" {
+//!   for_each = var.users
+//!   groups   = [for g in each.value.groups : lower(g)]
+//! }
+//! ```
+//!
+//! `lower(g)` has one frame for each pair of `each` and `g`.
 
 use super::demand::step_at;
-use super::rounds::{Repeated, Rounds};
+use super::iterations::{InstanceFrames, Iterations};
 use crate::base::ids::{Id, Table};
 use crate::base::world::paths;
 use crate::lang::expr::{Context, Evaluator, Scope};
-use crate::lang::syntax::{Expr, For, Root, Step};
-use crate::lang::value::{Entry, Mark, PathStep, Type, Value, convert};
-use crate::plan::config::{Local, Module, ModuleCall, Resource, Variable, resource_address};
+use crate::lang::syntax::{Expr, ExprKind, For, Root, Step};
+use crate::lang::value::{Entry, Mark, Origin, PathStep, Rank, Type, Value, convert};
+use crate::plan::config::{Local, Module, ModuleCall, Resource, Target, Variable};
 use crate::plan::instances::{Evaluation, Instance, Memo};
 use foldhash::HashMap;
 use std::cell::RefCell;
@@ -33,9 +42,27 @@ impl<'a> Term<'a> {
         Term { expr, ..self }
     }
 
+    /// The attributes, indexes and splats of a reference or a traversal.
+    pub fn steps(self) -> &'a [Step] {
+        match &self.expr.kind {
+            ExprKind::Reference(_, steps) => steps,
+            ExprKind::Traversal(_, steps) => steps,
+            _ => &[],
+        }
+    }
+
     pub fn key(self) -> TermKey {
         (self.expr, self.frame)
     }
+}
+
+/// Where a trace starts.
+#[derive(Clone, Copy)]
+pub enum Start<'a> {
+    Term(Term<'a>),
+    /// A reference or a traversal with only this many of its steps, such as the `var.a` in `var.a[0]`.
+    Prefix(Term<'a>, usize),
+    Variable(&'a Instance, Id<Variable>),
 }
 
 /// One element of what a block or a `for` repeats over.
@@ -48,7 +75,7 @@ pub struct Element<'a> {
 }
 
 impl<'a> Element<'a> {
-    /// Each element of a collection or, if they are not known, one that stands for them all.
+    /// The elements of a collection. If they are not known, one opaque element stands for all.
     pub fn all(collection: Term<'a>, value: &Value) -> Vec<Element<'a>> {
         if !value.is_collection() {
             return vec![Element::unknown(collection)];
@@ -76,7 +103,8 @@ pub enum Binding<'a> {
     Loop(&'a For, Rc<Element<'a>>),
     /// `each`, or the iterator of a `dynamic` block.
     Pair(&'a str, Rc<Element<'a>>),
-    Count(Value),
+    /// The index, and the `count` expression.
+    Count(Value, Term<'a>),
     /// `self`. The resource's arguments are in the frame around this one.
     Own(&'a Resource),
 }
@@ -87,7 +115,7 @@ struct Frame<'a> {
 }
 
 /// What the start of a reference names.
-pub enum Target<'a> {
+pub enum Referent<'a> {
     ElementKey(Rc<Element<'a>>),
     ElementValue(Rc<Element<'a>>),
     Pair(Rc<Element<'a>>),
@@ -96,7 +124,8 @@ pub enum Target<'a> {
     Call(Id<ModuleCall>),
     Resource(Id<Resource>),
     Own(&'a Resource, FrameId),
-    /// Something that no input decides, such as `count.index`.
+    Count(Value, Term<'a>),
+    /// Something that no input decides, such as `path.module`.
     Given(Value),
 }
 
@@ -109,9 +138,9 @@ pub struct Frames<'a> {
     of_instances: Table<Instance, FrameId>,
     /// `None` for what fails.
     values: RefCell<HashMap<TermKey, Option<Value>>>,
-    pub(super) rounds: RefCell<HashMap<TermKey, Rc<Rounds>>>,
+    pub(super) of_loops: RefCell<HashMap<TermKey, Rc<Iterations>>>,
     call_values: RefCell<HashMap<CallKey, Value>>,
-    pub(super) of_blocks: RefCell<HashMap<TermKey, Rc<Repeated>>>,
+    pub(super) of_blocks: RefCell<HashMap<TermKey, Rc<InstanceFrames>>>,
 }
 
 impl<'a> Frames<'a> {
@@ -129,13 +158,13 @@ impl<'a> Frames<'a> {
             table: RefCell::new(table),
             of_instances,
             values: RefCell::default(),
-            rounds: RefCell::default(),
+            of_loops: RefCell::default(),
             call_values: RefCell::default(),
             of_blocks: RefCell::default(),
         }
     }
 
-    /// An expression that stands in no repeated block.
+    /// An expression that is not inside a `count`, a `for_each` or a `for`.
     pub fn term(&self, instance: &Instance, expr: &'a Expr) -> Term<'a> {
         let frame = self.of_instance(instance);
         Term { expr, frame }
@@ -162,17 +191,17 @@ impl<'a> Frames<'a> {
     }
 
     /// `None` if it fails.
-    pub fn attempt(&self, term: Term<'_>) -> Option<Value> {
+    pub fn try_value(&self, term: Term<'_>) -> Option<Value> {
         if let Some(known) = self.values.borrow().get(&term.key()) {
             return known.clone();
         }
-        let value = self.attempt_once(term);
+        let value = self.try_value_uncached(term);
         self.values.borrow_mut().insert(term.key(), value.clone());
         value
     }
 
-    /// For an expression that does not outlive the frames.
-    pub fn attempt_once(&self, term: Term<'_>) -> Option<Value> {
+    /// For a temporary expression, whose address cannot be a key of the cache.
+    pub fn try_value_uncached(&self, term: Term<'_>) -> Option<Value> {
         let scope = Finished {
             frames: self,
             frame: term.frame,
@@ -183,39 +212,57 @@ impl<'a> Frames<'a> {
     }
 
     pub fn value(&self, term: Term<'_>) -> Value {
-        self.attempt(term).unwrap_or(Value::OPAQUE)
+        self.try_value(term).unwrap_or(Value::OPAQUE)
     }
 
-    /// The verdict of a condition, unless it is opaque, or acting on it would tell something of a secret.
-    pub fn verdict(&self, term: Term<'_>) -> Option<bool> {
+    /// The value at which a trace would start. It is opaque if it fails.
+    pub fn value_at(&self, start: Start<'a>) -> Value {
+        match start {
+            Start::Term(term) => self.value(term),
+            Start::Prefix(Term { expr, frame }, count) => {
+                let mut expr = expr.clone();
+                match &mut expr.kind {
+                    ExprKind::Reference(_, steps) => *steps = steps[..count].into(),
+                    ExprKind::Traversal(_, steps) => steps.truncate(count),
+                    _ => {}
+                }
+                let value = self.try_value_uncached(Term { expr: &expr, frame });
+                value.unwrap_or(Value::OPAQUE)
+            }
+            Start::Variable(instance, id) => memoized(&instance.variables[id]),
+        }
+    }
+
+    /// Whether a condition is true. `None` if it is opaque, or if the answer would reveal something of a secret.
+    pub fn truth(&self, term: Term<'_>) -> Option<bool> {
         let value = convert(&self.value(term), &Type::Bool).ok()?;
         value.as_bool().filter(|_| !value.has_secret())
     }
 
-    /// What a reference starts with, and how many of its steps spell that.
-    pub fn target(&self, frame: FrameId, root: &str, steps: &[Step]) -> (Target<'a>, usize) {
+    /// What a reference names, and how many of its steps are part of the name.
+    pub fn referent(&self, frame: FrameId, root: &Root, steps: &[Step]) -> (Referent<'a>, usize) {
         self.bound(frame, root)
-            .map(|target| (target, 0))
+            .map(|referent| (referent, 0))
             .or_else(|| self.declared(frame, root, steps))
-            .unwrap_or((Target::Given(Value::OPAQUE), 0))
+            .unwrap_or((Referent::Given(Value::OPAQUE), 0))
     }
 
-    fn bound(&self, mut frame: FrameId, root: &str) -> Option<Target<'a>> {
+    fn bound(&self, mut frame: FrameId, root: &str) -> Option<Referent<'a>> {
         let table = self.table.borrow();
         loop {
             let (binding, outer) = table[frame].inner.as_ref()?;
             return Some(match binding {
                 Binding::Loop(each, element) if each.value_name == root => {
-                    Target::ElementValue(element.clone())
+                    Referent::ElementValue(element.clone())
                 }
                 Binding::Loop(each, element) if each.key_name.as_deref() == Some(root) => {
-                    Target::ElementKey(element.clone())
+                    Referent::ElementKey(element.clone())
                 }
-                Binding::Pair(name, element) if *name == root => Target::Pair(element.clone()),
-                Binding::Count(index) if root == "count" => {
-                    Target::Given(Value::object(vec![Entry::new("index", index.clone())]))
+                Binding::Pair(name, element) if *name == root => Referent::Pair(element.clone()),
+                Binding::Count(index, count) if root == "count" => {
+                    Referent::Count(index.clone(), *count)
                 }
-                Binding::Own(resource) if root == "self" => Target::Own(resource, *outer),
+                Binding::Own(resource) if root == "self" => Referent::Own(resource, *outer),
                 _ => {
                     frame = *outer;
                     continue;
@@ -224,51 +271,50 @@ impl<'a> Frames<'a> {
         }
     }
 
-    fn declared(&self, frame: FrameId, root: &str, steps: &[Step]) -> Option<(Target<'a>, usize)> {
+    fn declared(&self, frame: FrameId, root: &Root, steps: &[Step]) -> Option<(Referent<'a>, usize)> {
         let setup = self.evaluation.setup;
-        let module = self.module(frame);
-        let name = steps.first()?.name()?.as_str();
-        let target = match (root, name) {
-            ("var", _) => Target::Variable(module.variables.id(name)?),
-            ("local", _) => Target::Local(module.locals.id(name)?),
-            ("module", _) => Target::Call(module.calls.id(name)?),
-            ("path", "root") => Target::Given(Value::string(".")),
-            ("path", "module") => {
+        let (target, used) = self.module(frame).resolve(root, steps);
+        let referent = match target {
+            Target::Variable(id) => Referent::Variable(id),
+            Target::Local(id) => Referent::Local(id),
+            Target::Call(id) => Referent::Call(id),
+            Target::Resource(id) => Referent::Resource(id),
+            Target::PathRoot => Referent::Given(Value::string(".")),
+            Target::PathModule => {
                 let path = setup.tree.module_path(self.instance(frame).node);
-                Target::Given(Value::string(path))
+                Referent::Given(Value::string(path))
             }
-            ("path", "cwd") => {
+            Target::PathCwd => {
                 let folder = setup.sources.world().as_the_shell_has_it(".".as_ref())?;
-                Target::Given(Value::string(paths::display(&folder)))
+                Referent::Given(Value::string(paths::display(&folder)))
             }
-            ("terraform" | "tofu", "workspace") if !setup.tree.root().is_remote() => {
-                Target::Given(Value::string(setup.workspace?))
+            Target::Workspace if !setup.tree.root().is_remote() => {
+                let origin = Origin::new(steps[0].span, Rank::Nowhere).derived();
+                Referent::Given(Value::string(setup.workspace?).at(origin))
             }
-            _ => {
-                let (address, used) = resource_address(root, steps)?;
-                return Some((Target::Resource(module.resources.id(&address)?), used));
-            }
+            _ => return None,
         };
-        Some((target, 1))
+        Some((referent, used))
     }
 
-    pub fn value_of(&self, frame: FrameId, target: &Target<'a>) -> Value {
+    pub fn value_of(&self, frame: FrameId, referent: &Referent<'a>) -> Value {
         let instance = self.instance(frame);
-        match target {
-            Target::ElementKey(element) => element.key.clone(),
-            Target::ElementValue(element) => element.value.clone(),
-            Target::Pair(element) => Value::object(vec![
+        match referent {
+            Referent::ElementKey(element) => element.key.clone(),
+            Referent::ElementValue(element) => element.value.clone(),
+            Referent::Pair(element) => Value::object(vec![
                 Entry::new("key", element.key.clone()),
                 Entry::new("value", element.value.clone()),
             ]),
-            Target::Variable(id) => held(&instance.variables[*id]),
-            Target::Local(id) => held(&instance.locals[*id]),
-            Target::Call(id) => self.call_value(instance, *id),
-            Target::Resource(id) => instance.resources[*id]
+            Referent::Variable(id) => memoized(&instance.variables[*id]),
+            Referent::Local(id) => memoized(&instance.locals[*id]),
+            Referent::Call(id) => self.call_value(instance, *id),
+            Referent::Resource(id) => instance.resources[*id]
                 .get()
                 .map_or(Value::OPAQUE, |expanded| expanded.value.clone()),
-            Target::Own(..) => Value::OPAQUE,
-            Target::Given(value) => value.clone(),
+            Referent::Own(..) => Value::OPAQUE,
+            Referent::Count(index, _) => Value::object(vec![Entry::new("index", index.clone())]),
+            Referent::Given(value) => value.clone(),
         }
     }
 
@@ -276,7 +322,7 @@ impl<'a> Frames<'a> {
         let outputs = |child: &Rc<Instance>| {
             let declared = self.evaluation.module(child).outputs.with_ids();
             let entries = declared
-                .map(|(id, output)| Entry::new(output.name.clone(), held(&child.outputs[id])));
+                .map(|(id, output)| Entry::new(output.name.clone(), memoized(&child.outputs[id])));
             Value::object(entries.collect())
         };
         let compute = || match instance.calls[id].get() {
@@ -292,7 +338,7 @@ impl<'a> Frames<'a> {
             .clone()
     }
 
-    /// The step that the key of an object makes, unless it is opaque or secret.
+    /// The key of an object's entry as a step, unless it is opaque or secret.
     pub fn key(&self, term: Term<'_>) -> Option<PathStep> {
         let key = convert(&self.value(term), &Type::String).ok()?;
         let text = key.as_text().filter(|_| key.mark < Mark::Secret)?;
@@ -300,10 +346,11 @@ impl<'a> Frames<'a> {
     }
 }
 
-pub fn held(memo: &Memo<Value>) -> Value {
+pub fn memoized(memo: &Memo<Value>) -> Value {
     memo.get().cloned().unwrap_or(Value::OPAQUE)
 }
 
+/// Resolves names to the values that the evaluation has stored.
 struct Finished<'f, 'a> {
     frames: &'f Frames<'a>,
     frame: FrameId,
@@ -311,8 +358,8 @@ struct Finished<'f, 'a> {
 
 impl Scope for Finished<'_, '_> {
     fn resolve(&self, root: &Root, steps: &[Step]) -> (Value, usize) {
-        let (target, used) = self.frames.target(self.frame, root, steps);
-        if let Target::Own(resource, frame) = target
+        let (referent, used) = self.frames.referent(self.frame, root, steps);
+        if let Referent::Own(resource, frame) = referent
             && let Some(expr) = steps
                 .first()
                 .and_then(|step| resource.body.get(step.name()?))
@@ -328,6 +375,6 @@ impl Scope for Finished<'_, '_> {
                 1,
             );
         }
-        (self.frames.value_of(self.frame, &target), used)
+        (self.frames.value_of(self.frame, &referent), used)
     }
 }

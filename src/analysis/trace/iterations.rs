@@ -1,38 +1,44 @@
-//! The frames that repetition makes: the instances of a block, and the rounds of a `for`.
+//! The frames that repetition makes: one for each instance of a block, and for each iteration of a `for`.
 
 use super::demand::key_of;
 use super::frames::{Binding, Element, FrameId, Frames, Term};
 use crate::base::ids::Id;
 use crate::lang::syntax::For;
 use crate::lang::value::{PathStep, Value};
-use crate::plan::config::{Import, ModuleCall, Repetition, Resource};
+use crate::plan::config::{Dynamic, Import, ModuleCall, Repetition, Resource};
 use crate::plan::instances::{Each, Expansion, Instance};
 use foldhash::HashMap;
 use std::rc::Rc;
 
-/// One round of a `for` expression that its filter may let through.
-pub struct Round {
+/// One iteration of a `for` expression that its filter keeps, or may keep.
+pub struct Iteration {
     pub frame: FrameId,
     /// Where its result goes, if that is known: an index, or a key and, with `...`, an index under it.
     pub steps: Option<Vec<PathStep>>,
 }
 
 #[derive(Default)]
-pub struct Rounds {
-    pub kept: Vec<Round>,
-    /// The frames of all rounds, dropped ones too.
+pub struct Iterations {
+    pub kept: Vec<Iteration>,
+    /// The frames of all iterations, also of those that the filter drops.
     pub frames: Vec<FrameId>,
     /// The positions in `kept`, by the first of their steps. `None` if any is not known.
     pub by_key: Option<HashMap<String, Vec<usize>>>,
 }
 
 /// The instances of a resource or of a module call, in the evaluation's order.
-pub struct Repeated {
+#[derive(Default)]
+pub struct InstanceFrames {
     pub instances: Vec<(Each, FrameId)>,
+    /// The position in `instances` of each key or index.
     pub positions: HashMap<String, usize>,
 }
 
-impl Repeated {
+impl InstanceFrames {
+    pub fn frames(&self) -> impl Iterator<Item = FrameId> {
+        self.instances.iter().map(|(_, frame)| *frame)
+    }
+
     /// Whether one frame stands for instances that are not known.
     pub fn is_opaque(&self) -> bool {
         self.positions.is_empty() && !self.instances.is_empty()
@@ -40,19 +46,19 @@ impl Repeated {
 }
 
 impl<'a> Frames<'a> {
-    pub fn of_resource(&self, instance: &Instance, id: Id<Resource>) -> Rc<Repeated> {
+    pub fn of_resource(&self, instance: &Instance, id: Id<Resource>) -> Rc<InstanceFrames> {
         let resource = &self.evaluation.module(instance).resources[id];
         let expansion = instance.resources[id].get().map(|it| &it.expansion);
         self.repeated(instance, &resource.repetition, expansion)
     }
 
-    pub fn of_call(&self, instance: &Instance, id: Id<ModuleCall>) -> Rc<Repeated> {
+    pub fn of_call(&self, instance: &Instance, id: Id<ModuleCall>) -> Rc<InstanceFrames> {
         let call = &self.evaluation.module(instance).calls[id];
         let expansion = instance.calls[id].get().map(|it| &it.expansion);
         self.repeated(instance, &call.repetition, expansion)
     }
 
-    pub fn of_import(&self, instance: &Instance, import: &'a Import) -> Rc<Repeated> {
+    pub fn of_import(&self, instance: &Instance, import: &'a Import) -> Rc<InstanceFrames> {
         let collection = import
             .repetition
             .expr()
@@ -69,10 +75,10 @@ impl<'a> Frames<'a> {
         instance: &Instance,
         repetition: &'a Repetition,
         expansion: Option<&Expansion>,
-    ) -> Rc<Repeated> {
+    ) -> Rc<InstanceFrames> {
         let outer = self.of_instance(instance);
         let Some(expr) = repetition.expr() else {
-            return Rc::new(Repeated {
+            return Rc::new(InstanceFrames {
                 instances: vec![(Each::None, outer)],
                 positions: HashMap::default(),
             });
@@ -92,13 +98,10 @@ impl<'a> Frames<'a> {
                 let element = element.unwrap_or_else(|| Element::unknown(collection));
                 self.bind(outer, Binding::Pair("each", Rc::new(element)))
             }
-            (_, Each::Index(index)) => self.bind(outer, Binding::Count(index.clone())),
+            (_, Each::Index(index)) => self.bind(outer, Binding::Count(index.clone(), collection)),
             _ => outer,
         };
-        let mut repeated = Repeated {
-            instances: Vec::new(),
-            positions: HashMap::default(),
-        };
+        let mut repeated = InstanceFrames::default();
         let instances = match expansion {
             None | Some(Expansion::Opaque) => vec![Each::None],
             Some(expansion) => expansion.instances().collect(),
@@ -118,51 +121,72 @@ impl<'a> Frames<'a> {
     }
 
     /// `term` is the `for` expression.
-    pub fn rounds(&self, term: Term<'a>, each: &'a For) -> Rc<Rounds> {
-        if let Some(known) = self.rounds.borrow().get(&term.key()) {
+    pub fn iterations(&self, term: Term<'a>, each: &'a For) -> Rc<Iterations> {
+        if let Some(known) = self.of_loops.borrow().get(&term.key()) {
             return known.clone();
         }
-        let rounds = Rc::new(self.unroll(term, each));
-        self.rounds.borrow_mut().insert(term.key(), rounds.clone());
-        rounds
+        let iterations = Rc::new(self.unroll(term, each));
+        self.of_loops.borrow_mut().insert(term.key(), iterations.clone());
+        iterations
     }
 
-    fn unroll(&self, term: Term<'a>, each: &'a For) -> Rounds {
+    /// One frame for each block that a `dynamic` block in `outer` makes.
+    pub fn of_dynamic(&self, outer: FrameId, dynamic: Dynamic<'a>) -> Rc<InstanceFrames> {
+        let collection = Term {
+            expr: dynamic.collection,
+            frame: outer,
+        };
+        if let Some(known) = self.of_blocks.borrow().get(&collection.key()) {
+            return known.clone();
+        }
+        let value = self.value(collection);
+        let mut blocks = InstanceFrames::default();
+        if self.context.spend(40 * value.child_count(), collection.expr.span) {
+            for element in Element::all(collection, &value) {
+                let frame = self.bind(outer, Binding::Pair(dynamic.iterator, Rc::new(element)));
+                blocks.instances.push((Each::None, frame));
+            }
+        }
+        let mut known = self.of_blocks.borrow_mut();
+        known.entry(collection.key()).or_insert(Rc::new(blocks)).clone()
+    }
+
+    fn unroll(&self, term: Term<'a>, each: &'a For) -> Iterations {
         let collection = term.with(&each.collection);
         let value = self.value(collection);
-        let mut rounds = Rounds::default();
+        let mut iterations = Iterations::default();
         let mut by_key: HashMap<String, Vec<usize>> = HashMap::default();
         let mut is_exact = value.is_collection();
         if !self.context.spend(10 * value.child_count(), term.expr.span) {
-            return rounds;
+            return iterations;
         }
         for element in Element::all(collection, &value) {
             let frame = self.bind(term.frame, Binding::Loop(each, Rc::new(element)));
             let inside = |expr| Term { expr, frame };
-            rounds.frames.push(frame);
+            iterations.frames.push(frame);
             match each
                 .filter
                 .as_ref()
-                .map(|filter| self.verdict(inside(filter)))
+                .map(|filter| self.truth(inside(filter)))
             {
                 Some(Some(false)) => continue,
                 Some(None) => is_exact = false,
                 _ => {}
             }
             let step = match &each.key {
-                None => is_exact.then_some(PathStep::Index(rounds.kept.len())),
+                None => is_exact.then_some(PathStep::Index(iterations.kept.len())),
                 Some(key) => self.key(inside(key)),
             };
             is_exact &= step.is_some();
             let steps = step.map(|step| {
                 let group = by_key.entry(key_of(&step)).or_default();
                 let within_group = each.groups.then_some(PathStep::Index(group.len()));
-                group.push(rounds.kept.len());
+                group.push(iterations.kept.len());
                 std::iter::once(step).chain(within_group).collect()
             });
-            rounds.kept.push(Round { frame, steps });
+            iterations.kept.push(Iteration { frame, steps });
         }
-        rounds.by_key = is_exact.then_some(by_key);
-        rounds
+        iterations.by_key = is_exact.then_some(by_key);
+        iterations
     }
 }
