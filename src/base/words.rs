@@ -5,7 +5,7 @@ use std::fmt::Display;
 /// How many items of a list a sentence names.
 pub const LISTED: usize = 8;
 
-/// The candidate that `name` is most likely a slip for. Case and separators do not count.
+/// The candidate that `name` is most likely a typo of. Case and separators do not count.
 pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let wanted = letters(name);
     let length = wanted.chars().count();
@@ -93,11 +93,60 @@ fn letters(name: &str) -> String {
         .collect()
 }
 
+/// The candidates that `name` may be meant for, best first. Advice names one only if it is alone.
+///
+/// A name that leaves a word out, as `https-tcp` does of `https-443-tcp`, is more likely than one with two typos,
+/// which would make it `http-80-tcp`.
+pub fn suggestions<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut typos = Vec::new();
+    let mut longer = Vec::new();
+    let (wanted, own_words) = (letters(name), words_in(name));
+    for candidate in candidates
+        .into_iter()
+        .filter(|candidate| *candidate != name)
+    {
+        if nearest(name, [candidate]).is_some() {
+            typos.push((
+                strsim::osa_distance(&wanted, &letters(candidate)),
+                candidate,
+            ));
+        } else if own_words.len() > 1 && has_one_more_word(&own_words, candidate) {
+            longer.push(candidate);
+        }
+    }
+    let fewest = typos.iter().map(|(edits, _)| *edits).min();
+    let mut found = if fewest == Some(0) {
+        Vec::new()
+    } else {
+        longer
+    };
+    if found.is_empty() || fewest < Some(2) {
+        let nearest = typos.iter().filter(|(edits, _)| Some(*edits) == fewest);
+        found.splice(0..0, nearest.map(|(_, candidate)| *candidate));
+    }
+    found.dedup();
+    found
+}
+
+fn words_in(name: &str) -> Vec<&str> {
+    name.split(['_', '-', '.']).collect()
+}
+
+fn has_one_more_word(words: &[&str], candidate: &str) -> bool {
+    let longer = words_in(candidate);
+    let mut rest = longer.iter();
+    longer.len() == words.len() + 1 && words.iter().all(|word| rest.any(|own| own == word))
+}
+
 pub fn did_you_mean<'a>(
     name: &str,
     candidates: impl IntoIterator<Item = &'a str>,
 ) -> Option<String> {
-    nearest(name, candidates).map(|near| format!("did you mean `{near}`?"))
+    match suggestions(name, candidates)[..] {
+        [] => None,
+        [only] => Some(format!("did you mean `{only}`?")),
+        ref several => Some(format!("the nearest are {}", list(several))),
+    }
 }
 
 /// The nearest candidate or, failing that, the candidates themselves.
@@ -158,7 +207,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn nearest_forgives_slips_but_not_other_words() {
+    fn nearest_forgives_typos_but_not_other_words() {
         let names = ["port", "deletion_protection", "id"];
         assert_eq!(nearest("prot", names), Some("port"));
         assert_eq!(
@@ -168,6 +217,19 @@ mod tests {
         assert_eq!(nearest("ID", names), Some("id"));
         assert_eq!(nearest("ip", names), None);
         assert_eq!(nearest("host", names), None);
+    }
+
+    #[test]
+    fn a_suggestion_is_single_only_with_a_clear_winner() {
+        let rules = ["http-80-tcp", "https-443-tcp", "https-8443-tcp"];
+        assert_eq!(suggestions("https-tcp", rules), rules[1..]);
+        assert_eq!(
+            suggestions("https-tcp", rules[..2].to_vec()),
+            ["https-443-tcp"]
+        );
+        assert_eq!(suggestions("HTTP_80_TCP", rules), ["http-80-tcp"]);
+        let regions = ["us-east-1", "us-east-2", "us-west-1"];
+        assert_eq!(suggestions("us-east-3", regions), regions[..2]);
     }
 
     #[test]

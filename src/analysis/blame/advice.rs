@@ -1,43 +1,47 @@
-//! The help that follows from where a value stands: among its neighbours, and under its variable's type.
+//! Help that follows from the rest of an input: from the entries beside the wrong one, and from how it is used.
+//!
+//! For `ports = { a = [80], b = 443 }`, it says that the other entries have a list there, and which `type` would
+//! have stopped the mistake.
 
 use super::Blame;
-use super::place::Place;
-
+use super::input::InputPart;
+use crate::analysis::infer::Usage;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
 use crate::lang::expr::{Actor, Failure};
+use crate::lang::value::{Mark, PathStep, Role, Type, Value, print};
 
-use crate::analysis::infer::Usage;
-use crate::lang::value::{PathStep, Role, Type, Value, print};
-
-pub fn add(
-    blame: &Blame<'_, '_>,
-    mut told: Diagnostic,
-    failure: &Failure,
-    place: &Place<'_>,
-) -> Diagnostic {
-    told = told.help_if(neighbours(place, failure));
-
-    let codes = [
-        Code::WRONG_ARGUMENT,
-        Code::WRONG_OPERAND,
-        Code::MISSING_KEY,
-        Code::INVALID_INSTANCES,
-    ];
-    if failure.actor != Actor::Type && codes.contains(&told.code) {
-        told = told.help_if(type_that_would_stop_it(blame, place));
+impl Blame<'_> {
+    pub(super) fn add_advice(
+        &self,
+        diagnostic: Diagnostic,
+        failure: &Failure,
+        input: &InputPart<'_>,
+    ) -> Diagnostic {
+        let codes = [
+            Code::WRONG_ARGUMENT,
+            Code::WRONG_OPERAND,
+            Code::MISSING_KEY,
+            Code::INVALID_INSTANCES,
+        ];
+        let type_may_help = failure.actor != Actor::Type && codes.contains(&diagnostic.code);
+        let suggested_type = type_may_help
+            .then(|| type_that_would_stop_it(self, input))
+            .flatten();
+        diagnostic
+            .help_if(neighbours(input, failure))
+            .help_if(suggested_type)
     }
-    told
 }
 
-fn type_that_would_stop_it(blame: &Blame<'_, '_>, place: &Place<'_>) -> Option<Message> {
-    const LONGEST: usize = 160;
+fn type_that_would_stop_it(blame: &Blame<'_>, input: &InputPart<'_>) -> Option<Message> {
+    const MAX_LENGTH: usize = 160;
     let setup = blame.evaluation.setup;
-    let variable = place.root_variable()?;
+    let variable = input.root_variable()?;
     if variable.constraint.ty != Type::Any {
         return None;
     }
     let default = variable.default.iter().map(|(written, _)| written);
-    let samples: Vec<&Value> = default.chain([place.written]).collect();
+    let samples: Vec<&Value> = default.chain([input.written]).collect();
     let usage = blame
         .usage
         .get_or_init(|| Usage::of(setup.tree, setup.sources));
@@ -45,7 +49,7 @@ fn type_that_would_stop_it(blame: &Blame<'_, '_>, place: &Place<'_>) -> Option<M
         .propose(setup.tree.root().variables.id(&variable.name)?, &samples)
         .ok()?;
     let line = proposal.line();
-    if proposal.constraint.accept(place.written).is_ok() || line.len() > LONGEST {
+    if proposal.constraint.accept(input.written).is_ok() || line.len() > MAX_LENGTH {
         return None;
     }
     // The type names the keys of the samples, and has the configuration's fallbacks as its defaults.
@@ -63,9 +67,9 @@ fn type_that_would_stop_it(blame: &Blame<'_, '_>, place: &Place<'_>) -> Option<M
     ))
 }
 
-/// The collections in a value that are marked, and the value itself.
+/// Adds the value and each marked collection in it, so that the help is left out if any of their keys is secret.
 fn shapes(value: &Value, data: &mut Vec<Datum>) {
-    if data.is_empty() || (value.is_collection() && value.mark > crate::lang::value::Mark::Plain) {
+    if data.is_empty() || (value.is_collection() && value.mark > Mark::Plain) {
         data.push(Datum::Shape(value.replaced(Value::OPAQUE)));
     }
     if value.deep_mark() > value.mark {
@@ -77,31 +81,31 @@ fn follow<'v>(value: &'v Value, path: &[PathStep]) -> Option<&'v Value> {
     path.iter().try_fold(value, Value::child)
 }
 
-/// What kind of value the neighbouring entries have in the place where this one has another.
-fn neighbours(place: &Place<'_>, failure: &Failure) -> Option<Message> {
+/// Says what kind of value the other entries have, if they agree and this one differs.
+fn neighbours(input: &InputPart<'_>, failure: &Failure) -> Option<Message> {
     const MAX_NEIGHBOURS: usize = 20;
-    if failure.culprit.origin.role != Role::Written || failure.actor == Actor::Type || place.is_key
+    if failure.culprit.origin.role != Role::Written || failure.actor == Actor::Type || input.is_key
     {
         return None;
     }
-    let entry = place
+    let entry = input
         .path
         .iter()
         .rposition(|step| !matches!(step, PathStep::Attribute(_)))?;
-    let entries = follow(place.written, &place.path[..entry])?
+    let entries = follow(input.written, &input.path[..entry])?
         .children()
         .take(MAX_NEIGHBOURS);
-    let others = entries.filter_map(|other| follow(other, &place.path[entry + 1..]));
+    let others = entries.filter_map(|other| follow(other, &input.path[entry + 1..]));
     let others: Vec<&Value> = others
-        .filter(|other| other.origin != place.value.origin)
+        .filter(|other| other.origin != input.value.origin)
         .collect();
-    let is_telling =
+    let is_informative =
         |other: &&&Value| !other.is_null() && (!other.is_collection() || other.child_count() > 0);
-    let example = others.iter().find(is_telling)?;
+    let example = others.iter().find(is_informative)?;
 
     let kind = |value: &Value| std::mem::discriminant(&value.kind);
     let agree = others.iter().all(|other| kind(other) == kind(example))
-        && kind(example) != kind(&place.value);
+        && kind(example) != kind(&input.value);
     let such_as = quote::about(
         example,
         format!(", such as `{}`", print::brief(example)),

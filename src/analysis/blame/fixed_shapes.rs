@@ -1,5 +1,11 @@
-//! Attributes that a declared type rules out. No edit of the value can supply one, so the code is at fault.
+//! Attributes that a declared type rules out. No value can supply one, so the code is at fault.
+//!
+//! ```hcl
+//! variable "app" { type = object({ cpu = number }) }
+//! locals { size = var.app.cpus }  # the place to edit
+//! ```
 
+use super::Blame;
 use crate::base::source::Span;
 use crate::base::words;
 use crate::lang::diagnostic::{Diagnostic, Fix, Label, Message, Safety, plain, quote, say};
@@ -29,8 +35,21 @@ fn address(value: &Value) -> Option<usize> {
     }
 }
 
+impl Blame<'_> {
+    /// Moves the blame for a missing attribute from the value to the code, if a type rules the attribute out.
+    pub(super) fn blame_type_for_missing_attribute(
+        &self,
+        diagnostic: &Diagnostic,
+        failure: &Failure,
+    ) -> Option<Diagnostic> {
+        let missing = missing_name(failure)?;
+        let shapes = self.shapes.get_or_init(|| FixedShapes::of(self.evaluation));
+        shapes.blame_the_code(self.evaluation, diagnostic, failure, missing)
+    }
+}
+
 impl<'e> FixedShapes<'e> {
-    pub fn of(evaluation: &'e Evaluation<'e>) -> Self {
+    fn of(evaluation: &'e Evaluation<'e>) -> Self {
         let mut shapes = FixedShapes(Default::default());
         for conversion in &evaluation.events.conversions {
             let variable = &evaluation
@@ -68,14 +87,13 @@ impl<'e> FixedShapes<'e> {
         }
     }
 
-    /// Moves the blame for a missing attribute from the value to the code, if a type rules the attribute out.
-    pub fn blame_the_code(
+    fn blame_the_code(
         &self,
         evaluation: &Evaluation<'_>,
-        told: &Diagnostic,
+        diagnostic: &Diagnostic,
         failure: &Failure,
+        (name, read_at): (Value, Option<Span>),
     ) -> Option<Diagnostic> {
-        let (name, read_at) = missing_name(failure)?;
         let Shaped {
             variable,
             constraint,
@@ -91,7 +109,7 @@ impl<'e> FixedShapes<'e> {
             read_at,
         ) {
             (Some(key), _) => Diagnostic::error(
-                told.code,
+                diagnostic.code,
                 say!(
                     "{} is set, but {} discards it, and it is needed later",
                     &quoted,
@@ -102,7 +120,7 @@ impl<'e> FixedShapes<'e> {
             .with(key, "set here")
             .help(say!("declare {} in this type", quoted)),
             (None, Some(read_at)) => Diagnostic::error(
-                told.code,
+                diagnostic.code,
                 say!(
                     "the configuration reads {}, which {} does not have",
                     quoted,
@@ -120,7 +138,7 @@ impl<'e> FixedShapes<'e> {
                 declared,
             )),
             (None, None) => Diagnostic::error(
-                told.code,
+                diagnostic.code,
                 say!(
                     "{} is required further on, but {} does not have it",
                     &quoted,
@@ -130,7 +148,7 @@ impl<'e> FixedShapes<'e> {
             .at(constraint.span, "this type does not declare it")
             .help(say!("declare {} in this type, and then set it", quoted)),
         };
-        moved = moved.with_labels(told.related.iter().map(|step| Label {
+        moved = moved.with_labels(diagnostic.related.iter().map(|step| Label {
             is_minor: step.is_minor || read_at.is_some(),
             ..step.clone()
         }));
@@ -138,7 +156,7 @@ impl<'e> FixedShapes<'e> {
     }
 }
 
-/// The attribute that is missing, if the code spells its name, and where that reads it.
+/// The missing attribute if its name is written in the code, and the span of that name.
 fn missing_name(failure: &Failure) -> Option<(Value, Option<Span>)> {
     match &failure.fault {
         Fault::MissingKey { key, .. } if key.origin.rank == Rank::Configuration => {

@@ -1,129 +1,100 @@
-//! Failures that a mark causes: finding the place that sets it, and the message for an output that shows it.
+//! Failures that a mark causes: a sensitive `for_each`, and a root output that would show something sensitive.
+//!
+//! ```hcl
+//! variable "users" { sensitive = true }        # the mark
+//! resource "user" "u" { for_each = var.users }  # fails, whatever the users are
+//! ```
 
+use super::Blame;
+use super::failure_trace::FailureTrace;
+use crate::analysis::trace::{Demand, Hop, HopKind, Start, Trace, Trail, step_at};
 use crate::base::ids::Id;
-use crate::base::source::{Span, Text};
+use crate::base::source::Span;
 use crate::lang::diagnostic::{Code, Diagnostic, Label, plain};
-use crate::lang::syntax::{Expr, Step};
+use crate::lang::expr::Actor;
 use crate::lang::value::{Mark, Value};
 use crate::plan::config::Output;
-use crate::plan::instances::{Evaluation, Instance, Memo};
 
-/// Where something is made sensitive.
-pub struct Marking {
-    span: Span,
-    /// Unless it is an output or a call of `sensitive()`.
-    variable: Option<Text>,
-}
+impl<'e> Blame<'e> {
+    /// Where the collection of a `for_each` is made sensitive, if that is why it is refused.
+    pub(super) fn mark_at_fault(&self, trace: &FailureTrace<'e>) -> Option<Span> {
+        let failure = &trace.failure;
+        let is_marked = failure.culprit.mark == Mark::Sensitive && failure.culprit.is_collection();
+        let operand = trace
+            .operand
+            .filter(|_| is_marked && failure.actor == Actor::Word("for_each"))?;
+        // Most functions take on the marks of elements too, so the shape alone may not lead to the mark.
+        let in_elements = || {
+            self.mark_in(&self.trace_from(Start::Term(operand), &Demand::WHOLE))
+                .map(|it| it.1)
+        };
+        self.mark_in(&trace.culprit)
+            .map(|it| it.1)
+            .or_else(in_elements)
+    }
 
-impl Marking {
-    pub fn label(&self) -> Label {
-        Label::new(self.span, "declared sensitive here")
+    /// The message for a root output that would show something sensitive.
+    pub fn exposure(&self, output: Id<Output>) -> Diagnostic {
+        let output = &self.evaluation.setup.tree.root().outputs[output];
+        let term = self.frames().term(self.evaluation.root(), &output.value);
+        let trace = self.trace_from(
+            Start::Term(term),
+            &sensitive_part(&self.frames().value(term)),
+        );
+        let mark = self.mark_in(&trace);
+        let what = match mark.and_then(|(hop, _)| self.variable_at(hop)) {
+            Some(variable) => format!("the sensitive `var.{}`", variable.name),
+            None => "a sensitive value".to_owned(),
+        };
+        Diagnostic::error(
+            Code::SENSITIVE_OUTPUT,
+            plain!("the output `{}` would show {what}", output.name),
+        )
+        .at(output.header, "not marked sensitive")
+        .with_labels(mark.map(|(_, span)| Label::new(span, "declared sensitive here")))
+        .with(output.value.span, "it is part of this value")
+        .help("add `sensitive = true` to the output, or leave the secret out of it")
+    }
+
+    /// The hop that marks the traced value, and where the mark is written.
+    fn mark_in<'t>(&self, trace: &'t Trace<'e>) -> Option<(&'t Hop, Span)> {
+        let trails = trace.causes.iter().map(|it| &it.trail);
+        let trails = trails.chain(trace.visits.iter().map(|it| &it.trail));
+        let marks = trails.filter_map(|trail| Some((trail.influence, self.last_mark(trail)?)));
+        marks
+            .min_by_key(|(influence, _)| *influence)
+            .map(|(_, mark)| mark)
+    }
+
+    /// The last mark on a route, unless `nonsensitive()` removes it afterwards.
+    fn last_mark<'t>(&self, trail: &'t Trail) -> Option<(&'t Hop, Span)> {
+        trail.route().fold(None, |before, hop| {
+            let module = self
+                .evaluation
+                .module(&self.evaluation.instances[hop.instance]);
+            let span = match hop.kind {
+                HopKind::Nonsensitive => return None,
+                HopKind::Sensitive => hop.span,
+                HopKind::Variable(id, _) if module.variables[id].mark == Mark::Sensitive => {
+                    module.variables[id].marked_at
+                }
+                HopKind::Output(id, _) if module.outputs[id].mark == Mark::Sensitive => {
+                    module.outputs[id].header
+                }
+                _ => return before,
+            };
+            Some((hop, span))
+        })
     }
 }
 
-pub fn exposed_output(evaluation: &Evaluation<'_>, output: Id<Output>) -> Diagnostic {
-    let output = &evaluation.setup.tree.root().outputs[output];
-    let marking = marking_of(evaluation, evaluation.root(), &[&output.value]);
-    let what = match marking
-        .as_ref()
-        .and_then(|marking| marking.variable.as_ref())
-    {
-        Some(name) => format!("the sensitive `var.{name}`"),
-        None => "a sensitive value".to_owned(),
-    };
-    Diagnostic::error(
-        Code::SENSITIVE_OUTPUT,
-        plain!("the output `{}` would show {what}", output.name),
-    )
-    .at(output.header, "not marked sensitive")
-    .with_labels(marking.as_ref().map(Marking::label))
-    .with(output.value.span, "it is part of this value")
-    .help("add `sensitive = true` to the output, or leave the secret out of it")
-}
-
-/// The place that marks something which the expressions read, directly or not.
-pub fn marking_of<'e>(
-    evaluation: &'e Evaluation<'e>,
-    instance: &'e Instance,
-    exprs: &[&'e Expr],
-) -> Option<Marking> {
-    let mut search = Search {
-        evaluation,
-        pending: exprs.iter().map(|expr| (instance, *expr)).collect(),
-    };
-    let mut seen = foldhash::HashSet::default();
-    let mut found = None;
-    while let (Some((instance, expr)), None) = (search.pending.pop(), &found) {
-        if seen.insert((instance.id, expr.span)) {
-            expr.walk(&mut |part| found = found.take().or_else(|| search.visit(instance, part)));
+/// The first part of a value that has the mark itself.
+fn sensitive_part(value: &Value) -> Demand {
+    let mut children = value.children().enumerate();
+    match children.find(|(_, child)| child.deep_mark() == Mark::Sensitive) {
+        Some((position, child)) if value.mark != Mark::Sensitive => {
+            sensitive_part(child).under(&[step_at(value, position)])
         }
-    }
-    found
-}
-
-struct Search<'e> {
-    evaluation: &'e Evaluation<'e>,
-    pending: Vec<(&'e Instance, &'e Expr)>,
-}
-
-fn is_sensitive(memo: &Memo<Value>) -> bool {
-    memo.get()
-        .is_some_and(|value| value.deep_mark() == Mark::Sensitive)
-}
-
-impl<'e> Search<'e> {
-    fn visit(&mut self, instance: &'e Instance, part: &Expr) -> Option<Marking> {
-        let module = self.evaluation.module(instance);
-        if part.as_call("sensitive").is_some() {
-            return Some(Marking {
-                span: part.span,
-                variable: None,
-            });
-        }
-        if let Some((name, _)) = part.as_member_of("local") {
-            let id = module
-                .locals
-                .id(name)
-                .filter(|&id| is_sensitive(&instance.locals[id]))?;
-            self.pending.push((instance, &module.locals[id].value));
-        } else if let Some((name, steps)) = part.as_member_of("module") {
-            let child = instance.calls[module.calls.id(name)?]
-                .get()?
-                .children
-                .first()?;
-            return self.outputs(child, steps);
-        } else if let Some((name, _)) = part.as_member_of("var") {
-            let id = module
-                .variables
-                .id(name)
-                .filter(|&id| is_sensitive(&instance.variables[id]))?;
-            let variable = &module.variables[id];
-            if variable.mark == Mark::Sensitive {
-                return Some(Marking {
-                    span: variable.marked_at,
-                    variable: Some(name.clone()),
-                });
-            }
-            let call = self.evaluation.setup.tree.call_of(instance.node)?;
-            let caller = &self.evaluation.instances[instance.parent?];
-            self.pending
-                .extend(call.repetition.expr().map(|expr| (&**caller, expr)));
-            self.pending.push((caller, &call.argument(name)?.value));
-        }
-        None
-    }
-
-    fn outputs(&mut self, child: &'e Instance, steps: &[Step]) -> Option<Marking> {
-        let outputs = &self.evaluation.module(child).outputs;
-        let named = steps.iter().find_map(|step| outputs.id(step.name()?));
-        let id = named.or_else(|| outputs.ids().find(|&id| is_sensitive(&child.outputs[id])))?;
-        if outputs[id].mark == Mark::Sensitive {
-            return Some(Marking {
-                span: outputs[id].header,
-                variable: None,
-            });
-        }
-        self.pending.push((child, &outputs[id].value));
-        None
+        _ => Demand::WHOLE,
     }
 }

@@ -1,151 +1,164 @@
-//! Turns what failed into diagnostics: names the value at fault, finds the place to edit, and adds the route.
+//! Turns a failure into a diagnostic: finds the place to edit, names the value at fault, and adds its route.
+//!
+//! ```hcl
+//! module "net" {
+//!   source = "./net"
+//!   offset = 300  # the place to edit
+//! }
+//! # net/main.tf
+//! variable "first" { default = 1 }
+//! locals { range = cidrsubnet("10.0.0.0/16", 8, var.first + var.offset) }  # fails here
+//! ```
+//!
+//! The trace of the refused argument has two causes, `first` and `offset`. The caller supplied `offset`, so that
+//! outranks the module's default.
+//!
+//! | Step | Files |
+//! | --- | --- |
+//! | Find the instance in which it failed, and trace the value | `failure_trace` |
+//! | Choose the place to edit | `place`, `shape`, `marks`, `fixed_shapes`, `editability` |
+//! | Name the value | `naming`, `input` |
+//! | Add the route, the other causes and help | `labels`, `advice`, `choice`, `rules` |
 
 mod advice;
-mod causes;
 mod choice;
+mod editability;
+mod failure_trace;
 mod fixed_shapes;
+mod input;
+mod labels;
 mod marks;
+mod naming;
 mod place;
-mod route;
 mod rules;
-
-pub use place::Place;
-pub use route::route;
+mod shape;
 
 pub use choice::with_nearest_choice;
+pub use input::InputPart;
 
 use crate::analysis::infer::Usage;
-use crate::base::ids::Id;
-use crate::base::source::Span;
-use crate::lang::diagnostic::{Diagnostic, Label, Message, plain, quote, say};
+use crate::analysis::trace::Frames;
+use crate::lang::diagnostic::{Diagnostic, Label, Message, plain};
 use crate::lang::expr::{Actor, Failure, Parties};
-use crate::lang::functions::Fault;
-use crate::lang::value::Problem;
-use crate::lang::value::{Role, Value};
-use crate::plan::config::Output;
+use crate::lang::value::Value;
 use crate::plan::instances::{Evaluation, Mistake, Site};
+use editability::Depths;
 use fixed_shapes::FixedShapes;
+use place::Place;
 use std::cell::OnceCell;
 
-/// Blames the failures of one evaluation.
-pub struct Blame<'e, 'a> {
-    evaluation: &'e Evaluation<'a>,
-    /// Worked out only if a message wants to offer a type.
+/// Blames the failures of one evaluation. Its tables are built when the first message needs them.
+pub struct Blame<'e> {
+    evaluation: &'e Evaluation<'e>,
+    frames: OnceCell<Frames<'e>>,
+    depths: Depths,
     usage: OnceCell<Usage>,
-    /// Worked out only if an attribute is missing.
     shapes: OnceCell<FixedShapes<'e>>,
 }
 
-impl<'e, 'a> Blame<'e, 'a> {
-    pub fn new(evaluation: &'e Evaluation<'a>) -> Self {
+/// The value at fault, for whoever writes the headline.
+pub struct Culprit<'c> {
+    pub failure: &'c Failure,
+    /// The subject of a sentence, such as "`var.pools["a"].size`".
+    pub name: Message,
+    /// The part of a variable or of a data file that is to be edited, if it is one.
+    input: Option<&'c InputPart<'c>>,
+    /// The value that is written at the place to edit, and its name.
+    written: Option<(Message, Value)>,
+}
+
+impl<'e> Blame<'e> {
+    pub fn new(evaluation: &'e Evaluation<'e>) -> Self {
         Blame {
             evaluation,
+            frames: OnceCell::new(),
+            depths: Depths::default(),
             usage: OnceCell::new(),
             shapes: OnceCell::new(),
         }
     }
 
-    /// The message for a root output that would show something sensitive.
-    pub fn exposure(&self, output: Id<Output>) -> Diagnostic {
-        marks::exposed_output(self.evaluation, output)
+    fn frames(&self) -> &Frames<'e> {
+        self.frames.get_or_init(|| Frames::new(self.evaluation))
     }
 
-    pub fn mistake(&self, mistake: &Mistake<'_>) -> Diagnostic {
+    pub fn mistake(&self, mistake: &Mistake<'e>) -> Diagnostic {
         let Mistake { failure, site, .. } = mistake;
-        let told = match &mistake.rule {
-            Some(rule) => rules::tell(self.evaluation, failure, site, rule),
+        let diagnostic = match &mistake.rule {
+            Some(rule) => self.broken_rule(failure, site, rule),
             None => self.failure(failure, site),
         };
-
-        let also = mistake
+        let others = mistake
             .also_at
             .iter()
             .map(|at| Label::minor(*at, "fails here too"));
-        told.with_labels(also).and_alike(mistake.more_alike)
+        diagnostic.with_labels(others).and_alike(mistake.more_alike)
     }
 
     /// The whole message for an operation that failed at a site.
-    pub fn failure(&self, failure: &Failure, site: &Site<'_>) -> Diagnostic {
+    pub fn failure(&self, failure: &Failure, site: &Site<'e>) -> Diagnostic {
         self.refused_by(self.actor(failure, site), failure, site)
     }
 
-    /// The same, where what refuses the value has a name that the failure does not know.
-    pub fn refused_by(&self, actor: Message, failure: &Failure, site: &Site<'_>) -> Diagnostic {
-        let place = Place::of(self.evaluation, failure.culprit.origin);
-        let parties = Parties {
-            subject: self.subject(failure, site, place.as_ref()),
-            actor,
-        };
-        let near = failure.calls.last().copied().unwrap_or(failure.subject);
-        let mut route = route::trace(self.evaluation, failure.culprit.origin, site, near);
-        route
-            .steps
-            .retain(|step| step.span != failure.at || site.boundary.is_none());
-        let mut told = failure.tell(&parties, self.evaluation.setup.sources);
-        if let Some(place) = &place {
-            told = advice::add(self, told, failure, place);
-        }
-        let told = failure.with_ending(causes::add(self.evaluation, told, failure, site, route));
-
-        let lacks_attribute = match &failure.fault {
-            Fault::Mismatch(mismatch) => matches!(mismatch.problem, Problem::Lacks(_)),
-            fault => matches!(fault, Fault::MissingKey { .. }),
-        };
-        let shapes = || self.shapes.get_or_init(|| FixedShapes::of(self.evaluation));
-        let moved =
-            lacks_attribute.then(|| shapes().blame_the_code(self.evaluation, &told, failure));
-        moved.flatten().unwrap_or(told)
-    }
-
-    /// The culprit of a failure, as the subject of a sentence.
-    pub fn subject_of(&self, failure: &Failure, site: &Site<'_>) -> Message {
-        let place = Place::of(self.evaluation, failure.culprit.origin);
-        self.subject(failure, site, place.as_ref())
-    }
-
-    fn subject(&self, failure: &Failure, site: &Site<'_>, place: Option<&Place<'_>>) -> Message {
-        let origin = failure.culprit.origin;
-        let is_literal = failure.subject == origin.span && origin.role == Role::Written;
-        let source = match failure.subject {
-            Span::NONE => None,
-            _ if is_literal => None,
-            span if failure.is_part => Some(say!("a part of {}", Message::source(span))),
-            span => Some(Message::source(span)),
-        };
-        let Some(place) = place else {
-            return self
-                .argument_name(failure, site)
-                .or(source)
-                .unwrap_or_else(|| "this value".into());
-        };
-        let is_own_name =
-            !failure.is_part && place.is_spelt_at(failure.subject, self.evaluation.setup.sources);
-        match source {
-            Some(source) if origin.role == Role::Derived && !is_own_name => {
-                say!("{}, which comes from {},", source, place.title())
+    /// The same, where the caller has a better name for what refuses the value.
+    pub fn refused_by(&self, actor: Message, failure: &Failure, site: &Site<'e>) -> Diagnostic {
+        let diagnostic = self.explain(failure, site, |culprit| {
+            let subject = culprit.name.clone();
+            let parties = Parties { subject, actor };
+            let diagnostic = culprit
+                .failure
+                .render(&parties, self.evaluation.setup.sources);
+            match culprit.input {
+                Some(input) => self.add_advice(diagnostic, culprit.failure, input),
+                None => diagnostic,
             }
-            _ if place.is_key => say!("the key of {}", place.title()),
-            _ => place.title(),
-        }
+        });
+        let diagnostic = failure.with_ending(diagnostic);
+        self.blame_type_for_missing_attribute(&diagnostic, failure)
+            .unwrap_or(diagnostic)
     }
 
-    /// The name of a part of a module's argument that does not fit the variable.
-    fn argument_name(&self, failure: &Failure, site: &Site<'_>) -> Option<Message> {
-        let (instance, variable) = site.boundary?;
-        let Fault::Mismatch(mismatch) = &failure.fault else {
-            return None;
+    /// Traces a refused value, has `headline` describe it, and then sets the place to edit and adds the route.
+    pub fn explain(
+        &self,
+        failure: &Failure,
+        site: &Site<'e>,
+        headline: impl FnOnce(&Culprit<'_>) -> Diagnostic,
+    ) -> Diagnostic {
+        self.explain_trace(&self.trace(failure, site), site, headline)
+    }
+
+    /// How readily the user would edit the place that a refused value is blamed on. The greatest is the best.
+    pub fn editability_of(&self, failure: &Failure, site: &Site<'e>) -> impl Ord + use<> {
+        let trace = self.trace(failure, site);
+        let cause = self.choose_place(&trace).cause(&trace);
+        cause.map_or(self.editability_at(failure.culprit.origin), |cause| {
+            self.editability(cause)
+        })
+    }
+
+    fn explain_trace(
+        &self,
+        trace: &failure_trace::FailureTrace<'e>,
+        site: &Site<'e>,
+        headline: impl FnOnce(&Culprit<'_>) -> Diagnostic,
+    ) -> Diagnostic {
+        let place = self.choose_place(trace);
+        let cause = place.cause(trace);
+        let origin = match place {
+            Place::Origin | Place::OtherOperand(_) => Some(trace.failure.culprit.origin),
+            _ => cause.map(|cause| cause.value.origin),
         };
-        let instance = &self.evaluation.instances[instance];
-        let variable = &self.evaluation.module(instance).variables[variable];
-        let prefix = if instance.parent.is_some() {
-            ""
-        } else {
-            "var."
-        };
-        // The value that the path starts in is gone, and the leaf is as secret as any key above it.
-        let whole = failure.culprit.replaced(Value::OPAQUE);
-        let steps = quote::steps(&whole, Some(&variable.constraint), &mismatch.path);
-        Some(say!("`{}{}`", plain!("{prefix}{}", variable.name), steps))
+        let input = origin.and_then(|origin| InputPart::at(self.evaluation, origin));
+        let diagnostic = headline(&Culprit {
+            failure: &trace.failure,
+            name: self.culprit_name(trace, site, &place, input.as_ref()),
+            input: input.as_ref(),
+            written: cause.map(|cause| (self.cause_name(cause), cause.value.clone())),
+        });
+        let diagnostic = self.name_missing_output(diagnostic, trace);
+        let diagnostic = self.move_to(diagnostic, &place, trace);
+        self.add_labels(diagnostic, &place, trace, site)
     }
 
     fn actor(&self, failure: &Failure, site: &Site<'_>) -> Message {

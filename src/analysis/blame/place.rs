@@ -1,217 +1,293 @@
-//! Finds an origin inside an input, so that a message can call it by its path.
+//! Chooses the place to edit from the trace of a failure. The first rule that applies wins.
+//!
+//! 1. A mark is at fault: the place is where the value is made sensitive (`marks`).
+//! 2. The kind of value is wrong, such as a list for a string: the place is what fixed the kind (`shape`).
+//! 3. The value is empty: the place is an input that was given empty, or else the call that leaves inputs unset.
+//! 4. Otherwise it is the cause that is most readily edited (`editability`).
 
+use super::Blame;
+use super::editability::Form;
+use super::failure_trace::{FailureTrace, is_empty, is_written, is_written_value};
+use super::shape::ShapePlace;
+use crate::analysis::trace::{Cause, CauseKind, HopKind, Influence, Trail};
 use crate::base::ids::Id;
-use crate::base::source::{File, FileKind, Sources, Span, Text};
-use crate::lang::diagnostic::{Message, plain, quote, say};
-use crate::lang::value::{Constraint, Origin, PathStep, Rank, Role, Value, print};
-use crate::plan::config::{Node, Tree, Variable};
-use crate::plan::instances::Evaluation;
-use crate::plan::instances::changes::{path_name, step};
+use crate::base::source::Span;
+use crate::base::words;
+use crate::lang::diagnostic::{Diagnostic, Label, Message, plain, say};
+use crate::lang::functions::Fault;
+use crate::plan::config::Variable;
+use crate::plan::instances::Instance;
+use std::cmp::Reverse;
 
-/// The kinds of input.
-#[derive(Clone, Copy)]
-pub enum Input<'e> {
-    Supplied(&'e Variable),
-    Default(Id<Node>, &'e Variable),
-    DataFile(&'e File),
+pub enum Place<'t> {
+    /// Where the evaluator says that the culprit was written.
+    Origin,
+    /// A cause of the culprit that is more readily edited than its origin.
+    Cause(&'t Cause),
+    /// A cause of another operand, such as the number of bits that a subnet number must fit in.
+    OtherOperand(&'t Cause),
+    /// The call that makes this instance, and the defaults that apply because it leaves their variables unset.
+    Call(Id<Instance>, Vec<(&'t Variable, &'t Cause)>),
+    Shape(ShapePlace<'t>),
+    /// Where the culprit is made sensitive.
+    Mark(Span),
 }
 
-/// A place inside an input.
-pub struct Place<'e> {
-    pub input: Input<'e>,
-    /// The input's whole value, as it was written.
-    pub written: &'e Value,
-    pub path: Vec<PathStep>,
-    /// What is written there. For a key, the key itself.
-    pub value: Value,
-    pub is_key: bool,
-    /// The optional attribute that the object there leaves out, if the origin is that of its null.
-    pub absent: Option<Text>,
-}
-
-impl<'e> Place<'e> {
-    pub fn of(evaluation: &'e Evaluation<'e>, origin: Origin) -> Option<Place<'e>> {
-        let setup = evaluation.setup;
-        let inside = |input: Input<'e>, written: &'e Value| {
-            // In a template, loops and inserted values put a child outside its parent.
-            let is_nested =
-                !matches!(input, Input::DataFile(file) if file.kind == FileKind::Template);
-            let mut search = Search {
-                span: origin.span,
-                is_nested,
-                path: Vec::new(),
-            };
-            let (value, is_key) = search.find(
-                written,
-                input.variable().map(|variable| &variable.constraint),
-            )?;
-            Some(Place {
-                input,
-                written,
-                path: search.path,
-                value,
-                is_key,
-                absent: absent_name(evaluation, origin),
-            })
-        };
-        match origin.rank {
-            Rank::Supplied => {
-                let mut supplied = setup
-                    .tree
-                    .root()
-                    .variables
-                    .iter()
-                    .zip(setup.inputs.supplied.iter());
-                let decodings = evaluation.events.expressions.decodings.iter();
-                let mut files =
-                    decodings.filter(|decoding| decoding.file.whole().contains(origin.span));
-                supplied
-                    .find_map(|(variable, supplied)| {
-                        inside(Input::Supplied(variable), supplied.value()?)
-                    })
-                    .or_else(|| {
-                        files.find_map(|decoding| {
-                            inside(Input::DataFile(&decoding.file), &decoding.value)
-                        })
-                    })
-            }
-            Rank::Default => setup.tree.nodes.with_ids().find_map(|(id, node)| {
-                let mut variables = node.module.variables.iter();
-                variables.find_map(|variable| {
-                    inside(Input::Default(id, variable), &variable.default.as_ref()?.0)
-                })
-            }),
-            Rank::Configuration | Rank::Nowhere => None,
-        }
-    }
-
-    /// Such as "`var.a["b"].c`", or "`b.c` in `a.yaml`".
-    pub fn name(&self) -> Message {
-        let absent = self
-            .absent
-            .as_ref()
-            .map(|name| plain!(".{name}"))
-            .unwrap_or_default();
-        match self.input {
-            Input::Supplied(variable) | Input::Default(_, variable) => {
-                say!(
-                    "`{}{}`",
-                    path_name(variable, self.written, &self.path),
-                    absent
-                )
-            }
-            Input::DataFile(file) => match (&self.path[..], &self.absent) {
-                ([], None) => plain!("the content of `{}`", file.name),
-                ([], Some(name)) => plain!("`{name}` in `{}`", file.name),
-                _ => say!(
-                    "`{}{}` in {}",
-                    quote::bare_path(self.written, &self.path),
-                    absent,
-                    plain!("`{}`", file.name)
-                ),
-            },
-        }
-    }
-
-    /// The name as the subject of a sentence.
-    pub fn title(&self) -> Message {
-        match self.input {
-            Input::Default(..) => say!("the default of {}", self.name()),
-            _ => self.name(),
-        }
-    }
-
-    /// Whether the expression at a span is just this place's name.
-    pub fn is_spelt_at(&self, span: Span, sources: &Sources) -> bool {
-        matches!(self.input, Input::Supplied(variable)
-            if sources.text(span) == print::path(&format!("var.{}", variable.name), &self.path))
-    }
-
-    pub fn root_variable(&self) -> Option<&'e Variable> {
-        match self.input {
-            Input::Supplied(variable) => Some(variable),
-            Input::Default(node, variable) if node == Tree::ROOT => Some(variable),
+impl<'t> Place<'t> {
+    /// The one written value that is at fault, if there is one.
+    pub fn cause(&self, trace: &'t FailureTrace<'_>) -> Option<&'t Cause> {
+        match self {
+            Place::Origin | Place::OtherOperand(_) => trace.origin_cause(),
+            Place::Cause(cause) => Some(cause),
+            Place::Call(_, unset) if unset.len() == 1 => Some(unset[0].1),
             _ => None,
         }
     }
-}
 
-impl<'e> Input<'e> {
-    pub fn variable(self) -> Option<&'e Variable> {
+    /// The way from the place to the failure.
+    pub fn trail(&self, trace: &'t FailureTrace<'_>) -> Option<&'t Trail> {
         match self {
-            Input::Supplied(variable) | Input::Default(_, variable) => Some(variable),
-            Input::DataFile(_) => None,
+            Place::Cause(cause) | Place::OtherOperand(cause) => Some(&cause.trail),
+            Place::Call(_, unset) => Some(&unset[0].1.trail),
+            Place::Shape(shape) => shape.trail.or_else(|| trace.origin_trail()),
+            Place::Origin | Place::Mark(_) => trace.origin_trail(),
         }
     }
 }
 
-/// Looks for the value or the key that is written at a span.
-struct Search {
-    span: Span,
-    /// Whether the text of each written value holds that of its children.
-    is_nested: bool,
-    path: Vec<PathStep>,
+/// How well a cause explains an empty result, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Emptiness {
+    Literal,
+    OtherDefault,
+    SuppliedSwitch,
+    /// An unset input that only makes a conditional take its other arm, as an optional override does.
+    UnsetOverride,
+    SuppliedValue,
+    UnsetInput,
+    SuppliedEmpty,
 }
 
-impl Search {
-    fn may_be_in(&self, value: &Value) -> bool {
-        !self.is_nested
-            || value.origin.role != Role::Written
-            || value.origin.span.contains(self.span)
+impl<'e> Blame<'e> {
+    pub(super) fn choose_place<'t>(&'t self, trace: &'t FailureTrace<'e>) -> Place<'t> {
+        if let Some(mark) = self.mark_at_fault(trace) {
+            return Place::Mark(mark);
+        }
+        if let Some(shape) = self.shape_at_fault(trace) {
+            return Place::Shape(shape);
+        }
+        let failure = &trace.failure;
+        let cause = match () {
+            _ if !failure.calls.is_empty() || failure.is_about_kind() => None,
+            _ if is_empty(&failure.culprit) => self.cause_of_emptiness(trace),
+            _ => self.most_editable_cause(trace),
+        };
+        let origin = trace.origin_cause();
+        let cause = cause.filter(|cause| cause.span() != failure.culprit.origin.span);
+        if let Some(other) = self.more_editable_operand(trace, cause.or(origin)) {
+            return Place::OtherOperand(other);
+        }
+        let call = cause
+            .or(origin)
+            .and_then(|cause| self.call_that_leaves_unset(trace, cause));
+        call.or(cause.map(Place::Cause)).unwrap_or(Place::Origin)
     }
 
-    /// Adds the steps to it, and gives it, and whether it is a key.
-    fn find(&mut self, value: &Value, constraint: Option<&Constraint>) -> Option<(Value, bool)> {
-        // A table of one cell spans no more than that cell.
-        if value.origin.span == self.span
-            && !value
-                .children()
-                .any(|child| child.origin.span == self.span && child.origin.role == Role::Written)
-        {
-            return Some((value.clone(), false));
-        }
-        if !self.may_be_in(value) {
+    /// `None` unless some cause is more readily edited than the culprit's origin.
+    fn most_editable_cause<'t>(&self, trace: &'t FailureTrace<'e>) -> Option<&'t Cause> {
+        let culprit = &trace.failure.culprit;
+        let origin = trace.origin_cause();
+        let causes = || {
+            trace
+                .culprit
+                .causes
+                .iter()
+                .filter(|cause| is_written(cause))
+        };
+        // A bool or a number in an arm is rarely wrong in itself, so the switch that chose it competes.
+        let is_trivial = culprit.as_text().is_none() && !culprit.is_collection();
+        let has_no_value = !causes().any(is_written_value) && culprit.is_collection();
+        let competes = |cause: &&Cause| match cause.trail.influence {
+            Influence::Value => true,
+            Influence::Key => false,
+            Influence::Condition => {
+                has_no_value
+                    || (is_trivial
+                        && cause.trail.selects_directly
+                        && cause.kind != CauseKind::Absent)
+            }
+        };
+        let to_beat = origin.map_or(self.editability_at(culprit.origin), |cause| {
+            self.editability(cause)
+        });
+        let rank =
+            |cause: &&Cause| Reverse((self.editability(cause), Reverse(cause.trail.influence)));
+        let best = causes().filter(competes).min_by_key(rank)?;
+        (self.editability(best) > to_beat).then_some(best)
+    }
+
+    fn cause_of_emptiness<'t>(&self, trace: &'t FailureTrace<'e>) -> Option<&'t Cause> {
+        let rank = |cause: &&Cause| {
+            let editability = self.editability(cause);
+            // What a call leaves unset is edited in the caller.
+            let depth = editability.depth.0 - usize::from(self.unset_variable(cause).is_some());
+            let is_origin = cause.span() == trace.failure.culprit.origin.span;
+            Reverse((
+                Reverse(depth),
+                emptiness(cause, editability.form),
+                is_origin,
+            ))
+        };
+        trace
+            .culprit
+            .causes
+            .iter()
+            .filter(|cause| is_written(cause))
+            .min_by_key(rank)
+    }
+
+    /// A supplied cause of another argument, if the culprit has none that is as readily edited.
+    fn more_editable_operand<'t>(
+        &self,
+        trace: &'t FailureTrace<'e>,
+        own: Option<&Cause>,
+    ) -> Option<&'t Cause> {
+        let failure = &trace.failure;
+        if matches!(failure.fault, Fault::MissingKey { .. }) {
             return None;
         }
-        for (index, child) in value.children().enumerate() {
-            let entry = value.entries().get(index);
-            let own_key = entry.filter(|entry| entry.origin.span == self.span);
-            if own_key.is_none() && !self.may_be_in(child) {
-                continue;
+        let to_beat = own.map_or(self.editability_at(failure.culprit.origin), |it| {
+            self.editability(it)
+        });
+        let others = trace
+            .other_operands
+            .iter()
+            .filter(|cause| is_written_value(cause));
+        let best = others.min_by_key(|cause| Reverse(self.editability(cause)))?;
+        let editability = self.editability(best);
+        (editability.is_supplied() && editability > to_beat).then_some(best)
+    }
+
+    /// A module's default serves all its callers, so the caller for which it fails must set the variable. If the
+    /// default is empty, the call's other empty defaults among the causes are named too.
+    fn call_that_leaves_unset<'t>(
+        &'t self,
+        trace: &'t FailureTrace<'e>,
+        cause: &'t Cause,
+    ) -> Option<Place<'t>> {
+        let (instance, variable) = self.unset_variable(cause)?;
+        let mut unset = vec![(variable, cause)];
+        let others = trace.culprit.causes.iter().chain(&trace.other_operands);
+        for other in others.filter(|other| is_empty(&cause.value) && is_empty(&other.value)) {
+            if let Some((_, variable)) = self.unset_variable(other).filter(|it| it.0 == instance)
+                && unset.iter().all(|(known, _)| known.name != variable.name)
+            {
+                unset.push((variable, other));
             }
-            self.path.push(step(value, constraint, index));
-            let key = entry.map_or("", |entry| &entry.key);
-            if let Some((found, is_key)) = self.find(
-                child,
-                constraint.and_then(|constraint| constraint.child(index, key)),
-            ) {
-                return Some((found.marked(value.mark), is_key));
-            }
-            if let Some(entry) = own_key {
-                return Some((value.key_of(entry), true));
-            }
-            self.path.pop();
         }
-        None
+        Some(Place::Call(instance, unset))
+    }
+
+    /// The variable whose default the cause is, if a module call leaves it out.
+    fn unset_variable(&self, cause: &Cause) -> Option<(Id<Instance>, &'e Variable)> {
+        let hop = cause
+            .trail
+            .route()
+            .next()
+            .filter(|_| cause.kind == CauseKind::Default)?;
+        let HopKind::Variable(id, _) = hop.kind else {
+            return None;
+        };
+        let instance = &self.evaluation.instances[hop.instance];
+        let variable = &self.evaluation.module(instance).variables[id];
+        let call = self.evaluation.setup.tree.call_of(instance.node)?;
+        call.argument(&variable.name)
+            .is_none()
+            .then_some((hop.instance, variable))
+    }
+
+    /// Points a diagnostic at the chosen place. Help that was meant for the culprit's origin goes.
+    pub(super) fn move_to(
+        &self,
+        mut diagnostic: Diagnostic,
+        place: &Place<'_>,
+        trace: &FailureTrace<'e>,
+    ) -> Diagnostic {
+        let origin = diagnostic.primary.clone();
+        let minor_origin = origin.clone().map(|label| Label {
+            is_minor: true,
+            ..label
+        });
+        if !matches!(place, Place::Origin | Place::Cause(_)) {
+            diagnostic.helps.clear();
+            diagnostic.fixes.clear();
+        }
+        match place {
+            Place::Origin => diagnostic,
+            Place::Cause(cause) => {
+                let remark = match cause.kind {
+                    CauseKind::Absent => "not set here",
+                    _ => "it comes from this",
+                };
+                diagnostic.at(cause.span(), remark).with_labels(minor_origin)
+            }
+            Place::OtherOperand(cause) => {
+                diagnostic.summary = say!("{}, given {}", &diagnostic.summary, self.cause_name(cause));
+                diagnostic.at(cause.span(), "it fails with this value").with_labels(origin)
+            }
+            Place::Call(instance, unset) => self.move_to_call(diagnostic, *instance, unset).with_labels(minor_origin),
+            Place::Shape(shape) => shape.move_to(diagnostic, &trace.failure).with_labels(minor_origin),
+            Place::Mark(span) => diagnostic
+                .at(*span, "declared sensitive here")
+                .note("the mark is the cause, so no other value would pass")
+                .help("if the keys are not secret, loop over `nonsensitive(keys(...))` as a set, and look each value up by its key"),
+        }
+    }
+
+    fn move_to_call(
+        &self,
+        mut diagnostic: Diagnostic,
+        instance: Id<Instance>,
+        unset: &[(&Variable, &Cause)],
+    ) -> Diagnostic {
+        let node = self.evaluation.instances[instance].node;
+        let Some(call) = self.evaluation.setup.tree.call_of(node) else {
+            return diagnostic;
+        };
+        let names = words::list(unset.iter().map(|(variable, _)| &variable.name));
+        let lead = plain!("`module.{}` leaves {names} unset", call.name);
+        diagnostic.summary = say!("{}: {}", lead, &diagnostic.summary);
+        let (remark, help): (Message, _) = match unset {
+            [_] => (
+                plain!("no {names} here"),
+                plain!("set {names} in this call"),
+            ),
+            _ => (
+                "none of them is set here".into(),
+                plain!("set at least one of {names} in this call"),
+            ),
+        };
+        let default = |(variable, cause): &(&Variable, &Cause)| {
+            Label::new(cause.span(), plain!("the default of `{}`", variable.name))
+        };
+        diagnostic
+            .at(call.header, remark)
+            .with_labels(unset.iter().map(default))
+            .help(help)
     }
 }
 
-/// The name of the optional attribute whose null has this origin.
-fn absent_name(evaluation: &Evaluation<'_>, origin: Origin) -> Option<Text> {
-    fn search(value: &Value, origin: Origin) -> Option<Text> {
-        let own = value
-            .entries()
-            .iter()
-            .find(|entry| entry.value.origin == origin);
-        own.map(|entry| entry.key.clone())
-            .or_else(|| value.children().find_map(|child| search(child, origin)))
+fn emptiness(cause: &Cause, form: Form) -> Emptiness {
+    let is_value = cause.trail.influence == Influence::Value;
+    let is_blank = is_empty(&cause.value) || cause.kind == CauseKind::Absent;
+    match form {
+        Form::Literal => Emptiness::Literal,
+        Form::Default if !is_blank => Emptiness::OtherDefault,
+        Form::Default if is_value || !cause.trail.selects_directly => Emptiness::UnsetInput,
+        Form::Default => Emptiness::UnsetOverride,
+        _ if is_value && is_blank => Emptiness::SuppliedEmpty,
+        _ if is_value => Emptiness::SuppliedValue,
+        _ if is_blank => Emptiness::UnsetOverride,
+        _ => Emptiness::SuppliedSwitch,
     }
-    if origin.role != Role::Absent {
-        return None;
-    }
-    let mut variables = evaluation
-        .instances
-        .iter()
-        .flat_map(|instance| instance.variables.iter());
-    variables.find_map(|variable| search(variable.get()?, origin))
 }

@@ -1,7 +1,11 @@
-//! The message for a validation or a condition that is false. It leads with the author's own words.
+//! The message for a validation or a condition that is false. It starts with the author's own `error_message`.
+//!
+//! ```text
+//! error[validation-failed]: Use dev or prod. (`var.env` is `"prd"`)
+//! ```
 
-use super::place::Place;
-use super::{causes, route, with_nearest_choice};
+use super::input::InputPart;
+use super::{Blame, Culprit, with_nearest_choice};
 use crate::base::source::Span;
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
@@ -9,21 +13,53 @@ use crate::lang::expr::Failure;
 use crate::lang::syntax::ExprKind;
 use crate::lang::value::{Origin, Rank, Value, print};
 use crate::plan::config::{Module, Variable, choices_in};
-use crate::plan::instances::{BrokenRule, Evaluation, Site};
+use crate::plan::instances::{BrokenRule, Site};
 
-pub fn tell(
-    evaluation: &Evaluation<'_>,
-    failure: &Failure,
-    site: &Site<'_>,
-    rule: &BrokenRule,
-) -> Diagnostic {
-    let origin = failure.culprit.origin;
-    let variable = rule.variable.map(|id| {
-        let module = evaluation.module(&evaluation.instances[site.instance]);
-        plain!("`var.{}`", module.variables[id].name)
-    });
-    let place = Place::of(evaluation, origin);
-    let about = place.as_ref().map(about).or(variable);
+impl<'e> Blame<'e> {
+    pub(super) fn broken_rule(
+        &self,
+        failure: &Failure,
+        site: &Site<'e>,
+        rule: &BrokenRule,
+    ) -> Diagnostic {
+        let module = self
+            .evaluation
+            .module(&self.evaluation.instances[site.instance]);
+        let variable = rule.variable.map(|id| &module.variables[id]);
+        let diagnostic = self.explain_trace(&self.trace_rule(failure, site), site, |culprit| {
+            let diagnostic = headline(culprit, rule, variable);
+            let choices = variable.map(|variable| choices_of(variable, failure.at, module));
+            let choices = choices.unwrap_or_default();
+            // A value that is one of the choices is refused for some other reason.
+            let is_no_choice = |value: &&Value| {
+                value
+                    .as_str()
+                    .is_some_and(|text| choices.iter().all(|it| it != text))
+            };
+            let written = culprit
+                .input
+                .map(|input| &input.value)
+                .or(culprit.written.as_ref().map(|it| &it.1));
+            match written.filter(is_no_choice) {
+                Some(value) => {
+                    with_nearest_choice(diagnostic, &choices, value, self.evaluation.setup.sources)
+                }
+                None => diagnostic,
+            }
+        });
+        diagnostic.with(failure.at, "this is false")
+    }
+}
+
+fn headline(culprit: &Culprit<'_>, rule: &BrokenRule, variable: Option<&Variable>) -> Diagnostic {
+    let about = (culprit.input.map(about))
+        .or_else(|| {
+            culprit
+                .written
+                .as_ref()
+                .map(|(name, value)| with_content(name.clone(), value))
+        })
+        .or_else(|| variable.map(|variable| plain!("`var.{}`", variable.name)));
     let about = about.map(|about| say!(" ({})", about)).unwrap_or_default();
 
     let text = words::shorten(rule.message.as_str().unwrap_or_default().trim(), 2000);
@@ -34,41 +70,27 @@ pub fn tell(
     let quoted = |line: &str, hidden: &'static str| {
         authors_words(&rule.message, Message::plain(line.to_owned()), hidden)
     };
-    let headline = lines
+    let first_line = lines
         .next()
         .map_or(NO_MESSAGE.into(), |line| quoted(line, NO_MESSAGE));
 
-    let code = if rule.variable.is_some() {
-        Code::VALIDATION_FAILED
-    } else {
-        Code::CONDITION_FAILED
+    let code = match variable {
+        Some(_) => Code::VALIDATION_FAILED,
+        None => Code::CONDITION_FAILED,
     };
-    let mut told = Diagnostic::error(code, say!("{}{}", headline, about));
-    told = match origin.rank {
-        Rank::Nowhere => told.at(failure.at, "this is false"),
-        Rank::Default => told.at(origin.span, "this default applies, and is refused"),
-        _ => told.at(origin.span, "refused"),
+    let origin = culprit.failure.culprit.origin;
+    let (span, remark) = match origin.rank {
+        Rank::Nowhere => (culprit.failure.at, "this is false"),
+        Rank::Default => (origin.span, "this default applies, and is refused"),
+        _ => (origin.span, "refused"),
     };
-    told.notes.extend(lines.map(|line| quoted(line, "")));
+    let mut diagnostic = Diagnostic::error(code, say!("{}{}", first_line, about)).at(span, remark);
+    diagnostic.notes.extend(lines.map(|line| quoted(line, "")));
     let why_not = "its `error_message` is not shown, because it holds a secret";
-    told = told.note(authors_words(&rule.message, Message::default(), why_not));
-    if let (Some(place), Some(id)) = (&place, rule.variable) {
-        let module = evaluation.module(&evaluation.instances[site.instance]);
-        let choices = choices_of(&module.variables[id], failure.at, module);
-        // If it is one of them, it is refused for some other reason.
-        if place
-            .value
-            .as_str()
-            .is_some_and(|text| choices.iter().all(|choice| choice != text))
-        {
-            told = with_nearest_choice(told, &choices, &place.value, evaluation.setup.sources);
-        }
-    }
-    let route = route::trace(evaluation, origin, site, failure.subject);
-    causes::add(evaluation, told, failure, site, route).with(failure.at, "this is false")
+    diagnostic.note(authors_words(&rule.message, Message::default(), why_not))
 }
 
-/// The strings that the validation with this condition compares some value with, as that value is.
+/// The strings that a validation compares a value with, unless it changes the value first.
 fn choices_of(variable: &Variable, condition: Span, module: &Module) -> Vec<String> {
     let rules = variable
         .validations
@@ -84,8 +106,8 @@ fn choices_of(variable: &Variable, condition: Span, module: &Module) -> Vec<Stri
 
 const NO_MESSAGE: &str = "the condition is false";
 
-/// The engine prints the message too, whichever inputs it quotes, so only a secret in it hides it. Its look does
-/// not: a message may well say "write `password=...`".
+/// The engine prints the message whichever inputs it quotes, so it is hidden only if it holds a secret. Looking like
+/// one is not enough, since a message may well say "write `password=...`".
 fn authors_words(message: &Value, shown: Message, hidden: &'static str) -> Message {
     let origin = if message.origin.rank >= Rank::Default {
         message.origin
@@ -96,25 +118,27 @@ fn authors_words(message: &Value, shown: Message, hidden: &'static str) -> Messa
     Message::quotation(vec![Datum::Shape(evidence)], shown, hidden)
 }
 
-fn about(place: &Place<'_>) -> Message {
-    let name = place.name();
-    if place.absent.is_some() {
+fn about(input: &InputPart<'_>) -> Message {
+    let name = input.name();
+    if input.absent.is_some() {
         return say!("{} is not set", name);
     }
-    if place.is_key {
+    if input.is_key {
         return say!("the key of {}", name);
     }
-    if place.value.child_count() > 0 {
-        return name;
-    }
-    let content = if place.value.is_collection() || place.value.is_null() {
-        print::noun(&place.value).to_owned()
-    } else {
-        format!("`{}`", print::brief(&place.value))
+    with_content(name, &input.value)
+}
+
+/// Such as "`var.env` is `"prd"`". A collection with elements is only named.
+fn with_content(name: Message, value: &Value) -> Message {
+    let content = match () {
+        _ if value.child_count() > 0 || !value.is_known() => return name,
+        _ if value.is_collection() || value.is_null() => print::noun(value).to_owned(),
+        _ => format!("`{}`", print::brief(value)),
     };
     say!(
         "{}{}",
         name,
-        quote::about(&place.value, format!(" is {content}"), "")
+        quote::about(value, format!(" is {content}"), "")
     )
 }

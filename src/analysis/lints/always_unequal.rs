@@ -2,7 +2,7 @@
 
 use super::{LINTS, Lint, Subject, Warnings};
 use crate::base::source::Sources;
-use crate::lang::diagnostic::{Code, Diagnostic, Message, plain, say};
+use crate::lang::diagnostic::{Code, Diagnostic, plain, quote, say};
 use crate::lang::expr::Comparison;
 use crate::lang::syntax::{Builtin, Expr, ExprKind, Operator};
 use crate::lang::value::Kind;
@@ -83,7 +83,7 @@ fn warning(
     };
     let summary = say!(
         "the sides of {} are never equal: {} is {}, and the other side {}",
-        Message::source(*at),
+        quote::expression(*at, subject.sources()).unwrap_or_else(|| "a comparison".into()),
         name,
         kind,
         other_kind

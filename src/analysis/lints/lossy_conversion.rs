@@ -1,7 +1,7 @@
 //! `lossy-conversion`: a number or a YAML bool that becomes a string, and is spelt differently afterwards.
 
 use super::{LINTS, Lint, Subject, Warnings};
-use crate::analysis::blame::Place;
+use crate::analysis::blame::InputPart;
 use crate::base::source::{FileKind, Sources, Span, Text};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Fix, Message, Safety, quote, say};
@@ -65,7 +65,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
             .map(|file| file.whole())
             .unwrap_or_default();
         let name = || {
-            Place::of(subject.evaluation, written.origin)
+            InputPart::at(subject.evaluation, written.origin)
                 .map_or("a value".into(), |place| place.name())
         };
         warnings.add_to_group(file, written.origin.span, || loss.warning(name()));
@@ -94,7 +94,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
 fn name_in_data_file(subject: &Subject<'_>, written: &Value) -> Option<Message> {
     let is_data = subject.sources().file(written.origin.span)?.kind != FileKind::Values;
     is_data
-        .then(|| Place::of(subject.evaluation, written.origin))?
+        .then(|| InputPart::at(subject.evaluation, written.origin))?
         .map(|place| place.name())
 }
 

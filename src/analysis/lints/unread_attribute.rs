@@ -1,7 +1,7 @@
 //! `unread-attribute`: a key that reaches no use, while the module looks in vain for one like it.
 
 use super::{LINTS, Lint, Subject, Warnings};
-use crate::analysis::blame::Place;
+use crate::analysis::blame::InputPart;
 use crate::base::source::Span;
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, plain, quote, say};
@@ -293,7 +293,7 @@ impl Suspect<'_> {
     fn warning(&self, subject: &Subject<'_>) -> Diagnostic {
         let span = self.entry.origin.span;
         let key = self.holder.key_of(self.entry);
-        let name = Place::of(subject.evaluation, self.entry.origin)
+        let name = InputPart::at(subject.evaluation, self.entry.origin)
             .map_or_else(|| quote::key(&key, "this key"), |place| place.name());
         let wanted = quote::key(&self.wanted, "a key like it");
         let (finding, help) = match &self.slip {

@@ -22,6 +22,19 @@ pub fn one_line(complaint: &Complaint) -> String {
     crate::base::words::shorten(&line.join(" "), MAX_CHARACTERS)
 }
 
+/// As much of a complaint as fits in a headline: whole sentences, and at least one.
+pub fn reason(words: &str) -> &str {
+    const MAX_LENGTH: usize = 240;
+    let ends = words
+        .match_indices(". ")
+        .map(|(at, _)| at)
+        .chain([words.len()]);
+    let fitting = ends
+        .enumerate()
+        .take_while(|(index, end)| *index == 0 || *end <= MAX_LENGTH);
+    fitting.last().map_or(words, |(_, end)| &words[..end])
+}
+
 /// Each word that is written like an argument's name or path, and not like English: `a_b`, `a.0.b`, `"a"`, `[a,b]`.
 pub fn paths(text: &str) -> Vec<Vec<PathStep>> {
     let text = match choice_list(text) {

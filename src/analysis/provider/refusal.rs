@@ -62,7 +62,7 @@ pub struct RefusalKey {
     argument: Text,
 }
 
-impl Refusal<'_> {
+impl<'a> Refusal<'a> {
     pub fn key(&self) -> RefusalKey {
         let place = self.blamed();
         let culprit = match (&self.reason, place.value()) {
@@ -82,8 +82,8 @@ impl Refusal<'_> {
         self.blamed().span()
     }
 
-    /// Of the arguments in a rule about several, the one that the user most likely has to edit.
-    pub(super) fn blamed(&self) -> &ArgumentPlace<'_> {
+    /// Of the arguments in a rule about several, the one whose value ranks highest.
+    fn blamed(&self) -> &ArgumentPlace<'a> {
         let rank = |place: &&ArgumentPlace| {
             let rank = place.value().map(|(_, value)| value.origin.rank);
             (rank, place.is_set())
@@ -96,7 +96,7 @@ impl Refusal<'_> {
     }
 
     /// The arguments that the refusal is about. In a conflict, those that are not set are left out.
-    pub(super) fn involved(&self) -> Vec<&ArgumentPlace<'_>> {
+    pub(super) fn involved(&self) -> Vec<&ArgumentPlace<'a>> {
         let mut places = vec![&self.place];
         if let RefusalReason::ProviderMessage(message) = &self.reason {
             places.extend(&message.others);
@@ -116,8 +116,12 @@ impl<'a> ArgumentPlace<'a> {
             WrittenAs::Repetition(for_each) => (*for_each, &for_each.value),
             WrittenAs::Unwritten | WrittenAs::Block(_) => return None,
         };
-        // A list that the configuration builds around an input is edited at the input.
-        Some((argument, value.clone().at(value.deep_origin())))
+        // A list around an input is edited at the input. An object is refused for its keys, which are its own.
+        let origin = match value.as_sequence() {
+            Some(_) => value.deep_origin(),
+            None => value.origin,
+        };
+        Some((argument, value.clone().at(origin)))
     }
 
     pub fn span(&self) -> Span {

@@ -1,7 +1,7 @@
 //! Which provider a module means by each local name, and which versions of it the module accepts.
 
 use super::address::ProviderAddress;
-use crate::base::source::Text;
+use crate::base::source::{Span, Text};
 use crate::lang::syntax::{Expr, ExprKind};
 use crate::plan::config::{Module, Resource};
 
@@ -17,6 +17,7 @@ struct Requirement {
     /// `None` if it is not written as plain text.
     address: Option<ProviderAddress>,
     constraint: Option<Text>,
+    constraint_span: Span,
 }
 
 impl Requirements {
@@ -41,6 +42,7 @@ impl Requirements {
                 let requirement = Requirement {
                     address: requirements.address_of(&block.labels[0].text),
                     constraint: version.as_text().cloned(),
+                    constraint_span: version.span,
                 };
                 requirements.in_provider_blocks.push(requirement);
             }
@@ -63,6 +65,7 @@ impl Requirements {
         let requirement = Requirement {
             address,
             constraint: constraint.as_text().cloned(),
+            constraint_span: constraint.span,
         };
         self.entries.retain(|(other, _)| other != name);
         self.entries.push((name.clone(), requirement));
@@ -72,6 +75,18 @@ impl Requirements {
         let entries = self.entries.iter().map(|(_, requirement)| requirement);
         let all = entries.chain(&self.in_provider_blocks);
         all.filter_map(|one| one.address.as_ref().zip(one.constraint.as_ref()))
+    }
+
+    /// Where the module constrains the version of a provider.
+    pub fn constraint_spans(&self, provider: &ProviderAddress) -> Vec<Span> {
+        let is_same = |own: &ProviderAddress| {
+            own.namespace == provider.namespace && own.name == provider.name
+        };
+        let entries = self.entries.iter().map(|(_, requirement)| requirement);
+        let all = entries.chain(&self.in_provider_blocks);
+        let own =
+            all.filter(|one| one.constraint.is_some() && one.address.as_ref().is_some_and(is_same));
+        own.map(|one| one.constraint_span).collect()
     }
 
     fn address_of(&self, local_name: &str) -> Option<ProviderAddress> {

@@ -1,15 +1,18 @@
 //! Renders a refusal as a diagnostic: the line to edit, the value's route, the instance, and the provider's text.
 
 use super::LockedProvider;
+use super::locate::text_of;
+use super::reading;
 use super::refusal::{ArgumentPlace, ProviderMessage, Refusal, RefusalReason};
+use super::requirements::Requirements;
 use super::tree::WrittenAs;
-use crate::analysis::blame::{Blame, route, with_nearest_choice};
+use crate::analysis::blame::{Blame, with_nearest_choice};
 use crate::base::source::{Span, Text};
 use crate::base::words;
-use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, Topic, plain, quote, say};
+use crate::lang::diagnostic::{Code, Datum, Diagnostic, Label, Message, Topic, plain, quote, say};
 use crate::lang::expr::{Actor, Failure};
 use crate::lang::functions::Fault;
-use crate::lang::value::{Mismatch, Origin, Role, Value, print};
+use crate::lang::value::{Mismatch, Role, Value, print};
 use crate::plan::instances::{Argument, Evaluation, ResourceInstance};
 
 /// More choices than this do not fit in a headline.
@@ -18,13 +21,13 @@ const MAX_CHOICES: usize = 4;
 /// Renders the refusals of one instance.
 pub struct RefusalRenderer<'w> {
     pub evaluation: &'w Evaluation<'w>,
-    pub blame: &'w Blame<'w, 'w>,
+    pub blame: &'w Blame<'w>,
     pub provider: &'w LockedProvider,
     pub instance: &'w ResourceInstance<'w>,
 }
 
-impl RefusalRenderer<'_> {
-    pub fn render(&self, refusal: &Refusal) -> Diagnostic {
+impl<'w> RefusalRenderer<'w> {
+    pub fn render(&self, refusal: &Refusal<'w>) -> Diagnostic {
         let diagnostic = self.by_reason(refusal);
         match refusal.involved()[..] {
             // Every missing argument is reported at the block's header, so the name keeps them from being merged.
@@ -35,7 +38,7 @@ impl RefusalRenderer<'_> {
         }
     }
 
-    fn by_reason(&self, refusal: &Refusal) -> Diagnostic {
+    fn by_reason(&self, refusal: &Refusal<'w>) -> Diagnostic {
         let place = &refusal.place;
         match &refusal.reason {
             RefusalReason::Mismatch(mismatch) => self.mismatch(place, mismatch),
@@ -46,13 +49,10 @@ impl RefusalRenderer<'_> {
                 self.count(place, *found, plain!("takes at most {max}"))
             }
             RefusalReason::Unsupported { span, known } => self.unsupported(place, *span, known),
-            RefusalReason::ProviderMessage(message) => {
-                let diagnostic = match refusal.involved()[..] {
-                    [_] => self.one_argument(place, message),
-                    ref involved => self.combination(refusal.blamed(), involved),
-                };
-                diagnostic.note(self.note(message))
-            }
+            RefusalReason::ProviderMessage(message) => match refusal.involved()[..] {
+                [_] => self.one_argument(place, message),
+                ref involved => self.combination(involved).note(self.note(message)),
+            },
         }
     }
 
@@ -64,13 +64,33 @@ impl RefusalRenderer<'_> {
         plain!("`{}`", self.instance.resource.type_name)
     }
 
-    fn note(&self, message: &ProviderMessage) -> Message {
-        let provider = self.provider;
+    /// `shown`, unless the provider's words may quote something that must stay hidden.
+    fn quoting(message: &ProviderMessage, shown: Message, hidden: Message) -> Message {
         let data = message.quoted.iter().cloned().map(Datum::Value).collect();
+        Message::quotation(data, shown, hidden)
+    }
+
+    fn note(&self, message: &ProviderMessage) -> Message {
+        self.note_saying(message, plain!("{} says: {}", self.provider, message.words))
+    }
+
+    fn note_saying(&self, message: &ProviderMessage, shown: Message) -> Message {
         let hidden = plain!(
-            "{provider} refuses it, in words that may hold more of your data than is shown here"
+            "{} refuses it, in words that may hold more of your data than is shown here",
+            self.provider
         );
-        Message::quotation(data, plain!("{provider} says: {}", message.words), hidden)
+        Self::quoting(message, shown, hidden)
+    }
+
+    /// Ends the headline with the provider's reason, for the formats that show nothing else.
+    fn with_reason(&self, mut diagnostic: Diagnostic, message: &ProviderMessage) -> Diagnostic {
+        let reason = reading::reason(&message.words);
+        let ending = Self::quoting(message, plain!(": {reason}"), Message::default());
+        diagnostic.summary = say!("{}{}", &diagnostic.summary, ending);
+        diagnostic.note(match reason == message.words {
+            true => self.note_saying(message, plain!("the reason is from {}", self.provider)),
+            false => self.note(message),
+        })
     }
 
     fn failure(argument: &Argument, value: &Value, fault: Fault) -> Failure {
@@ -81,7 +101,7 @@ impl RefusalRenderer<'_> {
         }
     }
 
-    fn mismatch(&self, place: &ArgumentPlace, mismatch: &Mismatch) -> Diagnostic {
+    fn mismatch(&self, place: &ArgumentPlace<'w>, mismatch: &Mismatch) -> Diagnostic {
         let WrittenAs::Value(argument, value) = &place.source else {
             unreachable!("only a value is converted")
         };
@@ -119,59 +139,31 @@ impl RefusalRenderer<'_> {
     }
 
     /// A message that starts with the value at a place, and goes on with `rest`.
-    fn about_value(&self, argument: &Argument, value: &Value, rest: Message) -> Diagnostic {
+    fn about_value(&self, argument: &Argument<'w>, value: &Value, rest: Message) -> Diagnostic {
         let failure = Self::failure(argument, value, Fault::NotNull(value.ty()));
-        let subject = self.blame.subject_of(&failure, &argument.site);
-        let diagnostic = Diagnostic::error(Code::PROVIDER_REFUSED, say!("{} {}", subject, rest));
-        let (span, remark) = match value.origin {
-            Origin {
-                span: Span::NONE, ..
-            } => (argument.expr.span, ""),
-            Origin {
-                span,
-                role: Role::Written,
-                ..
-            } => (span, ""),
-            Origin {
-                span,
-                role: Role::Derived,
-                ..
-            } => (span, "it comes from this"),
-            Origin {
-                span,
-                role: Role::Absent,
-                ..
-            } => (span, "not set here, and so null"),
+        let span = match value.origin.span {
+            Span::NONE => argument.expr.span,
+            span => span,
         };
-        let mut steps = route(
-            self.evaluation,
-            value.origin,
-            &argument.site,
-            argument.expr.span,
-        );
-        // That a variable lacks a type is beside the point here, since no type would have stopped the value.
-        let variables = self
-            .evaluation
-            .setup
-            .tree
-            .modules()
-            .flat_map(|module| module.variables.iter());
-        for variable in variables {
-            let about_type = steps
-                .iter_mut()
-                .filter(|step| step.span == variable.constraint.span);
-            about_type.for_each(|step| step.is_minor = true);
-        }
-        self.arriving(diagnostic.at(span, remark).with_labels(steps), argument)
+        let remark = match value.origin.role {
+            Role::Written => "",
+            Role::Derived => "it comes from this",
+            Role::Absent => "not set here, and so null",
+        };
+        let diagnostic = self.blame.explain(&failure, &argument.site, |culprit| {
+            let summary = say!("{} {}", &culprit.name, rest);
+            Diagnostic::error(Code::PROVIDER_REFUSED, summary).at(span, remark)
+        });
+        self.arriving(diagnostic, argument)
     }
 
     /// A message about a place that no value decides.
-    fn about_code(&self, place: &ArgumentPlace, rest: Message) -> Diagnostic {
+    fn about_code(&self, place: &ArgumentPlace<'w>, rest: Message) -> Diagnostic {
         let summary = say!("{} {}", self.address(), rest);
         Diagnostic::error(Code::PROVIDER_REFUSED, summary).at(place.span(), "")
     }
 
-    fn count(&self, place: &ArgumentPlace, found: usize, rule: Message) -> Diagnostic {
+    fn count(&self, place: &ArgumentPlace<'w>, found: usize, rule: Message) -> Diagnostic {
         let noun = format!("`{}` block", place.name);
         let blocks = if found == 0 {
             format!("no {noun}")
@@ -192,33 +184,69 @@ impl RefusalRenderer<'_> {
         }
     }
 
-    fn unsupported(&self, place: &ArgumentPlace, span: Span, known: &[Text]) -> Diagnostic {
-        let summary = say!(
-            "{} has no argument or block {} here",
+    fn unsupported(&self, place: &ArgumentPlace<'w>, span: Span, known: &[Text]) -> Diagnostic {
+        let missing = say!(
+            "{} has no argument or block {}",
             self.type_name(),
             place.quoted_name()
         );
-        let help = words::did_you_mean(&place.name, known.iter().map(Text::as_str));
-        Diagnostic::error(Code::PROVIDER_REFUSED, summary)
-            .at(span, "")
-            .note(plain!("the schema is that of {}", self.provider))
-            .help_if(help.map(Message::plain))
+        self.not_in_this_version(
+            missing,
+            span,
+            words::did_you_mean(&place.name, known.iter().map(Text::as_str)),
+        )
     }
 
-    fn one_argument(&self, place: &ArgumentPlace, message: &ProviderMessage) -> Diagnostic {
+    /// For a name that the schema lacks. Unless it is a typo, it may be from another version of the provider.
+    fn not_in_this_version(
+        &self,
+        missing: Message,
+        span: Span,
+        suggestion: Option<String>,
+    ) -> Diagnostic {
+        let LockedProvider {
+            address, version, ..
+        } = self.provider;
+        let summary = say!(
+            "{} in {}",
+            missing,
+            plain!("version {version} of {address}")
+        );
+        let diagnostic = Diagnostic::error(Code::PROVIDER_REFUSED, summary).at(span, "");
+        if let Some(suggestion) = suggestion {
+            return diagnostic.help(Message::plain(suggestion));
+        }
+        let modules = self.evaluation.setup.tree.modules();
+        let constraints =
+            modules.flat_map(|module| Requirements::of(module).constraint_spans(address));
+        diagnostic
+            .with_labels(constraints.map(|span| Label::new(span, "this constrains the version")))
+            .help("if another version of the provider has it, allow that version and run `init -upgrade`")
+    }
+
+    fn one_argument(&self, place: &ArgumentPlace<'w>, message: &ProviderMessage) -> Diagnostic {
         let name = place.quoted_name();
         let Some((argument, value)) = place.value() else {
-            let rest = if place.is_set() {
-                say!("has a block {} that its provider refuses", name)
-            } else {
-                say!("lacks {}", name)
+            return match place.is_set() {
+                true => self.with_reason(
+                    self.about_code(
+                        place,
+                        say!("has a block {} that its provider refuses", name),
+                    ),
+                    message,
+                ),
+                false => self
+                    .about_code(place, say!("lacks {}", name))
+                    .note(self.note(message)),
             };
-            return self.about_code(place, rest);
         };
+        let leaf = value
+            .as_mapping()
+            .and_then(|_| quoted_leaf(&value, &message.words));
+        let value = leaf.unwrap_or(value);
+        let is_missing = !place.is_set() && !place.is_element;
         let rule = match message.choices.len() {
-            _ if !place.is_set() && !place.is_element => {
-                say!("{} needs {}", self.type_name(), name)
-            }
+            _ if is_missing => say!("{} needs {}", self.type_name(), name),
             0 => say!("{} does not accept that", name),
             1..=MAX_CHOICES => say!("{} takes {}", name, alternatives(&message.choices, &value)),
             count => say!(
@@ -229,16 +257,37 @@ impl RefusalRenderer<'_> {
         };
         let diagnostic =
             self.about_value(argument, &value, say!("is {}, but {}", found(&value), rule));
+        if message.choices.is_empty() && !is_missing {
+            return self.with_reason(diagnostic, message);
+        }
+        let sources = self.evaluation.setup.sources;
         with_nearest_choice(
-            diagnostic,
+            diagnostic.note(self.note(message)),
             &message.choices,
             &value,
-            self.evaluation.setup.sources,
+            sources,
         )
     }
 
+    /// Of the arguments in a rule about several, the one that the user most likely has to edit.
+    fn most_editable<'p>(&self, involved: &[&'p ArgumentPlace<'w>]) -> &'p ArgumentPlace<'w> {
+        let rank = |place: &&&ArgumentPlace<'w>| {
+            let editability = place.value().map(|(argument, value)| {
+                let failure = Self::failure(argument, &value, Fault::NotNull(value.ty()));
+                self.blame.editability_of(&failure, &argument.site)
+            });
+            (editability, place.is_set())
+        };
+        involved
+            .iter()
+            .rev()
+            .max_by_key(rank)
+            .unwrap_or(&involved[0])
+    }
+
     /// A rule about which arguments go together. Every value that takes part is shown.
-    fn combination(&self, blamed: &ArgumentPlace, involved: &[&ArgumentPlace]) -> Diagnostic {
+    fn combination(&self, involved: &[&ArgumentPlace<'w>]) -> Diagnostic {
+        let blamed = self.most_editable(involved);
         let names = |is_set: bool| -> Vec<String> {
             let places = involved.iter().filter(|place| place.is_set() == is_set);
             let mut names: Vec<_> = places.map(|place| format!("`{}`", place.name)).collect();
@@ -293,6 +342,17 @@ impl ArgumentPlace<'_> {
     fn quoted_name(&self) -> Message {
         plain!("`{}`", self.name)
     }
+}
+
+/// The text inside an object that the provider's words quote. An argument of no fixed type, such as a Kubernetes
+/// manifest, is refused as a whole, also for one wrong leaf.
+fn quoted_leaf(value: &Value, words: &str) -> Option<Value> {
+    let is_quoted = |text: String| text.len() > 3 && reading::quotes(words, &text);
+    let leaf = value.children().find_map(|child| match text_of(child) {
+        Some(text) => is_quoted(text).then(|| child.clone()),
+        None => quoted_leaf(child, words),
+    });
+    Some(leaf?.marked(value.mark))
 }
 
 /// A primitive itself, and of anything else its kind.

@@ -76,7 +76,8 @@ impl Location {
 
 impl Secrets<'_> {
     pub fn disclose(&self, diagnostic: &Diagnostic, severity: Severity) -> Finding {
-        let at_fault: Vec<Span> = diagnostic.labels().map(|label| label.span).collect();
+        let quoted = diagnostic.labels().filter(|label| !label.is_unquoted);
+        let at_fault: Vec<Span> = quoted.map(|label| label.span).collect();
         let view = View {
             secrets: self,
             at_fault: &at_fault,
@@ -117,7 +118,7 @@ impl Secrets<'_> {
 
 fn step(view: View<'_>, label: &Label) -> Option<Step> {
     let file = view.secrets.sources.file(label.span)?;
-    let is_quoted = view.can_quote(&file, label.span);
+    let is_quoted = !label.is_unquoted && view.can_quote(&file, label.span);
     let (mut line, underline): (String, Range<usize>) = if is_quoted {
         view.line(&file, label.span)
     } else {

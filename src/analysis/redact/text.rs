@@ -2,7 +2,6 @@
 
 use super::Secrets;
 use crate::base::source::{FileKind, Span};
-use crate::base::words;
 use crate::lang::diagnostic::{Datum, Message, Part};
 use crate::lang::value::likely::looks_secret;
 use crate::lang::value::{Entry, Mark, Role, Value};
@@ -126,7 +125,7 @@ impl View<'_> {
         };
         let masked = self.excerpt(&file, file.range(span)).text;
         let one_line = masked.split_whitespace().collect::<Vec<_>>().join(" ");
-        format!("`{}`", words::shorten(&one_line, 50))
+        format!("`{one_line}`")
     }
 
     fn allows(self, datum: &Datum) -> bool {

@@ -143,7 +143,11 @@ impl<'a> Frames<'a> {
     }
 
     /// The `count` or the `for_each` of a block, which belongs to none of its instances.
-    pub fn repetition_of(&self, instance: &'a Instance, item: Item<'a>) -> Option<BlockInstance<'a>> {
+    pub fn repetition_of(
+        &self,
+        instance: &'a Instance,
+        item: Item<'a>,
+    ) -> Option<BlockInstance<'a>> {
         let (name, header, repetition) = self.outline(instance, item);
         let word = match repetition {
             Repetition::ForEach(_) => "for_each",
@@ -167,16 +171,23 @@ impl<'a> Frames<'a> {
         let Item::Resource(id) = block.item else {
             return None;
         };
-        let Evaluation { setup, instances, .. } = self.evaluation;
+        let Evaluation {
+            setup, instances, ..
+        } = self.evaluation;
         let resource = &self.evaluation.module(block.instance).resources[id];
         let (node, provider) = setup.tree.provider_block(block.instance.node, resource)?;
         let parent = |instance: &&'a Instance| Some(&*instances[instance.parent?]);
-        let owner = std::iter::successors(Some(block.instance), parent).find(|it| it.node == node)?;
+        let owner =
+            std::iter::successors(Some(block.instance), parent).find(|it| it.node == node)?;
         Some(self.block_instance(owner, Item::Provider(&provider.body), 0))
     }
 
     /// Every instance of an item.
-    pub fn block_instances(&self, instance: &'a Instance, item: Item<'a>) -> Vec<BlockInstance<'a>> {
+    pub fn block_instances(
+        &self,
+        instance: &'a Instance,
+        item: Item<'a>,
+    ) -> Vec<BlockInstance<'a>> {
         let count = self
             .instances_of(instance, item)
             .map_or(1, |all| all.instances.len());
@@ -185,7 +196,12 @@ impl<'a> Frames<'a> {
             .collect()
     }
 
-    pub fn block_instance(&self, instance: &'a Instance, item: Item<'a>, position: usize) -> BlockInstance<'a> {
+    pub fn block_instance(
+        &self,
+        instance: &'a Instance,
+        item: Item<'a>,
+        position: usize,
+    ) -> BlockInstance<'a> {
         let module = self.evaluation.module(instance);
         let (name, header, _) = self.outline(instance, item);
         let (each, frame) = match self.instances_of(instance, item) {

@@ -3,97 +3,47 @@
 //! To demand `.team` of `merge(local.tags, var.tags)` is to demand it of the last argument that has that key. A
 //! function that computes, such as `format`, depends on all of every argument.
 
+use super::Tracer;
 use super::demand::{Demand, child, descend, step_at};
 use super::frames::Term;
 use super::moves::Moves;
-use super::Tracer;
 use super::trail::{CauseKind, HopKind, Influence, Trail};
 use crate::base::source::FileKind;
 use crate::lang::diagnostic::{Message, plain};
-use crate::lang::functions;
-use crate::lang::syntax::Call;
+use crate::lang::functions::data::Format;
+use crate::lang::functions::{self, Fallback, Flow, flow_of};
+use crate::lang::syntax::{Builtin, Call};
 use crate::lang::value::{Origin, PathStep, Rank, Value};
 use std::rc::Rc;
 
-/// Their result has the paths of their one argument.
-const TRANSPARENT: [&str; 7] = [
-    "ephemeralasnull",
-    "nonsensitive",
-    "sensitive",
-    "tobool",
-    "tomap",
-    "tonumber",
-    "tostring",
-];
-
-/// They put elements in other places, and compute none.
-const MOVING: [&str; 21] = [
-    "chunklist",
-    "compact",
-    "concat",
-    "distinct",
-    "flatten",
-    "keys",
-    "matchkeys",
-    "merge",
-    "one",
-    "reverse",
-    "setintersection",
-    "setproduct",
-    "setsubtract",
-    "setunion",
-    "slice",
-    "sort",
-    "tolist",
-    "toset",
-    "transpose",
-    "values",
-    "zipmap",
-];
-
-/// The shape of their result depends on the shapes of their arguments alone.
-const SHAPED: [&str; 8] = [
-    "concat",
-    "keys",
-    "merge",
-    "reverse",
-    "setproduct",
-    "sort",
-    "tolist",
-    "values",
-];
-
 impl<'a> Tracer<'_, 'a> {
     pub(super) fn call(&mut self, term: Term<'a>, call: &'a Call, demand: &Demand, trail: &Trail) {
-        let name = call.name.text.trim_start_matches("core::");
         let arguments: Vec<Term<'a>> = call.arguments.iter().map(|it| term.with(it)).collect();
-        match (name, &arguments[..]) {
-            _ if MOVING.contains(&name) && (call.expands || name != "merge") => {
-                self.moving(term, call, demand, trail);
-            }
+        match (flow_of(call), &arguments[..]) {
+            (Flow::Merged, _) if !call.expands => self.merge(&arguments, demand, trail),
+            (flow, _) if flow.moves_parts() => self.moving(term, call, demand, trail),
             _ if call.expands => self.computing(term, call, trail),
-            ("sensitive" | "nonsensitive", &[only]) => {
-                let hop = match name {
-                    "sensitive" => HopKind::Sensitive,
-                    _ => HopKind::Nonsensitive,
+            (Flow::Same, &[only]) => {
+                let (instance, span) = (self.frames.instance(term.frame), term.expr.span);
+                let trail = match call.builtin {
+                    Some(Builtin::Sensitive) => &trail.through(HopKind::Sensitive, instance, span),
+                    Some(Builtin::NonSensitive) => {
+                        &trail.through(HopKind::Nonsensitive, instance, span)
+                    }
+                    _ => trail,
                 };
-                let instance = self.frames.instance(term.frame);
-                self.follow(only, demand, &trail.through(hop, instance, term.expr.span));
+                self.follow(only, demand, trail);
             }
-            (_, &[only]) if TRANSPARENT.contains(&name) => self.follow(only, demand, trail),
-            ("length", &[only]) => self.follow(only, &Demand::SHAPE, &trail.computed()),
-            ("merge", _) => self.merge(&arguments, demand, trail),
-            ("try" | "coalesce" | "coalescelist", _) => {
-                self.first_of(name, &arguments, demand, trail)
+            (Flow::Measured, &[only]) if call.builtin == Some(Builtin::Length) => {
+                self.follow(only, &Demand::SHAPE, &trail.computed());
             }
-            ("lookup", &[map, key, ref default @ ..]) => {
+            (Flow::FirstOf(fallback), _) => self.first_of(fallback, &arguments, demand, trail),
+            (Flow::Lookup, &[map, key, ref default @ ..]) => {
                 self.lookup(map, key, default.first(), demand, trail)
             }
-            ("element", &[list, index]) => self.element(list, index, demand, trail),
-            ("yamldecode" | "jsondecode" | "csvdecode", &[text]) => {
-                self.decoded(term, name, text, demand, trail)
-            }
-            ("file", &[path]) => {
+            (Flow::Element, &[list, index]) => self.element(list, index, demand, trail),
+            (Flow::Decoded(_), &[text]) => self.decoded(term, &call.name.text, text, demand, trail),
+            (Flow::FileContent, &[path]) => {
                 self.add_file(path, trail);
                 self.follow_whole(path, &trail.selecting(Influence::Key));
             }
@@ -132,12 +82,18 @@ impl<'a> Tracer<'_, 'a> {
     }
 
     /// Follows the argument that is returned as a value, and those that were passed over as conditions.
-    fn first_of(&mut self, function: &str, choices: &[Term<'a>], demand: &Demand, trail: &Trail) {
+    fn first_of(
+        &mut self,
+        fallback: Fallback,
+        choices: &[Term<'a>],
+        demand: &Demand,
+        trail: &Trail,
+    ) {
         for &choice in choices {
-            let is_usable = |value: &Value| match function {
-                "coalesce" => !value.is_null() && value.as_str() != Some(""),
-                "coalescelist" => !value.is_known() || value.child_count() > 0,
-                _ => true,
+            let is_usable = |value: &Value| match fallback {
+                Fallback::OnBlank => !value.is_null() && value.as_str() != Some(""),
+                Fallback::OnEmpty => !value.is_known() || value.child_count() > 0,
+                Fallback::OnError => true,
             };
             let Some(value) = self.frames.try_value(choice).filter(is_usable) else {
                 self.follow_whole(choice, &trail.selecting(Influence::Condition));
@@ -193,13 +149,16 @@ impl<'a> Tracer<'_, 'a> {
     }
 
     fn moving(&mut self, term: Term<'a>, call: &'a Call, demand: &Demand, trail: &Trail) {
-        let name = call.name.text.trim_start_matches("core::");
+        let flow = flow_of(call);
         let arguments = call.arguments.iter().map(|it| term.with(it));
-        let is_all_keys = name == "keys" && demand.path.is_empty();
-        if is_all_keys || (demand.is_own_shape() && (SHAPED.contains(&name) || name == "flatten")) {
+        let is_all_keys = flow == Flow::Keys && demand.path.is_empty();
+        if is_all_keys
+            || (demand.is_own_shape()
+                && (flow.shape_follows_arguments() || flow == Flow::Flattened))
+        {
             for (position, argument) in arguments.enumerate() {
                 let is_list_of_arguments = call.expands && position + 1 == call.arguments.len();
-                let depth = if name == "flatten" {
+                let depth = if flow == Flow::Flattened {
                     usize::MAX
                 } else {
                     usize::from(is_list_of_arguments)
@@ -209,7 +168,7 @@ impl<'a> Tracer<'_, 'a> {
             }
             return;
         }
-        let takes_all = demand.path.is_empty() && !["one", "slice", "matchkeys"].contains(&name);
+        let takes_all = demand.path.is_empty() && flow != Flow::Only && !flow.has_selectors();
         if takes_all {
             // A single argument is the named value in another order, so a literal in it can keep that name.
             let own = if call.arguments.len() == 1 {
@@ -239,7 +198,7 @@ impl<'a> Tracer<'_, 'a> {
                 &trail.inside(&moved.below),
             );
         }
-        if ["slice", "chunklist", "matchkeys"].contains(&name) {
+        if flow.has_selectors() {
             for selector in arguments.skip(1) {
                 self.follow_whole(selector, &trail.selecting(Influence::Key));
             }
@@ -269,22 +228,15 @@ impl<'a> Tracer<'_, 'a> {
         if let Some(known) = self.moves.get(&term.key()) {
             return known.clone();
         }
-        let function = functions::find(call.name.text.trim_start_matches("core::"))?;
+        let function = functions::signature(call.builtin?);
         let value_of = |argument| self.frames.value(term.with(argument));
         let mut values: Vec<Value> = call.arguments.iter().map(value_of).collect();
         if let Some(list) = values.pop_if(|_| call.expands) {
             values.extend_from_slice(&list.as_sequence()?.items);
         }
         // The elements that a secret picks would reveal something of it.
-        let is_picked_by_secret = [
-            "slice",
-            "chunklist",
-            "matchkeys",
-            "setintersection",
-            "setsubtract",
-        ]
-        .contains(&function.name)
-            && values.iter().any(Value::has_secret);
+        let is_picked_by_secret =
+            function.flow.has_selectors() && values.iter().any(Value::has_secret);
         let weight: usize = values.iter().map(Value::weight).sum();
         if is_picked_by_secret || !self.spend(4 * weight, term.expr.span) {
             return None;
@@ -317,7 +269,7 @@ impl<'a> Tracer<'_, 'a> {
         let instance = self.frames.instance(term.frame);
         let read = trail.through(HopKind::Decoding, instance, term.expr.span);
         self.add_written(name.unwrap_or_default(), &value, demand, &read);
-        match text.expr.as_call("file") {
+        match text.expr.as_builtin(Builtin::File) {
             Some([path]) => self.follow_whole(text.with(path), &trail.selecting(Influence::Key)),
             _ if kind == Some(FileKind::Template) => self.follow_whole(text, &trail.computed()),
             _ => self.follow_whole(text, &trail.selecting(Influence::Key)),
@@ -342,10 +294,18 @@ impl<'a> Tracer<'_, 'a> {
 
 /// Whether the function makes the demanded part, as against passing on a part of an argument or of a file.
 pub fn builds_value(call: &Call, is_outermost: bool) -> bool {
-    match call.name.text.trim_start_matches("core::") {
-        "try" | "coalesce" | "lookup" | "element" | "one" | "sensitive" | "nonsensitive"
-        | "ephemeralasnull" | "yamldecode" | "jsondecode" => false,
-        "coalescelist" | "csvdecode" | "tomap" => is_outermost,
-        name => is_outermost || !MOVING.contains(&name),
+    use Builtin::{EphemeralAsNull, NonSensitive, Sensitive};
+    match flow_of(call) {
+        Flow::Same
+            if matches!(
+                call.builtin,
+                Some(Sensitive | NonSensitive | EphemeralAsNull)
+            ) =>
+        {
+            false
+        }
+        Flow::Same | Flow::FirstOf(Fallback::OnEmpty) | Flow::Decoded(Format::Csv) => is_outermost,
+        Flow::FirstOf(_) | Flow::Lookup | Flow::Element | Flow::Only | Flow::Decoded(_) => false,
+        flow => is_outermost || !flow.moves_parts(),
     }
 }

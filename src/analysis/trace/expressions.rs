@@ -41,7 +41,12 @@ impl<'a> Tracer<'_, 'a> {
             ExprKind::For(each) => self.for_expression(term, each, demand, trail),
             ExprKind::Call(call) => self.call(term, call, demand, trail),
             ExprKind::Unreadable | ExprKind::Past(_) => {
-                self.add_unknown("this expression".into(), CauseKind::Call, term.expr.span, trail);
+                self.add_unknown(
+                    "this expression".into(),
+                    CauseKind::Call,
+                    term.expr.span,
+                    trail,
+                );
             }
             _ => self.operands(term, trail),
         }

@@ -271,7 +271,12 @@ impl<'a> Frames<'a> {
         }
     }
 
-    fn declared(&self, frame: FrameId, root: &Root, steps: &[Step]) -> Option<(Referent<'a>, usize)> {
+    fn declared(
+        &self,
+        frame: FrameId,
+        root: &Root,
+        steps: &[Step],
+    ) -> Option<(Referent<'a>, usize)> {
         let setup = self.evaluation.setup;
         let (target, used) = self.module(frame).resolve(root, steps);
         let referent = match target {

@@ -126,7 +126,9 @@ impl<'a> Frames<'a> {
             return known.clone();
         }
         let iterations = Rc::new(self.unroll(term, each));
-        self.of_loops.borrow_mut().insert(term.key(), iterations.clone());
+        self.of_loops
+            .borrow_mut()
+            .insert(term.key(), iterations.clone());
         iterations
     }
 
@@ -141,14 +143,20 @@ impl<'a> Frames<'a> {
         }
         let value = self.value(collection);
         let mut blocks = InstanceFrames::default();
-        if self.context.spend(40 * value.child_count(), collection.expr.span) {
+        if self
+            .context
+            .spend(40 * value.child_count(), collection.expr.span)
+        {
             for element in Element::all(collection, &value) {
                 let frame = self.bind(outer, Binding::Pair(dynamic.iterator, Rc::new(element)));
                 blocks.instances.push((Each::None, frame));
             }
         }
         let mut known = self.of_blocks.borrow_mut();
-        known.entry(collection.key()).or_insert(Rc::new(blocks)).clone()
+        known
+            .entry(collection.key())
+            .or_insert(Rc::new(blocks))
+            .clone()
     }
 
     fn unroll(&self, term: Term<'a>, each: &'a For) -> Iterations {

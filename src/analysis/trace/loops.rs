@@ -11,7 +11,13 @@ use super::trail::{Influence, Trail};
 use crate::lang::syntax::{Expr, For};
 
 impl<'a> Tracer<'_, 'a> {
-    pub(super) fn for_expression(&mut self, term: Term<'a>, each: &'a For, demand: &Demand, trail: &Trail) {
+    pub(super) fn for_expression(
+        &mut self,
+        term: Term<'a>,
+        each: &'a For,
+        demand: &Demand,
+        trail: &Trail,
+    ) {
         if demand.is_own_shape() {
             self.keys_before_filter(term, each, &trail.computed());
             return self.filters(term, each, trail);
@@ -36,7 +42,14 @@ impl<'a> Tracer<'_, 'a> {
 
     /// Follows one iteration, unless its result lies outside the demanded part. Only the first `certain` steps to
     /// that result are compared, because an opaque filter leaves the positions within a group open.
-    fn iteration(&mut self, each: &'a For, iteration: &Iteration, certain: usize, demand: &Demand, trail: &Trail) {
+    fn iteration(
+        &mut self,
+        each: &'a For,
+        iteration: &Iteration,
+        certain: usize,
+        demand: &Demand,
+        trail: &Trail,
+    ) {
         let steps = iteration.steps.as_deref().unwrap_or_default();
         let mut pairs = steps.iter().zip(&demand.path).take(certain);
         if self.trace.is_cut_short || pairs.any(|(own, wanted)| key_of(own) != key_of(wanted)) {

@@ -2,9 +2,9 @@
 //!
 //! `module.net["a"].id` leads to the expression of `output "id"`, in the instance of the module for the key `a`.
 
+use super::Tracer;
 use super::demand::{Demand, Extent, index_of, is_set, key_of};
 use super::frames::{Element, FrameId, Referent, Term, memoized};
-use super::Tracer;
 use super::trail::{CauseKind, HopKind, Influence, Trail};
 use crate::base::ids::Id;
 use crate::base::source::Text;
@@ -35,7 +35,13 @@ impl<'a> Tracer<'_, 'a> {
         let instance = self.frames.instance(term.frame);
         let (referent, used) = self.frames.referent(term.frame, root, steps);
         let value = self.frames.value_of(term.frame, &referent);
-        for demand in &self.before_steps(term, &value, steps.get(used..).unwrap_or_default(), demand, trail) {
+        for demand in &self.before_steps(
+            term,
+            &value,
+            steps.get(used..).unwrap_or_default(),
+            demand,
+            trail,
+        ) {
             let read = BlockRead {
                 term,
                 demand,
@@ -51,7 +57,12 @@ impl<'a> Tracer<'_, 'a> {
                 Referent::Resource(id) => self.resource(*id, &value, read),
                 Referent::Own(resource, frame) => {
                     if !self.argument(resource, *frame, demand, trail) {
-                        self.add_opaque_read("self".into(), &value, CauseKind::Attribute(None), read);
+                        self.add_opaque_read(
+                            "self".into(),
+                            &value,
+                            CauseKind::Attribute(None),
+                            read,
+                        );
                     }
                 }
                 Referent::Count(_, count) if self.follows_count => {
@@ -121,11 +132,22 @@ impl<'a> Tracer<'_, 'a> {
         self.follow(self.frames.term(instance, &local.value), demand, &trail);
     }
 
-    fn output(&mut self, child: &'a Instance, id: Id<Output>, demand: &Demand, read: BlockRead<'_, 'a>) {
+    fn output(
+        &mut self,
+        child: &'a Instance,
+        id: Id<Output>,
+        demand: &Demand,
+        read: BlockRead<'_, 'a>,
+    ) {
         let output = &self.frames.evaluation.module(child).outputs[id];
         let name = self.address(child, plain!("output.{}", output.name));
-        let trail = read.trail
-            .through(HopKind::Output(id, read.term.expr.span), child, output.value.span)
+        let trail = read
+            .trail
+            .through(
+                HopKind::Output(id, read.term.expr.span),
+                child,
+                output.value.span,
+            )
             .under_name(&output.name)
             .named(name, memoized(&child.outputs[id]), &demand.path);
         self.follow(self.frames.term(child, &output.value), demand, &trail);
@@ -240,7 +262,8 @@ impl<'a> Tracer<'_, 'a> {
         let instance = self.frames.instance(read.term.frame);
         let resource = &self.frames.evaluation.module(instance).resources[id];
         let name = self.address(instance, plain!("{}", resource.address));
-        let Some((key, rest)) = self.repetition(&resource.repetition, &resource.address, read) else {
+        let Some((key, rest)) = self.repetition(&resource.repetition, &resource.address, read)
+        else {
             return;
         };
         let repeated = self.frames.of_resource(instance, id);
@@ -303,11 +326,7 @@ impl<'a> Tracer<'_, 'a> {
         kind: CauseKind,
         read: BlockRead<'_, 'a>,
     ) {
-        let name = say!(
-            "{}{}",
-            name,
-            quote::steps(value, None, &read.demand.path)
-        );
+        let name = say!("{}{}", name, quote::steps(value, None, &read.demand.path));
         self.add_unknown(name, kind, read.term.expr.span, read.trail);
     }
 }

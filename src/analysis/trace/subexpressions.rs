@@ -4,9 +4,56 @@
 //! high. Each is a [`Term`] of its own, in the frame of its iteration.
 
 use super::frames::{Frames, Term};
-use crate::lang::syntax::{ExprKind, Operator};
+use crate::base::source::Span;
+use crate::lang::syntax::{Builtin, Expr, ExprKind, Operator};
+use crate::plan::config::Purpose;
+use crate::plan::instances::Instance;
 
 impl<'a> Frames<'a> {
+    /// One of a module's top-level expressions, in each instance of its block and of any `dynamic` block around it.
+    pub fn terms_of(&self, instance: &'a Instance, expr: &'a Expr) -> Vec<Term<'a>> {
+        let mut frames = vec![self.of_instance(instance)];
+        self.evaluation.module(instance).for_each_slot(|slot| {
+            if !std::ptr::eq(slot.expr, expr) || matches!(slot.purpose, Purpose::Repetition) {
+                return;
+            }
+            if let Some(instances) = self.instances_of(instance, slot.item) {
+                frames = instances.frames().collect();
+            }
+            for dynamic in slot.dynamics {
+                let blocks: Vec<_> = frames
+                    .iter()
+                    .map(|it| self.of_dynamic(*it, *dynamic))
+                    .collect();
+                frames = blocks.iter().flat_map(|blocks| blocks.frames()).collect();
+            }
+        });
+        frames
+            .into_iter()
+            .map(|frame| Term { expr, frame })
+            .collect()
+    }
+
+    /// Calls `test` on the smallest subexpression around a span, in each iteration, until it gives something.
+    pub fn find_around<T>(
+        &self,
+        term: Term<'a>,
+        span: Span,
+        test: &mut impl FnMut(Term<'a>) -> Option<T>,
+    ) -> Option<T> {
+        let mut is_in_child = false;
+        term.expr
+            .for_each_child(&mut |child| is_in_child |= child.span.contains(span));
+        if !is_in_child || term.expr.span == span {
+            return test(term);
+        }
+        let mut children = self
+            .children(term)
+            .into_iter()
+            .filter(|child| child.expr.span.contains(span));
+        children.find_map(|child| self.find_around(child, span, test))
+    }
+
     /// The expressions directly inside one. Those in a `for` come once for each iteration.
     pub fn children(&self, term: Term<'a>) -> Vec<Term<'a>> {
         let mut children = Vec::new();
@@ -48,7 +95,10 @@ impl<'a> Frames<'a> {
         if self.value(term).as_bool() != Some(false) {
             return Vec::new();
         }
-        let candidates = match (&term.expr.ungrouped().kind, term.expr.as_call("alltrue")) {
+        let candidates = match (
+            &term.expr.ungrouped().kind,
+            term.expr.as_builtin(Builtin::AllTrue),
+        ) {
             (ExprKind::Binary(Operator::And, sides), _) => {
                 sides.iter().map(|side| term.with(side)).collect()
             }

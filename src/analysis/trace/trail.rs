@@ -239,7 +239,11 @@ impl Trail {
     pub(super) fn selecting(&self, influence: Influence) -> Trail {
         let is_outermost = self.influence == Influence::Value;
         Trail {
-            influence: if is_outermost { influence } else { self.influence },
+            influence: if is_outermost {
+                influence
+            } else {
+                self.influence
+            },
             selects_directly: self.is_direct || self.selects_directly,
             route: self.route.clone(),
             ..Trail::START.indirect()

@@ -9,7 +9,9 @@
 //! }
 //! ```
 
-use super::{BlockExprKind, Cause, CauseKind, Demand, Extent, Frames, HopKind, Start, Tracer, Trail, key_of};
+use super::{
+    BlockExprKind, Cause, CauseKind, Demand, Extent, Frames, HopKind, Start, Tracer, Trail, key_of,
+};
 use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::lang::value::PathStep;
@@ -57,7 +59,9 @@ pub fn uses_of(evaluation: &Evaluation<'_>, input: &Input<'_>) -> Vec<Span> {
         let items = evaluation.module(instance).items();
         for item in items.filter(|item| !matches!(item, Item::Variable(_) | Item::Local(_))) {
             let repetition = frames.repetition_of(instance, item);
-            let blocks = repetition.into_iter().chain(frames.block_instances(instance, item));
+            let blocks = repetition
+                .into_iter()
+                .chain(frames.block_instances(instance, item));
             for expr in blocks.flat_map(|block| block.exprs) {
                 let Start::Term(term) = expr.start else {
                     continue;

@@ -3,9 +3,9 @@
 //! With `type = set(string)` and the value `["b", "a"]`, the first element of the variable is the second one
 //! that was written, so a path is translated back through the type.
 
+use super::Tracer;
 use super::demand::{Demand, child, descend, index_of, is_set, key_of};
 use super::frames::{Frames, Term, memoized};
-use super::Tracer;
 use super::trail::{CauseKind, HopKind, Trail};
 use crate::base::ids::Id;
 use crate::base::source::Span;
@@ -56,7 +56,9 @@ impl<'a> Tracer<'_, 'a> {
         let variable = &self.frames.evaluation.module(instance).variables[id];
         let name = self.address(instance, plain!("var.{}", variable.name));
         let hop = HopKind::Variable(id, demand.clone());
-        let trail = &trail.through(hop, instance, variable.header).under_name(&variable.name);
+        let trail = &trail
+            .through(hop, instance, variable.header)
+            .under_name(&variable.name);
         let accepted = memoized(&instance.variables[id]);
         let given = self.frames.given(instance, id);
 

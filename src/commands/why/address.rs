@@ -2,7 +2,9 @@
 //! could stand where it goes wrong.
 
 use super::{Question, Why};
-use crate::analysis::trace::{BlockExpr, BlockExprKind, BlockInstance, Demand, descend, index_of, key_of, step_for};
+use crate::analysis::trace::{
+    BlockExpr, BlockExprKind, BlockInstance, Demand, descend, index_of, key_of, step_for,
+};
 use crate::base::source::Span;
 use crate::base::words;
 use crate::lang::diagnostic::{Message, plain, quote, say};
@@ -18,15 +20,15 @@ pub struct Miss {
 
 type Matches<'a> = Result<Vec<Question<'a>>, Miss>;
 
-const NOT_WRITTEN: &str = "is not set in its block; if there is such an attribute, the provider decides it";
+const NOT_WRITTEN: &str =
+    "is not set in its block; if there is such an attribute, the provider decides it";
 const NOT_FOLLOWED: &str = "is in a module that is not installed, or whose instances are not known; the inputs are those of its call";
 
 /// The steps of an address, with its first word as the first. `None` if it is no address.
 pub fn parse(text: &str) -> Option<Vec<PathStep>> {
-    let ExprKind::Reference(root, steps) =
-        parse_expression(text.trim().as_bytes(), Span::NONE)
-            .ok()?
-            .kind
+    let ExprKind::Reference(root, steps) = parse_expression(text.trim().as_bytes(), Span::NONE)
+        .ok()?
+        .kind
     else {
         return None;
     };
@@ -121,7 +123,10 @@ impl<'a> Why<'a> {
             return Ok((self.frames.block_instances(instance, item), path));
         };
         if let Some(&position) = repeated.positions.get(&key_of(key)) {
-            return Ok((vec![self.frames.block_instance(instance, item, position)], rest));
+            return Ok((
+                vec![self.frames.block_instance(instance, item, position)],
+                rest,
+            ));
         }
         let mut all = self.frames.block_instances(instance, item);
         let (_, _, repetition) = self.frames.outline(instance, item);
@@ -131,7 +136,8 @@ impl<'a> Why<'a> {
             return Ok((all, rest));
         }
         if let Some(none) = self
-            .frames.repetition_of(instance, item)
+            .frames
+            .repetition_of(instance, item)
             .filter(|_| all.is_empty())
         {
             let candidates = vec![say!(
@@ -142,9 +148,7 @@ impl<'a> Why<'a> {
             return Err(Miss { candidates });
         }
         let after = plain!("{}", print::path("", rest));
-        let candidates = all
-            .iter()
-            .map(|block| say!("{}{}", &block.address, &after));
+        let candidates = all.iter().map(|block| say!("{}{}", &block.address, &after));
         Err(Miss {
             candidates: candidates.collect(),
         })
@@ -182,8 +186,12 @@ impl<'a> Why<'a> {
     /// only the provider sets, and nothing is known of the inside of a module that is not followed.
     fn unwritten(&self, mut block: BlockInstance<'a>, path: &[PathStep]) -> Matches<'a> {
         let name = key_of(&path[0]);
-        let mut written = block.exprs.iter().filter_map(|expr| expr.path.first().map(key_of));
-        let is_typo = written.any(|own| own == name || words::nearest(&name, [own.as_str()]).is_some());
+        let mut written = block
+            .exprs
+            .iter()
+            .filter_map(|expr| expr.path.first().map(key_of));
+        let is_typo =
+            written.any(|own| own == name || words::nearest(&name, [own.as_str()]).is_some());
         let remark = match block.item {
             Item::Resource(_) if !is_typo => {
                 block.exprs.clear();
@@ -229,8 +237,10 @@ impl<'a> Why<'a> {
             )
         });
         let address = |item| {
-            self.frames.evaluation
-                .inside(instance.id, plain!("{}", self.frames.outline(instance, item).0))
+            self.frames.evaluation.inside(
+                instance.id,
+                plain!("{}", self.frames.outline(instance, item).0),
+            )
         };
         Miss {
             candidates: named.map(address).collect(),

@@ -46,16 +46,21 @@ impl Why<'_> {
             // The excerpt of a line masks only the secrets that are known without a trace.
             let is_unmasked = cause.trail.is_secret && !self.secrets.touch(cause.span());
             if let Some(at) = self.location(cause.span()).filter(|_| is_unmasked) {
-                hidden_lines.extend((at.start.line..=at.end.line).map(|line| (at.name.clone(), line)));
+                hidden_lines
+                    .extend((at.start.line..=at.end.line).map(|line| (at.name.clone(), line)));
             }
         }
-        drafts.iter().map(|draft| self.answer_of(draft, &hidden_lines)).collect()
+        drafts
+            .iter()
+            .map(|draft| self.answer_of(draft, &hidden_lines))
+            .collect()
     }
 
     fn answer_of(&self, draft: &Draft, hidden_lines: &HashSet<Line>) -> Answer {
         let mut answer = Answer {
             address: self.secrets.text(&draft.address),
-            value: Some(self.secrets.text(&draft.value)).filter(|text| !text.is_empty() && !draft.has_secret),
+            value: Some(self.secrets.text(&draft.value))
+                .filter(|text| !text.is_empty() && !draft.has_secret),
             location: self.location(draft.span),
             sources: Vec::new(),
             opaque: Vec::new(),
@@ -63,7 +68,9 @@ impl Why<'_> {
         };
         if let Some(remark) = draft.remark {
             let source = self.source(&draft.address, draft.span, hidden_lines);
-            answer.opaque.extend(source.map(|source| Source { remark, ..source }));
+            answer
+                .opaque
+                .extend(source.map(|source| Source { remark, ..source }));
         }
         let mut seen = HashSet::default();
         for candidate in &draft.candidates {
@@ -73,13 +80,15 @@ impl Why<'_> {
             if !seen.insert((cause.span(), name)) {
                 continue;
             }
-            let source = self.source(&cause.name, cause.span(), hidden_lines).map(|source| Source {
-                remark: remark(cause.kind),
-                role: cause.trail.influence,
-                is_mentioned: candidate.is_mentioned(),
-                route: self.route(candidate),
-                ..source
-            });
+            let source = self
+                .source(&cause.name, cause.span(), hidden_lines)
+                .map(|source| Source {
+                    remark: remark(cause.kind),
+                    role: cause.trail.influence,
+                    is_mentioned: candidate.is_mentioned(),
+                    route: self.route(candidate),
+                    ..source
+                });
             match cause.kind.is_opaque() {
                 true => answer.opaque.extend(source),
                 false => answer.sources.extend(source),
@@ -120,11 +129,22 @@ impl Why<'_> {
                 HopKind::Instances(_) => say!("decides the instances of `{}`", name),
                 _ => say!("through `{}`", name),
             };
-            let in_local = entry.take().filter(|_| matches!(hop.kind, HopKind::Local(_)));
+            let in_local = entry
+                .take()
+                .filter(|_| matches!(hop.kind, HopKind::Local(_)));
             labels.push(Label::new(in_local.unwrap_or(hop.span), words));
         }
-        let shown = |label: &Label| Some((self.secrets.text(&label.message), self.location(label.span)?));
-        labels.iter().chain(&candidate.argument).filter_map(shown).collect()
+        let shown = |label: &Label| {
+            Some((
+                self.secrets.text(&label.message),
+                self.location(label.span)?,
+            ))
+        };
+        labels
+            .iter()
+            .chain(&candidate.argument)
+            .filter_map(shown)
+            .collect()
     }
 
     /// The address of what a hop goes through. `None` for a hop that the route leaves out.
@@ -156,8 +176,12 @@ fn remark(kind: CauseKind) -> &'static str {
         CauseKind::Absent => "is not set",
         CauseKind::NoOutput(_) => "is not an output of that module",
         CauseKind::Attribute(_) => "is known only to the engine",
-        CauseKind::Unset => "has no value here; pass the `-var` and `-var-file` that the engine got",
-        CauseKind::Unfollowed => "comes from a module that is not installed, or has unknown instances",
+        CauseKind::Unset => {
+            "has no value here; pass the `-var` and `-var-file` that the engine got"
+        }
+        CauseKind::Unfollowed => {
+            "comes from a module that is not installed, or has unknown instances"
+        }
         CauseKind::Call => "is computed only by the engine",
     }
 }

@@ -1,7 +1,10 @@
 //! Finds the expressions on one line of a file, in each instance.
 
 use super::Why;
-use crate::analysis::trace::{BlockExpr, BlockExprKind, BlockInstance, Demand, Start, Term, descend, is_literal, is_set, step_at};
+use crate::analysis::trace::{
+    BlockExpr, BlockExprKind, BlockInstance, Demand, Start, Term, descend, is_literal, is_set,
+    step_at,
+};
 use crate::base::source::{File, Span};
 use crate::lang::value::{PathStep, Value};
 use crate::plan::config::Item;
@@ -45,11 +48,7 @@ impl<'a> Why<'a> {
                     }
                     blocks.push(repetition);
                 }
-                found.extend(
-                    blocks
-                        .into_iter()
-                        .filter_map(|block| on_line(block, line)),
-                );
+                found.extend(blocks.into_iter().filter_map(|block| on_line(block, line)));
                 if let Item::Variable(id) = item
                     && self.frames.evaluation.module(instance).variables[id]
                         .default_spans
@@ -96,7 +95,8 @@ impl<'a> Why<'a> {
             };
             let mut paths = Vec::new();
             if let Some(given) = self
-                .frames.given(root, id)
+                .frames
+                .given(root, id)
                 .filter(|_| !offer.name_span.overlaps(line))
             {
                 parts_on(&given, line, &mut Vec::new(), &mut paths);
@@ -133,7 +133,8 @@ pub fn on_line(mut block: BlockInstance<'_>, line: Span) -> Option<BlockInstance
     if block.header.overlaps(line) {
         return Some(block);
     }
-    let is_under_header = |expr: &BlockExpr<'_>| expr.headers.iter().any(|header| header.overlaps(line));
+    let is_under_header =
+        |expr: &BlockExpr<'_>| expr.headers.iter().any(|header| header.overlaps(line));
     block
         .exprs
         .retain(|expr| expr.span.overlaps(line) || is_under_header(expr));

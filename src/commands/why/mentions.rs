@@ -28,8 +28,22 @@ const STRONG: Score = 7;
 
 /// Words that are in most errors, or in the names of most arguments.
 const COMMON_WORDS: [&str; 16] = [
-    "arn", "code", "config", "enable", "enabled", "error", "group", "id", "message", "name", "operation",
-    "request", "resource", "status", "type", "value",
+    "arn",
+    "code",
+    "config",
+    "enable",
+    "enabled",
+    "error",
+    "group",
+    "id",
+    "message",
+    "name",
+    "operation",
+    "request",
+    "resource",
+    "status",
+    "type",
+    "value",
 ];
 
 fn pattern(text: &str) -> Regex {
@@ -42,7 +56,9 @@ static PREAMBLE: LazyLock<Regex> = LazyLock::new(|| {
 });
 /// The parts of a message that say nothing of the mistake.
 static BOILERPLATE: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"(?i)operation error [^,]*,|(?:status ?code|error|status)[:= ]+\d{3}\b|request ?id: \S+")
+    pattern(
+        r"(?i)operation error [^,]*,|(?:status ?code|error|status)[:= ]+\d{3}\b|request ?id: \S+",
+    )
 });
 /// A complaint about the resource's own name.
 static ABOUT_NAME: LazyLock<Regex> = LazyLock::new(|| {
@@ -75,7 +91,11 @@ fn words_of(text: &str) -> Vec<String> {
         let capitals = found.bytes().take_while(u8::is_ascii_uppercase).count();
         let lower_case = found.bytes().filter(u8::is_ascii_lowercase).count();
         // The last capital of `DBInstance` starts a word, but that of `IDs` does not.
-        let (acronym, word) = found.split_at(if lower_case > 1 { capitals.saturating_sub(1) } else { 0 });
+        let (acronym, word) = found.split_at(if lower_case > 1 {
+            capitals.saturating_sub(1)
+        } else {
+            0
+        });
         let parts = [acronym, word].into_iter().filter(|part| !part.is_empty());
         words.extend(parts.map(|part| singular(&part.to_lowercase()).to_owned()));
     }
@@ -84,7 +104,8 @@ fn words_of(text: &str) -> Vec<String> {
 
 fn singular(word: &str) -> &str {
     let stem = word.strip_suffix('s');
-    stem.filter(|stem| stem.len() > 1 && !stem.ends_with(['s', 'u'])).unwrap_or(word)
+    stem.filter(|stem| stem.len() > 1 && !stem.ends_with(['s', 'u']))
+        .unwrap_or(word)
 }
 
 impl Mentions {
@@ -113,7 +134,9 @@ impl Mentions {
         let of_type = |word: &String| self.type_words.last() == Some(word);
         match &words[..] {
             [only] => of_type(only) || only == "name" || only == "identifier",
-            [.., kind, last] => of_type(kind) && ["name", "id", "identifier"].contains(&last.as_str()),
+            [.., kind, last] => {
+                of_type(kind) && ["name", "id", "identifier"].contains(&last.as_str())
+            }
             [] => false,
         }
     }
@@ -145,10 +168,14 @@ impl Mentions {
     pub fn name(&self, name: &str) -> Score {
         let words = words_of(name);
         let is_distinctive = |word: &String| {
-            word.len() >= 3 && !COMMON_WORDS.contains(&word.as_str()) && !self.type_words.contains(word)
+            word.len() >= 3
+                && !COMMON_WORDS.contains(&word.as_str())
+                && !self.type_words.contains(word)
         };
         let is_whole = || self.words.windows(words.len()).any(|run| run == words);
-        let found = words.iter().filter(|it| is_distinctive(it) && self.words.contains(it));
+        let found = words
+            .iter()
+            .filter(|it| is_distinctive(it) && self.words.contains(it));
         match (words.len(), found.count()) {
             (2.., _) if is_whole() || self.words.contains(&words.concat()) => STRONG,
             (1, 1) | (_, 2..) => FAIR,
@@ -170,7 +197,11 @@ impl Mentions {
             if at.start < self.body_start || is_in_resource_path || self.own_names.contains(&text) {
                 INCIDENTAL
             } else if text.len() < 3 {
-                if is_quoted || value.as_number().is_some() { WEAK } else { 0 }
+                if is_quoted || value.as_number().is_some() {
+                    WEAK
+                } else {
+                    0
+                }
             } else if is_quoted || !text.chars().all(char::is_alphabetic) {
                 STRONG
             } else {
@@ -183,7 +214,9 @@ impl Mentions {
     /// Where the message first quotes a value. Of two that score alike, the earlier is usually the one at fault.
     pub fn position(&self, value: &Value) -> usize {
         let in_body = |text: String| self.find(&text).find(|at| at.start >= self.body_start);
-        text_of(value).and_then(in_body).map_or(usize::MAX, |at| at.start)
+        text_of(value)
+            .and_then(in_body)
+            .map_or(usize::MAX, |at| at.start)
     }
 
     /// The first distinctive word of a long text, such as a policy, that the message quotes.
@@ -198,11 +231,18 @@ impl Mentions {
     fn find<'m>(&'m self, text: &'m str) -> impl Iterator<Item = Range<usize>> + 'm {
         let continues = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
         let is_digit = |c: char| c.is_ascii_digit();
-        let places = self.text.match_indices(text).map(|(at, _)| at..at + text.len());
+        let places = self
+            .text
+            .match_indices(text)
+            .map(|(at, _)| at..at + text.len());
         places.filter(move |at| {
             let (before, after) = (&self.text[..at.start], &self.text[at.end..]);
-            let in_number = before.strip_suffix(['.', '/']).is_some_and(|it| it.ends_with(is_digit))
-                || after.strip_prefix('.').is_some_and(|it| it.starts_with(is_digit));
+            let in_number = before
+                .strip_suffix(['.', '/'])
+                .is_some_and(|it| it.ends_with(is_digit))
+                || after
+                    .strip_prefix('.')
+                    .is_some_and(|it| it.starts_with(is_digit));
             !before.ends_with(continues) && !after.starts_with(continues) && !in_number
         })
     }

@@ -58,7 +58,10 @@ struct Question<'a> {
 
 impl<'a> From<BlockInstance<'a>> for Question<'a> {
     fn from(block: BlockInstance<'a>) -> Self {
-        Question { block, remark: None }
+        Question {
+            block,
+            remark: None,
+        }
     }
 }
 
@@ -122,8 +125,14 @@ impl<'a> Why<'a> {
     }
 
     fn of_error(&self, error: &EngineError) -> Result<Vec<Question<'a>>, String> {
-        let address = error.address.as_deref().filter(|it| !it.contains("provider[\""));
-        let place = error.place.as_ref().map(|(file, number)| (Path::new(file), *number));
+        let address = error
+            .address
+            .as_deref()
+            .filter(|it| !it.contains("provider[\""));
+        let place = error
+            .place
+            .as_ref()
+            .map(|(file, number)| (Path::new(file), *number));
         let mut questions = match (address, place) {
             (Some(address), Some((file, number))) => {
                 self.narrow_to_line(self.at_address(address)?, file, number)
@@ -137,12 +146,21 @@ impl<'a> Why<'a> {
     }
 
     /// Keeps the expressions on the line that an error names along with an address.
-    fn narrow_to_line(&self, whole: Vec<Question<'a>>, file: &Path, number: usize) -> Vec<Question<'a>> {
+    fn narrow_to_line(
+        &self,
+        whole: Vec<Question<'a>>,
+        file: &Path,
+        number: usize,
+    ) -> Vec<Question<'a>> {
         let Ok((_, line)) = self.span_of(file, number) else {
             return whole;
         };
         let on_line = |question: &Question<'a>| line::on_line(question.block.clone(), line);
-        let narrowed: Vec<_> = whole.iter().filter_map(on_line).map(Question::from).collect();
+        let narrowed: Vec<_> = whole
+            .iter()
+            .filter_map(on_line)
+            .map(Question::from)
+            .collect();
         if !narrowed.is_empty() {
             return narrowed;
         }
@@ -186,9 +204,7 @@ impl<'a> Why<'a> {
     fn span_of(&self, path: &Path, number: usize) -> Result<(Arc<File>, Span), String> {
         let name = paths::display(path);
         let from_module = self.frames.evaluation.setup.folder.join(path);
-        let file = self
-            .file_at(&from_module)
-            .or_else(|| self.file_at(path));
+        let file = self.file_at(&from_module).or_else(|| self.file_at(path));
         let file = file.ok_or_else(|| {
             format!("`{name}` is not among the files of this module and its inputs")
         })?;

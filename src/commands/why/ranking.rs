@@ -7,8 +7,8 @@ use super::engine_output::EngineError;
 use super::mentions::{Mentions, Score, WEAK};
 use super::{Question, Why};
 use crate::analysis::trace::{
-    BlockExpr, BlockExprKind, BlockInstance, Cause, CauseKind, Demand, Influence, Start, Trace, Tracer, Trail, Visit,
-    descend, is_literal, key_of,
+    BlockExpr, BlockExprKind, BlockInstance, Cause, CauseKind, Demand, Influence, Start, Trace,
+    Tracer, Trail, Visit, descend, is_literal, key_of,
 };
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Label, Message, plain, quote, say};
@@ -65,10 +65,16 @@ struct Search<'s, 'a> {
 }
 
 impl<'a> Why<'a> {
-    pub(super) fn draft(&self, tracer: &mut Tracer<'_, 'a>, question: &Question<'a>, error: Option<&EngineError>) -> Draft {
+    pub(super) fn draft(
+        &self,
+        tracer: &mut Tracer<'_, 'a>,
+        question: &Question<'a>,
+        error: Option<&EngineError>,
+    ) -> Draft {
         let block = &question.block;
         let exprs = relevant_exprs(block);
-        let is_only_argument = question.remark.is_none() && exprs.windows(2).all(|pair| pair[0].path == pair[1].path);
+        let is_only_argument =
+            question.remark.is_none() && exprs.windows(2).all(|pair| pair[0].path == pair[1].path);
         let mut draft = Draft {
             address: block.address.clone(),
             remark: question.remark,
@@ -93,16 +99,29 @@ impl<'a> Why<'a> {
             self.add_related(tracer, block, error, &mut draft);
         }
         draft.candidates.sort_by_key(|it| {
-            let Cause { kind, value, trail, .. } = &it.cause;
+            let Cause {
+                kind, value, trail, ..
+            } = &it.cause;
             let rank = error.map(|_| value.origin.rank);
             let first = (Reverse(it.score), it.is_related, it.position);
-            (first, *kind == CauseKind::Absent, trail.influence, Reverse(rank))
+            (
+                first,
+                *kind == CauseKind::Absent,
+                trail.influence,
+                Reverse(rank),
+            )
         });
         draft
     }
 
     /// Makes the answer about one argument and, if `is_whole`, about its value.
-    fn describe(&self, block: &BlockInstance<'a>, expr: &BlockExpr<'a>, is_whole: bool, draft: &mut Draft) {
+    fn describe(
+        &self,
+        block: &BlockInstance<'a>,
+        expr: &BlockExpr<'a>,
+        is_whole: bool,
+        draft: &mut Draft,
+    ) {
         draft.span = expr.span;
         draft.address = address_of(block, expr);
         if !is_whole {
@@ -131,7 +150,13 @@ impl<'a> Why<'a> {
     }
 
     /// Adds the inputs of the block's provider, and of the resources whose attributes its arguments read.
-    fn add_related(&self, tracer: &mut Tracer<'_, 'a>, block: &BlockInstance<'a>, error: &EngineError, draft: &mut Draft) {
+    fn add_related(
+        &self,
+        tracer: &mut Tracer<'_, 'a>,
+        block: &BlockInstance<'a>,
+        error: &EngineError,
+        draft: &mut Draft,
+    ) {
         let mut referred = Vec::new();
         for candidate in &draft.candidates {
             if let CauseKind::Attribute(Some(resource)) = candidate.cause.kind
@@ -143,7 +168,8 @@ impl<'a> Why<'a> {
         }
         let instances = &self.frames.evaluation.instances;
         let referred = referred.into_iter().map(|(instance, id, position)| {
-            self.frames.block_instance(&instances[instance], Item::Resource(id), position)
+            self.frames
+                .block_instance(&instances[instance], Item::Resource(id), position)
         });
         for related in self.frames.provider_of(block).into_iter().chain(referred) {
             let mentions = self.mentions(error, &related);
@@ -161,7 +187,12 @@ impl<'a> Why<'a> {
     }
 
     /// Traces an expression, and before that each part of its value that the error mentions.
-    fn add_candidates(&self, tracer: &mut Tracer<'_, 'a>, search: &Search<'_, 'a>, draft: &mut Draft) {
+    fn add_candidates(
+        &self,
+        tracer: &mut Tracer<'_, 'a>,
+        search: &Search<'_, 'a>,
+        draft: &mut Draft,
+    ) {
         let Search { expr, mentions, .. } = *search;
         let named = match mentions {
             Some(mentions) if !search.is_only_argument => mentions.path(&expr.path),
@@ -188,7 +219,8 @@ impl<'a> Why<'a> {
         let Search { expr, mentions, .. } = *search;
         let quoted = mentions.map_or(0, |mentions| mentions.value(part));
         let trail = self.start_trail(search, demand);
-        tracer.follows_count = matches!(expr.start, Start::Term(term) if self.frames.try_value(term).is_none());
+        tracer.follows_count =
+            matches!(expr.start, Start::Term(term) if self.frames.try_value(term).is_none());
         let mut trace = tracer.trace(expr.start, demand, &trail.skipping_literals());
         // What is written in the argument itself is a cause only if there is no other.
         if trace.causes.is_empty() && (search.is_only_argument || named + quoted >= WEAK) {
@@ -205,7 +237,8 @@ impl<'a> Why<'a> {
             let both = Score::from(quoted >= WEAK && own >= WEAK && !cause.trail.is_direct);
             draft.candidates.push(Candidate {
                 argument: argument_label(search),
-                score: (named + quoted.max(own) + both).saturating_sub(Score::from(search.is_related)),
+                score: (named + quoted.max(own) + both)
+                    .saturating_sub(Score::from(search.is_related)),
                 position: mentions.map_or(0, |it| it.position(part).min(it.position(&cause.value))),
                 is_related: search.is_related,
                 cause,
@@ -214,11 +247,17 @@ impl<'a> Why<'a> {
         let Some(mentions) = mentions else {
             return trace.causes.into_iter().for_each(|cause| add(cause, 0));
         };
-        let literals = trace.visits.iter().filter_map(|it| self.operand_as_cause(search, it));
+        let literals = trace
+            .visits
+            .iter()
+            .filter_map(|it| self.operand_as_cause(search, it));
         for cause in literals.collect::<Vec<_>>() {
             let inner = self.mentioned_inside(&cause, mentions);
             let own = Some((mentions.value(&cause.value), cause)).filter(|(own, _)| *own > WEAK);
-            inner.into_iter().chain(own).for_each(|(own, cause)| add(cause, own));
+            inner
+                .into_iter()
+                .chain(own)
+                .for_each(|(own, cause)| add(cause, own));
         }
         for cause in trace.causes {
             for (own, inner) in self.mentioned_inside(&cause, mentions) {
@@ -233,9 +272,16 @@ impl<'a> Why<'a> {
         let Search { block, expr, .. } = *search;
         // A local or a variable has no argument, and goes by its own name.
         let address = self.secrets.text(&block.address);
-        let has_secret_name = expr.path.is_empty() && address.rsplit('.').next().is_some_and(is_secret_name);
-        let trail = Trail::START.under_name(expr.name()).secret_if(has_secret_name);
-        trail.named(address_of(block, expr), self.frames.value_at(expr.start), &demand.path)
+        let has_secret_name =
+            expr.path.is_empty() && address.rsplit('.').next().is_some_and(is_secret_name);
+        let trail = Trail::START
+            .under_name(expr.name())
+            .secret_if(has_secret_name);
+        trail.named(
+            address_of(block, expr),
+            self.frames.value_at(expr.start),
+            &demand.path,
+        )
     }
 
     fn has_secret(&self, trace: &Trace<'_>) -> bool {
@@ -256,7 +302,10 @@ impl<'a> Why<'a> {
         }
         let holder = trail.route().find_map(|hop| self.name_of(hop));
         Some(Cause {
-            name: say!("a literal in {}", holder.unwrap_or_else(|| address_of(search.block, search.expr))),
+            name: say!(
+                "a literal in {}",
+                holder.unwrap_or_else(|| address_of(search.block, search.expr))
+            ),
             kind: CauseKind::Written,
             value: self.frames.value(*term),
             trail: trail.clone(),
@@ -272,15 +321,19 @@ impl<'a> Why<'a> {
             name: say!("{}{}", &cause.name, quote::steps(&cause.value, None, steps)),
             kind: cause.kind,
             value,
-            trail: steps.iter().fold(cause.trail.clone(), |trail, step| trail.under_name(&key_of(step))),
+            trail: steps.iter().fold(cause.trail.clone(), |trail, step| {
+                trail.under_name(&key_of(step))
+            }),
         };
         if cause.value.is_collection() {
             let parts = mentioned_parts(&cause.value, mentions).into_iter();
-            let scored = parts.map(|(path, part, named)| (named + mentions.value(&part), part_of(&path, part)));
+            let scored = parts
+                .map(|(path, part, named)| (named + mentions.value(&part), part_of(&path, part)));
             return scored.collect();
         }
         let text = self.frames.evaluation.setup.sources.text(cause.span());
-        let may_look = text.contains('\n') && !cause.trail.is_secret && !self.secrets.touch(cause.span());
+        let may_look =
+            text.contains('\n') && !cause.trail.is_secret && !self.secrets.touch(cause.span());
         let word = may_look.then(|| mentions.quoted_word(&text)).flatten();
         let as_cause = |word: std::ops::Range<usize>| {
             let origin = Origin::new(cause.span().part(word.clone()), cause.value.origin.rank);
@@ -296,7 +349,9 @@ fn relevant_exprs<'s, 'a>(block: &'s BlockInstance<'a>) -> Vec<&'s BlockExpr<'a>
     let exprs = || block.exprs.iter();
     let mut kinds = [BlockExprKind::Value, BlockExprKind::Deferred].into_iter();
     let best = kinds.find(|kind| exprs().any(|expr| expr.kind == *kind));
-    exprs().filter(|expr| best.is_none_or(|best| expr.kind == best)).collect()
+    exprs()
+        .filter(|expr| best.is_none_or(|best| expr.kind == best))
+        .collect()
 }
 
 fn address_of(block: &BlockInstance<'_>, expr: &BlockExpr<'_>) -> Message {
@@ -322,7 +377,9 @@ fn mentioned_parts(value: &Value, mentions: &Mentions) -> Vec<(Vec<PathStep>, Va
             found.push((vec![step], child, named));
         } else {
             let inner = mentioned_parts(&child, mentions).into_iter();
-            found.extend(inner.map(|(path, part, named)| ([vec![step.clone()], path].concat(), part, named)));
+            found.extend(
+                inner.map(|(path, part, named)| ([vec![step.clone()], path].concat(), part, named)),
+            );
         }
         if found.len() >= MAX_MENTIONED_PARTS {
             break;

@@ -30,7 +30,12 @@ impl<'a> Why<'a> {
     }
 
     /// The parts of an expression that fail, are false, or are refused by a variable.
-    fn faults(&self, block: &BlockInstance<'a>, expr: &BlockExpr<'a>, error: &EngineError) -> Vec<BlockExpr<'a>> {
+    fn faults(
+        &self,
+        block: &BlockInstance<'a>,
+        expr: &BlockExpr<'a>,
+        error: &EngineError,
+    ) -> Vec<BlockExpr<'a>> {
         let term = match expr.start {
             Start::Term(term) | Start::Prefix(term, _) => term,
             Start::Variable(instance, id) => return self.refused(expr, instance, id),
@@ -39,7 +44,8 @@ impl<'a> Why<'a> {
             (None, _) => parts(expr, self.frames.failing_parts(term)),
             (Some(_), BlockExprKind::Condition) => parts(expr, self.frames.false_parts(term)),
             (Some(value), BlockExprKind::Repetition) => {
-                let is_unknown = !value.is_known() || (value.as_sequence().is_some() && value.has_opaque());
+                let is_unknown =
+                    !value.is_known() || (value.as_sequence().is_some() && value.has_opaque());
                 let is_suspect = is_unknown && error.is_about_unknown();
                 is_suspect.then(|| expr.clone()).into_iter().collect()
             }
@@ -54,7 +60,12 @@ impl<'a> Why<'a> {
     }
 
     /// The parts of a variable's value that its type or its validations refuse.
-    fn refused(&self, expr: &BlockExpr<'a>, instance: &'a Instance, id: Id<Variable>) -> Vec<BlockExpr<'a>> {
+    fn refused(
+        &self,
+        expr: &BlockExpr<'a>,
+        instance: &'a Instance,
+        id: Id<Variable>,
+    ) -> Vec<BlockExpr<'a>> {
         let variable = &self.frames.evaluation.module(instance).variables[id];
         let given = self.frames.given(instance, id);
         if let Some(Err(mismatches)) = given.map(|given| variable.constraint.accept(&given)) {
@@ -62,7 +73,10 @@ impl<'a> Why<'a> {
             let paths = mismatches.iter().map(|it| Demand::whole_at(&it.path));
             return paths.map(|demand| expr.part(start, demand)).collect();
         }
-        let tests = variable.validations.iter().map(|rule| self.frames.term(instance, &rule.test));
+        let tests = variable
+            .validations
+            .iter()
+            .map(|rule| self.frames.term(instance, &rule.test));
         parts(expr, tests.flat_map(|test| self.frames.false_parts(test)))
     }
 
@@ -77,14 +91,21 @@ impl<'a> Why<'a> {
             if expr.any(&mut |part| matches!(part.kind, ExprKind::Call(_))) {
                 return None;
             }
-            let value = self.frames.try_value_uncached(Term { expr: &expr, frame })?;
-            convert(&value, &Type::String).ok().filter(|text| text.as_str().is_some())
+            let value = self
+                .frames
+                .try_value_uncached(Term { expr: &expr, frame })?;
+            convert(&value, &Type::String)
+                .ok()
+                .filter(|text| text.as_str().is_some())
         };
         Some(!text_of(name)?.same_content(&text_of(shown)?))
     }
 }
 
-fn parts<'a>(expr: &BlockExpr<'a>, terms: impl IntoIterator<Item = Term<'a>>) -> Vec<BlockExpr<'a>> {
+fn parts<'a>(
+    expr: &BlockExpr<'a>,
+    terms: impl IntoIterator<Item = Term<'a>>,
+) -> Vec<BlockExpr<'a>> {
     let part = |term| expr.part(Start::Term(term), Demand::WHOLE);
     terms.into_iter().map(part).collect()
 }
@@ -97,7 +118,11 @@ fn keep<'a>(
     let filtered = |question: &Question<'a>| {
         let block = &question.block;
         let mut kept = question.clone();
-        kept.block.exprs = block.exprs.iter().flat_map(|expr| filter(block, expr)).collect();
+        kept.block.exprs = block
+            .exprs
+            .iter()
+            .flat_map(|expr| filter(block, expr))
+            .collect();
         (!kept.block.exprs.is_empty()).then_some(kept)
     };
     let kept: Vec<Question<'a>> = questions.iter().filter_map(filtered).collect();

@@ -19,7 +19,10 @@ pub fn at(question: &Question<'_>, with_declaration: bool) -> Vec<Location> {
                 spans.push(declarations::most_telling(&all, &subject).span());
             }
             let evaluation = evaluate(job.setup(), Goal::Everything, |_| false);
-            spans.extend(uses_of(&evaluation, &Input::Variable(subject.variable, &subject.path)));
+            spans.extend(uses_of(
+                &evaluation,
+                &Input::Variable(subject.variable, &subject.path),
+            ));
         } else if question.cursor.is_none() && !question.is_in_code() {
             spans.extend(reached_by_line(&job, question));
         }

@@ -62,8 +62,8 @@ impl Message {
         }
     }
 
-    /// The text of an expression, short and in backticks.
-    pub fn source(span: Span) -> Message {
+    /// The text of an expression, in backticks. Use [`super::quote::expression`].
+    pub(super) fn source(span: Span) -> Message {
         Message {
             parts: vec![Part::Source(span)],
         }

@@ -68,6 +68,8 @@ pub struct Label {
     pub is_minor: bool,
     /// It is the name of an argument whose value may not be shown.
     pub ends_excerpt: bool,
+    /// Only its place is shown, and not its line.
+    pub is_unquoted: bool,
 }
 
 impl Label {
@@ -77,6 +79,7 @@ impl Label {
             message: message.into(),
             is_minor: false,
             ends_excerpt: false,
+            is_unquoted: false,
         }
     }
 

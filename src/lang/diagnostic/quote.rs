@@ -1,7 +1,7 @@
 //! The ways to put the user's data into a message. Each says what stands in its place if it is secret.
 
 use super::{Datum, Message, plain, say};
-use crate::base::source::Span;
+use crate::base::source::{Sources, Span};
 use crate::base::words;
 use crate::lang::value::{Constraint, Kind, Origin, PathStep, Rank, Value, print};
 
@@ -32,6 +32,19 @@ pub fn about_text(span: Span, shown: String, hidden: impl Into<Message>) -> Mess
     )
 }
 
+/// The text of an expression, in backticks. `None` if it is too long for a sentence, since half of it would not help.
+pub fn expression(span: Span, sources: &Sources) -> Option<Message> {
+    const MAX_LENGTH: usize = 70;
+    let length: usize = sources
+        .text(span)
+        .split_whitespace()
+        .map(|word| word.chars().count() + 1)
+        .sum();
+    (1..=MAX_LENGTH)
+        .contains(&length)
+        .then(|| Message::source(span))
+}
+
 /// A value as HCL, cut short.
 pub fn brief(value: &Value) -> Message {
     about(value, print::brief(value), print::HIDDEN)
@@ -56,14 +69,14 @@ pub fn key(key: &Value, hidden: &'static str) -> Message {
     about_shape(key, format!("`{text}`"), hidden)
 }
 
-/// The nearest key of a mapping to `wanted` or, failing that, its keys.
+/// The keys of a mapping that are nearest to `wanted` or, if none is near, all its keys.
 pub fn choices(mapping: &Value, wanted: &str, noun: &str) -> Message {
     let keys = mapping.entries().iter().map(|entry| entry.key.as_str());
-    let near = words::nearest(wanted, keys.clone());
+    let near = words::suggestions(wanted, keys.clone());
     let named = mapping
         .entries()
         .iter()
-        .filter(|entry| near.is_none_or(|near| entry.key == near));
+        .filter(|entry| near.is_empty() || near.contains(&entry.key.as_str()));
     let data = named
         .take(words::LISTED)
         .map(|entry| Datum::Shape(mapping.key_of(entry)));

@@ -9,6 +9,7 @@
 
 use super::{Module, Target};
 use crate::base::source::Span;
+use crate::lang::functions::{Flow, flow_of};
 use crate::lang::syntax::{Expr, ExprKind, Step};
 use crate::lang::value::likely::is_secret_name;
 use crate::lang::value::{Kind, Mark};
@@ -19,9 +20,9 @@ pub fn secret_fallbacks<'e>(expr: &'e Expr, module: &Module) -> &'e [Expr] {
     match &expr.kind {
         ExprKind::Conditional(parts) if is_secret(&parts[1]) => &parts[2..],
         ExprKind::Conditional(parts) if is_secret(&parts[2]) => &parts[1..2],
-        ExprKind::Call(call) => match call.name.text.trim_start_matches("core::") {
-            "lookup" if is_secret(expr) => call.arguments.get(2..).unwrap_or_default(),
-            "try" | "coalesce" | "coalescelist" => {
+        ExprKind::Call(call) => match flow_of(call) {
+            Flow::Lookup if is_secret(expr) => call.arguments.get(2..).unwrap_or_default(),
+            Flow::FirstOf(_) => {
                 let first = call.arguments.iter().position(is_secret);
                 first.map_or(&[], |first| &call.arguments[first + 1..])
             }
@@ -44,10 +45,12 @@ fn reads_secret(expr: &Expr, module: &Module) -> bool {
             is_sensitive_variable || is_secret_name(root) || has_secret_name(steps)
         }
         ExprKind::Traversal(_, steps) => has_secret_name(steps),
-        ExprKind::Call(call) => match (expr.as_call("lookup"), call.arguments.first()) {
-            (Some([_, key, ..]), _) if key.as_text().is_some_and(|it| is_secret_name(it)) => true,
-            _ if expr.as_call("length").or(expr.as_call("can")).is_some() => false,
-            (_, first) => first.is_some_and(|first| reads_secret(first, module)),
+        ExprKind::Call(call) => match (flow_of(call), &call.arguments[..]) {
+            (Flow::Lookup, [_, key, ..]) if key.as_text().is_some_and(|it| is_secret_name(it)) => {
+                true
+            }
+            (Flow::Measured | Flow::FileContent, _) | (_, []) => false,
+            (_, [first, ..]) => reads_secret(first, module),
         },
         _ => false,
     }
@@ -73,7 +76,9 @@ fn add_literals(expr: &Expr, spans: &mut Vec<Span>) {
         ExprKind::Literal(Kind::String(_) | Kind::Number(_)) => spans.push(expr.span),
         ExprKind::Reference(..) => {}
         ExprKind::Traversal(source, _) => add_literals(source, spans),
-        ExprKind::Object(items) => items.iter().for_each(|(_, value)| add_literals(value, spans)),
+        ExprKind::Object(items) => items
+            .iter()
+            .for_each(|(_, value)| add_literals(value, spans)),
         ExprKind::Conditional(parts) => parts[1..].iter().for_each(|arm| add_literals(arm, spans)),
         _ => expr.for_each_child(&mut |child| add_literals(child, spans)),
     }

@@ -42,7 +42,12 @@ impl<'m> ProviderName<'m> {
             });
         }
         // JSON, and old configurations, write it as a string.
-        let mut parts = reference.ungrouped().as_text()?.split('[').next()?.split('.');
+        let mut parts = reference
+            .ungrouped()
+            .as_text()?
+            .split('[')
+            .next()?
+            .split('.');
         Some(ProviderName {
             local_name: parts.next()?,
             alias: parts.next(),
@@ -62,19 +67,30 @@ impl<'m> ProviderName<'m> {
             return None;
         };
         let mut entries = entries.iter();
-        ProviderName::of(&entries.find(|(key, _)| ProviderName::of(key) == Some(self))?.1)
+        ProviderName::of(
+            &entries
+                .find(|(key, _)| ProviderName::of(key) == Some(self))?
+                .1,
+        )
     }
 }
 
 impl Tree {
     /// The block, and the node that has it. `None` if the provider has no block, or if it is not clear which.
-    pub fn provider_block<'t>(&'t self, mut node: Id<Node>, resource: &'t Resource) -> Option<(Id<Node>, &'t Block)> {
+    pub fn provider_block<'t>(
+        &'t self,
+        mut node: Id<Node>,
+        resource: &'t Resource,
+    ) -> Option<(Id<Node>, &'t Block)> {
         let mut name = ProviderName::of_resource(resource)?;
         loop {
             let call = self.call_of(node);
             let passed = call.and_then(|call| name.passed_by(call));
             // What a call passes replaces an empty block, which is the old way to declare an alias.
-            if let Some(block) = name.block_in(&self.nodes[node].module).filter(|_| passed.is_none()) {
+            if let Some(block) = name
+                .block_in(&self.nodes[node].module)
+                .filter(|_| passed.is_none())
+            {
                 return Some((node, block));
             }
             let is_inherited = name.alias.is_none() && call?.providers.is_none();

@@ -2,10 +2,10 @@
 
 use super::{Precedence, repeated_keys};
 use crate::base::source::{File, Span, Text};
-use crate::lang::diagnostic::{Code, Diagnostic, Safety, plain, say};
+use crate::lang::diagnostic::{Code, Diagnostic, Safety, plain, quote, say};
 use crate::lang::expr::{Context, Evaluator};
 use crate::lang::syntax::{Expr, parse_expression};
-use crate::lang::value::{Origin, Rank, Selector, Value};
+use crate::lang::value::{Origin, Rank, Selector, Type, Value};
 use crate::plan::config::Variable;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -180,11 +180,42 @@ fn explain_text(problem: &mut Diagnostic, offer: &Offer, variable: &Variable) {
     } else {
         "\"text\""
     };
-    let spelt = match offer.kind {
-        SourceKind::Flag => format!("-var '{name}={example}'"),
-        _ => format!("TF_VAR_{name}='{example}'"),
+    let setting = |value: &str| match offer.kind {
+        SourceKind::Flag => format!("-var '{name}={value}'"),
+        _ => format!("TF_VAR_{name}='{value}'"),
     };
-    problem.helps.push(plain!(
-        "the shell removes double quotes unless single quotes are around them: `{spelt}`"
-    ));
+    let general = plain!(
+        "the shell removes double quotes unless single quotes are around them: `{}`",
+        setting(example)
+    );
+    let whole = offer.file.whole();
+    let text = offer.file.text(whole);
+    let takes_strings = ty.is_sequence() && matches!(ty.element(), Some(Type::String | Type::Any));
+    problem
+        .helps
+        .push(match as_list(&text).filter(|_| takes_strings) {
+            Some(list) => {
+                let written = Value::string(&*text).at(Origin::new(whole, Rank::Supplied));
+                quote::about_shape(
+                    &written,
+                    format!("write it as a list: `{}`", setting(&list)),
+                    general,
+                )
+            }
+            None => general,
+        });
+}
+
+/// Turns `a,b` into `["a", "b"]`. `None` unless each item is a bare word that needs no escape.
+fn as_list(text: &str) -> Option<String> {
+    const MAX_LENGTH: usize = 140;
+    let is_bare = |item: &str| {
+        !item.is_empty()
+            && item
+                .chars()
+                .all(|c| c.is_alphanumeric() || "-_./:@*".contains(c))
+    };
+    let items: Vec<&str> = text.split(',').map(str::trim).collect();
+    (text.len() <= MAX_LENGTH && items.iter().all(|item| is_bare(item)))
+        .then(|| format!("[\"{}\"]", items.join("\", \"")))
 }

@@ -6,7 +6,7 @@ use crate::lang::functions::Disguise;
 use crate::lang::functions::data::{Cause, Format};
 use crate::lang::value::Value;
 
-/// Of a file that does not parse, only the place is told: nothing shows which part of it is secret.
+/// A file that does not parse is never quoted, because there is no way to know which part of it is secret.
 pub fn undecodable(
     wording: &Wording<'_>,
     format: Format,
@@ -30,8 +30,9 @@ pub fn undecodable(
             .help_if(cause.help);
     };
     let needed = plain!("valid {format}, and this breaks on its line {line}");
-    let told = wording.but_needs(quote::described(&wording.culprit), needed);
-    told.note(Message::plain(cause.problem.clone()))
+    let diagnostic = wording.but_needs(quote::described(&wording.culprit), needed);
+    diagnostic
+        .note(Message::plain(cause.problem.clone()))
         .help_if(cause.help)
 }
 

@@ -10,7 +10,7 @@ use crate::lang::value::{Kind, Mismatch, Number, Problem, Role, Type, Value, pri
 const MAKE_ALIKE: &str =
     "make the elements alike, or declare an `object({ ... })` or a plain `any`";
 
-pub fn tell(
+pub fn render(
     wording: &Wording<'_>,
     Mismatch {
         wanted, problem, ..
@@ -26,7 +26,7 @@ pub fn tell(
             };
             wording
                 .but_needs(found, wanted.noun())
-                .help_if(likely_slip(culprit, wanted))
+                .help_if(likely_mistake(culprit, wanted))
                 .fix_if(list_of_one(wording, wanted))
         }
         Problem::Lacks(names) => lacks(wording, wanted, names),
@@ -67,7 +67,7 @@ fn lacks(wording: &Wording<'_>, wanted: &Type, names: &[Text]) -> Diagnostic {
         &listed,
         wording.actor
     );
-    let told = Diagnostic::error(Code::MISSING_ATTRIBUTE, summary)
+    let diagnostic = Diagnostic::error(Code::MISSING_ATTRIBUTE, summary)
         .at(wording.place(), say!("no {} here", listed));
     let add = plain!(
         "add {}",
@@ -84,17 +84,18 @@ fn lacks(wording: &Wording<'_>, wanted: &Type, names: &[Text]) -> Diagnostic {
         .entries()
         .iter()
         .filter(|entry| !is_declared(&entry.key));
-    let slip = undeclared.find_map(|entry| {
+    let typo = undeclared.find_map(|entry| {
         Some((
             entry,
             words::nearest(&entry.key, names.iter().map(Text::as_str))?,
         ))
     });
-    let Some((entry, meant)) = slip else {
-        return told.help(add).fix_if(placeholders(wording, names));
+    let Some((entry, meant)) = typo else {
+        return diagnostic.help(add).fix_if(placeholders(wording, names));
     };
     let question = format!("is `{}` meant to be `{meant}`?", entry.key);
-    told.with(entry.origin.span, "")
+    diagnostic
+        .with(entry.origin.span, "")
         .help(quote::about_shape(&culprit.key_of(entry), question, add))
         .fix_if(Fix::rename(
             Safety::Safe,
@@ -107,7 +108,7 @@ fn lacks(wording: &Wording<'_>, wanted: &Type, names: &[Text]) -> Diagnostic {
 
 fn unlike(wording: &Wording<'_>, wanted: &Type, sibling: &Value) -> Diagnostic {
     let found = print::noun(&wording.culprit);
-    let usual = match print::noun(&wording.party(sibling)) {
+    let usual = match print::noun(&wording.with_secrecy(sibling)) {
         usual if usual == found => say!("{} of another shape", usual),
         usual => usual.into(),
     };
@@ -121,16 +122,18 @@ fn unlike(wording: &Wording<'_>, wanted: &Type, sibling: &Value) -> Diagnostic {
     Diagnostic::error(Code::INCONSISTENT_TYPES, summary)
         .at(wording.place(), wording.label())
         .with(sibling.origin.span, say!("this is {}", usual))
-        .note(clash(&wording.party(sibling), &wording.culprit).map_or(
-            Message::default(),
-            |(usual, odd)| {
-                say!(
-                    "{}, and {}",
-                    member(odd.key.as_ref(), &odd.value),
-                    member(usual.key.as_ref(), &usual.value)
-                )
-            },
-        ))
+        .note(
+            clash(&wording.with_secrecy(sibling), &wording.culprit).map_or(
+                Message::default(),
+                |(usual, odd)| {
+                    say!(
+                        "{}, and {}",
+                        member(odd.key.as_ref(), &odd.value),
+                        member(usual.key.as_ref(), &usual.value)
+                    )
+                },
+            ),
+        )
         .note(say!(
             "`any` inside `{}()` stands for one type, which every element must have",
             wanted.keyword()
@@ -150,7 +153,7 @@ pub fn arms(wording: &Wording<'_>, other: &Value) -> Diagnostic {
             wording.subject
         )
     } else {
-        let other = print::noun(&wording.party(other));
+        let other = print::noun(&wording.with_secrecy(other));
         say!(
             "{} is {}, but the other arm of the conditional is {}",
             wording.subject,
@@ -171,9 +174,16 @@ fn member(key: Option<&Value>, value: &Value) -> Message {
 
 /// The arms of a conditional share no type, because of two of their members.
 pub fn clash_of_arms(wording: &Wording<'_>, key: Option<&Value>, other: &Member) -> Diagnostic {
-    let own = member(key.map(|key| wording.party(key)).as_ref(), &wording.culprit);
+    let own = member(
+        key.map(|key| wording.with_secrecy(key)).as_ref(),
+        &wording.culprit,
+    );
     let theirs = member(
-        other.key.as_ref().map(|key| wording.party(key)).as_ref(),
+        other
+            .key
+            .as_ref()
+            .map(|key| wording.with_secrecy(key))
+            .as_ref(),
         &other.value,
     );
     Diagnostic::error(Code::INCONSISTENT_TYPES, say!("the arms of a conditional share no type: {}, and {}", own, theirs))
@@ -183,8 +193,8 @@ pub fn clash_of_arms(wording: &Wording<'_>, key: Option<&Value>, other: &Member)
         .help("give the objects the same attributes, or choose without `? :`, as in `{ for k, v in ... : k => v if CONDITION }`")
 }
 
-/// The likely slip behind a value of the wrong kind.
-fn likely_slip(value: &Value, wanted: &Type) -> Option<Message> {
+/// The likely mistake behind a value of the wrong kind.
+fn likely_mistake(value: &Value, wanted: &Type) -> Option<Message> {
     const DIGITS_ALONE: &str = "write digits alone, with no unit or separator";
     // Advice that follows from a secret's text would tell something of it.
     let from_text =

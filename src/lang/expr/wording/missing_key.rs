@@ -6,24 +6,29 @@ use crate::base::words;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, quote, say};
 use crate::lang::value::{Mark, Rank, Role, Value};
 
-pub fn tell(
+pub fn render(
     wording: &Wording<'_>,
     collection: &Value,
     key: &Value,
     collection_span: Span,
 ) -> Diagnostic {
-    let collection = wording.party(collection);
-    // A key that the configuration spells out is no part of the secret that it is looked for in.
+    let collection = wording.with_secrecy(collection);
+    // A key that is written in the configuration is not secret, even if the collection is.
     let key = if key.origin.rank == Rank::Configuration {
         key.clone()
     } else {
-        wording.party(key)
+        wording.with_secrecy(key)
     };
     let blames_key = !wording.culprit.is_collection();
     let is_literal = blames_key && key.origin.span == wording.failure.subject;
 
     let subject = wording.subject;
-    let name = Message::source(collection_span);
+    let noun = if collection.as_mapping().is_some() {
+        "the map"
+    } else {
+        "the list"
+    };
+    let name = quote::expression(collection_span, wording.sources).unwrap_or_else(|| noun.into());
     let shown = match key.as_str() {
         Some(text) => quote::about(
             &key,
@@ -71,29 +76,32 @@ pub fn tell(
     } else {
         say!("nothing at {} here", shown)
     };
-    let told = Diagnostic::error(Code::MISSING_KEY, summary).at(wording.place(), label);
-    with_nearest_key(wording, told, &collection, &key, blames_key)
+    let diagnostic = Diagnostic::error(Code::MISSING_KEY, summary).at(wording.place(), label);
+    with_nearest_key(wording, diagnostic, &collection, &key, blames_key)
 }
 
 fn with_nearest_key(
     wording: &Wording<'_>,
-    told: Diagnostic,
+    diagnostic: Diagnostic,
     collection: &Value,
     key: &Value,
     blames_key: bool,
 ) -> Diagnostic {
     let Some(mapping) = collection.as_mapping() else {
-        return told;
+        return diagnostic;
     };
     let wanted = key.as_str().unwrap_or_default();
-    let near = words::nearest(wanted, mapping.keys()).and_then(|near| mapping.entry(near));
+    let near = match words::suggestions(wanted, mapping.keys())[..] {
+        [only] => mapping.entry(only),
+        _ => None,
+    };
     if let Some(near) = near.filter(|_| !blames_key) {
         let question = Message::plain(format!("is `{}` meant to be `{wanted}`?", near.key));
         let data = vec![
             Datum::Shape(collection.key_of(near)),
             Datum::Value(key.clone()),
         ];
-        return told
+        return diagnostic
             .with(near.origin.span, "")
             .help(Message::quotation(data, question, ""))
             .fix_if(
@@ -110,7 +118,7 @@ fn with_nearest_key(
     // To name the key nearest to a secret one would give most of it away.
     let data = vec![Datum::Value(key.clone())];
     let choices = |wanted| quote::choices(collection, wanted, "key");
-    told.help(Message::quotation(data, choices(wanted), choices("")))
+    diagnostic.help(Message::quotation(data, choices(wanted), choices("")))
 }
 
 /// A template uses a name that it was not given.
@@ -126,5 +134,9 @@ pub fn not_given(wording: &Wording<'_>, name: &str, given: &Value) -> Diagnostic
         say!("the template uses {}, which it is not given", shown),
     )
     .at(wording.place(), label)
-    .help(quote::choices(&wording.party(given), name, "given name"))
+    .help(quote::choices(
+        &wording.with_secrecy(given),
+        name,
+        "given name",
+    ))
 }

@@ -1,4 +1,6 @@
-//! Puts a failure into words. The headline names the value and the fault, and stands alone.
+//! Puts a failure into words. The headline names the value and the fault, so that it can be read alone.
+//!
+//! `length(var.size)` with `size = 4` gives "`var.size` is a number, but `length()` needs a list, map or string".
 
 mod constants;
 mod data;
@@ -11,7 +13,7 @@ use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Message, Stage, plain, quote, say};
 use crate::lang::functions::Fault;
 use crate::lang::syntax::invisible_name;
-use crate::lang::value::{Role, Type, Value, print};
+use crate::lang::value::{Problem, Role, Type, Value, print};
 
 /// The names that a message gives to the two sides of a failure.
 pub struct Parties {
@@ -44,28 +46,45 @@ impl Failure {
             _ => say!("a part of {}", subject),
         };
         let actor = plain!("{}", self.actor);
-        let told = self.with_ending(self.tell(&Parties { subject, actor }, sources));
+        let diagnostic = self.with_ending(self.render(&Parties { subject, actor }, sources));
         Diagnostic {
             stage: Stage::Load,
-            ..told
+            ..diagnostic
         }
     }
 
     /// Adds the last steps of the route: the template calls, if any, and the operation that fails.
-    pub fn with_ending(&self, mut told: Diagnostic) -> Diagnostic {
+    pub fn with_ending(&self, mut diagnostic: Diagnostic) -> Diagnostic {
         for call in self.calls.iter().rev() {
-            told = told.with(*call, "rendered here");
+            diagnostic = diagnostic.with(*call, "rendered here");
         }
         let remark = if self.actor == Actor::Type {
             "the type is declared here"
         } else {
             "fails here"
         };
-        told.with(self.at, remark)
+        diagnostic.with(self.at, remark)
+    }
+
+    /// Whether every value of the culprit's kind would fail, as a list does where a string is needed.
+    pub fn is_about_kind(&self) -> bool {
+        match &self.fault {
+            _ if self.culprit.is_null() => false,
+            Fault::Mismatch(mismatch) => {
+                // Some strings convert to a number or a bool.
+                let may_convert =
+                    self.culprit.ty() == Type::String && mismatch.wanted.is_primitive();
+                matches!(mismatch.problem, Problem::Kind) && !may_convert
+            }
+            Fault::Needs { what, detail: None } => {
+                names_a_kind(what) && !what.contains(" at least ") && !what.contains(" whose ")
+            }
+            _ => false,
+        }
     }
 
     /// The message without its route.
-    pub fn tell(&self, parties: &Parties, sources: &Sources) -> Diagnostic {
+    pub fn render(&self, parties: &Parties, sources: &Sources) -> Diagnostic {
         let wording = Wording {
             failure: self,
             subject: &parties.subject,
@@ -73,9 +92,9 @@ impl Failure {
             culprit: self.culprit.clone().marked(self.secrecy),
             sources,
         };
-        let mut told = wording.tell();
-        if told.primary.is_none() {
-            told = told.at(wording.place(), wording.label());
+        let mut diagnostic = wording.render();
+        if diagnostic.primary.is_none() {
+            diagnostic = diagnostic.at(wording.place(), wording.label());
         }
         if let Some(name) = wording
             .culprit
@@ -86,17 +105,17 @@ impl Failure {
                 Fault::DisguisedKey { .. } | Fault::Undecodable { .. }
             )
         {
-            told = told.note(say!("it holds {}, which cannot be seen", name));
+            diagnostic = diagnostic.note(say!("it holds {}, which cannot be seen", name));
         }
         if self.is_disputed {
-            told.doubted(Doubt::OlderEngines)
+            diagnostic.doubted(Doubt::OlderEngines)
         } else {
-            told
+            diagnostic
         }
     }
 }
 
-/// One failure on its way into words.
+/// A failure, and the names to use for it.
 struct Wording<'a> {
     failure: &'a Failure,
     subject: &'a Message,
@@ -106,8 +125,8 @@ struct Wording<'a> {
 }
 
 impl Wording<'_> {
-    /// Another value that took part, as secret as the failure is.
-    fn party(&self, value: &Value) -> Value {
+    /// Another value that took part, marked so that it is as secret as the failure.
+    fn with_secrecy(&self, value: &Value) -> Value {
         value.clone().marked(self.failure.secrecy)
     }
 
@@ -144,11 +163,11 @@ impl Wording<'_> {
             self.actor,
             needed.into()
         );
-        let told = Diagnostic::error(self.code(), summary);
+        let diagnostic = Diagnostic::error(self.code(), summary);
         if self.culprit.is_null() {
-            told.help(self.null_help())
+            diagnostic.help(self.null_help())
         } else {
-            told
+            diagnostic
         }
     }
 
@@ -164,17 +183,17 @@ impl Wording<'_> {
         }
     }
 
-    fn tell(&self) -> Diagnostic {
+    fn render(&self) -> Diagnostic {
         match &self.failure.fault {
             Fault::Needs { what, detail } => self.needs(what, detail.as_ref()),
             Fault::NotNull(Type::Any) => self.but_needs("null", "a value"),
             Fault::NotNull(ty) => self.but_needs("null", ty.noun()),
-            Fault::Mismatch(mismatch) => mismatch::tell(self, mismatch),
+            Fault::Mismatch(mismatch) => mismatch::render(self, mismatch),
             Fault::MissingKey {
                 collection,
                 key,
                 collection_span,
-            } => missing_key::tell(self, collection, key, *collection_span),
+            } => missing_key::render(self, collection, key, *collection_span),
             Fault::NotGiven { name, given } => missing_key::not_given(self, name, given),
             Fault::RepeatedKey { first } => self.repeated_key(first),
             Fault::Arms { other } => mismatch::arms(self, other),
@@ -207,13 +226,12 @@ impl Wording<'_> {
     }
 
     fn needs(&self, what: &'static str, detail: Option<&Value>) -> Diagnostic {
-        let kinds = ["a list", "a map", "an object", "a string"];
-        let found = if kinds.iter().any(|kind| what.starts_with(kind)) {
+        let found = if names_a_kind(what) {
             print::noun(&self.culprit).into()
         } else {
             quote::described(&self.culprit)
         };
-        let needed = match detail.map(|detail| self.party(detail)) {
+        let needed = match detail.map(|detail| self.with_secrecy(detail)) {
             None => what.into(),
             Some(detail) if detail.as_number().is_some() => {
                 Message::fill(what, [quote::brief(&detail)])
@@ -248,4 +266,9 @@ impl Wording<'_> {
         );
         Diagnostic::error(Code::WRONG_ARGUMENT, summary).at(self.failure.at, "")
     }
+}
+
+fn names_a_kind(needed: &str) -> bool {
+    let kinds = ["a list", "a map", "an object", "a string"];
+    kinds.iter().any(|kind| needed.starts_with(kind))
 }
