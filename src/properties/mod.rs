@@ -1,6 +1,8 @@
 //! Seeded property tests. They run whole pre-flights in memory, with no disk.
 
+pub(crate) mod fixture;
 mod parses;
+mod routes;
 mod secrets;
 mod threads;
 

@@ -170,7 +170,13 @@ impl<'e> Blame<'e> {
         let of_key = of_key.unwrap_or_default();
 
         let editability = |trace: &Trace<'_>, value: &Value| {
-            let causes = trace.causes.iter().filter(|cause| is_written_value(cause));
+            // What leaves a collection empty, or drops the key from it, is often a switch.
+            let has_no_value = value.is_collection() && !trace.causes.iter().any(is_written_value);
+            let counts = |cause: &&Cause| match cause.trail.influence {
+                Influence::Condition => is_written(cause) && (has_no_value || is_empty(value)),
+                _ => is_written_value(cause),
+            };
+            let causes = trace.causes.iter().filter(counts);
             let best = causes.map(|cause| self.editability(cause)).max();
             best.max(Some(self.editability_at(value.origin)))
         };
@@ -210,6 +216,15 @@ impl<'e> Blame<'e> {
         arguments.retain(|term| {
             term.key() != term_of(operand).key() && (detail.is_some() || all_are_empty)
         });
+        // Where the message quotes one of them, as it does the bits of a subnet, the others have no part in it.
+        let is_quoted = |term: &Term<'e>| {
+            detail
+                .as_ref()
+                .is_some_and(|it| is_same(&self.frames().value(*term), it))
+        };
+        if arguments.iter().any(is_quoted) {
+            arguments.retain(is_quoted);
+        }
         let causes = |term| {
             let demand = demand_for(&self.frames().value(term), Vec::new());
             self.trace_from(Start::Term(term), &demand).causes

@@ -1,7 +1,7 @@
-//! Adds the rest of the story to a diagnostic: the other supplied causes, the route, and the workspace.
+//! Adds the related places to a diagnostic: the other supplied causes, the route, and the workspace.
 //!
 //! For `name = var.legacy ? local.old : "${var.team}-${var.app}"`, with `var.team` as the place to edit, the
-//! labels are `var.app` ("goes into it too") and `var.legacy` ("chooses it"). `local.old` is not among them.
+//! labels are `var.app` ("takes part too") and `var.legacy` ("chooses it"). `local.old` is not among them.
 
 use super::Blame;
 use super::editability::Form;
@@ -17,6 +17,8 @@ use crate::plan::instances::{Instance, Site};
 
 /// How many causes beside the place to edit get a label. The rest are counted.
 const MAX_OTHER_CAUSES: usize = 6;
+
+const LOOKED_UP: &str = "it is looked up in this";
 
 impl<'e> Blame<'e> {
     pub(super) fn add_labels(
@@ -62,12 +64,7 @@ impl<'e> Blame<'e> {
                         true => "`any` lets it through unchecked",
                         false => "has no type, so any kind of value gets in",
                     };
-                    let type_would_help = hop.is_direct
-                        && (failure.is_about_kind()
-                            || matches!(
-                                failure.fault,
-                                Fault::Mismatch(_) | Fault::MissingKey { .. }
-                            ) && failure.culprit.is_collection());
+                    let type_would_help = hop.is_direct && is_about_type(failure);
                     route.push(Label {
                         is_minor: !type_would_help,
                         ..Label::new(variable.constraint.span, remark)
@@ -113,7 +110,7 @@ impl<'e> Blame<'e> {
         }
         let of_culprit = trace.culprit.causes.iter();
         let of_culprit =
-            of_culprit.filter_map(|cause| Some((cause, self.part_in_culprit(cause, failure)?)));
+            of_culprit.filter_map(|cause| Some((cause, self.part_in_culprit(cause, trace)?)));
         let of_others = trace.other_operands.iter().filter(|cause| {
             cause.trail.influence == Influence::Value && self.editability(cause).is_supplied()
         });
@@ -121,7 +118,7 @@ impl<'e> Blame<'e> {
             Fault::MissingKey { .. } if failure.culprit.is_collection() => {
                 "decides what is looked up"
             }
-            Fault::MissingKey { .. } => "would be here",
+            Fault::MissingKey { .. } => LOOKED_UP,
             _ => "takes part too",
         };
         let (mut shown, mut left_out) = (0, foldhash::HashSet::default());
@@ -141,9 +138,13 @@ impl<'e> Blame<'e> {
             diagnostic
                 .related
                 .retain(|label| label.span != cause.span());
+            let remark = match part {
+                LOOKED_UP => part.into(),
+                _ => say!("{} {}", self.cause_name(cause), part),
+            };
             diagnostic = diagnostic.with_label(Label {
                 is_unquoted: self.is_guarded(cause),
-                ..Label::new(cause.span(), say!("{} {}", self.cause_name(cause), part))
+                ..Label::new(cause.span(), remark)
             });
         }
         match left_out.len() {
@@ -155,10 +156,10 @@ impl<'e> Blame<'e> {
     }
 
     /// How a cause takes part, unless that is not worth a label.
-    fn part_in_culprit(&self, cause: &Cause, failure: &Failure) -> Option<&'static str> {
+    fn part_in_culprit(&self, cause: &Cause, trace: &FailureTrace<'e>) -> Option<&'static str> {
         let editability = self.editability(cause);
         let is_root_default = editability.form == Form::Default && editability.depth.0 == 0;
-        let (culprit, trail) = (&failure.culprit, &cause.trail);
+        let (culprit, trail) = (&trace.failure.culprit, &cause.trail);
         // The many inputs that fill a collection say little about its shape.
         let is_one_value = !culprit.is_collection() || is_empty(culprit);
         match trail.influence {
@@ -167,7 +168,7 @@ impl<'e> Blame<'e> {
                 if editability.is_supplied()
                     || (is_root_default && is_empty(culprit) && is_empty(&cause.value)) =>
             {
-                is_one_value.then_some("goes into it too")
+                is_one_value.then_some("takes part too")
             }
             Influence::Condition
                 if editability.is_supplied()
@@ -177,8 +178,16 @@ impl<'e> Blame<'e> {
             {
                 (is_one_value || trail.selects_directly).then_some("chooses it")
             }
+            // A key explains how the user's input led to a value that the module has built in.
             Influence::Key if editability.is_supplied() && cause.kind != CauseKind::Key => {
-                (trail.selects_directly && !cause.value.is_collection()).then_some("picks it")
+                let is_built_in = trace
+                    .origin_cause()
+                    .is_none_or(|origin| !self.editability(origin).is_supplied());
+                (is_built_in
+                    && is_one_value
+                    && trail.selects_directly
+                    && !cause.value.is_collection())
+                .then_some("picks it")
             }
             _ => None,
         }
@@ -213,8 +222,17 @@ impl<'e> Blame<'e> {
         match self.evaluation.setup.workspace.filter(|_| is_cause) {
             Some(name) => diagnostic
                 .note(plain!("`terraform.workspace` is `{name}`"))
-                .help("if that is not the one you mean, choose another with `workspace select`, or `TF_WORKSPACE`"),
+                .help_if((!self.evaluation.setup.is_partial).then_some("if that is not the one you mean, choose another with `workspace select`, or `TF_WORKSPACE`")),
             None => diagnostic,
         }
+    }
+}
+
+/// Whether a `type` on a variable could have stopped the value.
+fn is_about_type(failure: &Failure) -> bool {
+    match failure.fault {
+        Fault::Mismatch(_) | Fault::Arms { .. } | Fault::Clash { .. } => true,
+        Fault::MissingKey { .. } => failure.culprit.is_collection(),
+        _ => failure.is_about_kind(),
     }
 }

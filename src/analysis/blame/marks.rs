@@ -7,42 +7,43 @@
 
 use super::Blame;
 use super::failure_trace::FailureTrace;
-use crate::analysis::trace::{Demand, Hop, HopKind, Start, Trace, Trail, step_at};
+use crate::analysis::trace::{Demand, HopKind, Start, Term, Trail, step_at};
 use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Code, Diagnostic, Label, plain};
 use crate::lang::expr::Actor;
 use crate::lang::value::{Mark, Value};
-use crate::plan::config::Output;
+use crate::plan::config::{Output, Variable};
+
+/// How often the search for a mark goes on at an operand that the trace passed over.
+const MAX_DETOURS: usize = 20;
+
+/// Where something is made sensitive.
+pub struct Marking<'e> {
+    pub span: Span,
+    /// A route that passes the mark.
+    pub trail: Trail,
+    /// `None` for an output or a call of `sensitive()`.
+    variable: Option<&'e Variable>,
+}
 
 impl<'e> Blame<'e> {
     /// Where the collection of a `for_each` is made sensitive, if that is why it is refused.
-    pub(super) fn mark_at_fault(&self, trace: &FailureTrace<'e>) -> Option<Span> {
+    pub(super) fn mark_at_fault(&self, trace: &FailureTrace<'e>) -> Option<Marking<'e>> {
         let failure = &trace.failure;
         let is_marked = failure.culprit.mark == Mark::Sensitive && failure.culprit.is_collection();
         let operand = trace
             .operand
             .filter(|_| is_marked && failure.actor == Actor::Word("for_each"))?;
-        // Most functions take on the marks of elements too, so the shape alone may not lead to the mark.
-        let in_elements = || {
-            self.mark_in(&self.trace_from(Start::Term(operand), &Demand::WHOLE))
-                .map(|it| it.1)
-        };
-        self.mark_in(&trace.culprit)
-            .map(|it| it.1)
-            .or_else(in_elements)
+        self.mark_behind(operand, MAX_DETOURS)
     }
 
     /// The message for a root output that would show something sensitive.
     pub fn exposure(&self, output: Id<Output>) -> Diagnostic {
         let output = &self.evaluation.setup.tree.root().outputs[output];
         let term = self.frames().term(self.evaluation.root(), &output.value);
-        let trace = self.trace_from(
-            Start::Term(term),
-            &sensitive_part(&self.frames().value(term)),
-        );
-        let mark = self.mark_in(&trace);
-        let what = match mark.and_then(|(hop, _)| self.variable_at(hop)) {
+        let mark = self.mark_behind(term, MAX_DETOURS);
+        let what = match mark.as_ref().and_then(|mark| mark.variable) {
             Some(variable) => format!("the sensitive `var.{}`", variable.name),
             None => "a sensitive value".to_owned(),
         };
@@ -51,23 +52,36 @@ impl<'e> Blame<'e> {
             plain!("the output `{}` would show {what}", output.name),
         )
         .at(output.header, "not marked sensitive")
-        .with_labels(mark.map(|(_, span)| Label::new(span, "declared sensitive here")))
+        .with_labels(mark.map(|mark| Label::new(mark.span, "declared sensitive here")))
         .with(output.value.span, "it is part of this value")
         .help("add `sensitive = true` to the output, or leave the secret out of it")
     }
 
-    /// The hop that marks the traced value, and where the mark is written.
-    fn mark_in<'t>(&self, trace: &'t Trace<'e>) -> Option<(&'t Hop, Span)> {
-        let trails = trace.causes.iter().map(|it| &it.trail);
-        let trails = trails.chain(trace.visits.iter().map(|it| &it.trail));
-        let marks = trails.filter_map(|trail| Some((trail.influence, self.last_mark(trail)?)));
-        marks
-            .min_by_key(|(influence, _)| *influence)
-            .map(|(_, mark)| mark)
+    /// The mark that makes an expression's value sensitive.
+    fn mark_behind(&self, term: Term<'e>, detours: usize) -> Option<Marking<'e>> {
+        let frames = self.frames();
+        let trace = self.trace_from(Start::Term(term), &sensitive_part(&frames.value(term)));
+        let trails = trace
+            .causes
+            .iter()
+            .map(|it| &it.trail)
+            .chain(trace.visits.iter().map(|it| &it.trail));
+        let marks = trails.filter_map(|trail| self.last_mark(trail));
+        if let Some(mark) = marks.min_by_key(|mark| mark.trail.influence) {
+            return Some(mark);
+        }
+        // A result also takes the mark of an operand that does not decide it, as in `coalesce("a", var.secret)`.
+        let mut operands = trace
+            .visits
+            .iter()
+            .rev()
+            .flat_map(|visit| frames.children(visit.term));
+        let marked = operands.find(|it| frames.value(*it).deep_mark() == Mark::Sensitive)?;
+        self.mark_behind(marked, detours.checked_sub(1)?)
     }
 
     /// The last mark on a route, unless `nonsensitive()` removes it afterwards.
-    fn last_mark<'t>(&self, trail: &'t Trail) -> Option<(&'t Hop, Span)> {
+    fn last_mark(&self, trail: &Trail) -> Option<Marking<'e>> {
         trail.route().fold(None, |before, hop| {
             let module = self
                 .evaluation
@@ -83,7 +97,11 @@ impl<'e> Blame<'e> {
                 }
                 _ => return before,
             };
-            Some((hop, span))
+            Some(Marking {
+                span,
+                trail: trail.clone(),
+                variable: self.variable_at(hop),
+            })
         })
     }
 }

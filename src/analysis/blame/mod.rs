@@ -32,6 +32,8 @@ mod naming;
 mod place;
 mod rules;
 mod shape;
+#[cfg(test)]
+mod tests;
 
 pub use choice::with_nearest_choice;
 pub use input::InputPart;

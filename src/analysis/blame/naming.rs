@@ -62,11 +62,24 @@ impl<'e> Blame<'e> {
             (None, Place::Cause(cause)) => Some(self.cause_name(cause)),
             (None, _) => None,
         };
+        let is_passed_as_it_is = |cause: &&Cause| {
+            cause.trail.is_direct
+                && cause.kind == CauseKind::Written
+                && self.editability(cause).is_supplied()
+        };
         match (comes_from, source) {
             (Some(input), Some(source)) => say!("{}, which comes from {},", source, input),
             (Some(input), None) if failure.subject == Span::NONE => input,
             (Some(input), None) => say!("a value computed from {}", input),
-            (None, source) => (self.argument_name(failure, site).or(source))
+            (None, source) => self
+                .argument_name(failure, site)
+                .or_else(|| {
+                    place
+                        .cause(trace)
+                        .filter(is_passed_as_it_is)
+                        .map(|cause| self.cause_name(cause))
+                })
+                .or(source)
                 .or_else(|| place.cause(trace).map(|cause| self.computed_from(cause)))
                 .or_else(|| trace.operand.and_then(describe).map(part))
                 .unwrap_or_else(|| "this value".into()),

@@ -8,10 +8,10 @@
 use super::Blame;
 use super::editability::Form;
 use super::failure_trace::{FailureTrace, is_empty, is_written, is_written_value};
+use super::marks::Marking;
 use super::shape::ShapePlace;
 use crate::analysis::trace::{Cause, CauseKind, HopKind, Influence, Trail};
 use crate::base::ids::Id;
-use crate::base::source::Span;
 use crate::base::words;
 use crate::lang::diagnostic::{Diagnostic, Label, Message, plain, say};
 use crate::lang::functions::Fault;
@@ -30,7 +30,7 @@ pub enum Place<'t> {
     Call(Id<Instance>, Vec<(&'t Variable, &'t Cause)>),
     Shape(ShapePlace<'t>),
     /// Where the culprit is made sensitive.
-    Mark(Span),
+    Mark(Marking<'t>),
 }
 
 impl<'t> Place<'t> {
@@ -45,12 +45,13 @@ impl<'t> Place<'t> {
     }
 
     /// The way from the place to the failure.
-    pub fn trail(&self, trace: &'t FailureTrace<'_>) -> Option<&'t Trail> {
+    pub fn trail(&'t self, trace: &'t FailureTrace<'_>) -> Option<&'t Trail> {
         match self {
             Place::Cause(cause) | Place::OtherOperand(cause) => Some(&cause.trail),
             Place::Call(_, unset) => Some(&unset[0].1.trail),
             Place::Shape(shape) => shape.trail.or_else(|| trace.origin_trail()),
-            Place::Origin | Place::Mark(_) => trace.origin_trail(),
+            Place::Mark(mark) => Some(&mark.trail),
+            Place::Origin => trace.origin_trail(),
         }
     }
 }
@@ -237,10 +238,10 @@ impl<'e> Blame<'e> {
             }
             Place::Call(instance, unset) => self.move_to_call(diagnostic, *instance, unset).with_labels(minor_origin),
             Place::Shape(shape) => shape.move_to(diagnostic, &trace.failure).with_labels(minor_origin),
-            Place::Mark(span) => diagnostic
-                .at(*span, "declared sensitive here")
+            Place::Mark(mark) => diagnostic
+                .at(mark.span, "declared sensitive here")
                 .note("the mark is the cause, so no other value would pass")
-                .help("if the keys are not secret, loop over `nonsensitive(keys(...))` as a set, and look each value up by its key"),
+                .help("if the keys are not secret, loop over `nonsensitive()` of the keys alone, and look each value up by its key"),
         }
     }
 

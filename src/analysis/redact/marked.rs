@@ -19,8 +19,6 @@ pub fn before_evaluation(
     inputs: &Inputs,
 ) -> Vec<Span> {
     let mut spans = flows.literals.clone();
-    tree.modules()
-        .for_each(|module| module.add_secret_fallbacks(&mut spans));
     for (id, offers) in inputs.offers.with_ids() {
         let parts = flows.of_variable(Tree::ROOT, id);
         for (position, offer) in offers.iter().enumerate() {

@@ -34,6 +34,8 @@ mod loops;
 mod moves;
 mod references;
 mod subexpressions;
+#[cfg(test)]
+mod tests;
 mod trail;
 mod uses;
 mod variables;

@@ -20,6 +20,8 @@ mod line;
 mod mentions;
 mod ranking;
 mod suspects;
+#[cfg(test)]
+mod tests;
 mod title;
 
 pub use address::parse as parse_address;
@@ -71,10 +73,10 @@ pub struct Why<'a> {
 }
 
 impl<'a> Why<'a> {
-    pub fn new(evaluation: &'a Evaluation<'a>) -> Self {
+    pub fn new(evaluation: &'a Evaluation<'a>, secrets: Secrets<'a>) -> Self {
         Why {
             frames: Frames::new(evaluation),
-            secrets: Secrets::of(evaluation),
+            secrets,
         }
     }
 

@@ -233,6 +233,11 @@ impl<'a> Why<'a> {
             if search.is_related && cause.kind.is_opaque() {
                 return;
             }
+            let quoted = if cause.trail.influence == Influence::Value {
+                quoted
+            } else {
+                0
+            };
             // If the error quotes both the part and one of its causes, that cause leads.
             let both = Score::from(quoted >= WEAK && own >= WEAK && !cause.trail.is_direct);
             draft.candidates.push(Candidate {
@@ -244,28 +249,47 @@ impl<'a> Why<'a> {
                 cause,
             });
         };
-        let Some(mentions) = mentions else {
-            return trace.causes.into_iter().for_each(|cause| add(cause, 0));
-        };
-        let literals = trace
-            .visits
+        for (own, cause) in mentions
             .iter()
-            .filter_map(|it| self.operand_as_cause(search, it));
-        for cause in literals.collect::<Vec<_>>() {
-            let inner = self.mentioned_inside(&cause, mentions);
-            let own = Some((mentions.value(&cause.value), cause)).filter(|(own, _)| *own > WEAK);
-            inner
-                .into_iter()
-                .chain(own)
-                .for_each(|(own, cause)| add(cause, own));
-        }
-        for cause in trace.causes {
-            for (own, inner) in self.mentioned_inside(&cause, mentions) {
-                add(inner, own);
-            }
-            let own = mentions.value(&cause.value);
+            .flat_map(|it| self.finer_causes(search, &trace, it))
+        {
             add(cause, own);
         }
+        for cause in trace.causes {
+            let own = mentions.map_or(0, |mentions| mentions.value(&cause.value));
+            add(cause, own);
+        }
+    }
+
+    /// Places that an error mentions, and that the trace gives only as part of something larger, with their scores.
+    fn finer_causes(
+        &self,
+        search: &Search<'_, 'a>,
+        trace: &Trace<'a>,
+        mentions: &Mentions,
+    ) -> Vec<(Score, Cause)> {
+        // The element that a secret picks would give the secret away.
+        let selects_secretly = |cause: &Cause| {
+            cause.trail.influence != Influence::Value
+                && (cause.value.has_secret() || self.secrets.touch(cause.span()))
+        };
+        if trace.causes.iter().any(selects_secretly) {
+            return Vec::new();
+        }
+        let mut found = Vec::new();
+        for cause in &trace.causes {
+            found.extend(self.mentioned_inside(cause, mentions));
+        }
+        let visits = trace
+            .visits
+            .iter()
+            .filter(|_| search.expr.kind == BlockExprKind::Value);
+        for cause in visits.filter_map(|visit| self.operand_as_cause(search, visit)) {
+            found.extend(self.mentioned_inside(&cause, mentions));
+            found
+                .extend(Some((mentions.value(&cause.value), cause)).filter(|(own, _)| *own > WEAK));
+        }
+        found
     }
 
     fn start_trail(&self, search: &Search<'_, 'a>, demand: &Demand) -> Trail {

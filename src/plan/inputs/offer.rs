@@ -191,19 +191,12 @@ fn explain_text(problem: &mut Diagnostic, offer: &Offer, variable: &Variable) {
     let whole = offer.file.whole();
     let text = offer.file.text(whole);
     let takes_strings = ty.is_sequence() && matches!(ty.element(), Some(Type::String | Type::Any));
-    problem
-        .helps
-        .push(match as_list(&text).filter(|_| takes_strings) {
-            Some(list) => {
-                let written = Value::string(&*text).at(Origin::new(whole, Rank::Supplied));
-                quote::about_shape(
-                    &written,
-                    format!("write it as a list: `{}`", setting(&list)),
-                    general,
-                )
-            }
-            None => general,
-        });
+    let Some(list) = as_list(&text).filter(|_| takes_strings) else {
+        return problem.helps.push(general);
+    };
+    let written = Value::string(&*text).at(Origin::new(whole, Rank::Supplied));
+    let help = format!("write it as a list: `{}`", setting(&list));
+    problem.helps = vec![quote::about_shape(&written, help, general)];
 }
 
 /// Turns `a,b` into `["a", "b"]`. `None` unless each item is a bare word that needs no escape.

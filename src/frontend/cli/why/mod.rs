@@ -119,7 +119,10 @@ fn with_job<T>(
         return None;
     }
     let evaluation = prepared.evaluate(Goal::Everything);
-    let why = Why::new(&evaluation);
+    let why = Why::new(
+        &evaluation,
+        repository::secrets_with_other_runs(&prepared, &evaluation),
+    );
     let mut unread = prepared.findings(&prepared.inputs.problems, why.secrets());
     unread.retain(|finding| finding.is_error());
     output::show(unread);
