@@ -10,6 +10,7 @@
 )]
 
 mod editor;
+mod fetch;
 mod growth;
 mod providers;
 mod timing;
@@ -66,7 +67,11 @@ fn main() -> Result<()> {
     compare_with_bare_exec(&small)?;
 
     let mirror = std::env::var_os("BENCH_MIRROR").map(PathBuf::from);
-    let mirror = mirror.filter(|_| Place::new(scratch).run("tofu version").is_ok());
+    let has_tofu = Place::new(scratch).run("tofu version").is_ok();
+    if has_tofu {
+        fetch::compare(scratch)?;
+    }
+    let mirror = mirror.filter(|_| has_tofu);
     if let Some(mirror) = &mirror {
         providers::compare(scratch, mirror, arguments.vpc.as_deref())?;
     }

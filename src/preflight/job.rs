@@ -1,6 +1,7 @@
 //! A job: one module, one set of inputs, and what is known of the run that they stand for.
 
 use super::Prepared;
+use crate::analysis::provider::SharedSessions;
 use crate::analysis::redact::SharedSecrets;
 use crate::base::flavor::Flavor;
 use crate::base::source::Text;
@@ -21,7 +22,7 @@ pub struct Job {
     pub settings: Arc<Settings>,
     /// `None` if it is not known.
     pub workspace: Option<String>,
-    /// Where `init` keeps its files. `None` to follow local modules only.
+    /// Where `init` keeps its files. `None` to follow nothing that it installed.
     pub data_folder: Option<PathBuf>,
     pub unfollowed: Unfollowed,
     pub adjuster: Option<Arc<dyn DiagnosticAdjuster>>,
@@ -34,6 +35,8 @@ pub struct Job {
     pub asks_providers: bool,
     /// Whether to name those that could not be asked, as `check` does, with no engine behind it.
     pub names_unasked_providers: bool,
+    /// Providers that stay running for other jobs. Without it, they end with this job.
+    pub shared_providers: Option<Arc<SharedSessions>>,
     /// The process ends right after this job, so freeing its memory would only take time.
     pub ends_process: bool,
 }
@@ -96,6 +99,7 @@ impl Job {
             is_engine_unchosen: false,
             asks_providers: false,
             names_unasked_providers: false,
+            shared_providers: None,
             ends_process: false,
         }
     }
@@ -122,6 +126,7 @@ impl Job {
             is_engine_unchosen: false,
             asks_providers: false,
             names_unasked_providers: false,
+            shared_providers: None,
             ends_process: false,
         }
     }

@@ -6,6 +6,7 @@ mod containment;
 mod doubts;
 mod job;
 mod providers;
+mod remote_modules;
 mod severity;
 
 pub use containment::contained;
@@ -52,6 +53,8 @@ pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> JobResul
     if let Some(providers) = providers {
         providers.ask(&prepared, &mut outcome);
     }
+    prepared.doubt_uncertain_modules(flavor, &mut outcome.diagnostics);
+    prepared.blame_callers(&mut outcome.diagnostics);
     let result = prepared.render(&outcome);
     job.dispose(outcome);
     job.dispose(prepared);
@@ -141,12 +144,10 @@ impl<'p> Outcome<'p> {
 
 impl<'a> Prepared<'a> {
     pub fn new(loader: &'a Loader, job: &'a Job, flavor: Flavor) -> Self {
-        let tree = loader.tree(
-            &job.request.folder,
-            flavor,
-            job.data_folder.as_deref(),
-            &job.unfollowed,
-        );
+        Prepared::with_tree(loader, job, flavor, job.tree(loader, flavor))
+    }
+
+    fn with_tree(loader: &'a Loader, job: &'a Job, flavor: Flavor, tree: Arc<Tree>) -> Self {
         let inputs = if tree.root().is_whole {
             Inputs::collect(&job.request, &tree, flavor, &loader.sources)
         } else {

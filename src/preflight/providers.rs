@@ -6,15 +6,15 @@ use super::settings::choice;
 use super::{Outcome, Prepared};
 use crate::analysis::blame::Blame;
 use crate::analysis::provider::{
-    CachedSensitivity, Installation, LockedProvider, Pool, Progress, RefusalKey, RefusalRenderer,
-    Selection, SkippedProvider, Submission, may_wait,
+    CachedSensitivity, Installation, LockedProvider, Pool, Progress, ProviderFailure, RefusalKey,
+    RefusalRenderer, RemoteProvider, Selection, SkippedProvider, Submission, may_wait,
 };
 use crate::base::flavor::Flavor;
 use crate::base::ids::Table;
 use crate::base::source::Span;
 use crate::base::world::World;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Topic, plain};
-use crate::plan::config::{ResourceMode, SecretFlows};
+use crate::plan::config::{NOT_PINNED, RUN_FETCH, ResourceMode, SecretFlows};
 use crate::plan::engine;
 use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
 use foldhash::{HashMap, HashSet};
@@ -66,8 +66,9 @@ impl ProviderCheck {
             .map(|one| one.address.to_string())
             .collect();
         let progress = Progress::start(&names.join(", "));
+        let shared = job.shared_providers.clone().unwrap_or_default();
         Some(ProviderCheck {
-            pool: Pool::open(world, root, &selection.providers),
+            pool: Pool::open(world, root, &selection.providers, &shared),
             selection,
             is_flavor_known: flavor.is_some(),
             _progress: progress,
@@ -120,6 +121,7 @@ impl ProviderCheck {
                 let key = refusal.key();
                 let doubt = match &certain {
                     Some(certain) if !certain.contains(&key) => Some(Doubt::OtherInputs),
+                    _ if !provider.is_current => Some(Doubt::GuessedRun(NOT_PINNED)),
                     _ => may_be_other_files.then_some(Doubt::OtherEngine),
                 };
                 grouped.add(key, refusal.span(), || Diagnostic {
@@ -192,15 +194,21 @@ fn select(prepared: &Prepared<'_>, flavor: Option<Flavor>) -> Selection {
         root,
         data_folder: &data_folder.unwrap_or_else(|| engine::data_folder(world, root)),
         flavor,
+        uses_cache: !job.unfollowed.cached,
     };
     let lock_file = installation.lock_file();
-    if lock_file.is_empty() && !job.names_unasked_providers {
+    if lock_file.is_empty() && !installation.uses_cache {
         return Selection::default();
     }
     Selection::new(&prepared.tree, &installation, &lock_file)
 }
 
 impl Prepared<'_> {
+    /// The providers that the resources use, as `tfguard fetch --providers` downloads them.
+    pub fn remote_providers(&self, flavor: Option<Flavor>) -> Vec<RemoteProvider> {
+        select(self, flavor).remote
+    }
+
     /// Hides what cached schemas call sensitive, and starts no provider. Returns the installed providers that have
     /// no cached schemas, for which every argument is hidden.
     pub fn hide_by_cached_schemas(&mut self) -> Vec<String> {
@@ -218,14 +226,14 @@ fn not_checked(unasked: SkippedProvider) -> Diagnostic {
         failure,
         used_at,
     } = unasked;
-    let summary = plain!("resources were not checked with the provider {address}: {failure}");
-    let help = if failure.is_malfunction() {
-        Some("`TFGUARD_PROVIDERS=off` leaves providers to the engine")
-    } else {
-        failure
-            .is_fixed_by_init()
-            .then_some("run `init` in this module")
+    let remedy = match failure {
+        ProviderFailure::NotInstalled => format!("; {RUN_FETCH} --providers`"),
+        _ => String::new(),
     };
+    let summary =
+        plain!("resources were not checked with the provider {address}: {failure}{remedy}");
+    let help = "`TFGUARD_PROVIDERS=off` leaves providers to the engine";
+    let help = failure.is_malfunction().then_some(help);
     Diagnostic::warning(Code::NOT_CHECKED, summary)
         .about(Topic::Provider)
         .at(used_at, "its first resource")

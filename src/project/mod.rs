@@ -9,3 +9,5 @@ pub mod discovery;
 pub mod layouts;
 
 pub mod repository;
+
+pub mod fetch;

@@ -13,6 +13,7 @@ mod editor;
 mod engines;
 mod explain;
 mod false_passes;
+mod fetch;
 mod fixes;
 mod functions;
 mod hooks;

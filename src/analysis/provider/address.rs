@@ -1,10 +1,11 @@
 //! A provider's address, such as `registry.opentofu.org/hashicorp/aws`.
 
 use crate::base::flavor::Flavor;
+use crate::plan::config::without_default_registry;
 use std::fmt;
 
 /// Kept in lower case, because the engines ignore case.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ProviderAddress {
     /// Where none is written, each engine means its own registry.
     pub host: Option<String>,
@@ -48,6 +49,19 @@ impl ProviderAddress {
         locked.host.as_deref() == Some(self.host.as_deref().unwrap_or(own_registry))
             && self.namespace == locked.namespace
             && self.name == locked.name
+    }
+
+    /// With its host, if it has one.
+    pub fn in_full(&self) -> String {
+        match &self.host {
+            Some(host) => format!("{host}/{self}"),
+            None => self.to_string(),
+        }
+    }
+
+    /// With its host, unless that is either engine's own registry.
+    pub fn without_default_host(&self) -> String {
+        without_default_registry(&self.in_full()).to_owned()
     }
 
     /// The provider of `terraform_data` is part of the engine.

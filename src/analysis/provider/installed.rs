@@ -11,14 +11,16 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-/// One entry of a lock file.
+/// A provider at one version, with the hashes that its package may have: an entry of a lock file, or of the cache.
 #[derive(Clone, Debug)]
 pub struct LockedProvider {
     pub address: ProviderAddress,
     pub version: Text,
-    hashes: Vec<Text>,
+    pub(super) hashes: Vec<Text>,
     /// Where `init` puts the package, or a link to it in a plugin cache or a mirror.
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
+    /// False if an earlier `fetch` chose the version from a range, so that `init` may now choose another.
+    pub is_current: bool,
 }
 
 /// A package whose hash is in the lock file. Only such a package can be started.
@@ -73,6 +75,7 @@ impl LockedProvider {
             version,
             hashes,
             folder,
+            is_current: true,
         })
     }
 
@@ -125,6 +128,15 @@ impl LockedProvider {
     }
 }
 
+/// The `h1:` hash of the package in a folder. It is remembered, so that no later run has to compute it.
+pub fn package_hash(world: &dyn World, folder: &Path, deadline: Instant) -> io::Result<String> {
+    hash_of(
+        &Package::look_at(folder)?,
+        &ProviderCache::of_user(world),
+        deadline,
+    )
+}
+
 /// Hashes a package at most once. Runs that start together wait for the first, and a run that is out of time saves
 /// its progress for the next.
 fn hash_of(package: &Package, cache: &ProviderCache, deadline: Instant) -> io::Result<String> {
@@ -167,7 +179,7 @@ impl VerifiedPackage {
 }
 
 /// This machine, as Go names it.
-fn platform() -> String {
+pub fn platform() -> String {
     let system = match std::env::consts::OS {
         "macos" => "darwin",
         other => other,

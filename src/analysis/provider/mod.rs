@@ -13,7 +13,7 @@
 //!
 //! | step | files |
 //! | --- | --- |
-//! | Find the provider, and verify it against the lock file | `selection`, `requirements`, `address`, `installed`, `replaced` |
+//! | Find the provider, and verify it against the lock file | `selection`, `requirements`, `address`, `installed`, `remote`, `replaced` |
 //! | Read its schemas | `schema`, `sensitive` |
 //! | Build the arguments that the engine would send | `body`, `build`, `tree`, `encode` |
 //! | Start it and ask it | `pool`, `session`, `plugin`, `cache`, `progress` |
@@ -34,6 +34,7 @@ mod pool;
 mod progress;
 mod reading;
 mod refusal;
+mod remote;
 mod replaced;
 mod requirements;
 mod schema;
@@ -44,10 +45,11 @@ mod tree;
 mod verdict;
 mod wording;
 
-pub use installed::LockedProvider;
-pub use pool::Pool;
+pub use installed::{LockedProvider, package_hash, platform};
+pub use pool::{Pool, SharedSessions};
 pub use progress::Progress;
 pub use refusal::RefusalKey;
+pub use remote::RemoteProvider;
 pub use selection::{Installation, Selection, SkippedProvider, may_wait};
 pub use sensitive::CachedSensitivity;
 pub use wording::RefusalRenderer;
@@ -77,6 +79,8 @@ impl<'a> Submission<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProviderFailure {
     NotInstalled,
+    /// Its download failed in this command.
+    NotFetched,
     NotVerified,
     /// The locked version is not one that the configuration accepts.
     Stale,
@@ -91,10 +95,6 @@ pub enum ProviderFailure {
 }
 
 impl ProviderFailure {
-    pub fn is_fixed_by_init(self) -> bool {
-        self == ProviderFailure::NotInstalled
-    }
-
     /// Whether the provider itself went wrong, which even the wrapper mentions.
     pub fn is_malfunction(self) -> bool {
         matches!(
@@ -111,7 +111,8 @@ impl ProviderFailure {
 impl std::fmt::Display for ProviderFailure {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            ProviderFailure::NotInstalled => "`init` has not installed it",
+            ProviderFailure::NotInstalled => "it is not installed",
+            ProviderFailure::NotFetched => "it could not be fetched",
             ProviderFailure::NotVerified => {
                 "the hash of the installed copy is not in the lock file"
             }

@@ -1,7 +1,8 @@
 //! The providers of one job. They run in parallel, and share one time limit.
 
-use super::cache::ProviderCache;
+use super::cache::{Fingerprint, ProviderCache};
 use super::plugin::ProviderEnvironment;
+use super::schema::Schema;
 use super::sensitive::sensitive_in;
 use super::session::{ProviderSession, Verdict};
 use super::{LockedProvider, ProviderFailure, Submission};
@@ -9,7 +10,8 @@ use crate::base::ids::{Id, Table};
 use crate::base::world::World;
 use crate::lang::syntax::Expr;
 use crate::plan::config::Resource;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
@@ -21,25 +23,54 @@ const RESERVE: Duration = Duration::from_millis(750);
 /// Enough for a value that is nested as deeply as any may be.
 const STACK: usize = 16 << 20;
 
-/// Dropping it ends every provider.
+type SharedSession = Arc<Mutex<ProviderSession>>;
+
+/// The sessions that the jobs of one command share, so that each distinct provider is started once. A provider ends
+/// when this and the pools that use it have been dropped.
+#[derive(Default)]
+pub struct SharedSessions {
+    /// By the package's hash and the environment.
+    sessions: Mutex<foldhash::HashMap<(String, Fingerprint), SharedSession>>,
+}
+
 pub struct Pool {
-    sessions: Table<LockedProvider, Result<ProviderSession, ProviderFailure>>,
+    sessions: Table<LockedProvider, Result<SharedSession, ProviderFailure>>,
+    /// The root module's folder.
+    folder: PathBuf,
     time_left: Duration,
 }
 
 impl Pool {
     /// Verifies each provider and gets its schemas, which starts only those whose schemas are not cached.
-    pub fn open(world: &dyn World, root: &Path, providers: &Table<LockedProvider>) -> Pool {
+    pub fn open(
+        world: &dyn World,
+        root: &Path,
+        providers: &Table<LockedProvider>,
+        shared: &SharedSessions,
+    ) -> Pool {
         let cache = ProviderCache::of_user(world);
         let environment = ProviderEnvironment::new(world, root);
-        let start = Instant::now();
-        let deadline = start + BUDGET - RESERVE;
-        let opened = on_own_threads(providers.iter(), |locked| {
-            ProviderSession::open(locked, cache.clone(), environment.clone(), deadline)
+        let clock = Clock::start(BUDGET - RESERVE);
+        let opened = on_own_threads(providers.iter(), |provider| {
+            let mut clock = clock;
+            let mut open = || {
+                let package = provider.verify(&cache, clock.deadline())?;
+                let key = (package.hash.clone(), environment.fingerprint());
+                let new = || ProviderSession::new(package, cache.clone(), environment.clone());
+                let session = locked(&shared.sessions)
+                    .entry(key)
+                    .or_insert_with(|| Arc::new(Mutex::new(new())))
+                    .clone();
+                clock.wait_for(&session).load_schemas(clock.deadline())?;
+                Ok(session)
+            };
+            (open(), clock.used())
         });
+        let (sessions, used) = with_longest_time(opened);
         Pool {
-            sessions: opened.into_iter().map(Result::flatten).collect(),
-            time_left: BUDGET.saturating_sub(start.elapsed()),
+            sessions: sessions.into_iter().collect(),
+            folder: environment.folder,
+            time_left: BUDGET.saturating_sub(used),
         }
     }
 
@@ -50,12 +81,14 @@ impl Pool {
         resource: &'a Resource,
     ) -> Vec<&'a Expr> {
         let mut found = Vec::new();
-        if let Ok(session) = &mut self.sessions[provider]
-            && let Some(schema) = session.schema(resource.mode, &resource.type_name)
-        {
+        if let Some(schema) = self.schema(provider, resource) {
             sensitive_in(&resource.body, &schema, &mut found);
         }
         found
+    }
+
+    pub fn schema(&self, provider: Id<LockedProvider>, resource: &Resource) -> Option<Arc<Schema>> {
+        locked(self.sessions[provider].as_ref().ok()?).schema(resource.mode, &resource.type_name)
     }
 
     /// Has each provider judge its own instances. One that malfunctions is not asked again.
@@ -63,25 +96,73 @@ impl Pool {
         &mut self,
         instances: &Table<LockedProvider, Vec<Submission<'a>>>,
     ) -> Table<LockedProvider, Verdict<'a>> {
-        let start = Instant::now();
-        let deadline = start + self.time_left;
+        let clock = Clock::start(self.time_left);
         let work = self.sessions.iter_mut().zip(instances.iter());
         let judged = on_own_threads(work, |(session, instances)| {
-            let open = session.as_mut().map_err(|failure| *failure)?;
-            let verdict = open.judge(instances, deadline);
-            if let Some(failure) = verdict.failure.filter(|it| it.is_malfunction()) {
+            let mut clock = clock;
+            let verdict = session.clone().map(|open| {
+                let mut open = clock.wait_for(&open);
+                open.judge(instances, &self.folder, clock.deadline())
+            });
+            let failure = verdict.as_ref().ok().and_then(|verdict| verdict.failure);
+            if let Some(failure) = failure.filter(|it| it.is_malfunction()) {
                 *session = Err(failure);
             }
-            Ok(verdict)
+            (verdict, clock.used())
         });
-        self.time_left = self.time_left.saturating_sub(start.elapsed());
+        let (verdicts, used) = with_longest_time(judged);
+        self.time_left = self.time_left.saturating_sub(used);
         let failed = |failure| Verdict {
             refusals: Vec::new(),
             failure: Some(failure),
         };
-        let verdicts = judged.into_iter().map(Result::flatten);
+        let verdicts = verdicts.into_iter();
         verdicts.map(|it| it.unwrap_or_else(failed)).collect()
     }
+}
+
+/// Measures a job's time with one provider. It stands still while another job is using the provider.
+#[derive(Clone, Copy)]
+struct Clock {
+    start: Instant,
+    allowed: Duration,
+}
+
+impl Clock {
+    fn start(allowed: Duration) -> Clock {
+        let start = Instant::now();
+        Clock { start, allowed }
+    }
+
+    fn wait_for<'s>(&mut self, session: &'s SharedSession) -> MutexGuard<'s, ProviderSession> {
+        let before = Instant::now();
+        let session = locked(session);
+        self.start += before.elapsed();
+        session
+    }
+
+    fn deadline(self) -> Instant {
+        self.start + self.allowed
+    }
+
+    fn used(self) -> Duration {
+        self.start.elapsed()
+    }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+type Timed<T> = (Result<T, ProviderFailure>, Duration);
+
+/// The results of [`on_own_threads`], and the time that the slowest took.
+fn with_longest_time<T>(
+    results: Vec<Result<Timed<T>, ProviderFailure>>,
+) -> (Vec<Result<T, ProviderFailure>>, Duration) {
+    let longest = results.iter().flatten().map(|(_, used)| *used).max();
+    let results = results.into_iter().map(|result| result?.0);
+    (results.collect(), longest.unwrap_or_default())
 }
 
 /// Each item gets a thread, however few the processors, since the threads mostly wait.

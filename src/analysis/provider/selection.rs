@@ -3,13 +3,14 @@
 use super::ProviderFailure;
 use super::address::ProviderAddress;
 use super::installed::{LockedProvider, read_lock_file};
+use super::remote::RemoteProvider;
 use super::replaced::Replaced;
 use super::requirements::Requirements;
 use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Sources, Span};
 use crate::lang::syntax::ExprKind;
-use crate::plan::config::{Item, Node, Resource, Target, Tree, satisfies};
+use crate::plan::config::{Item, Node, NotFetched, Resource, Target, Tree, satisfies};
 use std::path::Path;
 
 /// Where a run's providers are to be found.
@@ -19,6 +20,8 @@ pub struct Installation<'a> {
     pub data_folder: &'a Path,
     /// `None` if either engine may have run `init`.
     pub flavor: Option<Flavor>,
+    /// Whether a provider that `init` has not installed may come from the cache of `tfguard fetch`.
+    pub uses_cache: bool,
 }
 
 #[derive(Default)]
@@ -29,6 +32,8 @@ pub struct Selection {
     /// For each provider, the header of its first resource.
     first_uses: Table<LockedProvider, Span>,
     pub skipped: Vec<SkippedProvider>,
+    /// What `tfguard fetch --providers` downloads for this tree.
+    pub remote: Vec<RemoteProvider>,
 }
 
 /// A provider that was not asked, or not about everything.
@@ -51,15 +56,24 @@ impl Installation<'_> {
         lock_file: &'l [LockedProvider],
         address: &ProviderAddress,
     ) -> Option<&'l LockedProvider> {
-        let mut flavors = Flavor::ALL
-            .into_iter()
-            .filter(|flavor| self.flavor.is_none_or(|own| own == *flavor));
-        flavors.find_map(|flavor| {
-            lock_file
-                .iter()
-                .find(|locked| address.means(&locked.address, flavor))
-        })
+        match self.flavor {
+            Some(flavor) => entry_for(lock_file, address, [flavor]),
+            None => entry_for(lock_file, address, Flavor::ALL),
+        }
     }
+}
+
+fn entry_for<'l>(
+    lock_file: &'l [LockedProvider],
+    address: &ProviderAddress,
+    flavors: impl IntoIterator<Item = Flavor>,
+) -> Option<&'l LockedProvider> {
+    let for_flavor = |flavor| {
+        lock_file
+            .iter()
+            .find(|it| address.means(&it.address, flavor))
+    };
+    flavors.into_iter().find_map(for_flavor)
 }
 
 impl Selection {
@@ -74,30 +88,52 @@ impl Selection {
             .map(|module| (module, Requirements::of(module)))
             .collect();
         let replaced = std::cell::LazyCell::new(|| Replaced::find(world));
-        let is_stale = |locked: &LockedProvider| {
-            let mut constraints = modules
-                .iter()
-                .flat_map(|(_, requirements)| requirements.constraints());
-            constraints.any(|(address, constraint)| {
-                let entry = installation.entry(lock_file, address);
-                entry.is_some_and(|entry| entry.address == locked.address)
-                    && satisfies(&locked.version, constraint) != Some(true)
-            })
+        let constraints_on = |address: &ProviderAddress| {
+            let wanted = address.without_default_host();
+            let all = modules.iter().flat_map(|(_, it)| it.constraints());
+            let own = all.filter(move |(other, _)| other.without_default_host() == wanted);
+            own.map(|(_, constraint)| constraint.as_str())
         };
-        let choose = |address: &ProviderAddress| match installation.entry(lock_file, address) {
-            _ if cfg!(not(unix)) => Err(ProviderFailure::Unsupported),
-            None => Err(ProviderFailure::NotInstalled),
-            Some(locked) if !locked.is_installed(world) => Err(ProviderFailure::NotInstalled),
-            Some(locked) if is_stale(locked) => Err(ProviderFailure::Stale),
-            Some(_) if replaced.includes(address) => Err(ProviderFailure::Replaced),
-            Some(locked) => Ok(locked),
+        let mut remote = Vec::new();
+        let mut choose = |address: &ProviderAddress| {
+            let entry = installation.entry(lock_file, address);
+            let installed = entry.filter(|locked| locked.is_installed(world));
+            // `fetch` keeps to a lock file even if the other engine wrote it.
+            let entry = entry.or_else(|| entry_for(lock_file, address, Flavor::ALL));
+            if cfg!(not(unix)) {
+                return Err(ProviderFailure::Unsupported);
+            }
+            if installed.is_none() && !installation.uses_cache {
+                return Err(ProviderFailure::NotInstalled);
+            }
+            if let Some(locked) = entry
+                && constraints_on(address).any(|it| satisfies(&locked.version, it) != Some(true))
+            {
+                return Err(ProviderFailure::Stale);
+            }
+            if replaced.includes(address) {
+                return Err(ProviderFailure::Replaced);
+            }
+            let wanted = match entry {
+                Some(locked) => RemoteProvider::of_lock_entry(locked),
+                None => RemoteProvider::of_constraints(address, constraints_on(address)),
+            };
+            remote.push(wanted.clone());
+            match installed {
+                Some(installed) => Ok(installed.clone()),
+                None => wanted.find(world).map_err(|missing| match missing {
+                    NotFetched::Missing => ProviderFailure::NotInstalled,
+                    NotFetched::Failed(_) => ProviderFailure::NotFetched,
+                }),
+            }
         };
 
         let mut selection = Selection::default();
         let mut chosen = foldhash::HashMap::default();
         for (module, requirements) in &modules {
             for resource in module.resources.iter() {
-                let Some(address) = requirements.provider_of(resource) else {
+                let address = requirements.provider_of(resource);
+                let Some(address) = address.filter(|it| !it.is_built_in()) else {
                     continue;
                 };
                 let id = *chosen.entry(address).or_insert_with_key(|address| {
@@ -108,13 +144,16 @@ impl Selection {
                     .extend(id.map(|id| (resource.header, id)));
             }
         }
-        selection
+        Selection {
+            remote,
+            ..selection
+        }
     }
 
     fn add(
         &mut self,
         address: &ProviderAddress,
-        choice: Result<&LockedProvider, ProviderFailure>,
+        choice: Result<LockedProvider, ProviderFailure>,
         used_at: Span,
     ) -> Option<Id<LockedProvider>> {
         match choice {
@@ -126,10 +165,9 @@ impl Selection {
                 let known = known.map(|(id, _)| id);
                 Some(known.unwrap_or_else(|| {
                     self.first_uses.push(used_at);
-                    self.providers.push(locked.clone())
+                    self.providers.push(locked)
                 }))
             }
-            Err(_) if address.is_built_in() => None,
             Err(failure) => {
                 self.skipped.push(SkippedProvider {
                     address: address.clone(),

@@ -1,16 +1,17 @@
-//! One provider, for one run: verified once, started only if there is something to ask, and ended when dropped.
+//! One provider: started only if there is something to ask, and ended when this is dropped.
 
 use super::build::{Built, build};
 use super::cache::{Fingerprint, ProviderCache, fingerprint};
 use super::encode::{Filling, encode};
-use super::installed::{LockedProvider, VerifiedPackage};
+use super::installed::VerifiedPackage;
 use super::plugin::{Plugin, ProviderEnvironment, ValidationRequest};
-use super::refusal::Refusal;
+use super::refusal::{Refusal, RefusalReason};
 use super::schema::{Schema, Schemas};
 use super::tree::NodeShape;
 use super::{Mode, ProviderFailure, Submission, verdict};
 use crate::base::source::Text;
 use foldhash::{HashMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -43,27 +44,32 @@ struct Pending {
 }
 
 impl ProviderSession {
-    /// Verifies the package and gets its schemas, which starts it only if they are not cached.
-    pub fn open(
-        locked: &LockedProvider,
+    pub fn new(
+        package: VerifiedPackage,
         cache: ProviderCache,
         environment: ProviderEnvironment,
-        deadline: Instant,
-    ) -> Result<ProviderSession, ProviderFailure> {
-        let package = locked.verify(&cache, deadline)?;
-        let mut session = ProviderSession {
+    ) -> ProviderSession {
+        ProviderSession {
             package,
             cache,
             environment,
             schemas: Schemas::default(),
             decoded: HashMap::default(),
             plugin: None,
-        };
-        match session.cache.schemas(&session.package.hash) {
-            Some(schemas) => session.schemas = schemas,
-            None => session.refresh_schemas(deadline)?,
         }
-        Ok(session)
+    }
+
+    /// Gets the schemas, which starts the provider only if they are not cached.
+    pub fn load_schemas(&mut self, deadline: Instant) -> Result<(), ProviderFailure> {
+        let is_loaded = !self.schemas.environment.is_empty();
+        if is_loaded {
+            return Ok(());
+        }
+        match self.cache.schemas(&self.package.hash) {
+            Some(schemas) => self.schemas = schemas,
+            None => (self.refresh_schemas(deadline)).inspect_err(|_| self.plugin = None)?,
+        }
+        Ok(())
     }
 
     pub fn schema(&mut self, mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
@@ -72,8 +78,29 @@ impl ProviderSession {
         entry.or_insert_with(decode).clone()
     }
 
-    /// Validates the instances. A provider that malfunctions is ended.
-    pub fn judge<'a>(&mut self, instances: &[Submission<'a>], deadline: Instant) -> Verdict<'a> {
+    /// Validates the instances of the root module in `folder`.
+    ///
+    /// A provider that was started for another root module would look for a relative path in the wrong place. So if
+    /// an error seems to be about a file, the provider is started again in this folder.
+    pub fn judge<'a>(
+        &mut self,
+        instances: &[Submission<'a>],
+        folder: &Path,
+        deadline: Instant,
+    ) -> Verdict<'a> {
+        if self.plugin.is_some() && self.environment.folder != folder {
+            let verdict = self.judge_or_end(instances, deadline);
+            if !verdict.refusals.iter().any(|(_, it)| is_about_a_file(it)) {
+                return verdict;
+            }
+            self.plugin = None;
+        }
+        self.environment.folder = folder.to_owned();
+        self.judge_or_end(instances, deadline)
+    }
+
+    /// A provider that malfunctions is ended.
+    fn judge_or_end<'a>(&mut self, instances: &[Submission<'a>], deadline: Instant) -> Verdict<'a> {
         let mut verdict = Verdict::default();
         if let Err(failure) = self.judge_with_current_schemas(instances, deadline, &mut verdict) {
             verdict.failure = Some(failure);
@@ -225,6 +252,15 @@ impl ProviderSession {
             .remember_schemas(&self.package.hash, &self.schemas);
         Ok(())
     }
+}
+
+fn is_about_a_file(refusal: &Refusal<'_>) -> bool {
+    let RefusalReason::ProviderMessage(message) = &refusal.reason else {
+        return false;
+    };
+    let text = message.words.to_lowercase();
+    let phrases = ["file", "directory", "folder", "not exist"];
+    phrases.iter().any(|phrase| text.contains(phrase))
 }
 
 fn unpassed<'p>(batch: &'p [Pending], passed: &HashSet<Fingerprint>) -> Vec<&'p Pending> {

@@ -37,8 +37,10 @@ pub struct File {
     pub kind: FileKind,
     pub name: String,
     pub bytes: Vec<u8>,
-    /// `init` put it there, so it is not the user's to edit.
+    /// `init` or `fetch` put it there, so it is not the user's to edit.
     pub is_installed: bool,
+    /// Where it lies, if `fetch` put it there. Its name is then a short one, such as `acme/vpc/aws 1.2.0: main.tf`.
+    pub fetched_path: Option<String>,
     pub id: FileId,
     /// The result of parsing it, for each [`Grammar`].
     parses: [OnceLock<Arc<dyn Any + Send + Sync>>; 4],
@@ -61,6 +63,7 @@ impl File {
             name,
             bytes,
             is_installed: false,
+            fetched_path: None,
             id: FileId::fresh(),
             parses: Default::default(),
             line_starts: OnceLock::new(),

@@ -2,7 +2,7 @@
 
 use super::cache::FileCache;
 use super::{File, FileId, FileKind, Span};
-use crate::base::world::{ReadError, World};
+use crate::base::world::{ReadError, World, machine};
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
@@ -81,6 +81,9 @@ impl Sources {
         }
         let mut file = File::new(kind, key.1.clone(), decode(self.world.read(path)?));
         file.is_installed = self.world.is_installed(&key.1);
+        if let Some(short) = machine::fetched_name(&key.1) {
+            file.fetched_path = Some(std::mem::replace(&mut file.name, short));
+        }
         let file = self.cache.intern(file);
         let mut table = self.table.write().unwrap_or_else(PoisonError::into_inner);
         // Another thread may have read it meanwhile.

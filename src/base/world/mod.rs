@@ -112,6 +112,11 @@ pub trait World: Send + Sync {
     fn was_removed(&self, path: &Path) -> bool {
         self.inner().is_some_and(|inner| inner.was_removed(path))
     }
+
+    /// What this command has fetched so far. `None` if it is not a command that fetches.
+    fn fetch_results(&self) -> Option<&machine::FetchResults> {
+        self.inner()?.fetch_results()
+    }
 }
 
 impl dyn World + '_ {
@@ -176,7 +181,8 @@ impl dyn World + '_ {
         }
     }
 
-    /// Whether `init` put the file of this name there: it lies in `.terraform`, or among the modules of `TF_DATA_DIR`.
+    /// Whether `init` or `fetch` put the file of this name there: it lies in `.terraform`, among the modules of
+    /// `TF_DATA_DIR`, or in the cache.
     pub fn is_installed(&self, name: &str) -> bool {
         let is_in_own_data_folder = |folder: String| {
             // A relative one starts at some root module.
@@ -190,6 +196,7 @@ impl dyn World + '_ {
             end.file_name().is_some() && file.ancestors().any(is_of_init)
         };
         name.split('/').any(|folder| folder == ".terraform")
+            || machine::fetched_name(name).is_some()
             || self
                 .setting("TF_DATA_DIR")
                 .is_some_and(is_in_own_data_folder)

@@ -5,6 +5,7 @@ mod diff;
 mod environment;
 mod eval;
 mod explain;
+mod fetch;
 mod infer;
 mod lsp;
 mod output;
@@ -60,6 +61,9 @@ enum Command {
     /// Check modules and variable files, with no engine
     #[command(after_help = VARIABLE_FLAGS)]
     Check(check::Arguments),
+    /// Download the remote modules that a repository uses, for the other commands
+    #[command(after_help = VARIABLE_FLAGS)]
+    Fetch(fetch::Arguments),
     /// Show each variable's value, and where it comes from
     #[command(after_help = VARIABLE_FLAGS)]
     Vars(vars::Arguments),
@@ -82,8 +86,8 @@ enum Command {
 }
 
 /// Their names. A command that is only passed through must not wait for clap to list them.
-const OWN_COMMANDS: [&str; 9] = [
-    "check", "vars", "eval", "why", "infer", "schema", "lsp", "explain", "shell",
+const OWN_COMMANDS: [&str; 10] = [
+    "check", "fetch", "vars", "eval", "why", "infer", "schema", "lsp", "explain", "shell",
 ];
 
 /// Where one of tfguard's commands runs, and what the engine's own flags say to it.
@@ -164,6 +168,7 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
         && !matches!(
             command,
             Command::Check(_)
+                | Command::Fetch(_)
                 | Command::Vars(_)
                 | Command::Eval(_)
                 | Command::Infer(_)
@@ -182,6 +187,7 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
     };
     match command {
         Command::Check(arguments) => check::run(&arguments, &place),
+        Command::Fetch(arguments) => fetch::run(&arguments, &place),
         Command::Vars(arguments) => vars::run(&arguments, &place),
         Command::Eval(arguments) => eval::run(&arguments, &place),
         Command::Infer(arguments) => infer::run(&arguments, &place),

@@ -199,6 +199,7 @@ impl<'a> Guard<'a> {
                 settings,
             )
         };
+        job.unfollowed.cached = true;
         if self.found.is_some_and(Program::may_add_flags) {
             job.request.sources.push(Arc::new(ShimEnvironment));
         }

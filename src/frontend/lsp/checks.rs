@@ -19,7 +19,7 @@ pub fn plan(loader: &Loader, files: &[PathBuf], asks_providers: bool) -> anyhow:
     let mut plan = repository::plan(loader, &Choice::Paths(files.to_vec()))?;
     for task in &mut plan.tasks {
         if asks_providers {
-            task.ask_providers();
+            task.ask_providers(None);
         }
     }
     let absolute = |name: &str| loader.world().absolute(Path::new(name));

@@ -128,7 +128,7 @@ impl Loader {
         }
     }
 
-    /// Without a data folder, only local modules are followed.
+    /// Without a data folder, nothing that `init` installed is followed.
     pub fn tree(
         &self,
         folder: &Path,
@@ -142,8 +142,17 @@ impl Loader {
             data_folder.map(Path::to_owned),
             unfollowed.clone(),
         ));
-        cell.get_or_init(|| Arc::new(Tree::load(self, folder, flavor, data_folder, unfollowed)))
-            .clone()
+        cell.get_or_init(|| {
+            Arc::new(Tree::load(
+                self,
+                folder,
+                flavor,
+                data_folder,
+                unfollowed,
+                None,
+            ))
+        })
+        .clone()
     }
 
     /// The absolute path, with links resolved.

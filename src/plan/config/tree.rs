@@ -1,13 +1,15 @@
 //! The tree of module calls below a root module.
 
-use super::manifest::{self, Manifest};
-use super::{Loader, Module, ModuleCall, SecretFlows, arguments};
+use super::constants::RootValue;
+use super::locate::{Found, Locator, MissingModule, Uncertainty};
+use super::{Loader, Module, ModuleCall, RemoteModule, SecretFlows, Variable, arguments};
 use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Limit, Span};
 use crate::base::world::paths;
 use crate::lang::diagnostic::Diagnostic;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -16,12 +18,16 @@ pub struct Node {
     pub module: Arc<Module>,
     /// The folder, with links resolved.
     pub real_folder: PathBuf,
+    /// The package in the cache that holds it, if it was fetched.
+    pub(super) package_folder: Option<PathBuf>,
     /// The calling node, and the call in it.
     pub caller: Option<(Id<Node>, Id<ModuleCall>)>,
     /// For each call, its node, unless the module is opaque.
     pub children: Table<ModuleCall, Option<Id<Node>>>,
     /// The calls of modules that are on disk and do not parse.
     pub broken_children: Vec<(Id<ModuleCall>, Arc<Module>)>,
+    /// The calls whose modules were not found.
+    pub missing_children: Vec<(Id<ModuleCall>, MissingModule)>,
     /// How many calls lead here.
     pub depth: usize,
     /// The names of the calls that lead here, joined by dots, as `modules.json` has them.
@@ -31,8 +37,10 @@ pub struct Node {
 /// The calls that stay opaque although their modules are on disk.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Unfollowed {
-    /// Those that do not pin exactly what is installed, so that another machine may install something else.
-    pub unpinned: bool,
+    /// Those that `init` has not installed. The wrapper sets this, since the engine does not know the cache.
+    pub cached: bool,
+    /// Those of [`Tree::uncertain_calls`] that are named here.
+    pub uncertain: Vec<String>,
     /// Those that a test overrides, by their keys.
     pub overridden: Vec<String>,
 }
@@ -42,25 +50,38 @@ pub struct Tree {
     pub nodes: Table<Node>,
     pub problems: Vec<Diagnostic>,
     pub secret_flows: SecretFlows,
+    /// Every remote module that a call names, whether or not it was found.
+    pub remote_modules: BTreeSet<RemoteModule>,
+    /// The keys of the calls for which the engine may use another module.
+    pub uncertain_calls: Vec<(String, Uncertainty)>,
+    /// Whether some `source` or `version` is computed from a root variable.
+    pub sources_need_inputs: bool,
 }
 
 impl Tree {
     pub const ROOT: Id<Node> = Id::FIRST;
 
-    pub(super) fn load(
+    /// [`Loader::tree`] is the same without `root_values`, and is cached.
+    pub fn load(
         loader: &Loader,
         folder: &Path,
         flavor: Flavor,
         data_folder: Option<&Path>,
         unfollowed: &Unfollowed,
+        root_values: Option<&Table<Variable, RootValue>>,
     ) -> Tree {
         let mut builder = Builder {
             tree: Tree::default(),
             loader,
             flavor,
-            data_folder,
             unfollowed,
-            manifest: OnceCell::new(),
+            locator: Locator {
+                loader,
+                data_folder,
+                uses_cache: !unfollowed.cached,
+                root_values,
+                manifest: OnceCell::new(),
+            },
             seen_modules: Default::default(),
             seen_calls: Default::default(),
             reached: Default::default(),
@@ -68,12 +89,12 @@ impl Tree {
         let real_folder = loader
             .real_path(folder)
             .unwrap_or_else(|| folder.to_owned());
-        builder.add(
-            loader.module(folder, flavor),
+        let found = Found {
             real_folder,
-            None,
-            String::new(),
-        );
+            package_folder: None,
+            uncertainty: None,
+        };
+        builder.add(loader.module(folder, flavor), found, None, String::new());
         let secret_flows = SecretFlows::trace(&builder.tree, &Default::default());
         Tree {
             secret_flows,
@@ -108,17 +129,10 @@ impl Tree {
     }
 }
 
-/// Whether a module's `source` is a path from its caller, and so needs no `init`.
-pub fn is_local_source(source: &str) -> bool {
-    let prefixes = ["./", "../", ".\\", "..\\"];
-    prefixes.iter().any(|prefix| source.starts_with(prefix))
-}
-
 /// Where the module of a call is.
-#[derive(Clone)]
 struct Located {
     key: String,
-    real_folder: PathBuf,
+    found: Found,
     /// From the working folder.
     folder: PathBuf,
 }
@@ -127,9 +141,8 @@ struct Builder<'a> {
     tree: Tree,
     loader: &'a Loader,
     flavor: Flavor,
-    data_folder: Option<&'a Path>,
     unfollowed: &'a Unfollowed,
-    manifest: OnceCell<Manifest>,
+    locator: Locator<'a>,
     /// The modules whose problems have been listed.
     seen_modules: foldhash::HashSet<PathBuf>,
     /// The calls whose arguments have been compared with a module, by that module and their header.
@@ -141,31 +154,37 @@ impl Builder<'_> {
     fn add(
         &mut self,
         module: Arc<Module>,
-        real_folder: PathBuf,
+        found: Found,
         caller: Option<(Id<Node>, Id<ModuleCall>)>,
         key: String,
     ) -> Id<Node> {
-        self.list_problems(&module, &real_folder);
+        self.list_problems(&module, &found.real_folder);
+        if let Some(uncertainty) = found.uncertainty {
+            self.tree.uncertain_calls.push((key.clone(), uncertainty));
+        }
         let node = self.tree.nodes.push(Node {
             module: module.clone(),
-            real_folder,
+            real_folder: found.real_folder,
+            package_folder: found.package_folder,
             caller,
             children: Table::default(),
             broken_children: Vec::new(),
+            missing_children: Vec::new(),
             depth: caller.map_or(0, |(parent, _)| self.tree.nodes[parent].depth + 1),
             key,
         });
-        let located: Table<ModuleCall, Option<Located>> = module
+        let located: Vec<Option<Located>> = module
             .calls
-            .iter()
-            .map(|call| self.located(node, call))
+            .with_ids()
+            .map(|(id, call)| self.located(node, id, call))
             .collect();
         let folders = located.iter().flatten().map(|it| it.folder.clone());
         self.loader.load_together(folders.collect(), self.flavor);
         let children = module
             .calls
             .with_ids()
-            .map(|(id, call)| self.child(node, id, call, located[id].clone()?));
+            .zip(located)
+            .map(|((id, call), located)| self.child(node, id, call, located?));
         self.tree.nodes[node].children = children.collect();
         node
     }
@@ -176,22 +195,29 @@ impl Builder<'_> {
         }
     }
 
-    fn located(&self, parent: Id<Node>, call: &ModuleCall) -> Option<Located> {
+    fn located(
+        &mut self,
+        parent: Id<Node>,
+        id: Id<ModuleCall>,
+        call: &ModuleCall,
+    ) -> Option<Located> {
         let key = match self.tree.nodes[parent].key.as_str() {
             "" => call.name.to_string(),
             above => format!("{above}.{}", call.name),
         };
-        if self.unfollowed.overridden.contains(&key) {
+        if self.unfollowed.overridden.contains(&key) || self.unfollowed.uncertain.contains(&key) {
             return None;
         }
-        let real_folder = self.locate(parent, call, &key)?;
+        let found = match self.locator.locate(&mut self.tree, parent, call, &key) {
+            Ok(found) => found,
+            Err(missing) => {
+                self.tree.nodes[parent].missing_children.push((id, missing));
+                return None;
+            }
+        };
         let start = self.loader.real_path(Path::new("")).unwrap_or_default();
-        let folder = paths::relative(&real_folder, &start);
-        Some(Located {
-            key,
-            real_folder,
-            folder,
-        })
+        let folder = paths::relative(&found.real_folder, &start);
+        Some(Located { key, found, folder })
     }
 
     fn child(
@@ -201,11 +227,8 @@ impl Builder<'_> {
         call: &ModuleCall,
         located: Located,
     ) -> Option<Id<Node>> {
-        let Located {
-            key,
-            real_folder,
-            folder,
-        } = located;
+        let Located { key, found, folder } = located;
+        let real_folder = found.real_folder.clone();
         if let Some(limit) = self.limit_for(parent, &real_folder) {
             if self.reached.insert(limit) {
                 let what = format!("`module.{}`", call.name);
@@ -226,7 +249,7 @@ impl Builder<'_> {
                 .problems
                 .extend(arguments::problems(call, &module, &self.loader.sources));
         }
-        Some(self.add(module, real_folder, Some((parent, id)), key))
+        Some(self.add(module, found, Some((parent, id)), key))
     }
 
     /// The limit that one more call of this module would pass.
@@ -239,41 +262,5 @@ impl Builder<'_> {
             return Some(Limit::ModuleDepth);
         }
         (nodes.len() > Limit::ModuleCalls.max()).then_some(Limit::ModuleCalls)
-    }
-
-    /// A remote run makes its own `init`, so what is installed here says nothing about it.
-    fn manifest(&self) -> Option<&Manifest> {
-        let data_folder = self.data_folder.filter(|_| !self.tree.root().is_remote())?;
-        Some(
-            self.manifest
-                .get_or_init(|| Manifest::read(self.loader.world(), data_folder)),
-        )
-    }
-
-    fn locate(&self, parent: Id<Node>, call: &ModuleCall, key: &str) -> Option<PathBuf> {
-        let source = call.source.as_ref()?;
-        let folder = if is_local_source(source) {
-            // The engine reads a module where `init` found it, though a link may have moved since. `init` cleans the
-            // path by its text before it follows any link.
-            let source = source.replace("\\", "/");
-            let found = self
-                .manifest()
-                .and_then(|manifest| manifest.folder(key, &source, None));
-            match found {
-                Some(found) => self.tree.nodes[Tree::ROOT].real_folder.join(found),
-                None => paths::clean(&self.tree.nodes[parent].real_folder.join(source.as_str())),
-            }
-        } else {
-            let constraint = match &call.version {
-                Some(version) => Some(version.as_text()?.as_str()),
-                None => None,
-            };
-            if self.unfollowed.unpinned && !manifest::is_pinned(source, constraint) {
-                return None;
-            }
-            let installed = self.manifest()?.folder(key, source, constraint)?;
-            self.tree.nodes[Tree::ROOT].real_folder.join(installed)
-        };
-        self.loader.real_path(&folder)
     }
 }

@@ -139,8 +139,8 @@ impl<'a> JobBuilder<'a> {
         RunJob::new(job, inputs)
     }
 
-    /// A job to which a pipeline may add more inputs. It takes nothing from this machine but installed modules that are
-    /// pinned, so that every machine gives the same answer.
+    /// A job to which a pipeline may add more inputs. It takes nothing from this machine but modules. Only those
+    /// that are pinned lead to errors, so that every machine gives the same verdict.
     pub fn partial(
         &self,
         run: &Run,
@@ -155,7 +155,6 @@ impl<'a> JobBuilder<'a> {
         let data_folder = folder.join(".terraform");
         let mut job = Job::of_request(Request { folder, sources }, completeness, settings.clone());
         job.data_folder = Some(data_folder);
-        job.unfollowed.unpinned = true;
         job
     }
 }

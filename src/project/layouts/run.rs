@@ -3,6 +3,7 @@
 use super::Runner;
 use crate::base::source::Text;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Stage};
+use crate::plan::config::RemoteModule;
 use crate::plan::instances::Evaluation;
 use crate::preflight::{DiagnosticAdjuster, Prepared};
 use std::path::PathBuf;
@@ -45,6 +46,8 @@ pub struct Dependencies {
     pub folders: Vec<PathBuf>,
     /// Other modules. Whatever affects all runs of one of them affects this run too.
     pub modules: Vec<PathBuf>,
+    /// Sources that the layout itself names, whether or not they are in the cache. `fetch` downloads them.
+    pub remote_modules: Vec<RemoteModule>,
 }
 
 impl Run {

@@ -6,7 +6,7 @@ use crate::base::source::Sources;
 use crate::base::words;
 use crate::base::world::World;
 use crate::lang::diagnostic::Code;
-use crate::plan::config::{ModuleCall, Tree, Unfollowed, is_local_source};
+use crate::plan::config::{MissingModule, Tree, Unfollowed};
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -128,27 +128,16 @@ impl Unchecked {
                     && !is_reported
                     && let Some(file) = sources.file(call.header)
                 {
+                    let missing = node.missing_children.iter().find(|(it, _)| *it == id);
+                    let why = missing.map_or(&MissingModule::NoFolder, |(_, why)| why);
                     calls.push(Unchecked {
                         kind: UncheckedKind::ModuleCall,
                         filename: file.name.clone(),
-                        reason: format!("`module.{}` {}", call.name, why_unfollowed(call)),
+                        reason: format!("`module.{}` {why}", call.name),
                     });
                 }
             }
         }
         calls
-    }
-}
-
-/// A source can hold a token, so none is quoted.
-fn why_unfollowed(call: &ModuleCall) -> &'static str {
-    match call.source.as_deref() {
-        None => "has a source that is not plain text",
-        Some(source) if is_local_source(source) => {
-            "names a folder that holds no module, or calls itself; correct its `source`"
-        }
-        Some(_) => {
-            "is not installed at a pinned version; pin its `version` or `ref`, and run `tofu get` or `terraform get`"
-        }
     }
 }

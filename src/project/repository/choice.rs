@@ -4,7 +4,7 @@ use super::affected::{Affected, Folders};
 use super::{Survey, Task, complete, perform};
 use crate::base::parallel;
 use crate::base::world::paths::folder_of;
-use crate::plan::config::Loader;
+use crate::plan::config::{Loader, RemoteModule};
 use crate::plan::inputs::Flag;
 use crate::project::discovery::{Breadth, Watched};
 use crate::project::layouts::{Run, Unchecked};
@@ -32,6 +32,8 @@ pub struct Plan {
     pub tasks: Vec<Task>,
     /// What is known to stay unchecked before any task is performed.
     pub unchecked: BTreeSet<Unchecked>,
+    /// The remote modules that those unchecked entries name.
+    pub remote_modules: Vec<RemoteModule>,
 }
 
 pub fn plan(loader: &Loader, choice: &Choice) -> anyhow::Result<Plan> {
@@ -122,14 +124,20 @@ fn plan_affected(
         world,
     ));
     let mut unchecked = BTreeSet::new();
+    let mut remote_modules = Vec::new();
     for left_out in &survey.found.left_out {
         let is_affected =
             affected.has_path(&left_out.path) || affected.has_any_of(&left_out.dependencies);
         if is_affected && is_within(&left_out.path) {
             unchecked.insert(left_out.as_unchecked(world));
+            remote_modules.extend_from_slice(&left_out.dependencies.remote_modules);
         }
     }
-    Ok(Plan { tasks, unchecked })
+    Ok(Plan {
+        tasks,
+        unchecked,
+        remote_modules,
+    })
 }
 
 /// Only evaluating a module tells which files it reads. So each that calls a file function is tried.

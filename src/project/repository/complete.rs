@@ -25,6 +25,7 @@ pub fn plan(
     let mut plan = Plan {
         tasks: Vec::new(),
         unchecked: BTreeSet::new(),
+        remote_modules: Vec::new(),
     };
     let mut chosen: BTreeSet<(PathBuf, Vec<PathBuf>)> = BTreeSet::new();
     for path in paths {

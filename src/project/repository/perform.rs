@@ -49,13 +49,7 @@ pub fn unchecked_calls(loader: &Loader, tasks: &[Task]) -> BTreeSet<Unchecked> {
 }
 
 fn calls_of(task: &Task, loader: &Loader, job: &Job) -> Vec<Unchecked> {
-    let data_folder = job.data_folder.as_deref();
-    let tree = loader.tree(
-        &job.request.folder,
-        task.rules(),
-        data_folder,
-        &job.unfollowed,
-    );
+    let tree = job.tree(loader, task.rules());
     let mut calls = Unchecked::calls(&tree, &job.unfollowed, &loader.sources);
     calls.retain(|call| !task.settings.excludes(Path::new(&call.filename)));
     calls

@@ -135,7 +135,10 @@ pub fn other_readers<'p>(
     readers.retain(|task| task.module.is_some() && !known.contains(&identity(task)));
     if chosen.iter().any(Task::asks_providers) {
         // Only a provider knows which of its arguments are sensitive.
-        readers.iter_mut().for_each(Task::ask_providers);
+        let shared = chosen.iter().find_map(Task::shared_providers);
+        readers
+            .iter_mut()
+            .for_each(|task| task.ask_providers(shared));
     }
     readers
 }

@@ -1,5 +1,6 @@
 //! A chosen run, with its job and its settings.
 
+use crate::analysis::provider::SharedSessions;
 use crate::analysis::redact::Finding;
 use crate::base::flavor::Flavor;
 use crate::base::source::Sources;
@@ -7,7 +8,7 @@ use crate::base::world::World;
 use crate::base::world::paths::{self, folder_of};
 use crate::plan::config::Loader;
 use crate::preflight::settings::{FILE_NAME, IneffectiveSetting, Settings, SettingsCache};
-use crate::preflight::{Job, check_lone_file, chosen_flavor, general_findings};
+use crate::preflight::{Job, allows_providers, check_lone_file, chosen_flavor, general_findings};
 use crate::project::discovery::FileRole;
 use crate::project::layouts::{JobBuilder, Run, Unchecked, UncheckedKind};
 use std::collections::BTreeMap;
@@ -118,28 +119,42 @@ impl Task {
         general_findings(&warnings.collect::<Vec<_>>(), &self.settings, sources)
     }
 
-    /// Has the installed providers validate the resources too.
-    pub fn ask_providers(&mut self) {
-        // A test may mock them.
-        let may_ask = self.test_run.is_none() && !self.settings.forbids_providers;
-        if let Some(job) = self.job.as_mut().filter(|_| may_ask) {
+    /// A test may mock its providers, so they are not asked.
+    pub fn may_ask_providers(&self) -> bool {
+        self.test_run.is_none() && !self.settings.forbids_providers
+    }
+
+    /// Has the providers validate the resources too. With `shared`, they stay running for other tasks.
+    pub fn ask_providers(&mut self, shared: Option<&Arc<SharedSessions>>) {
+        let may_ask = self.may_ask_providers();
+        for job in self.job.iter_mut().filter(|_| may_ask) {
             job.asks_providers = true;
             job.names_unasked_providers = true;
+            job.shared_providers = shared.cloned();
         }
     }
 
-    /// For `--providers`: an entry if the settings forbid asking them.
-    pub fn forbidden_providers(&self) -> Option<Unchecked> {
-        let module = self
-            .module
-            .as_ref()
-            .filter(|_| self.settings.forbids_providers)?;
+    pub(super) fn shared_providers(&self) -> Option<&Arc<SharedSessions>> {
+        self.job.as_ref()?.shared_providers.as_ref()
+    }
+
+    /// For `--providers`: an entry if the environment or the settings forbid asking them.
+    pub fn forbidden_providers(&self, world: &dyn World) -> Option<Unchecked> {
+        let switch = match allows_providers(world) {
+            Ok(true) if !self.settings.forbids_providers => return None,
+            Ok(true) => "`providers = false` in `.tfguard.toml`",
+            _ => "`TFGUARD_PROVIDERS`",
+        };
         Some(Unchecked {
             kind: UncheckedKind::Provider,
-            filename: paths::display(module),
-            reason: "`providers = false` in `.tfguard.toml` keeps its providers from being asked"
-                .to_owned(),
+            filename: paths::display(self.module.as_ref()?),
+            reason: format!("{switch} keeps its providers from being asked"),
         })
+    }
+
+    /// The engine that was chosen for it, if one was.
+    pub fn flavor(&self) -> Option<Flavor> {
+        self.flavor
     }
 
     /// The engine whose rules evaluate it. Where none is chosen, OpenTofu's do.

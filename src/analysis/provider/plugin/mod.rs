@@ -7,8 +7,6 @@ mod client;
 mod environment;
 #[cfg(unix)]
 mod process;
-#[cfg(unix)]
-mod signals;
 pub mod wire;
 
 #[cfg(unix)]

@@ -1,13 +1,11 @@
 //! Starts a provider's program, reads its first line, and ends it with its children.
 
 use super::ProviderEnvironment;
-use super::signals::{self, Leftovers};
 use crate::analysis::provider::ProviderFailure;
-use crate::base::world::machine;
+use crate::base::world::machine::{ProcessGroup, TemporaryFolder};
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::process::CommandExt;
 use std::path::{Component, Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{ChildStdout, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -33,8 +31,8 @@ const MAX_FIRST_LINE: u64 = 4096;
 
 /// Dropping it kills the program and all that it started, and removes its socket.
 pub struct Process {
-    child: Child,
-    socket_folder: PathBuf,
+    group: ProcessGroup,
+    socket_folder: TemporaryFolder,
     first_line: Receiver<String>,
     /// The thread that started the program lives until this is dropped.
     _parent: Sender<()>,
@@ -58,9 +56,7 @@ impl Process {
             .envs(HANDSHAKE_VARIABLES)
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .process_group(0);
-        end_with_parent(&mut command);
+            .stderr(Stdio::null());
         let temporary = environment.temporary.clone();
         let (send_started, started) = mpsc::channel();
         let (send_line, first_line) = mpsc::channel();
@@ -68,16 +64,16 @@ impl Process {
         thread::Builder::new().spawn(move || {
             let mut spawned = spawn(command, &temporary);
             let output = spawned.as_mut().ok();
-            let output = output.and_then(|(child, _)| child.stdout.take());
+            let output = output.and_then(|(group, _)| group.child.stdout.take());
             let _ = send_started.send(spawned);
             if let Some(output) = output {
                 read_output(output, send_line);
                 let _ = dropped.recv();
             }
         })?;
-        let (child, socket_folder) = started.recv().map_err(io::Error::other)??;
+        let (group, socket_folder) = started.recv().map_err(io::Error::other)??;
         Ok(Process {
-            child,
+            group,
             socket_folder,
             first_line,
             _parent: parent,
@@ -89,10 +85,12 @@ impl Process {
             match self.first_line.recv_timeout(Duration::from_millis(50)) {
                 Ok(line) if line.is_empty() => return Err(ProviderFailure::Crashed),
                 Ok(line) => {
-                    return parse(&line, &self.socket_folder).ok_or(ProviderFailure::ProtocolError);
+                    return parse(&line, self.socket_folder.path())
+                        .ok_or(ProviderFailure::ProtocolError);
                 }
                 // A child of the program may hold its output open after the program has gone.
-                Err(RecvTimeoutError::Timeout) if matches!(self.child.try_wait(), Ok(None)) => {}
+                Err(RecvTimeoutError::Timeout)
+                    if matches!(self.group.child.try_wait(), Ok(None)) => {}
                 Err(_) => return Err(ProviderFailure::Crashed),
             }
         }
@@ -100,43 +98,17 @@ impl Process {
     }
 }
 
-impl Drop for Process {
-    fn drop(&mut self) {
-        signals::end(self.child.id());
-    }
-}
-
-/// Starts the program with a private folder for its socket. No signal can come between that and noting both.
-fn spawn(mut command: Command, temporary: &[PathBuf]) -> io::Result<(Child, PathBuf)> {
-    signals::begin(|| {
-        let mut made = temporary.iter().map(|path| machine::private_folder(path));
-        let folder = made.find_map(Result::ok).ok_or(io::ErrorKind::NotFound)?;
-        // Older providers know only `TMPDIR`.
-        command.env("PLUGIN_UNIX_SOCKET_DIR", &folder);
-        command.env("TMPDIR", &folder);
-        let child = command
-            .spawn()
-            .inspect_err(|_| machine::remove_private_folder(&folder))?;
-        let leftovers = Leftovers {
-            leader: child.id(),
-            folder: folder.clone(),
-        };
-        Ok((leftovers, (child, folder)))
-    })
-}
-
-/// No handler runs if tfguard is killed outright, but Linux can kill a child when its parent thread goes.
-fn end_with_parent(command: &mut Command) {
-    #[cfg(target_os = "linux")]
-    // SAFETY: the closure makes one async-signal-safe call.
-    unsafe {
-        command.pre_exec(|| {
-            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-            Ok(())
-        })
-    };
-    #[cfg(not(target_os = "linux"))]
-    let _ = command;
+/// Starts the program with a private folder for its socket.
+fn spawn(
+    mut command: Command,
+    temporary: &[PathBuf],
+) -> io::Result<(ProcessGroup, TemporaryFolder)> {
+    let mut made = temporary.iter().map(|path| TemporaryFolder::new_in(path));
+    let folder = made.find_map(Result::ok).ok_or(io::ErrorKind::NotFound)?;
+    // Older providers know only `TMPDIR`.
+    command.env("PLUGIN_UNIX_SOCKET_DIR", folder.path());
+    command.env("TMPDIR", folder.path());
+    Ok((ProcessGroup::spawn(command)?, folder))
 }
 
 /// Sends the first line, and discards the rest so that the program never waits on a full pipe.

@@ -4,14 +4,18 @@
 
 #![allow(clippy::disallowed_methods, reason = "this is the way to the outside")]
 
+mod downloads;
+mod leftovers;
 mod package;
 
+pub use downloads::{Download, DownloadCache, FetchResults, fetched_name};
+pub use leftovers::{ProcessGroup, TemporaryFolder};
 pub use package::{HashProgress, Package};
 
 use super::World;
 use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 /// Held by one process at a time, until it is dropped or the process ends.
@@ -97,22 +101,6 @@ impl CacheFolder {
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&self.0)
     }
-}
-
-/// A new folder that only this user can enter.
-#[cfg(unix)]
-pub fn private_folder(parent: &Path) -> io::Result<PathBuf> {
-    use std::os::unix::fs::PermissionsExt;
-    let folder = tempfile::Builder::new()
-        .prefix("tfguard")
-        .permissions(fs::Permissions::from_mode(0o700))
-        .tempdir_in(parent)?;
-    Ok(folder.keep())
-}
-
-#[cfg(unix)]
-pub fn remove_private_folder(folder: &Path) {
-    let _ = fs::remove_dir_all(folder);
 }
 
 pub fn hex(bytes: &[u8]) -> String {

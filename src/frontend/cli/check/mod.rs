@@ -3,6 +3,7 @@
 mod fixes;
 mod tables;
 
+use super::fetch::FetchOption;
 use super::{Place, environment, output};
 use crate::base::parallel;
 use crate::base::world::{Disk, World};
@@ -36,7 +37,9 @@ pub struct Arguments {
     /// Take the inputs as complete, as `plan -input=false` does; -var and -var-file imply this
     #[arg(long, group = "selection")]
     complete: bool,
-    /// Also start the providers that `init` installed, and have them validate each resource
+    #[command(flatten)]
+    fetching: FetchOption,
+    /// Also start the installed or fetched providers, and have them validate each resource
     #[arg(long)]
     providers: bool,
     /// Fail on warnings too
@@ -79,6 +82,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let mut baseline = arguments.baseline(place, world)?;
 
     let choice = arguments.choice(place, &named, changes.as_ref());
+    let world = &(arguments.fetching).fetch(world, &choice, arguments.providers)?;
     fixes::run(&arguments.fixing, world, |world| {
         let loader = Loader::new(world.clone());
         let mut tasks = repository::plan(&loader, &choice)?.tasks;
@@ -97,6 +101,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let Plan {
         mut tasks,
         mut unchecked,
+        ..
     } = repository::plan(&loader, &choice)?;
     // A change may well affect no module. Paths that hold nothing to check are probably the wrong paths.
     let is_of_changes = changes.is_some()
@@ -163,7 +168,10 @@ impl Arguments {
         changes: Option<&Changes>,
     ) -> Checked {
         if self.providers {
-            tasks.iter_mut().for_each(Task::ask_providers);
+            let shared = Arc::default();
+            tasks
+                .iter_mut()
+                .for_each(|task| task.ask_providers(Some(&shared)));
         }
         let (threads, others) = (
             parallel::threads_for(tasks.len()),
@@ -174,7 +182,9 @@ impl Arguments {
             checked.findings.retain(|finding| changes.concerns(finding));
         }
         if self.providers {
-            let forbidden = tasks.iter().filter_map(Task::forbidden_providers);
+            let forbidden = tasks
+                .iter()
+                .filter_map(|task| task.forbidden_providers(loader.world()));
             checked.unchecked.extend(forbidden);
         }
         checked

@@ -3,6 +3,7 @@
 use crate::analysis::redact::printable;
 use crate::base::words;
 use crate::frontend::report::{Coverage, Format, Report, json_text};
+use crate::plan::config::RUN_FETCH;
 use crate::plan::inputs::is_variable_file;
 use crate::project::repository::Unchecked;
 use anyhow::bail;
@@ -90,6 +91,18 @@ pub fn closing_line(
             "--list"
         };
         line += &format!("; {} (`{option}` says why)", gaps(coverage));
+    }
+    let mut to_fetch = coverage
+        .unchecked
+        .iter()
+        .filter(|it| it.reason.contains(RUN_FETCH));
+    if to_fetch
+        .clone()
+        .any(|it| it.reason.ends_with("--providers`"))
+    {
+        line += &format!("; {RUN_FETCH} --providers`");
+    } else if to_fetch.next().is_some() {
+        line += &format!("; {RUN_FETCH}`");
     }
     line
 }

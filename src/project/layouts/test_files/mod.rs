@@ -14,11 +14,11 @@ mod read;
 mod values;
 
 use super::jobs::{UnknownValues, as_source};
-use super::{JobBuilder, Layout, Run, RunJob, Runner, Runs, UncheckedKind};
+use super::{Certainty, JobBuilder, Layout, Run, RunJob, Runner, Runs, UncheckedKind};
 use crate::base::flavor::Flavor;
 use crate::base::world::World;
 use crate::base::world::paths::{self, folder_of, name_of};
-use crate::plan::config::is_local_source;
+use crate::plan::config::{NOT_PINNED, RemoteModule, is_local_source};
 use crate::plan::engine::PartialReach;
 use crate::plan::inputs::ValueSource;
 use crate::preflight::settings::Settings;
@@ -60,10 +60,22 @@ fn add_file(file: &Path, inventory: &Inventory<'_>, found: &mut Runs) {
     }
     for (position, test) in tests.into_iter().enumerate() {
         let name = test.name.clone();
-        let Some(module) = module_under_test(&test, owner, modules) else {
-            let reason = format!("the module of the run `{name}` is not in the repository");
-            found.leave_out(UncheckedKind::TestFile, file, reason);
-            continue;
+        let source = test.source.as_ref().filter(|source| !source.is_empty());
+        let remote = source.and_then(|it| RemoteModule::parse(it, test.version.as_deref()));
+        let located = match &remote {
+            Some(remote) => fetched_module(remote, inventory.world()),
+            None => module_under_test(&test, owner, modules)
+                .map(|module| (module, Certainty::Certain))
+                .ok_or_else(|| "is not in the repository".to_owned()),
+        };
+        let (module, certainty) = match located {
+            Ok(located) => located,
+            Err(why) => {
+                let reason = format!("the module of the run `{name}` {why}");
+                let left_out = found.leave_out(UncheckedKind::TestFile, file, reason);
+                left_out.dependencies.remote_modules.extend(remote);
+                continue;
+            }
         };
         let expectations = Expectations::of(&test);
         let runner = TestRunner {
@@ -76,6 +88,8 @@ fn add_file(file: &Path, inventory: &Inventory<'_>, found: &mut Runs) {
         run.files.clone_from(&files);
         run.defined_in = Some(file.to_owned());
         run.dependencies.modules.push(owner.to_owned());
+        run.dependencies.remote_modules.extend(remote);
+        run.certainty = certainty;
         run.adjust_with(found.hidden_declarations(&run.module));
         run.adjust_with(expectations);
         found.claimed.extend(files.iter().cloned());
@@ -90,6 +104,17 @@ fn owner_of<'a>(file: &Path, modules: &'a Modules) -> Option<&'a Path> {
         folder = folder_of(folder);
     }
     Some(&modules[modules.around(folder).next()?].folder)
+}
+
+fn fetched_module(
+    remote: &RemoteModule,
+    world: &dyn World,
+) -> Result<(PathBuf, Certainty), String> {
+    match remote.find(world) {
+        Ok(fetched) if fetched.is_current => Ok((fetched.folder, Certainty::Certain)),
+        Ok(fetched) => Ok((fetched.folder, Certainty::Guess(NOT_PINNED))),
+        Err(why) => Err(format!("is {remote}, which {why}")),
+    }
 }
 
 fn module_under_test(test: &TestRun, owner: &Path, modules: &Modules) -> Option<PathBuf> {

@@ -11,6 +11,8 @@ pub struct TestRun {
     pub name: Text,
     /// The `source` in its `module` block. An empty one is not plain text.
     pub source: Option<Text>,
+    /// The `version` in that block.
+    pub version: Option<Text>,
     pub expected_failures: Vec<Expected>,
     /// The keys of the module calls that are replaced by their outputs.
     pub overridden: Vec<String>,
@@ -91,6 +93,8 @@ impl TestRun {
         TestRun {
             name,
             source: blocks(run, "module").next().map(source),
+            version: blocks(run, "module")
+                .find_map(|it| it.body.get("version")?.as_text().cloned()),
             expected_failures: expected.iter().filter_map(Expected::read).collect(),
             overridden: overrides
                 .filter_map(|block| call_key(block.body.get("target")?))
