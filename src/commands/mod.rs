@@ -4,6 +4,10 @@ pub mod schema;
 
 pub mod vars;
 
+pub mod snapshot;
+
+pub mod edit;
+
 pub mod retype;
 
 pub mod fix;

@@ -1,4 +1,4 @@
-//! `check --fix`, `--unsafe-fixes` and `--diff` on disk, and fixes in SARIF. The property test is in `src/fix`.
+//! `check --fix`, `--unsafe-fixes` and `--diff` on disk, and fixes in SARIF. The property test is in `src/commands/fix`.
 
 use crate::support::{Project, REAL_ENGINES, Run};
 use std::fs;
@@ -28,7 +28,7 @@ tags = {
 }
 "#;
 
-const MENDED: &str = r#"zones   = ["a"] # one
+const FIXED: &str = r#"zones   = ["a"] # one
 release = 1.10  # two
 net = {
   id            = 1
@@ -56,7 +56,7 @@ fn safe_fixes_are_applied_and_unsafe_ones_wait() {
         .exits(0)
         .says("applied 4 fixes to 2 files")
         .says("--unsafe-fixes");
-    assert_eq!(project.read("terraform.tfvars"), MENDED);
+    assert_eq!(project.read("terraform.tfvars"), FIXED);
     assert_eq!(
         project.read("main.tf"),
         MODULE.replace("var.zone }", "var.zones }")
@@ -95,7 +95,7 @@ fn line_ends_the_mode_a_byte_order_mark_and_a_link_are_kept() {
     )
     .unwrap();
     project.run("check --fix").exits(0);
-    assert_eq!(project.read("values.txt"), saved(MENDED));
+    assert_eq!(project.read("values.txt"), saved(FIXED));
     assert!(project.path("terraform.tfvars").is_symlink());
     assert_eq!(
         project
@@ -127,7 +127,8 @@ variable "zones" {
     project
         .run("check --fix")
         .exits(1)
-        .says("terraform.tfvars:2");
+        .says("withheld the fix for `wrong-type` at terraform.tfvars:2")
+        .says("it would cause `validation-failed`");
     assert_eq!(
         project.read("terraform.tfvars"),
         "names = [\"n\"]\nzones = \"z\"\n"
@@ -146,7 +147,7 @@ fn the_diff_applies() {
             .args(["apply", "--unidiff-zero", "fixes.diff"]),
     )
     .exits(0);
-    assert_eq!(project.read("terraform.tfvars"), MENDED);
+    assert_eq!(project.read("terraform.tfvars"), FIXED);
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod causes;
 mod check;
 mod ci;
 mod editor;
+mod edits;
 mod engines;
 mod explain;
 mod false_passes;

@@ -4,7 +4,7 @@
 
 use super::{EntryKind, FolderEntry, MAX_FILE_SIZE, ReadError, World, paths};
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
@@ -123,19 +123,34 @@ impl Disk {
         }
     }
 
-    /// Replaces a file in one step, through any link to it, keeping its permissions. It refuses if the
-    /// file no longer holds `old`.
+    /// Gives a file new content, unless it is read-only or no longer holds `old`.
+    ///
+    /// The file is written in place, so its owner, mode, hard links and extended attributes stay, and a signal can leave
+    /// no temporary file. Shorter content is written with line breaks after it and then cut, so that the file is valid
+    /// at each step.
     pub fn replace(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {
-        let path = fs::canonicalize(path)?;
-        if fs::read(&path)? != old {
+        // The superuser could write to it all the same.
+        if fs::metadata(path)?.permissions().readonly() {
+            return Err(io::Error::other("it is read-only"));
+        }
+        let mut file = fs::OpenOptions::new().read(true).write(true).open(path)?;
+        let mut current = Vec::with_capacity(old.len());
+        file.read_to_end(&mut current)?;
+        if current != old {
             return Err(io::Error::other("it changed while tfguard was running"));
         }
-        let mut temporary = tempfile::NamedTempFile::new_in(paths::folder_of(&path))?;
-        temporary.write_all(new)?;
-        let permissions = path.metadata()?.permissions();
-        temporary.as_file().set_permissions(permissions)?;
-        temporary.as_file().sync_all()?;
-        temporary.persist(&path)?;
-        Ok(())
+        let mut overwrite = |bytes: &[u8]| {
+            let mut padded = bytes.to_vec();
+            padded.resize(bytes.len().max(old.len()), b'\n');
+            file.rewind()?;
+            file.write_all(&padded)
+        };
+        // If the disk is full, the old content still fits where it was.
+        let written = overwrite(new).inspect_err(|_| drop(overwrite(old)));
+        if written.is_err() || new.len() < old.len() {
+            let length = written.as_ref().map_or(old.len(), |()| new.len());
+            file.set_len(length as u64)?;
+        }
+        written
     }
 }

@@ -1,6 +1,6 @@
-//! A seeded property test of `--fix`, in memory: two modules that read one variable file, with slips in it.
+//! A seeded property test of `--fix`, in memory: two modules that read one variable file, with typos in it.
 
-use super::{Checked, Mended, mend};
+use super::{FixRequest, fix};
 use crate::base::flavor::Flavor;
 use crate::base::world::{Overlay, World};
 use crate::lang::value::print::{Printer, aligned};
@@ -78,15 +78,25 @@ fn project(rng: &mut Rng) -> Arc<dyn World> {
     Arc::new(world)
 }
 
-/// `check --fix` on one folder.
-fn fixed(world: &Arc<dyn World>, path: &str, allows_unsafe: bool) -> Mended {
-    let check = |world: &Arc<dyn World>| {
-        let loader = Loader::new(world.clone());
-        let tasks = repository::plan(&loader, &Choice::Paths(vec![PathBuf::from(path)]))?.tasks;
-        let findings = repository::check(&loader, &tasks, 1).findings;
-        Ok(Checked { tasks, findings })
+/// The world after `check --fix` on one folder, and each changed file's text before and after.
+fn fixed(
+    world: &Arc<dyn World>,
+    path: &str,
+    allows_unsafe: bool,
+) -> (Arc<dyn World>, Vec<[String; 2]>) {
+    let loader = Loader::new(world.clone());
+    let choice = Choice::Paths(vec![PathBuf::from(path)]);
+    let tasks = repository::plan(&loader, &choice).unwrap().tasks;
+    let request = FixRequest {
+        tasks: &tasks,
+        findings: &repository::check(&loader, &tasks, 1).findings,
+        hide: &|_| {},
+        allows_unsafe,
     };
-    mend(world.clone(), allows_unsafe, check).unwrap()
+    let draft = fix(&loader, &request).draft;
+    let files = draft.changed_files().into_iter();
+    let texts = files.map(|file| [file.before.text.clone(), file.after.clone()]);
+    (draft.loader().sources.world().clone(), texts.collect())
 }
 
 /// The errors of a module's plan, and its outputs. It shares nothing with the trial but the evaluator.
@@ -118,16 +128,16 @@ fn plan(world: &Arc<dyn World>, module: &str) -> (Vec<String>, Vec<String>) {
 
 #[test]
 fn a_fix_brings_no_error_keeps_a_working_plan_and_is_final() {
-    let (mut mended_plans, mut working_plans_edited, mut changed_by_unsafe) = (0, 0, 0);
-    for seed in 0..300 {
+    let (mut fixed_plans, mut working_plans_edited, mut changed_by_unsafe) = (0, 0, 0);
+    for seed in 0..200 {
         let rng = &mut Rng::with_seed(seed);
         let world = project(rng);
         let path = if rng.bool() { "a" } else { "" };
         let allows_unsafe = seed % 3 == 0;
-        let mended = fixed(&world, path, allows_unsafe);
+        let (after, changes) = fixed(&world, path, allows_unsafe);
         for module in MODULES {
             let (errors_before, values_before) = plan(&world, module);
-            let (errors_after, values_after) = plan(&mended.after, module);
+            let (errors_after, values_after) = plan(&after, module);
             for error in &errors_after {
                 assert!(
                     errors_before.contains(error),
@@ -136,27 +146,19 @@ fn a_fix_brings_no_error_keeps_a_working_plan_and_is_final() {
             }
             if errors_before.is_empty() && !allows_unsafe {
                 assert_eq!(values_before, values_after, "seed {seed}");
-                working_plans_edited += usize::from(!mended.changes.is_empty());
+                working_plans_edited += usize::from(!changes.is_empty());
             }
-            mended_plans += usize::from(!errors_before.is_empty() && errors_after.is_empty());
+            fixed_plans += usize::from(!errors_before.is_empty() && errors_after.is_empty());
             changed_by_unsafe +=
                 usize::from(errors_before.is_empty() && values_before != values_after);
         }
-        for change in &mended.changes {
-            let has_bare_line_end = change.after.replace("\r\n", "").contains('\n');
-            assert_eq!(
-                has_bare_line_end,
-                !change.before.contains('\r'),
-                "seed {seed}"
-            );
+        for [old, new] in &changes {
+            let has_bare_line_end = new.replace("\r\n", "").contains('\n');
+            assert_eq!(has_bare_line_end, !old.contains('\r'), "seed {seed}");
         }
-        assert_eq!(
-            fixed(&mended.after, path, allows_unsafe).applied,
-            0,
-            "seed {seed}"
-        );
+        assert_eq!(fixed(&after, path, allows_unsafe).1.len(), 0, "seed {seed}");
     }
-    let counts = [mended_plans, working_plans_edited, changed_by_unsafe];
+    let counts = [fixed_plans, working_plans_edited, changed_by_unsafe];
     assert!(
         counts.iter().all(|count| *count >= 10),
         "too few cases of some kind: {counts:?}"

@@ -3,36 +3,34 @@
 //! An evaluation shows only the branches that today's inputs take. This takes both arms of every conditional, each
 //! argument of `try`, and the value from each file at once. The results are samples, as `infer` describes them.
 
-use super::reach::{Member, Reach};
+use super::callers::{CallGraph, Member};
+use super::inputs::GivenValues;
 use super::samples::{self, Samples};
-use super::supplies::Supplies;
 use crate::analysis::infer::{ANY_KEY, NoType, some_value_of};
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Limit, Sources, Span, Text};
 use crate::lang::expr::{Context, Evaluator};
 use crate::lang::functions::{self, Fallback, Flow};
-use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, For, Operator, Step, StepKind};
+use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, For, Operator, Root, Step, StepKind};
 use crate::lang::value::{Origin, Rank, Type, Value};
-use crate::plan::config::{ModuleCall, Repetition, Variable};
+use crate::plan::config::{ModuleCall, Repetition, Target, Variable};
 
 /// Past this many samples, an expression may be anything.
 const MAX_SAMPLES: usize = 200_000;
 
 pub struct Possible<'a> {
-    reach: &'a Reach,
-    supplies: &'a Supplies<'a>,
-    /// What flags and the environment give to each module.
-    at_hand: &'a Table<Member, Vec<(Text, Value)>>,
+    graph: &'a CallGraph,
+    given: &'a Table<Member, GivenValues>,
     sources: &'a Sources,
     /// The samples of `var.x` and `local.x`, by the span of their declaration.
     known: foldhash::HashMap<(Id<Member>, Span), Samples>,
     depth: usize,
 }
 
-/// Where an expression stands.
-struct Scope {
+/// The module that an expression stands in, and the names that loops have bound around it.
+struct Bindings {
     member: Id<Member>,
-    bindings: Vec<(Text, Samples)>,
+    names: Vec<(Text, Samples)>,
 }
 
 fn anything(span: Span) -> Samples {
@@ -45,15 +43,13 @@ fn some(ty: Type) -> Samples {
 
 impl<'a> Possible<'a> {
     pub fn new(
-        reach: &'a Reach,
-        supplies: &'a Supplies<'a>,
-        at_hand: &'a Table<Member, Vec<(Text, Value)>>,
+        graph: &'a CallGraph,
+        given: &'a Table<Member, GivenValues>,
         sources: &'a Sources,
     ) -> Self {
         Possible {
-            reach,
-            supplies,
-            at_hand,
+            graph,
+            given,
             sources,
             known: Default::default(),
             depth: 0,
@@ -64,14 +60,10 @@ impl<'a> Possible<'a> {
     pub fn given(&mut self, member: Id<Member>, variable: &Variable) -> Result<Samples, NoType> {
         let default = variable.default.iter().map(|(written, _)| written.clone());
         let mut given: Samples = default.collect();
-        given.extend(self.supplies.of(member, &variable.name)?);
-        let at_hand = self.at_hand[member]
-            .iter()
-            .filter(|(name, _)| *name == variable.name);
-        given.extend(at_hand.map(|(_, value)| value.clone()));
-        let reach = self.reach;
-        for &(caller, call) in &reach.members[member].callers {
-            let call = &reach.members[caller].module.calls[call];
+        given.extend_from_slice(self.given[member].of(&variable.name)?);
+        let graph = self.graph;
+        for &(caller, call) in &graph.members[member].callers {
+            let call = &graph.members[caller].module.calls[call];
             given.extend(self.argument(caller, call, &variable.name));
         }
         Ok(given
@@ -84,20 +76,20 @@ impl<'a> Possible<'a> {
         let Some(argument) = call.argument(name) else {
             return Samples::new();
         };
-        let mut scope = Scope {
+        let mut scope = Bindings {
             member,
-            bindings: Vec::new(),
+            names: Vec::new(),
         };
         if let Repetition::ForEach(collection) = &call.repetition {
             let values = samples::children(&self.of(collection, &mut scope));
             let each = vec![("key".into(), some(Type::String)), ("value".into(), values)];
-            scope.bindings.push(("each".into(), samples::objects(each)));
+            scope.names.push(("each".into(), samples::objects(each)));
         }
         self.at_least_one(&argument.value, &mut scope)
     }
 
-    /// A value that no input within reach provides comes from some input that is not.
-    fn at_least_one(&mut self, expr: &Expr, scope: &mut Scope) -> Samples {
+    /// A value that no input in the repository provides must come from one outside it.
+    fn at_least_one(&mut self, expr: &Expr, scope: &mut Bindings) -> Samples {
         let samples = self.of(expr, scope);
         if samples.is_empty() {
             anything(expr.span)
@@ -107,7 +99,7 @@ impl<'a> Possible<'a> {
     }
 
     /// There is none if the expression fails for every input.
-    fn of(&mut self, expr: &Expr, scope: &mut Scope) -> Samples {
+    fn of(&mut self, expr: &Expr, scope: &mut Bindings) -> Samples {
         if self.depth >= Limit::Depth.max() {
             return anything(expr.span);
         }
@@ -128,7 +120,7 @@ impl<'a> Possible<'a> {
     }
 
     /// `None` if it may be anything.
-    fn by_kind(&mut self, expr: &Expr, scope: &mut Scope) -> Option<Samples> {
+    fn by_kind(&mut self, expr: &Expr, scope: &mut Bindings) -> Option<Samples> {
         Some(match &expr.kind {
             ExprKind::Literal(kind) => vec![kind.clone().into()],
             ExprKind::Group(inner) => self.of(inner, scope),
@@ -164,17 +156,17 @@ impl<'a> Possible<'a> {
         })
     }
 
-    fn either(&mut self, exprs: &[Expr], scope: &mut Scope) -> Samples {
+    fn either(&mut self, exprs: &[Expr], scope: &mut Bindings) -> Samples {
         exprs.iter().flat_map(|expr| self.of(expr, scope)).collect()
     }
 
     /// One of several values, after the engine has given them one type.
-    fn unified(&mut self, exprs: &[Expr], scope: &mut Scope) -> Option<Samples> {
+    fn unified(&mut self, exprs: &[Expr], scope: &mut Bindings) -> Option<Samples> {
         let all = self.either(exprs, scope);
         samples::unify_unchanged(&all).then_some(all)
     }
 
-    fn each(&mut self, each: &For, scope: &mut Scope) -> Samples {
+    fn each(&mut self, each: &For, scope: &mut Bindings) -> Samples {
         let collections = self.of(&each.collection, scope);
         let keys = if collections
             .iter()
@@ -184,15 +176,15 @@ impl<'a> Possible<'a> {
         } else {
             anything(each.collection.span)
         };
-        let outer = scope.bindings.len();
+        let outer = scope.names.len();
         scope
-            .bindings
+            .names
             .push((each.key_name.clone().unwrap_or_default(), keys));
         scope
-            .bindings
+            .names
             .push((each.value_name.clone(), samples::children(&collections)));
         let mut values = self.of(&each.value, scope);
-        scope.bindings.truncate(outer);
+        scope.names.truncate(outer);
         if each.groups || each.key.is_none() {
             values = vec![Value::tuple(values)];
         }
@@ -202,7 +194,7 @@ impl<'a> Possible<'a> {
         }
     }
 
-    fn call(&mut self, call: &Call, scope: &mut Scope) -> Option<Samples> {
+    fn call(&mut self, call: &Call, scope: &mut Bindings) -> Option<Samples> {
         let function = functions::signature(call.builtin?);
         let result_type = Some(function.result_type()).filter(Type::is_primitive);
         Some(match (function.flow, &call.arguments[..]) {
@@ -235,34 +227,42 @@ impl<'a> Possible<'a> {
         })
     }
 
-    fn reference(&mut self, root: &Text, steps: &[Step], scope: &Scope) -> Option<Samples> {
-        if let Some((_, bound)) = scope.bindings.iter().rev().find(|(name, _)| name == root) {
+    fn reference(&mut self, root: &Root, steps: &[Step], scope: &Bindings) -> Option<Samples> {
+        if let Some((_, bound)) = scope
+            .names
+            .iter()
+            .rev()
+            .find(|(name, _)| name == root.text())
+        {
             return follow(bound.clone(), steps);
         }
         let member = scope.member;
-        let module = &self.reach.members[member].module;
-        let named = match (root.as_str(), steps.first()?.name()?) {
-            ("var", name) => {
-                let variable = module.variables.get(name)?;
+        let module = &self.graph.members[member].module;
+        let (target, used) = module.resolve(root, steps);
+        let named = match target {
+            Target::Variable(id) => {
+                let variable = &module.variables[id];
                 self.remembered(member, variable.header, |this| {
                     this.variable(member, variable)
                 })
             }
-            ("local", name) => {
-                let local = module.locals.get(name)?;
-                let mut scope = Scope {
+            Target::Local(id) => {
+                let local = &module.locals[id];
+                let mut scope = Bindings {
                     member,
-                    bindings: Vec::new(),
+                    names: Vec::new(),
                 };
                 self.remembered(member, local.name_span, |this| {
                     this.of(&local.value, &mut scope)
                 })
             }
-            ("count", _) => some(Type::Number),
-            ("path" | "terraform" | "tofu", name) if name != "applying" => some(Type::String),
+            Target::CountIndex => some(Type::Number),
+            Target::PathModule | Target::PathRoot | Target::PathCwd | Target::Workspace => {
+                some(Type::String)
+            }
             _ => return None,
         };
-        follow(named, &steps[1..])
+        follow(named, &steps[used..])
     }
 
     fn remembered(

@@ -1,20 +1,23 @@
 //! Decides on the variables of some modules, none of which calls another.
 
+use super::callers::{CallGraph, Member, resolved};
+use super::inputs::{GivenValues, LooseEnds};
 use super::possible::Possible;
-use super::reach::{Found, Member, Reach, resolved};
-use super::supplies::{Supplies, read_value_files};
-use super::{Edit, Kept, Request, Verdict, edit, trial};
+use super::trial::{self, KnownRun};
+use super::{Request, Retyped, Untyped, declaration};
 use crate::analysis::infer::{self, NoType, Proposal, Usage};
 use crate::base::ids::{Id, Table};
 use crate::base::source::{File, Text};
-use crate::base::world::paths;
-use crate::lang::expr::Context;
-use crate::lang::syntax::{Body, parse_body};
-use crate::lang::value::{Mark, Type, Value};
+use crate::base::world::paths::{self, folder_of};
+use crate::commands::edit::{EditableFile, Patch};
+use crate::lang::syntax::parse_body;
+use crate::lang::value::{Mark, Type};
 use crate::plan::config::{Loader, Variable};
 use crate::plan::inputs::Inputs;
 use crate::preflight::{Job, Prepared};
-use foldhash::HashMap;
+use crate::project::repository::{Survey, Task};
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,46 +29,72 @@ struct User<'a> {
 
 struct Round<'a> {
     loader: &'a Loader,
-    found: &'a Found,
-    reach: &'a Reach,
+    survey: &'a Survey<'a>,
+    graph: &'a CallGraph,
     users: HashMap<Id<Member>, User<'a>>,
     possible: Possible<'a>,
-    parsed: HashMap<PathBuf, Body>,
+    files: HashMap<PathBuf, Option<Arc<EditableFile>>>,
 }
 
-/// Adds to the verdict. `loader` holds the edits of earlier rounds.
+/// A variable for which a type is proposed.
+struct Typed {
+    module: PathBuf,
+    name: Text,
+    /// The modules that have its declaration.
+    owners: Vec<Id<Member>>,
+}
+
+/// Adds the types of the variables in these folders to the draft.
 pub fn run(
-    loader: &Loader,
     request: &Request<'_>,
-    found: &Found,
+    survey: &Survey<'_>,
     folders: &[&Path],
-    verdict: &mut Verdict,
-) {
-    let reach = Reach::load(loader, found, request.flavor);
-    let files = read_value_files(found, request.flavor, &loader.sources);
-    let supplies = Supplies::new(loader, found, &reach, &files);
+    retyped: &mut Retyped<'_>,
+) -> anyhow::Result<()> {
+    let loader = retyped.draft.loader();
+    let world = loader.world();
+    let graph = CallGraph::of(loader, &survey.inventory, request.flavor);
     let chosen: Vec<Id<Member>> = folders
         .iter()
-        .filter_map(|folder| reach.in_folder(folder).first().copied())
+        .filter_map(|folder| graph.in_folder(folder).first().copied())
         .collect();
-    let sharers = with_sharers(loader, &reach, &chosen);
+    let sharers = with_sharers(loader, &graph, &chosen);
+    let involved = graph.with_callers(sharers.iter().copied());
+    let own_job = |&id: &Id<Member>| (id, request.job(world, &graph.members[id].folder));
+    let jobs: HashMap<Id<Member>, Job> = involved.iter().map(own_job).collect();
 
-    // A called module is planned by itself only if it is chosen, or has files of its own.
-    let mut roots = reach.with_callers(sharers.iter().copied());
-    roots.retain(|id| {
-        reach.members[*id].callers.is_empty()
-            || sharers.contains(id)
-            || !supplies.files[*id].is_empty()
-    });
-    let jobs: HashMap<Id<Member>, Job> = roots
-        .iter()
-        .map(|&id| (id, request.job(loader.world(), &reach.members[id].folder)))
-        .collect();
-    let mut at_hand: Table<Member, Vec<(Text, Value)>> = reach.members.map(|_| Vec::new());
+    let loose_ends = LooseEnds::of(survey);
+    let mut given: Table<Member, GivenValues> = graph.members.map(|_| GivenValues::default());
     let mut users = HashMap::default();
-    for &id in &roots {
-        let prepared = Prepared::new(loader, &jobs[&id], reach.members[id].flavor);
-        at_hand[id] = offered_values(&prepared);
+    let mut runs = Vec::new();
+    let mut runs_of = graph.members.map(|_| 0..0);
+    for &id in &involved {
+        let member = &graph.members[id];
+        let tasks = survey.tasks(
+            survey
+                .found
+                .of_module(&world.absolute(&member.folder))
+                .iter(),
+        )?;
+        for task in &tasks {
+            given[id].add_task(task, loader, member);
+        }
+        loose_ends.add_to(&mut given[id], member, loader);
+        // A called module is planned by itself only if it is chosen, or has inputs of its own.
+        let has_inputs = tasks.iter().any(|task| !task.inputs.is_empty());
+        if !member.callers.is_empty() && !sharers.contains(&id) && !has_inputs {
+            continue;
+        }
+        let prepared = Prepared::new(loader, &jobs[&id], member.flavor);
+        given[id].add_run(&prepared);
+        let known = known_runs(&tasks, &prepared);
+        let names = known
+            .iter()
+            .map(|run| (member.folder.clone(), run.name.clone()));
+        retyped.inputs.extend(names);
+        let first = runs.len();
+        runs.extend(trial::affordable(known, prepared.tree.nodes.len()));
+        runs_of[id] = first..runs.len();
         if sharers.contains(&id) {
             let usage = Usage::of(&prepared.tree, &loader.sources);
             users.insert(id, User { prepared, usage });
@@ -74,78 +103,98 @@ pub fn run(
 
     let mut round = Round {
         loader,
-        found,
-        reach: &reach,
+        survey,
+        graph: &graph,
         users,
-        possible: Possible::new(&reach, &supplies, &at_hand, &loader.sources),
-        parsed: HashMap::default(),
+        possible: Possible::new(&graph, &given, &loader.sources),
+        files: HashMap::default(),
     };
-    let mut edits = Vec::new();
-    for &member in &chosen {
-        round.decide(member, request, &mut edits, verdict);
-    }
+    let (typed, patches): (Vec<Typed>, Vec<Patch>) = (chosen.iter())
+        .flat_map(|&it| round.decide(it, request, &mut retyped.decided, &mut retyped.untyped))
+        .unzip();
+    let mut affected_by: HashMap<&[Id<Member>], Vec<usize>> = HashMap::default();
+    let affected: Vec<Vec<usize>> = (typed.iter())
+        .map(|Typed { owners, .. }| {
+            let reached = || graph.with_callers(owners.iter().copied()).into_iter();
+            let runs = || reached().flat_map(|id| runs_of[id].clone()).collect();
+            affected_by.entry(owners).or_insert_with(runs).clone()
+        })
+        .collect();
+    let verdicts = trial::verdicts(&retyped.draft, &patches, &affected, &runs);
 
-    let mut inputs = Vec::new();
-    for &id in &roots {
-        let all = trial::known_inputs(loader, &reach, &supplies, id, jobs[&id].clone());
-        verdict
-            .inputs
-            .extend(all.iter().map(trial::KnownInput::identity));
-        let tree = Prepared::new(loader, &jobs[&id], reach.members[id].flavor).tree;
-        inputs.extend(trial::affordable(all, tree.nodes.len()));
+    let mut passed = Vec::new();
+    for ((typed, patch), verdict) in typed.iter().zip(&patches).zip(verdicts) {
+        if let Err(run) = verdict {
+            retyped.untyped.push(Untyped {
+                module: typed.module.clone(),
+                name: typed.name.clone(),
+                reason: format!(
+                    "the type that its uses call for would change the results for {run}"
+                ),
+            });
+            continue;
+        }
+        let owners = retyped.owners.entry(patch.file.path.clone()).or_default();
+        owners.extend(
+            typed
+                .owners
+                .iter()
+                .map(|&id| graph.members[id].folder.clone()),
+        );
+        passed.push(patch);
     }
-    for (edit, input) in trial::remove_refuted(&mut edits, loader, &inputs) {
-        verdict.kept.push(Kept {
-            module: edit.module,
-            name: edit.name,
-            reason: format!("the type that its uses call for would change the results for {input}"),
-        });
+    drop(round);
+    retyped.draft.accept(passed.into_iter());
+    Ok(())
+}
+
+/// The runs of a root module: those that the survey found, and last the one with this command's own inputs.
+fn known_runs(tasks: &[Task], own: &Prepared<'_>) -> Vec<KnownRun> {
+    let mut runs = Vec::new();
+    for task in tasks.iter().filter(|task| task.unit_file().is_none()) {
+        let is_distinct =
+            (task.run.as_ref()).is_some_and(|it| it.has_inputs() || it.workspace.is_some());
+        let name = task.inputs.last().or(task.module.as_ref());
+        if let Some(name) = name.filter(|_| is_distinct) {
+            runs.extend(task.with_job(own.loader, |_, job| KnownRun {
+                name: paths::display(name),
+                job: job.clone(),
+                flavor: own.flavor,
+            }));
+        }
     }
-    verdict.edits.extend(edits);
+    let folder = paths::display(&own.job.request.folder);
+    runs.push(KnownRun {
+        name: format!("the inputs at hand in `{folder}`"),
+        job: own.job.clone(),
+        flavor: own.flavor,
+    });
+    runs
 }
 
 /// The members, and those that have one of their files.
-fn with_sharers(
-    loader: &Loader,
-    reach: &Reach,
-    members: &[Id<Member>],
-) -> foldhash::HashSet<Id<Member>> {
-    let mut all: foldhash::HashSet<_> = members.iter().copied().collect();
+fn with_sharers(loader: &Loader, graph: &CallGraph, members: &[Id<Member>]) -> HashSet<Id<Member>> {
+    let mut all: HashSet<_> = members.iter().copied().collect();
     for &member in members {
-        for file in &reach.members[member].module.files {
-            all.extend(reach.sharing(&resolved(loader.world(), Path::new(&file.name))));
+        for file in &graph.members[member].module.files {
+            all.extend(graph.sharing(&resolved(loader.world(), Path::new(&file.name))));
         }
     }
     all
 }
 
-/// What flags and the environment offer, whether or not it wins.
-fn offered_values(prepared: &Prepared<'_>) -> Vec<(Text, Value)> {
-    let context = Context::for_constants(&prepared.loader.sources);
-    let mut values = Vec::new();
-    for (id, offers) in prepared.inputs.offers.with_ids() {
-        let variable = &prepared.tree.root().variables[id];
-        for offer in offers {
-            let value = offer.evaluate(variable, &context, &mut Vec::new());
-            values.push((
-                variable.name.clone(),
-                value.with_likely_secrets(&variable.name),
-            ));
-        }
-    }
-    values
-}
-
 impl Round<'_> {
+    /// A patch for each chosen variable of a module that can be given a type. The others are added to `untyped`.
     fn decide(
         &mut self,
         member: Id<Member>,
         request: &Request<'_>,
-        edits: &mut Vec<Edit>,
-        verdict: &mut Verdict,
-    ) {
-        let Member { folder, module, .. } = &self.reach.members[member];
+        decided: &mut BTreeSet<(PathBuf, Text)>,
+        untyped: &mut Vec<Untyped>,
+    ) -> Vec<(Typed, Patch)> {
+        let Member { folder, module, .. } = &self.graph.members[member];
         let sources = &self.loader.sources;
+        let mut patches = Vec::new();
         for variable in module.variables.iter() {
             let Some(file) = sources.file(variable.header) else {
                 continue;
@@ -154,27 +203,28 @@ impl Round<'_> {
             if variable.constraint.ty != Type::Any
                 || variable.is_opaque
                 || !request.selection.has(folder, &file.name, &variable.name)
-                || !verdict
-                    .decided
-                    .insert((path.clone(), variable.name.clone()))
+                || !decided.insert((path.clone(), variable.name.clone()))
             {
                 continue;
             }
-            let name = variable.name.clone();
-            let module = folder.clone();
-            match self.changes(&file, &path, variable) {
-                Ok(changes) => edits.push(Edit {
-                    module,
-                    name,
-                    path,
-                    file,
-                    changes,
-                }),
+            let (module, name) = (folder.clone(), variable.name.clone());
+            match self.patch(&file, &path, variable) {
+                Ok(patch) => {
+                    let owners = self.graph.sharing(&path).to_vec();
+                    patches.push((
+                        Typed {
+                            module,
+                            name,
+                            owners,
+                        },
+                        patch,
+                    ));
+                }
                 Err(NoType { mut reason, span }) => {
                     if sources.file(span).is_some() {
                         reason += &format!(" ({})", sources.place(span));
                     }
-                    verdict.kept.push(Kept {
+                    untyped.push(Untyped {
                         module,
                         name,
                         reason,
@@ -182,48 +232,46 @@ impl Round<'_> {
                 }
             }
         }
+        patches
     }
 
-    fn changes(
-        &mut self,
-        file: &Arc<File>,
-        path: &Path,
-        variable: &Variable,
-    ) -> Result<Vec<edit::Change>, NoType> {
-        if !self.found.holds(self.loader.world(), path) {
+    fn patch(&mut self, file: &File, path: &Path, variable: &Variable) -> Result<Patch, NoType> {
+        let world = self.loader.world();
+        let walked = &self.survey.inventory.files.walked;
+        if !walked.contains(folder_of(&world.absolute(path))) {
             return Err(NoType::because(format!(
-                "it is declared in `{}`, which modules that are out of reach may share",
+                "it is declared in `{}`, which modules outside the repository may share",
                 paths::display(path)
             )));
         }
         let proposal = self.propose(path, &variable.name)?;
-        let by_hand = || {
-            NoType::because(format!(
-                "`{}` would fit, but must be written by hand here",
-                proposal.line()
-            ))
+        let editable = self.files.entry(path.to_owned());
+        let editable = editable.or_insert_with(|| EditableFile::read(world, &file.name));
+        let patch = || {
+            let editable = editable.clone().filter(|_| !file.name.ends_with(".json"))?;
+            let parsed = parse_body(file);
+            let block = parsed.body.blocks.iter().find(|block| {
+                block.kind.text == "variable"
+                    && block.labels.iter().any(|label| label.text == variable.name)
+            })?;
+            Some(Patch {
+                file: editable,
+                edits: declaration::edits(file, block, &proposal)?,
+            })
         };
-        if file.name.ends_with(".json") {
-            return Err(by_hand());
-        }
-        let body = self
-            .parsed
-            .entry(path.to_owned())
-            .or_insert_with(|| parse_body(file).body.clone());
-        let block = body.blocks.iter().find(|block| {
-            block.kind.text == "variable"
-                && block.labels.iter().any(|label| label.text == variable.name)
-        });
-        block
-            .and_then(|block| edit::changes(file, block, &proposal))
-            .ok_or_else(by_hand)
+        patch().ok_or_else(|| {
+            let ty = proposal.line();
+            NoType::because(format!(
+                "`{ty}` would fit, but must be written by hand here"
+            ))
+        })
     }
 
     /// One type for all the modules that have the declaration.
     fn propose(&mut self, path: &Path, name: &str) -> Result<Proposal, NoType> {
         let mut declarations = Vec::new();
         let mut samples = Vec::new();
-        for member in self.reach.sharing(path) {
+        for member in self.graph.sharing(path) {
             let user = &self.users[member];
             let id = declaration_in(user, name)?;
             let tree = &user.prepared.tree;

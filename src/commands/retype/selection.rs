@@ -1,6 +1,6 @@
 //! The modules and variables that the arguments of `infer` name.
 
-use super::reach::resolved;
+use super::callers::resolved;
 use crate::base::source::Text;
 use crate::base::world::paths::{self, folder_of, name_of};
 use crate::base::world::{EntryKind, Links, Visit, World};

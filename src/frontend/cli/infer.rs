@@ -1,14 +1,15 @@
 //! `tfguard infer`: prints or writes the types that `retype` finds.
 
 use super::session::Session;
-use super::{Place, diff, output};
+use super::{Place, diff, output, writing};
 use crate::analysis::redact::printable;
 use crate::base::words;
-use crate::base::world::{Disk, paths};
-use crate::commands::retype::{self, EditedFile, Request, Selection, Verdict};
+use crate::base::world::paths;
+use crate::commands::edit::Frozen;
+use crate::commands::retype::{self, Request, Retyped, Selection};
 use crate::plan::inputs::Flag;
 use crate::preflight::Prepared;
-use anyhow::{Context, bail};
+use anyhow::bail;
 use owo_colors::OwoColorize;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -24,6 +25,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+    let place = &Place {
+        world: Frozen::over(place.world.clone()),
+        folder: place.folder.clone(),
+        flags: place.flags.clone(),
+    };
     let session = Session::open_even_if_empty(place)?;
     refuse_ambiguous(arguments, place, &session)?;
     let mut selection = Selection::read(&*place.world, &place.folder, &arguments.chosen)?;
@@ -49,18 +55,20 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         flags: &flags,
         flavor: session.flavor,
     };
-    let verdict = retype::retype(&session.loader, &request);
-    show_doubts(&verdict, shows_modules);
-    for edited in retype::by_file(&verdict.edits) {
-        if arguments.write {
-            Disk::replace(edited.path, &edited.file.bytes, edited.text().as_bytes())
-                .with_context(|| format!("`{}` cannot be written", edited.file.name))?;
-        } else {
-            show_diff(&edited, &request, &session)?;
+    let retyped = retype::retype(&session.loader, &request)?;
+    show_doubts(&retyped, shows_modules);
+    let changed = retyped.draft.changed_files();
+    let done = if arguments.write {
+        writing::write(&retyped.draft)
+    } else {
+        for file in retyped.diffs(&request) {
+            output::print(&diff::render(&file))?;
         }
-    }
-    output::complain(&summary(&verdict, arguments.write));
-    Ok(output::status(is_any_broken))
+        changed.clone()
+    };
+    let typed = done.iter().map(|file| file.patches).sum();
+    output::complain(&summary(&retyped, typed, arguments.write));
+    Ok(output::status(is_any_broken || done.len() < changed.len()))
 }
 
 /// A module's folder is often named like the variable that configures it.
@@ -116,19 +124,19 @@ fn with_absolute_paths(place: &Place) -> anyhow::Result<Vec<Flag>> {
     Ok(flags)
 }
 
-fn show_doubts(verdict: &Verdict, shows_modules: bool) {
-    for kept in &verdict.kept {
-        let mut name = format!("var.{}", kept.name);
+fn show_doubts(retyped: &Retyped<'_>, shows_modules: bool) {
+    for untyped in &retyped.untyped {
+        let mut name = format!("var.{}", untyped.name);
         if shows_modules {
-            name = format!("{}: {name}", paths::display(&kept.module));
+            name = format!("{}: {name}", paths::display(&untyped.module));
         }
-        let reason = printable(&kept.reason);
+        let reason = printable(&untyped.reason);
         output::eprint(&format!(
             "{} stays `any`: {reason}\n",
             printable(&name).bold()
         ));
     }
-    for folder in &verdict.unread {
+    for folder in &retyped.unread {
         let folder = paths::display(folder);
         output::complain(&format!(
             "`{folder}` cannot be read, so no input in it was tested"
@@ -136,30 +144,16 @@ fn show_doubts(verdict: &Verdict, shows_modules: bool) {
     }
 }
 
-fn show_diff(
-    edited: &EditedFile<'_>,
-    request: &Request<'_>,
-    session: &Session,
-) -> anyhow::Result<()> {
-    let job = request.job(session.loader.world(), edited.module);
-    let prepared = Prepared::new(&session.loader, &job, session.flavor);
-    let mut files = prepared.tree.root().files.iter();
-    if let Some(file) = files.find(|file| file.name == edited.file.name) {
-        let [before, after] = edited.masked(file, &prepared.secrets());
-        output::print(&diff::of_texts(
-            &paths::display(edited.path),
-            &before,
-            &after,
-        ))?;
-    }
-    Ok(())
-}
-
-fn summary(verdict: &Verdict, has_written: bool) -> String {
-    let typed = verdict.edits.len();
+fn summary(retyped: &Retyped<'_>, typed: usize, has_written: bool) -> String {
+    let proposed: usize = retyped
+        .draft
+        .changed_files()
+        .iter()
+        .map(|it| it.patches)
+        .sum();
     let verb = if has_written { "wrote" } else { "found" };
-    let untyped = words::count(typed + verdict.kept.len(), "untyped variable");
-    let inputs = words::count(verdict.inputs.len(), "known input");
+    let untyped = words::count(proposed + retyped.untyped.len(), "untyped variable");
+    let inputs = words::count(retyped.inputs.len(), "known input");
     let next = if has_written || typed == 0 {
         ""
     } else {

@@ -16,6 +16,7 @@ mod target;
 mod vars;
 mod why;
 mod wrapper;
+mod writing;
 
 use crate::base::flavor::Flavor;
 use crate::base::parallel;

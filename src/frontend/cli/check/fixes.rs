@@ -1,65 +1,112 @@
-//! `--fix`, `--unsafe-fixes` and `--diff` of `tfguard check`: writes or prints what `fix` keeps.
+//! `--fix`, `--unsafe-fixes` and `--diff` of `tfguard check`: writes or prints the fixes that pass their trial.
 
+use crate::analysis::redact::Finding;
 use crate::base::words;
-use crate::base::world::{Disk, World};
-use crate::commands::fix::{self, Checked};
-use crate::frontend::cli::{diff, output};
-use anyhow::Context;
-use std::path::Path;
+use crate::base::world::World;
+use crate::commands::edit::Frozen;
+use crate::commands::fix::{self, FixRequest, Withheld};
+use crate::frontend::cli::{diff, output, writing};
+use crate::plan::config::Loader;
+use crate::project::repository::Task;
 use std::sync::Arc;
 
 #[derive(clap::Args)]
 #[group(skip)]
-#[command(group = clap::ArgGroup::new("mending").multiple(true))]
+#[command(group = clap::ArgGroup::new("fixing").multiple(true))]
 pub struct Arguments {
     /// Apply each fix that changes no value which the engine accepts today, then report what is left
-    #[arg(long, group = "mending", conflicts_with_all = ["staged", "list", "update_baseline"])]
+    #[arg(long, group = "fixing", conflicts_with_all = ["staged", "list", "update_baseline"])]
     fix: bool,
     /// Print the fixes as a diff in place of the report, and write nothing
-    #[arg(long, group = "mending", conflicts_with_all = ["statistics", "list", "update_baseline"])]
+    #[arg(long, group = "fixing", conflicts_with_all = ["statistics", "list", "update_baseline"])]
     pub diff: bool,
     /// With --fix or --diff: also the fixes that change such a value, and so can change infrastructure
-    #[arg(long, requires = "mending")]
+    #[arg(long, requires = "fixing")]
     unsafe_fixes: bool,
 }
 
-/// Does nothing unless it is asked to. `check` gives what would be reported of a world.
-pub fn run(
-    arguments: &Arguments,
-    world: &Arc<dyn World>,
-    check: impl Fn(&Arc<dyn World>) -> anyhow::Result<Checked>,
-) -> anyhow::Result<()> {
-    if !arguments.fix && !arguments.diff {
-        return Ok(());
+impl Arguments {
+    fn is_asked_for(&self) -> bool {
+        self.fix || self.diff
     }
-    let mended = fix::mend(world.clone(), arguments.unsafe_fixes, check)?;
-    if arguments.diff {
-        output::print(&diff::of_fixes(&mended))?;
-    } else {
-        for change in &mended.changes {
-            Disk::replace(
-                Path::new(&change.name),
-                change.before.as_bytes(),
-                change.after.as_bytes(),
-            )
-            .with_context(|| format!("`{}` cannot be written", change.name))?;
+
+    /// The world to check. A fix must be made from the same bytes that were checked.
+    pub fn world(&self, world: &Arc<dyn World>) -> Arc<dyn World> {
+        match self.is_asked_for() {
+            true => Frozen::over(world.clone()),
+            false => world.clone(),
         }
     }
-    let fixes = |count: usize| format!("{count} {}", if count == 1 { "fix" } else { "fixes" });
-    if mended.applied > 0 {
-        let verb = if arguments.diff {
-            "would apply"
-        } else {
-            "applied"
+
+    /// Fixes the findings of some tasks, if that is asked for, and tells whether the files need to be checked again.
+    /// `hide` drops the findings that would not be reported.
+    pub fn run(
+        &self,
+        loader: &Loader,
+        tasks: &[Task],
+        findings: &[Finding],
+        hide: &dyn Fn(&mut Vec<Finding>),
+    ) -> anyhow::Result<bool> {
+        if !self.is_asked_for() {
+            return Ok(false);
+        }
+        let mut findings = findings.to_vec();
+        hide(&mut findings);
+        let request = FixRequest {
+            tasks,
+            findings: &findings,
+            hide,
+            allows_unsafe: self.unsafe_fixes,
         };
-        let files = words::count(mended.changes.len(), "file");
-        output::complain(&format!("{verb} {} to {files}", fixes(mended.applied)));
+        let fixed = fix::fix(loader, &request);
+        let changed = fixed.draft.changed_files();
+        let (verb, done) = if self.diff {
+            for file in fixed.diffs() {
+                output::print(&diff::render(&file))?;
+            }
+            ("would apply", changed.clone())
+        } else {
+            ("applied", writing::write(&fixed.draft))
+        };
+        if !done.is_empty() {
+            let applied = fixes(done.iter().map(|file| file.patches).sum());
+            let files = words::count(done.len(), "file");
+            output::complain(&format!("{verb} {applied} to {files}"));
+        }
+        show_withheld(&fixed.withheld);
+        if fixed.unsafe_left > 0 {
+            output::complain(&format!(
+                "left out {} that would change a value which the engine accepts; see `--diff --unsafe-fixes`",
+                fixes(fixed.unsafe_left)
+            ));
+        }
+        Ok(!self.diff && !changed.is_empty())
     }
-    if mended.held_back > 0 {
+}
+
+fn fixes(count: usize) -> String {
+    format!("{count} {}", if count == 1 { "fix" } else { "fixes" })
+}
+
+fn show_withheld(withheld: &[Withheld]) {
+    const MAX_LISTED: usize = 20;
+    for Withheld { finding, why } in withheld.iter().take(MAX_LISTED) {
+        let place = finding
+            .location()
+            .map(|at| format!(" at {}:{}", at.name, at.start.line));
+        let (code, place) = (finding.code, place.unwrap_or_default());
+        let way_out = match why.makes_it_unsafe() {
+            true => "; `--unsafe-fixes` applies it",
+            false => "",
+        };
         output::complain(&format!(
-            "left out {} that would change a value which the engine accepts; see `--diff --unsafe-fixes`",
-            fixes(mended.held_back)
+            "withheld the fix for `{code}`{place}: {why}{way_out}"
         ));
     }
-    Ok(())
+    if withheld.len() > MAX_LISTED {
+        let more = withheld.len() - MAX_LISTED;
+        output::complain(&format!(
+            "withheld {more} more; name a file to see its reasons"
+        ));
+    }
 }

@@ -5,6 +5,7 @@ mod tables;
 
 use super::fetch::FetchOption;
 use super::{Place, environment, output};
+use crate::analysis::redact::Finding;
 use crate::base::parallel;
 use crate::base::world::{Disk, World};
 use crate::frontend::report::{Coverage, Format, Report};
@@ -68,6 +69,15 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+    check(arguments, place, None)
+}
+
+/// If fixes are written, this checks once more, with their world as `fixed`, and reports what is left.
+fn check(
+    arguments: &Arguments,
+    place: &Place,
+    fixed: Option<&Arc<dyn World>>,
+) -> anyhow::Result<ExitCode> {
     let format = arguments
         .format
         .map_or_else(|| environment::format(&*place.world), Ok);
@@ -82,22 +92,12 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let mut baseline = arguments.baseline(place, world)?;
 
     let choice = arguments.choice(place, &named, changes.as_ref());
-    let world = &(arguments.fetching).fetch(world, &choice, arguments.providers)?;
-    fixes::run(&arguments.fixing, world, |world| {
-        let loader = Loader::new(world.clone());
-        let mut tasks = repository::plan(&loader, &choice)?.tasks;
-        let findings = arguments
-            .perform(&loader, &mut tasks, &choice, changes.as_ref())
-            .findings;
-        let mut findings = Report::new(findings).findings;
-        if let Some((_, baseline)) = &mut arguments.baseline(place, world)? {
-            baseline.hide(&mut findings);
-        }
-        Ok(crate::commands::fix::Checked { tasks, findings })
-    })?;
-
+    let world = &match fixed {
+        Some(world) => world.clone(),
+        None => (arguments.fetching).fetch(world, &choice, arguments.providers)?,
+    };
     // The process ends with this command.
-    let loader = ManuallyDrop::new(Loader::new(world.clone()));
+    let loader = ManuallyDrop::new(Loader::new(arguments.fixing.world(world)));
     let Plan {
         mut tasks,
         mut unchecked,
@@ -124,6 +124,16 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         return Ok(output::status(lacks_coverage(&coverage)));
     }
     let mut checked = arguments.perform(&loader, &mut tasks, &choice, changes.as_ref());
+    let hide = |findings: &mut Vec<Finding>| {
+        findings.retain(|finding| changes.as_ref().is_none_or(|it| it.concerns(finding)));
+        *findings = Report::new(std::mem::take(findings)).findings;
+        if let Some((_, baseline)) = &baseline {
+            baseline.hide(findings);
+        }
+    };
+    if fixed.is_none() && (arguments.fixing).run(&loader, &tasks, &checked.findings, &hide)? {
+        return check(arguments, place, Some(world));
+    }
     unchecked.append(&mut checked.unchecked);
     let mut report = Report::new(checked.findings);
 

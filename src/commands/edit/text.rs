@@ -8,22 +8,29 @@ pub struct Edit {
     pub text: String,
 }
 
+impl Edit {
+    pub fn new(bytes: Range<usize>, text: impl Into<String>) -> Edit {
+        let text = text.into();
+        Edit { bytes, text }
+    }
+}
+
 /// A text, after any number of passes of edits.
-pub struct Edited {
+pub struct EditedText {
     pub text: String,
     /// For each pass, the bytes that each of its edits took up before and after it, in order.
     passes: Vec<Vec<(Range<usize>, Range<usize>)>>,
 }
 
-impl Edited {
-    pub fn new(text: String) -> Edited {
-        Edited {
+impl EditedText {
+    pub fn new(text: String) -> EditedText {
+        EditedText {
             text,
             passes: Vec::new(),
         }
     }
 
-    /// The edits lie between characters, and do not overlap.
+    /// The edits must not overlap. Insertions at one place keep their order, and come before a replacement there.
     pub fn apply(&mut self, mut edits: Vec<Edit>) {
         edits.sort_by_key(|edit| (edit.bytes.start, edit.bytes.end));
         let mut text = String::with_capacity(self.text.len());

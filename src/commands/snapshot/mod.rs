@@ -1,0 +1,112 @@
+//! What one run would plan, as owned data that can be compared with the same run after an edit.
+//!
+//! ```hcl
+//! resource "aws_subnet" "a" {
+//!   for_each = { web = "10.0.1.0/24" }
+//!   cidr     = each.value
+//!   name     = "${aws_vpc.main.id}-${each.key}"
+//! }
+//! ```
+//!
+//! The snapshot has one [`PlannedBlock`], at the address `aws_subnet.a["web"]`. Its `cidr` is a known value. Its `name` is
+//! opaque, so it is kept as a [`Symbolic`] that says how it is computed: a template of `aws_vpc.main.id` and `"-web"`. A
+//! [`SnapshotComparison`] of two snapshots can therefore tell an opaque value that stays the same from one that changes.
+
+mod address;
+mod blocks;
+mod compare;
+mod expressions;
+mod functions;
+mod names;
+mod symbolic;
+
+pub use address::{Address, InstanceKey};
+pub use compare::{Relation, SnapshotComparison};
+pub use functions::{FileName, reads_a_file};
+pub use symbolic::Symbolic;
+
+use crate::base::source::Text;
+use crate::plan::inputs::Supplied;
+use crate::plan::instances::{self, Evaluation, Goal, Setup};
+use crate::preflight::{InputCompleteness, Prepared};
+use foldhash::HashMap;
+use names::SnapshotBuilder;
+
+/// One instance of a block. Where `count` or `for_each` is opaque, one stands for all instances.
+pub struct PlannedBlock {
+    pub address: Address,
+    /// An object, with a list of objects for each type of nested block. Null arguments are left out.
+    pub arguments: Symbolic,
+    /// Each opaque `count` or `for_each` on the way to it.
+    pub repetitions: Symbolic,
+    /// The arguments of its provisioners, which no plan shows.
+    pub provisioners: Symbolic,
+}
+
+#[derive(Default)]
+pub struct Snapshot {
+    /// The root module's variables.
+    pub variables: Vec<(Text, Symbolic)>,
+    pub blocks: Vec<PlannedBlock>,
+    positions: HashMap<Address, usize>,
+    /// The root module does not parse, or a limit was reached, so blocks may be missing.
+    pub is_incomplete: bool,
+}
+
+/// What to assume of a root variable that none of the run's inputs sets.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unset {
+    HasItsDefault,
+    /// Unless the inputs are known to be complete, a pipeline may give it any value.
+    MayBeAnything,
+}
+
+/// Evaluates a run in the way that a snapshot needs.
+pub fn evaluate<'p>(prepared: &'p Prepared<'_>, goal: Goal<'p>, unset: Unset) -> Evaluation<'p> {
+    let root = prepared.tree.root();
+    let elsewhere = match &prepared.job.completeness {
+        InputCompleteness::Complete { elsewhere } => Some(elsewhere),
+        _ => None,
+    };
+    let more_may_come = unset == Unset::MayBeAnything && (elsewhere.is_none() || root.is_remote());
+    let setup = Setup {
+        keeps_arguments: true,
+        ..prepared.setup()
+    };
+    instances::evaluate(setup, goal, |id| {
+        let name = root.variables[id].name.as_str();
+        let is_unset = matches!(prepared.inputs.supplied[id], Supplied::Unset);
+        (is_unset && more_may_come)
+            || elsewhere.is_some_and(|names| names.iter().any(|listed| listed == name))
+    })
+}
+
+impl Snapshot {
+    /// The variables and the blocks of an evaluation of everything.
+    pub fn of(prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) -> Snapshot {
+        let builder = SnapshotBuilder::new(prepared, evaluation);
+        let variables = builder.root_variables();
+        let blocks = builder.blocks();
+        let addresses = blocks.iter().map(|block| block.address.clone());
+        Snapshot {
+            variables,
+            positions: addresses.zip(0..).collect(),
+            blocks,
+            is_incomplete: builder.is_incomplete(),
+        }
+    }
+
+    /// The root variables alone. If only variable files were edited, they decide all the rest.
+    pub fn of_variables(prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) -> Snapshot {
+        let builder = SnapshotBuilder::new(prepared, evaluation);
+        Snapshot {
+            variables: builder.root_variables(),
+            is_incomplete: builder.is_incomplete(),
+            ..Snapshot::default()
+        }
+    }
+
+    pub fn block(&self, address: &Address) -> Option<&PlannedBlock> {
+        Some(&self.blocks[*self.positions.get(address)?])
+    }
+}
