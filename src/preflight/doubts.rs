@@ -82,9 +82,9 @@ fn with_other_inputs(prepared: &Prepared<'_>) -> Option<Certain> {
 
 /// What is on disk now may be left from an earlier run of a command that the plan runs again.
 fn with_other_files(prepared: &Prepared<'_>, first: &Evaluation<'_>) -> Option<Certain> {
-    if prepared.tree.writes() < Writes::Anything {
-        return None;
-    }
+    let by_the_module =
+        (prepared.tree.writes() == Writes::Anything).then_some(Doubt::RewrittenFile);
+    let otherwise = by_the_module.or(prepared.job.rewritten_files)?;
     let setup = Setup {
         distrusts_files: true,
         ..prepared.setup()
@@ -92,7 +92,7 @@ fn with_other_files(prepared: &Prepared<'_>, first: &Evaluation<'_>) -> Option<C
     let evaluation = evaluate(setup, Goal::Everything, |id| first.opaque_variables[id]);
     Some(Certain {
         places: failing_places(&evaluation),
-        otherwise: Doubt::RewrittenFile,
+        otherwise,
     })
 }
 

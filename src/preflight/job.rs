@@ -6,7 +6,7 @@ use crate::analysis::redact::SharedSecrets;
 use crate::base::flavor::Flavor;
 use crate::base::source::Text;
 use crate::base::world::World;
-use crate::lang::diagnostic::Diagnostic;
+use crate::lang::diagnostic::{Diagnostic, Doubt};
 use crate::plan::config::Unfollowed;
 use crate::plan::engine::{self, EngineChoice, Invocation, Options, PartialReach};
 use crate::plan::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
@@ -29,6 +29,8 @@ pub struct Job {
     /// What other runs mark in the files that this job reads. A job that has these needs a loader of its own.
     pub shared_secrets: Option<Arc<SharedSecrets>>,
     pub partial_reach: Option<PartialReach>,
+    /// Why data files may change before the engine reads them, apart from what the module itself runs.
+    pub rewritten_files: Option<Doubt>,
     /// `tofu` is about to run only because it comes first.
     pub is_engine_unchosen: bool,
     /// Whether to start the installed providers, and ask them.
@@ -96,6 +98,7 @@ impl Job {
             adjuster: None,
             shared_secrets: None,
             partial_reach: None,
+            rewritten_files: None,
             is_engine_unchosen: false,
             asks_providers: false,
             names_unasked_providers: false,
@@ -123,6 +126,7 @@ impl Job {
             adjuster: None,
             shared_secrets: None,
             partial_reach: options.partial_reach,
+            rewritten_files: None,
             is_engine_unchosen: false,
             asks_providers: false,
             names_unasked_providers: false,

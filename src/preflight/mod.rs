@@ -17,7 +17,7 @@ use crate::analysis::lints::{self, Subject};
 use crate::analysis::redact::{Exposure, Finding, Secrets};
 use crate::base::flavor::Flavor;
 use crate::base::ids::Id;
-use crate::base::source::Sources;
+use crate::base::source::{Sources, Span};
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt};
 use crate::plan::config::{Loader, SecretFlows, Tree, Variable};
 use crate::plan::inputs::{self, Inputs, Offer, SourceKind, Supplied};
@@ -117,6 +117,16 @@ pub fn general_findings(
 ) -> Vec<Finding> {
     Circumstances::ordinary(settings, sources)
         .disclose(diagnostics, &Secrets::without_module(sources))
+}
+
+/// The same, with the text at some spans hidden.
+pub fn findings_hiding(
+    spans: Vec<Span>,
+    diagnostics: &[Diagnostic],
+    settings: &Settings,
+    sources: &Sources,
+) -> Vec<Finding> {
+    Circumstances::ordinary(settings, sources).disclose(diagnostics, &Secrets::at(sources, spans))
 }
 
 /// A job's configuration and values, read and ready to evaluate.

@@ -23,8 +23,24 @@ terraform { source = "../../service" }
 inputs = { n = "many" }
 "#;
 
+const STACK_UNIT: &str = r#"
+terraform { source = "../../../../service" }
+inputs = values
+"#;
+const STACK: &str = r#"
+unit "a" {
+  source = "../units/app"
+  path   = "a"
+}
+unit "b" {
+  source = "../units/app"
+  path   = "b"
+  values = { n = "many" }
+}
+"#;
+
 /// Every kind of file that several runs share. The mistakes make tfguard try the other engine too.
-const FILES: [(&str, &str); 13] = [
+const FILES: [(&str, &str); 15] = [
     ("shared/main.tf", SHARED),
     ("shared/tests/main.tftest.hcl", TEST),
     ("a/main.tf", CALL),
@@ -38,6 +54,8 @@ const FILES: [(&str, &str); 13] = [
     ("live/root.hcl", ROOT_HCL),
     ("live/one/terragrunt.hcl", UNIT),
     ("live/two/terragrunt.hcl", UNIT),
+    ("live/units/app/terragrunt.hcl", STACK_UNIT),
+    ("live/three/terragrunt.stack.hcl", STACK),
 ];
 
 fn world_with(folder: &str, files: &[(&str, &str)]) -> Arc<dyn World> {

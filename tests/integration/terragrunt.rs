@@ -1,6 +1,8 @@
 //! Which Terragrunt units `check` picks and leaves out, and its inputs beside those of the real Terragrunt.
 //!
-//! Verdicts are in `tests/conformance/cases/repositories.cases`.
+//! Verdicts are in `tests/conformance/cases`, in `repositories.cases` and `terragrunt.cases`.
+
+mod stacks;
 
 use crate::repositories::runs;
 use crate::support::{NEEDS_NUMBER, Project, Run};
@@ -49,16 +51,20 @@ fn nothing_is_run_and_what_would_need_it_is_said_to_be_unchecked() {
         "live/remote/terragrunt.hcl",
         "terraform { source = \"tfr:///acme/net/none?version=1.0.0\" }\n",
     );
-    project.write("live/all/terragrunt.stack.hcl", "unit \"app\" {}\n");
+    project.write(
+        "live/all/terragrunt.stack.hcl",
+        "unit \"app\" {\n source = get_env(\"SOURCE\")\n path = \"app\"\n}\n",
+    );
     project
         .run("check --list")
-        .says("live/all/terragrunt.stack.hcl: it is a stack")
+        .says("live/all/terragrunt.stack.hcl: its unit `app` has a `source` or a `path` that cannot be known")
         .says("live/dev/app/terragrunt.hcl: some of its inputs cannot be named offline")
-        .says("live/remote/terragrunt.hcl: its `source` must be fetched");
+        .says("live/remote/terragrunt.hcl: its `source` is ")
+        .says("has not been fetched; run `tfguard fetch`");
     project
         .run("check --strict")
         .exits(0)
-        .says("4 Terragrunt units not checked");
+        .says("2 Terragrunt units checked only in part, and 2 Terragrunt units not checked");
     assert!(!project.path("live/dev/app/ran").exists());
 }
 
@@ -184,4 +190,65 @@ fn the_skip_of_a_root_file_is_not_inherited_and_an_exclude_block_is() {
     project
         .run("check --list")
         .says("live/prod/app/terragrunt.hcl: Terragrunt is told not to plan it");
+}
+
+#[test]
+fn a_unit_that_another_includes_is_still_checked() {
+    let project = Project::new(&[
+        ("code/main.tf", NEEDS_NUMBER.1),
+        (
+            "prod/terragrunt.hcl",
+            "terraform { source = \"../code\" }\ninputs = { size = \"three\" }\n",
+        ),
+        (
+            "standby/terragrunt.hcl",
+            "include { path = \"../prod/terragrunt.hcl\" }\ninputs = { size = 1 }\n",
+        ),
+    ]);
+    project
+        .run("check --format short")
+        .exits(1)
+        .says("prod/terragrunt.hcl:2:");
+
+    project.write(
+        "prod/terragrunt.hcl",
+        "include { path = \"../standby/terragrunt.hcl\" }\n",
+    );
+    project
+        .run("check")
+        .exits(1)
+        .says("this file is included, so it cannot include another");
+}
+
+#[test]
+fn text_that_only_newer_versions_escape_is_a_warning() {
+    let project = Project::new(&[
+        ("main.tf", "variable \"policy\" { type = any }\n"),
+        ("policy.json", r#"{"Resource": "home/${aws:username}"}"#),
+        (
+            "terragrunt.hcl",
+            "inputs = { policy = file(\"policy.json\") }\n",
+        ),
+    ]);
+    project
+        .run("check")
+        .exits(0)
+        .says("Terragrunt escapes it from 1.1.4 on");
+}
+
+#[test]
+fn a_change_to_a_module_checks_the_units_that_read_its_outputs() {
+    let project = Project::new(&[
+        ("net/main.tf", "output \"vpc_ids\" { value = 1 }\n"),
+        ("net/terragrunt.hcl", ""),
+        ("app/main.tf", NEEDS_NUMBER.1),
+        (
+            "app/terragrunt.hcl",
+            "dependency \"net\" { config_path = \"../net\" }\ninputs = { size = dependency.net.outputs.vpc_id }\n",
+        ),
+    ]);
+    project
+        .run("check net/main.tf")
+        .exits(0)
+        .says("`dependency.net` has no output `vpc_id`");
 }

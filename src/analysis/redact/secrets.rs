@@ -23,6 +23,8 @@ pub struct Secrets<'a> {
     pub(super) concealed: Spans,
     /// Another run marks one of this job's inputs, so any computed value may hold a secret.
     pub(super) hides_computed_values: bool,
+    /// No module is at hand to say what is sensitive.
+    lacks_declarations: bool,
     /// The texts from flags and from the environment.
     pub(super) arguments: Vec<Arc<File>>,
     /// For each data file, what was decoded from it.
@@ -47,6 +49,7 @@ impl<'a> Secrets<'a> {
             sources,
             concealed: Spans::new(concealed),
             hides_computed_values: false,
+            lacks_declarations: false,
             arguments,
             decodings: Default::default(),
             outlines: RefCell::default(),
@@ -58,13 +61,23 @@ impl<'a> Secrets<'a> {
     /// Whether any text in a file may be part of a secret, because marks are not traced back through it. That holds
     /// for generated files and, in a job that has secrets, for Terragrunt and test files.
     pub(super) fn is_untraced(&self, file: &File) -> bool {
-        let is_hcl = file.name.ends_with(".hcl") && !self.concealed.is_empty();
+        let is_hcl =
+            file.name.ends_with(".hcl") && (self.lacks_declarations || !self.concealed.is_empty());
         file.kind == FileKind::Configuration && (is_hcl || file.name.starts_with(File::GENERATED))
     }
 
     /// For diagnostics that are about no module: only likely secrets are known.
     pub fn without_module(sources: &'a Sources) -> Self {
         Secrets::new(sources, Vec::new(), Vec::new())
+    }
+
+    /// For diagnostics that are about no module, in files that give one its values. Only the text at fault is shown,
+    /// and not even that at these spans.
+    pub fn at(sources: &'a Sources, spans: Vec<Span>) -> Self {
+        Secrets {
+            lacks_declarations: true,
+            ..Secrets::new(sources, spans, Vec::new())
+        }
     }
 
     /// For a variable file that belongs to no module. Any of its values may be some module's secret.

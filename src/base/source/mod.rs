@@ -3,6 +3,7 @@
 mod cache;
 mod file;
 mod limit;
+mod results;
 mod sources;
 mod span;
 

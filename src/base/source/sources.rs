@@ -1,6 +1,7 @@
 //! Every text that a run has read, each once, and the world that they came from.
 
 use super::cache::FileCache;
+use super::results::Results;
 use super::{File, FileId, FileKind, Span};
 use crate::base::world::{ReadError, World, machine};
 use std::path::Path;
@@ -11,6 +12,7 @@ pub struct Sources {
     world: Arc<dyn World>,
     cache: Arc<FileCache>,
     table: RwLock<FileTable>,
+    results: Results,
 }
 
 #[derive(Default)]
@@ -25,6 +27,7 @@ impl Sources {
             world,
             cache: Arc::default(),
             table: RwLock::default(),
+            results: Results::default(),
         }
     }
 
@@ -35,6 +38,7 @@ impl Sources {
             world,
             cache: self.cache.clone(),
             table: RwLock::default(),
+            results: Results::default(),
         }
     }
 
@@ -54,6 +58,23 @@ impl Sources {
 
     fn table(&self) -> RwLockReadGuard<'_, FileTable> {
         self.table.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What `compute` makes of the file at a path. It runs once for this view, for each path and type of result.
+    pub fn once<T: Clone + Send + Sync + 'static>(
+        &self,
+        path: &Path,
+        compute: impl FnOnce() -> T,
+    ) -> T {
+        self.results.get_or_compute(path, compute)
+    }
+
+    /// Takes in files that another view has read, so that their spans mean the same here.
+    pub fn adopt(&self, files: &[Arc<File>]) {
+        let mut table = self.table.write().unwrap_or_else(PoisonError::into_inner);
+        table
+            .by_id
+            .extend(files.iter().map(|file| (file.id, file.clone())));
     }
 
     /// Takes in a text that is no file.

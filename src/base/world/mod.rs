@@ -8,10 +8,12 @@ pub mod machine;
 mod overlay;
 pub mod paths;
 mod walk;
+mod watched;
 
 pub use disk::Disk;
 pub use overlay::Overlay;
 pub use walk::{Links, Visit};
+pub use watched::{Accessed, Watched};
 
 use std::ffi::OsString;
 use std::io;

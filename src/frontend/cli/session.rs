@@ -1,13 +1,16 @@
 //! What the commands about one module share: its settings, its engine, and the job of a `plan` in it.
 
 use super::Place;
+use super::target::TargetOption;
 use crate::base::flavor::Flavor;
 use crate::base::world::paths;
 use crate::plan::config::{Loader, is_module};
 use crate::plan::inputs::{AutomaticFiles, Flag};
 use crate::preflight::settings::{Settings, Target};
 use crate::preflight::{InputCompleteness, Job, Prepared, chosen_flavor};
+use crate::project::repository::Task;
 use anyhow::{anyhow, bail};
+use std::path::Path;
 use std::sync::Arc;
 
 pub struct Session {
@@ -17,6 +20,50 @@ pub struct Session {
 }
 
 impl Session {
+    /// The run that a layout has in the folder, such as a Terragrunt unit. A folder that holds a module can do without.
+    pub fn open_run(place: &Place) -> anyhow::Result<Option<Session>> {
+        match Session::open_named_run(place, &place.folder, None) {
+            Err(_) if is_module(&*place.world, &place.folder) => Ok(None),
+            opened => opened,
+        }
+    }
+
+    /// What `--target` names or, without it, the run that a layout has in the folder.
+    pub fn open_chosen(place: &Place, target: &TargetOption) -> anyhow::Result<Option<Session>> {
+        let Some((module, name)) = target.parts(&*place.world, &place.folder) else {
+            return Session::open_run(place);
+        };
+        match target.find(&*place.world, &place.folder) {
+            Ok(target) => target
+                .map(|target| Session::open_target(place, target))
+                .transpose(),
+            Err(error) => Ok(Some(
+                Session::open_named_run(place, &place.folder.join(module), name)?.ok_or(error)?,
+            )),
+        }
+    }
+
+    fn open_named_run(
+        place: &Place,
+        folder: &Path,
+        name: Option<&str>,
+    ) -> anyhow::Result<Option<Session>> {
+        let loader = Loader::new(place.world.clone());
+        let Some(task) = Task::in_folder(folder, name, &loader).transpose()? else {
+            return Ok(None);
+        };
+        let flavor = task.rules();
+        Ok(task.into_job(loader).map(|(loader, mut job)| {
+            let flags = place.flags.iter().map(|flag| Arc::new(flag.clone()) as _);
+            job.request.sources.extend(flags);
+            Session {
+                loader,
+                flavor,
+                job,
+            }
+        }))
+    }
+
     pub fn open(place: &Place) -> anyhow::Result<Session> {
         if !is_module(&*place.world, &place.folder) {
             let folder = paths::display(&place.folder);
@@ -49,7 +96,7 @@ impl Session {
     }
 
     /// The `plan` that a `[[target]]` stands for. Flags on the command line come after its files.
-    pub fn open_target(place: &Place, target: Target) -> anyhow::Result<Session> {
+    fn open_target(place: &Place, target: Target) -> anyhow::Result<Session> {
         let files = target.var_files.iter();
         let files = files.map(|file| Flag::File(paths::relative(file, &target.module)));
         let mut session = Session::open(&Place {

@@ -8,20 +8,25 @@ use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct TargetOption {
-    /// Use the module and the inputs of a [[target]] in .tfguard.toml
+    /// Use the module and the inputs of a [[target]] in .tfguard.toml, or of a Terragrunt stack's unit
     #[arg(long, value_name = "MODULE[:ENV]")]
     target: Option<String>,
 }
 
 impl TargetOption {
+    /// `MODULE` and `ENV`, if the option is given.
+    pub fn parts(&self, world: &dyn World, folder: &Path) -> Option<(&str, Option<&str>)> {
+        let wanted = self.target.as_deref()?;
+        Some(match wanted.rsplit_once(':') {
+            Some((module, env)) if !world.is_folder(&folder.join(wanted)) => (module, Some(env)),
+            _ => (wanted, None),
+        })
+    }
+
     /// `MODULE` is a path from `folder`, or else from the settings file, where targets name it.
     pub fn find(&self, world: &dyn World, folder: &Path) -> anyhow::Result<Option<Target>> {
-        let Some(wanted) = &self.target else {
+        let (Some(wanted), Some((module, env))) = (&self.target, self.parts(world, folder)) else {
             return Ok(None);
-        };
-        let (module, env) = match wanted.rsplit_once(':') {
-            Some((module, env)) if !world.is_folder(&folder.join(wanted)) => (module, Some(env)),
-            _ => (wanted.as_str(), None),
         };
         let near = Some(folder.join(module)).filter(|near| world.is_folder(near));
         let settings = Settings::for_folder(world, near.as_deref().unwrap_or(folder))

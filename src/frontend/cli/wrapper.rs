@@ -14,7 +14,7 @@ use crate::plan::engine::{
 use crate::plan::inputs::{AutomaticFiles, Flag};
 use crate::preflight::settings::{Mode, Settings};
 use crate::preflight::{InputCompleteness, Job, contained, general_findings};
-use crate::project::repository;
+use crate::project::{repository, terragrunt};
 use std::cell::OnceCell;
 use std::ffi::OsString;
 use std::mem::ManuallyDrop;
@@ -163,15 +163,21 @@ impl<'a> Guard<'a> {
         let loader = ManuallyDrop::new(Loader::new(self.world.clone()));
         let ineffective = settings.ineffective.iter();
         unusable.extend(ineffective.map(|it| it.warning(&settings, &loader.sources)));
-        let mut findings = parallel::with_deep_stack(|| {
-            repository::check_job(&loader, &self.job(settings, asks_providers), self.flavor)
+        let job = self.job(settings, asks_providers);
+        let check = |loader: &Loader, job: &Job| repository::check_job(loader, job, self.flavor);
+        let (mut findings, world) = parallel::with_deep_stack(|| {
+            let findings = check(&loader, &job);
+            match contained(|| terragrunt::restate(&findings, &loader, &job, check)) {
+                Ok(Some(restated)) => (restated.findings, restated.world),
+                Ok(None) | Err(_) => (findings, self.world.clone()),
+            }
         });
         findings.extend(general_findings(
             &unusable,
             &Settings::default(),
             &loader.sources,
         ));
-        self.report(&Report::new(findings), mode, format)
+        self.report(&Report::new(findings), mode, format, &*world)
     }
 
     fn job(&self, settings: Arc<Settings>, asks_providers: bool) -> Job {
@@ -241,12 +247,12 @@ impl<'a> Guard<'a> {
         )
     }
 
-    fn report(&self, report: &Report, mode: Mode, format: Format) -> bool {
+    fn report(&self, report: &Report, mode: Mode, format: Format, world: &dyn World) -> bool {
         if report.findings.is_empty() {
             return false;
         }
         let blocks = mode != Mode::Warn && report.fails(mode == Mode::Strict);
-        let mut text = report.render(format, &**self.world);
+        let mut text = report.render(format, world);
         if !format.is_document() && (blocks || report.errors() > 0) {
             let command = format!(
                 "`{} {}`",

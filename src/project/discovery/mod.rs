@@ -12,12 +12,10 @@ mod files;
 mod modules;
 pub mod naming;
 mod variable_files;
-mod watched;
 
 pub use files::{ATMOS_FILE, FileRole, FoundFiles, automatic_names, holds_relevant_files};
 pub use modules::{FoundModule, ModuleId, Modules};
 pub use variable_files::FoundVariableFile;
-pub use watched::{Accessed, Watched};
 
 use crate::base::flavor::Flavor;
 use crate::base::parallel;

@@ -21,10 +21,17 @@ pub trait Runner: Send + Sync {
         None
     }
 
-    /// What makes the runner stop before it starts the engine. If there is anything, the job is not checked.
-    fn own_findings(&self, _loader: &Loader, _settings: &Settings) -> Vec<Finding> {
-        Vec::new()
+    fn own_findings(&self, _loader: &Loader, _settings: &Settings) -> OwnFindings {
+        OwnFindings::default()
     }
+}
+
+/// What a [`Runner`] would object to before it starts the engine.
+#[derive(Default)]
+pub struct OwnFindings {
+    pub findings: Vec<Finding>,
+    /// There is no module to check.
+    pub skips_job: bool,
 }
 
 /// What a [`Runner`] makes of a run.

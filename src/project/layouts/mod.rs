@@ -22,12 +22,13 @@ mod unchecked;
 mod variable_files;
 mod yaml;
 
-pub use jobs::{JobBuilder, RunJob, Runner};
+pub use jobs::{JobBuilder, OwnFindings, RunJob, Runner};
 pub use project_files::is_project_file;
 pub use run::{Certainty, Dependencies, Names, Run};
 pub use unchecked::{LeftOut, Unchecked, UncheckedKind};
 
 use super::discovery::Inventory;
+use crate::plan::config::Loader;
 use crate::preflight::settings::IneffectiveSetting;
 use hidden_declarations::HiddenDeclarations;
 use std::path::{Path, PathBuf};
@@ -35,6 +36,24 @@ use std::path::{Path, PathBuf};
 pub trait Layout {
     /// Adds the runs that this layout describes, and lists what it recognises but cannot check.
     fn add_runs(&self, inventory: &Inventory<'_>, found: &mut Runs);
+
+    /// The run that a command such as `vars` means in a folder, or by `--target FOLDER:NAME`, if the folder is this
+    /// layout's. The error says why there is none.
+    fn run_in(
+        &self,
+        _folder: &Path,
+        _name: Option<&str>,
+        _loader: &Loader,
+    ) -> Option<Result<Run, String>> {
+        None
+    }
+}
+
+/// Asks each layout for [`Layout::run_in`].
+pub fn run_in(folder: &Path, name: Option<&str>, loader: &Loader) -> Option<Result<Run, String>> {
+    LAYOUTS
+        .iter()
+        .find_map(|layout| layout.run_in(folder, name, loader))
 }
 
 /// Those that state their runs come first. Variable files come last, and are paired with what is left.

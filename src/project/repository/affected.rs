@@ -4,11 +4,12 @@
 //! `app/prod.tfvars` affects only the runs that pass that file.
 
 use super::Survey;
+use crate::base::world::Accessed;
 use crate::base::world::paths::{folder_of, name_of};
 use crate::plan::config::Loader;
 use crate::plan::inputs::is_automatic;
 use crate::preflight::settings;
-use crate::project::discovery::{Accessed, FileRole, Inventory};
+use crate::project::discovery::{FileRole, Inventory};
 use crate::project::layouts::{Dependencies, Run, is_project_file};
 use foldhash::HashSet;
 use std::path::{Path, PathBuf};

@@ -3,10 +3,11 @@
 use super::affected::{Affected, Folders};
 use super::{Survey, Task, complete, perform};
 use crate::base::parallel;
+use crate::base::world::Watched;
 use crate::base::world::paths::folder_of;
 use crate::plan::config::{Loader, RemoteModule};
 use crate::plan::inputs::Flag;
-use crate::project::discovery::{Breadth, Watched};
+use crate::project::discovery::Breadth;
 use crate::project::layouts::{Run, Unchecked};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -92,10 +92,10 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
 }
 
 fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Checked {
-    let findings = run.runner.own_findings(loader, &task.settings);
-    if !findings.is_empty() {
+    let own = run.runner.own_findings(loader, &task.settings);
+    if own.skips_job {
         return Checked {
-            findings,
+            findings: own.findings,
             ..Checked::default()
         };
     }
@@ -131,6 +131,8 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
             findings = alone;
         }
     }
+
+    findings.splice(..0, own.findings);
 
     let mut unchecked: BTreeSet<Unchecked> = calls_of(task, loader, job).into_iter().collect();
     let past_limits = general_findings(

@@ -10,7 +10,7 @@ use crate::plan::config::Loader;
 use crate::preflight::settings::{FILE_NAME, IneffectiveSetting, Settings, SettingsCache};
 use crate::preflight::{Job, allows_providers, check_lone_file, chosen_flavor, general_findings};
 use crate::project::discovery::FileRole;
-use crate::project::layouts::{JobBuilder, Run, Unchecked, UncheckedKind};
+use crate::project::layouts::{self, JobBuilder, Run, Unchecked, UncheckedKind};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -65,6 +65,29 @@ impl Task {
             alternatives: made.alternatives,
             ineffective_settings: Vec::new(),
         })
+    }
+
+    /// The task of the run that a layout has in a folder, or under a name there. No survey is needed for that.
+    pub fn in_folder(
+        folder: &Path,
+        name: Option<&str>,
+        loader: &Loader,
+    ) -> Option<anyhow::Result<Task>> {
+        let run = layouts::run_in(folder, name, loader)?.map_err(anyhow::Error::msg);
+        let mut builder = JobBuilder::new(loader.world(), None);
+        Some(run.and_then(|run| Task::of_run(&run, &SettingsCache::default(), &mut builder)))
+    }
+
+    /// Like [`Task::with_job`], for a caller that keeps the two.
+    pub fn into_job(self, loader: Loader) -> Option<(Loader, Job)> {
+        let job = self.job?;
+        Some((
+            self.run?
+                .runner
+                .working_copy(&loader, &job)
+                .unwrap_or(loader),
+            job,
+        ))
     }
 
     pub(super) fn lone_file(file: PathBuf, settings: Arc<Settings>) -> Task {

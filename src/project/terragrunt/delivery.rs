@@ -1,44 +1,45 @@
-//! A unit as a source of values: what reaches the engine, in which order and in which form.
+//! A unit as a source of values: what reaches the engine, and in which order.
 //!
-//! Inputs travel as `TF_VAR_` text, which is JSON for anything but a string. So every file outranks them, and
-//! a variable without a type gets a string.
+//! From the weakest to the strongest: `inputs`, which travel as `TF_VAR_` text; the automatic variable files of the
+//! working copy; then the flags of `extra_arguments`.
 
-use super::{Argument, Unit};
-use crate::base::source::{FileKind, Sources, Span, Text};
+use super::escaping::{Received, receive};
+use super::{ExtraArgument, STACK_FILE, Unit, UnitAddress};
+use crate::base::source::{Span, Text};
 use crate::base::world::paths;
-use crate::lang::diagnostic::{Code, Diagnostic, plain};
-use crate::lang::expr::{Context, Evaluator};
-use crate::lang::syntax::parse_expression;
-use crate::lang::value::{Entry, Kind, Origin, Rank, Role, Type, Value, json};
+use crate::lang::diagnostic::{Diagnostic, plain};
+use crate::lang::value::{Origin, Rank, Role, Value};
 use crate::plan::config::Variable;
 use crate::plan::inputs::{
-    AutomaticFiles, Collector, Content, Flag, Inputs, SourceKind, ValueSource, is_automatic,
+    AutomaticFiles, Collector, Content, Environment, Flag, Inputs, SourceKind, ValueSource,
+    is_automatic,
 };
-use std::path::PathBuf;
 use std::sync::Arc;
 
-pub struct Delivery {
-    pub unit_file: PathBuf,
+pub struct UnitValues {
+    pub address: UnitAddress,
+    /// The user's own `TF_VAR_` variables, which Terragrunt leaves as they are.
+    pub environment: Environment,
     /// The automatic files that must not be read.
     pub excluded: Vec<String>,
     /// The variables of all units' modules. What several units share may set any of them.
     pub declared_by_any: Arc<foldhash::HashSet<Text>>,
 }
 
-/// A value that the engine refuses if nothing outranks it.
-struct Unparsed {
+/// A value whose text the engine cannot read. That matters only if nothing outranks it.
+pub(super) struct Unparsed {
     name: Text,
     name_span: Span,
-    problem: Diagnostic,
+    pub problem: Diagnostic,
 }
 
-impl ValueSource for Delivery {
+impl ValueSource for UnitValues {
     fn offer(&self, collector: &mut Collector<'_>) {
-        let unit = Unit::read(&self.unit_file, collector.sources);
-        self.excuse_shared_names(&unit, collector);
+        let unit = &*Unit::read(collector.sources, &self.address);
+        self.allow_shared_names(unit, collector);
         let mut unparsed = Vec::new();
         let mut send = |collector: &mut Collector<'_>, kind, name: &Text, span, value: &Value| {
-            unparsed.extend(send(&unit, collector, kind, name, span, value));
+            unparsed.extend(send(unit, collector, kind, name, span, value));
         };
 
         if unit.inputs.is_open {
@@ -54,9 +55,10 @@ impl ValueSource for Delivery {
                 &input.value,
             );
         }
+        self.environment.offer(collector);
         self.automatic_files(collector).offer(collector);
         collector.next_source();
-        offer_late_nulls(&unit, collector);
+        offer_late_nulls(unit, collector);
         if unit.generates_unknown_values() {
             collector.may_set_anything();
         }
@@ -65,11 +67,12 @@ impl ValueSource for Delivery {
             let world = collector.sources.world();
             match argument {
                 // A file that is not in the checkout may be written before the plan.
-                Argument::File(path) if world.is_file(&collector.folder.join(path)) => {
+                ExtraArgument::File(path) if world.is_file(&collector.folder.join(path)) => {
                     Flag::File(path.clone()).offer(collector);
                 }
-                Argument::File(_) | Argument::Opaque => collector.may_set_anything(),
-                Argument::Var { name, span, text } => {
+                ExtraArgument::File(_) | ExtraArgument::Opaque => collector.may_set_anything(),
+                ExtraArgument::PartialPlan => {}
+                ExtraArgument::Var { name, span, text } => {
                     send(collector, SourceKind::Flag, name, *span, text);
                 }
             }
@@ -87,35 +90,31 @@ impl ValueSource for Delivery {
     }
 }
 
-impl Delivery {
-    /// Hidden files are not copied, and a link to nothing is for the user to complete.
+impl UnitValues {
+    /// A link to nothing is left out: it usually leads to a file that each user writes for themselves.
     fn automatic_files(&self, collector: &Collector<'_>) -> AutomaticFiles {
         let world = collector.sources.world();
         let mut names = world.file_names(collector.folder);
-        names.retain(|name| {
-            is_automatic(name)
-                && !name.starts_with('.')
-                && world.is_file(&collector.folder.join(name))
-        });
+        names.retain(|name| is_automatic(name) && world.is_file(&collector.folder.join(name)));
         AutomaticFiles {
             excluded: self.excluded.clone(),
             listed: Some(names),
         }
     }
 
-    /// Only what the unit's own folder sets must be for the unit's own module.
-    fn excuse_shared_names(&self, unit: &Unit, collector: &mut Collector<'_>) {
+    /// A file that several units share, such as `root.hcl`, may set a variable that only some of their modules declare.
+    fn allow_shared_names(&self, unit: &Unit, collector: &mut Collector<'_>) {
         let world = collector.sources.world();
-        let is_shared_file = |argument: &Argument| matches!(argument, Argument::File(path) if path.is_absolute() && !paths::clean(path).starts_with(&unit.folder));
+        let is_shared_file = |argument: &ExtraArgument| matches!(argument, ExtraArgument::File(path) if path.is_absolute() && !paths::clean(path).starts_with(&unit.folder));
         if unit.arguments.iter().any(is_shared_file) {
             return collector.declared_elsewhere(self.declared_by_any.clone());
         }
-        let own_name = world.name_of(&self.unit_file);
+        let own_name = world.name_of(&unit.written_file);
         let mut inherited = foldhash::HashSet::default();
         for (name, input) in &unit.inputs.known {
             let file = collector.sources.file(input.name_span);
-            if file.is_some_and(|file| file.name != own_name) && self.declared_by_any.contains(name)
-            {
+            let is_own = |name: &str| name == own_name || name.ends_with(STACK_FILE);
+            if file.is_some_and(|file| !is_own(&file.name)) && self.declared_by_any.contains(name) {
                 inherited.insert(name.clone());
             }
         }
@@ -123,8 +122,8 @@ impl Delivery {
     }
 }
 
-/// A null cannot be text, so Terragrunt writes it to an automatic file. That outranks `terraform.tfvars`,
-/// and perhaps no other.
+/// A null cannot be text, so Terragrunt writes it to an automatic file. Its name starts with a dot, so it outranks
+/// `terraform.tfvars`, but not the module's `*.auto.tfvars`.
 fn offer_late_nulls(unit: &Unit, collector: &mut Collector<'_>) {
     for (name, input) in &unit.inputs.known {
         let winner = collector.winner(name);
@@ -138,7 +137,7 @@ fn offer_late_nulls(unit: &Unit, collector: &mut Collector<'_>) {
     }
 }
 
-fn send(
+pub(super) fn send(
     unit: &Unit,
     collector: &mut Collector<'_>,
     kind: SourceKind,
@@ -149,99 +148,28 @@ fn send(
     let variables = &collector.tree.root().variables;
     let id = variables.id(name);
     let mut value = value.clone();
-    // All of the expression is hidden that computes a secret, or what may be another module's.
+    // A computed secret gets its whole expression as its origin, so that all of that is hidden. So does an undeclared
+    // input, which may be another module's secret.
     if id.is_none_or(|id| collector.tree.secret_flows.touches(id))
         && value.origin.role != Role::Written
-        && let Some(&written) = unit.value_spans.get(&name_span)
+        && let Some(written) = unit.value_after(name_span)
     {
         value.origin = Origin::new(written, Rank::Supplied);
     }
-    let arrived = match id {
-        Some(id) => as_received(&value, &variables[id], collector.sources),
-        None => Some(value.clone()),
+    let Received { value, problem } = match id {
+        Some(id) => receive(&value, &variables[id], collector.sources),
+        None => Received::intact(value),
     };
-    let unparsed = id.filter(|_| arrived.is_none()).map(|id| Unparsed {
+    collector.offer(kind, name, name_span, Content::Value(value));
+    problem.map(|problem| Unparsed {
         name: name.clone(),
         name_span,
-        problem: not_an_expression(&variables[id], value.origin.span),
-    });
-    let arrived = arrived.unwrap_or_else(|| value.replaced(Value::OPAQUE));
-    collector.offer(kind, name, name_span, Content::Value(arrived));
-    unparsed
+        problem,
+    })
 }
 
-/// `None` if the engine cannot read the text that it gets.
-fn as_received(value: &Value, variable: &Variable, sources: &Sources) -> Option<Value> {
-    let is_literal = variable.takes_text_literally();
-    let ty = &variable.constraint.ty;
-    let arrives_unchanged = match &value.kind {
-        _ if variable.is_opaque => true,
-        Kind::String(text) if !is_literal => return read_as_expression(text, value, sources),
-        Kind::Opaque | Kind::Failed(_) | Kind::Null(_) | Kind::String(_) => true,
-        // The text "1" is a bool, though the number is not.
-        Kind::Number(_) => variable.has_type() && *ty != Type::Bool,
-        Kind::Bool(_) => variable.has_type(),
-        Kind::Sequence(_) | Kind::Mapping(_) => !is_literal,
-    };
-    if arrives_unchanged {
-        return Some(value.clone());
-    }
-    let text = json::encode(value).map_or(Value::OPAQUE, Value::string);
-    Some(text.at(value.origin).marked(value.deep_mark()))
-}
-
-fn read_as_expression(text: &str, string: &Value, sources: &Sources) -> Option<Value> {
-    let scratch = sources.scratch();
-    let file = scratch.add(FileKind::Argument, "<input>".to_owned(), text.into());
-    let expr = parse_expression(&file.bytes, file.whole()).ok()?;
-    let context = Context::for_constants(&scratch);
-    let mut evaluator = Evaluator::constant(&context, Rank::Supplied);
-    let value = evaluator.value(&expr);
-    if evaluator
-        .failures
-        .iter()
-        .any(|failure| !failure.is_disputed)
-    {
-        return None;
-    }
-    Some(string.replaced(placed_at(&value, string.origin.derived())))
-}
-
-fn placed_at(value: &Value, origin: Origin) -> Value {
-    let inner = |child: &Value| placed_at(child, origin);
-    let placed = match &value.kind {
-        Kind::Sequence(sequence) => sequence.with_items(value.children().map(inner).collect()),
-        Kind::Mapping(mapping) => {
-            let entry = |entry: &Entry| Entry::new(entry.key.clone(), inner(&entry.value));
-            let entries = value.entries().iter().map(entry).collect();
-            Value::mapping(mapping.element.clone(), entries)
-        }
-        _ => value.clone(),
-    };
-    placed.at(origin)
-}
-
-fn not_an_expression(variable: &Variable, span: Span) -> Diagnostic {
-    let name = &variable.name;
-    let ty = &variable.constraint.ty;
-    let wanted = match ty {
-        Type::Any => "text in quotes, as `jsonencode(\"text\")` gives it",
-        _ if ty.is_sequence() => "a list, such as `[\"a\"]`",
-        _ => "a map, such as `{ key = \"value\" }`",
-    };
-    let summary = plain!(
-        "`var.{name}` is given a string that does not read as a value of type `{}`",
-        ty.keyword()
-    );
-    Diagnostic::load_error(Code::WRONG_TYPE, summary)
-        .at(span, "this is a string")
-        .with(variable.type_argument.unwrap_or(variable.header), "declared here")
-        .note("Terragrunt passes a string as `TF_VAR_` text, and for this type the engine reads that as HCL")
-        .help(plain!("write {wanted}"))
-}
-
-/// Says why a list or a map in `inputs` is told of as a string.
-pub fn explain_text(diagnostic: &mut Diagnostic, variables: &[&Variable], inputs: &Inputs) {
+/// Adds a note where a diagnostic calls a list or a map in `inputs` a string.
+pub fn explain_json_text(diagnostic: &mut Diagnostic, variables: &[&Variable], inputs: &Inputs) {
     for (variable, offers) in variables.iter().zip(inputs.offers.iter()) {
         let Some(Content::Value(value)) = offers.last().map(|offer| &offer.content) else {
             continue;

@@ -1,4 +1,10 @@
-//! `inputs`: reading them, merging them, and the form in which they travel.
+//! `inputs`: reading them, and merging those of an included file.
+//!
+//! ```hcl
+//! inputs = merge({ a = 1, b = 1 }, jsondecode(run_cmd("more")), { b = 2 })
+//! ```
+//!
+//! gives `b = 2` and an opaque `a`, and is open: the command may set further names.
 
 use super::scope::FileScope;
 use crate::base::source::{Span, Text};
@@ -23,22 +29,22 @@ pub struct Input {
 }
 
 #[derive(Clone, Default)]
-pub struct Inputs {
+pub struct UnitInputs {
     pub known: BTreeMap<Text, Input>,
     /// Something opaque may set further names.
     pub is_open: bool,
 }
 
-impl Inputs {
-    pub(super) fn opaque() -> Inputs {
-        Inputs {
+impl UnitInputs {
+    pub(super) fn opaque() -> UnitInputs {
+        UnitInputs {
             known: BTreeMap::new(),
             is_open: true,
         }
     }
 
-    pub(super) fn read(scope: &FileScope<'_>, expr: &Expr) -> Inputs {
-        let mut inputs = Inputs::default();
+    pub(super) fn read(scope: &FileScope<'_>, expr: &Expr) -> UnitInputs {
+        let mut inputs = UnitInputs::default();
         let mut pending = vec![expr];
         for _ in 0..MAX_PARTS {
             let Some(part) = pending.pop() else { break };
@@ -47,20 +53,20 @@ impl Inputs {
             match (part.as_call("merge"), scope.local_behind(part)) {
                 (Some(arguments), _) if !value.is_known() => pending.extend(arguments.iter().rev()),
                 (_, Some(local)) if !value.is_known() => pending.push(local),
-                _ => inputs.merge(&Inputs::of(&value, part.span), Strategy::Shallow),
+                _ => inputs.merge(&UnitInputs::of(&value, part.span), Strategy::Shallow),
             }
         }
         if !pending.is_empty() {
-            inputs.merge(&Inputs::opaque(), Strategy::Shallow);
+            inputs.merge(&UnitInputs::opaque(), Strategy::Shallow);
         }
         inputs
     }
 
-    fn of(mapping: &Value, span: Span) -> Inputs {
+    fn of(mapping: &Value, span: Span) -> UnitInputs {
         if mapping.as_mapping().is_none() && !mapping.is_null() {
-            return Inputs::opaque();
+            return UnitInputs::opaque();
         }
-        let mut inputs = Inputs::default();
+        let mut inputs = UnitInputs::default();
         for entry in mapping.entries() {
             let value = entry.value.clone().marked(mapping.mark);
             inputs.set(entry.key.clone(), supplied(entry.origin, span).span, &value);
@@ -73,8 +79,8 @@ impl Inputs {
         self.known.insert(name, Input { name_span, value });
     }
 
-    /// Lays `later` over these.
-    pub(super) fn merge(&mut self, later: &Inputs, strategy: Strategy) {
+    /// Merges `later` into these. Where both set a name, `later` wins.
+    pub(super) fn merge(&mut self, later: &UnitInputs, strategy: Strategy) {
         let was_open = self.is_open;
         if later.is_open {
             self.is_open = true;
@@ -130,7 +136,7 @@ fn merge_deeply(earlier: &Value, later: &Value) -> Value {
     }
 }
 
-/// Whatever a unit's files hold is the user's to edit, as a variable file is.
+/// Values in Terragrunt's files rank as supplied, like those in a variable file.
 fn supplied(mut origin: Origin, around: Span) -> Origin {
     if origin.span == Span::NONE {
         return Origin::new(around, Rank::Supplied).derived();
@@ -139,8 +145,9 @@ fn supplied(mut origin: Origin, around: Span) -> Origin {
     origin
 }
 
-/// The value after its way through JSON, which keeps no type and no `sensitive()`.
-fn as_json(value: &Value, around: Span) -> Value {
+/// The value after Terragrunt has turned it into JSON and back: a set or a list becomes a tuple, a map an object, and
+/// `sensitive()` is lost. A part with no origin gets `around`.
+pub(super) fn as_json(value: &Value, around: Span) -> Value {
     let origin = supplied(value.origin, around);
     let plain = match &value.kind {
         Kind::Opaque | Kind::Failed(_) => Value::OPAQUE,

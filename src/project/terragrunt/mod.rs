@@ -1,112 +1,60 @@
-//! Terragrunt's units, read as sources of values.
+//! Reads Terragrunt's units and stacks, to learn what `terragrunt plan` would hand to the engine.
 //!
-//! Nothing is run, fetched or decrypted. Whatever would need that is opaque, and so is whatever
-//! fails: Terragrunt's own errors are Terragrunt's to report.
+//! ```hcl
+//! # live/prod/terragrunt.hcl
+//! include "root" { path = find_in_parent_folders("root.hcl") }
+//! terraform { source = "../../modules//app" }
+//! inputs = { size = 3, token = get_env("TOKEN") }
+//! ```
+//!
+//! gives a [`Unit`] with the module `modules/app`, and the inputs `size = 3` and an opaque `token`, merged with those of
+//! `root.hcl`. [`WorkingCopy`] then shows the module as the engine would see it, and [`UnitValues`] supplies the inputs.
+//!
+//! Nothing is run, downloaded or decrypted. Whatever would need that is opaque.
 
 mod arguments;
 mod config;
+mod copy_filter;
 mod delivery;
+mod dependency;
+mod escaping;
 mod functions;
 mod generate;
+mod generated_tree;
+mod hooks;
 mod inputs;
+mod launched;
+mod outputs;
+mod partial_text;
+mod problems;
 mod reader;
+mod references;
 mod scope;
 mod source;
-mod spelling;
+mod stack;
 #[cfg(test)]
 mod tests;
+mod unit;
 mod working_copy;
 
-pub use arguments::Argument;
-pub use delivery::{Delivery, explain_text};
-pub use generate::{Contents, Generated};
-pub use inputs::Inputs;
-pub use source::Code;
+pub use arguments::ExtraArgument;
+pub use delivery::{UnitValues, explain_json_text};
+pub use generate::{Contents, Generated, IfExists};
+pub use hooks::Effect;
+pub use launched::restate;
+pub use outputs::{OutputTypes, dependency_modules, dependency_problems};
+pub use problems::findings;
+pub use source::ModuleSource;
+pub use stack::Stack;
+pub use unit::{Unit, UnitAddress};
 pub use working_copy::{WorkingCopy, generated_name};
-
-use crate::base::source::{Sources, Span};
-use crate::base::world::paths;
-use crate::lang::syntax::SyntaxError;
-use crate::plan::config::is_configuration;
-use crate::plan::inputs::is_automatic;
-use reader::Reader;
-use std::path::{Path, PathBuf};
 
 pub const UNIT_FILE: &str = "terragrunt.hcl";
 pub const JSON_UNIT_FILE: &str = "terragrunt.hcl.json";
 pub const STACK_FILE: &str = "terragrunt.stack.hcl";
-
-/// What `terragrunt plan` gives the engine in one folder. Paths are absolute.
-pub struct Unit {
-    pub folder: PathBuf,
-    pub code: Code,
-    pub inputs: Inputs,
-    /// What `extra_arguments` add to the command line, in order.
-    pub arguments: Vec<Argument>,
-    pub generated: Vec<Generated>,
-    /// A hook, or a file that could not be read, may put more code beside the module's own.
-    pub may_add_code: bool,
-    /// `exclude` or `skip` keeps the unit from being planned.
-    pub is_excluded: bool,
-    pub includes: Vec<PathBuf>,
-    /// The variable files that `read_tfvars_file` read.
-    pub variable_files: Vec<PathBuf>,
-    pub syntax_errors: Vec<SyntaxError>,
-    /// For each name or key in its files, the expression that follows it.
-    value_spans: foldhash::HashMap<Span, Span>,
-}
-
-impl Unit {
-    /// The spans in the result are those of `sources`.
-    pub fn read(file: &Path, sources: &Sources) -> Unit {
-        let file = sources.world().absolute(file);
-        let reader = Reader::new(&file, sources);
-        let config = reader.unit();
-        let (environment, arguments) = arguments::of_plan(&config.extra_arguments);
-        let mut inputs = config.inputs.clone();
-        inputs.merge(&environment, inputs::Strategy::Shallow);
-        Unit {
-            folder: paths::folder_of(&file).to_owned(),
-            code: source::locate(&config, &file),
-            inputs,
-            arguments,
-            generated: config.generated(),
-            may_add_code: config.has_hooks || !config.is_whole,
-            is_excluded: config.is_excluded == Some(true),
-            includes: config.includes.clone(),
-            variable_files: reader.variable_files.take(),
-            value_spans: reader.value_spans.take(),
-            syntax_errors: reader.syntax_errors.take(),
-        }
-    }
-}
-
-/// What is generated and cannot be read here.
-impl Unit {
-    fn generates_opaque(&self, is_of_kind: impl Fn(&str) -> bool) -> bool {
-        self.generated
-            .iter()
-            .any(|generated| match &generated.path {
-                Some(path) => {
-                    matches!(generated.contents, Contents::Opaque)
-                        && is_of_kind(paths::name_of(path))
-                }
-                None => true,
-            })
-    }
-
-    /// Whether the module may get declarations that cannot be seen.
-    pub fn may_declare_more(&self) -> bool {
-        self.may_add_code || self.generates_opaque(is_configuration)
-    }
-
-    /// Whether some file that cannot be seen may replace a value, or the declaration that it is checked against.
-    pub fn generates_unknown_values(&self) -> bool {
-        let known_paths = self
-            .generated
-            .iter()
-            .all(|generated| generated.path.is_some());
-        known_paths
-            && self.generates_opaque(|name| is_automatic(name) || name.contains("override.t"))
-    }
-}
+/// What a stack writes beside each unit or stack that it generates.
+const VALUES_FILE: &str = "terragrunt.values.hcl";
+/// Where a stack generates its units, beside the stack file.
+const STACK_FOLDER: &str = ".terragrunt-stack";
+/// Where Terragrunt makes a unit's working copy, beside the unit file.
+const CACHE_FOLDER: &str = ".terragrunt-cache";

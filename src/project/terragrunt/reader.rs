@@ -1,124 +1,120 @@
-//! Reads the files of one unit, each once, within bounds.
+//! Reads and evaluates the files of one unit or stack, each once, within limits.
 
 use super::config::Config;
+use super::generated_tree::GeneratedTree;
+use super::hooks::Effect;
 use super::scope::FileScope;
 use crate::base::flavor::Flavor;
 use crate::base::source::{File, FileKind, Sources, Span};
 use crate::base::world::{World, paths};
+use crate::lang::diagnostic::Diagnostic;
 use crate::lang::expr::{Context, Evaluator};
 use crate::lang::functions::{Files, Host};
-use crate::lang::syntax::{self, Body, Expr, ExprKind, SyntaxError};
+use crate::lang::syntax::{self, Parsed};
 use crate::lang::value::{Entry, Origin, Rank, Value};
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// Files that read files that read files. Anything deeper is opaque.
+/// How deep files may read other files, and how many in all. Any further file is opaque.
 const MAX_DEPTH: usize = 12;
 const MAX_FILES: usize = 500;
 
-/// A file, and on whose behalf it is evaluated.
+/// A file, and the file for which it is evaluated.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct ConfigPath {
     pub file: PathBuf,
-    /// The file that includes this one, or else the file itself. The path functions start there.
-    pub subject: PathBuf,
+    /// The file that includes this one. Functions such as `get_terragrunt_dir` answer for that file.
+    pub included_by: Option<PathBuf>,
 }
 
-impl Place {
-    pub fn alone(file: &Path) -> Place {
-        Place {
+impl ConfigPath {
+    pub fn alone(file: &Path) -> ConfigPath {
+        ConfigPath {
             file: file.to_owned(),
-            subject: file.to_owned(),
+            included_by: None,
         }
     }
 
-    pub fn is_included(&self) -> bool {
-        self.file != self.subject
+    /// What `get_terragrunt_dir` gives.
+    pub fn terragrunt_dir(&self) -> &Path {
+        paths::folder_of(self.included_by.as_ref().unwrap_or(&self.file))
     }
 }
+
+/// Why a file gives nothing. With no diagnostic, it is absent or in a form that is not read here.
+pub type Unreadable = Option<Box<Diagnostic>>;
 
 pub struct Reader<'a> {
     pub world: &'a dyn World,
     pub sources: &'a Sources,
-    pub unit_file: &'a Path,
+    pub tree: &'a GeneratedTree,
+    /// The unit file or stack file that Terragrunt was started for.
+    pub top_file: &'a Path,
     /// `None` while a file is being read, so that a cycle ends.
-    configs: RefCell<foldhash::HashMap<Place, Option<Rc<Config>>>>,
+    configs: RefCell<foldhash::HashMap<ConfigPath, Option<Rc<Config>>>>,
     depth: Cell<usize>,
-    /// The values of each variable file that was read, by the file's span.
+    /// The values of each variable file that `read_tfvars_file` read, by the file's span.
     pub file_values: RefCell<foldhash::HashMap<Span, Value>>,
-    /// For each name or key, the expression that follows it.
-    pub value_spans: RefCell<foldhash::HashMap<Span, Span>>,
     pub variable_files: RefCell<Vec<PathBuf>>,
-    pub syntax_errors: RefCell<Vec<SyntaxError>>,
+    /// What the calls of `run_cmd` may change.
+    pub effect: Cell<Effect>,
+    pub lacks_values: Cell<bool>,
+    pub uses_its_location: Cell<bool>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(unit_file: &'a Path, sources: &'a Sources) -> Self {
+    pub fn new(top_file: &'a Path, sources: &'a Sources, tree: &'a GeneratedTree) -> Self {
         Reader {
             world: &**sources.world(),
             sources,
-            unit_file,
+            tree,
+            top_file,
             configs: RefCell::default(),
             depth: Cell::new(0),
             file_values: RefCell::default(),
-            value_spans: RefCell::default(),
             variable_files: RefCell::default(),
-            syntax_errors: RefCell::default(),
+            effect: Cell::new(Effect::Nothing),
+            lacks_values: Cell::new(false),
+            uses_its_location: Cell::new(false),
         }
     }
 
-    pub fn unit(&self) -> Rc<Config> {
-        self.config(&Place::alone(self.unit_file))
-    }
-
     /// A file with its includes merged in.
-    pub fn config(&self, place: &Place) -> Rc<Config> {
-        let unknown = || Rc::new(Config::unknown());
-        if let Some(known) = self.configs.borrow().get(place) {
+    pub fn config(&self, path: &ConfigPath) -> Rc<Config> {
+        let unknown = || Rc::new(Config::unknown(None));
+        if let Some(known) = self.configs.borrow().get(path) {
             return known.clone().unwrap_or_else(unknown);
         }
         if self.depth.get() >= MAX_DEPTH || self.configs.borrow().len() >= MAX_FILES {
             return unknown();
         }
-        self.configs.borrow_mut().insert(place.clone(), None);
+        self.configs.borrow_mut().insert(path.clone(), None);
         self.depth.set(self.depth.get() + 1);
-        let config = self.evaluate(place).map_or_else(unknown, Rc::new);
+        let config = self.with_scope(path, Config::read);
+        let config = Rc::new(config.unwrap_or_else(Config::unknown));
         self.depth.set(self.depth.get() - 1);
         let mut configs = self.configs.borrow_mut();
-        configs.insert(place.clone(), Some(config.clone()));
+        configs.insert(path.clone(), Some(config.clone()));
         config
     }
 
-    fn evaluate(&self, place: &Place) -> Option<Config> {
-        if paths::name_of(&place.file).ends_with(".json") {
-            return None;
-        }
-        let (file, parsed) =
-            self.parse(FileKind::Configuration, &place.file, syntax::parse_body)?;
-        self.note_value_spans(&parsed.body);
-        let context = self.context(paths::folder_of(&place.file));
-        Some(Config::read(&FileScope::new(
+    /// Parses a file, and gives `work` the scope in which its expressions are evaluated.
+    pub fn with_scope<T>(
+        &self,
+        path: &ConfigPath,
+        work: impl FnOnce(&FileScope<'_>) -> T,
+    ) -> Result<T, Unreadable> {
+        let (file, parsed) = self.parse_hcl(&path.file)?;
+        let context = self.context(paths::folder_of(&path.file));
+        Ok(work(&FileScope::new(
             self,
             &context,
-            place,
+            path,
             &file,
             &parsed.body,
         )))
-    }
-
-    fn note_value_spans(&self, body: &Body) {
-        let mut spans = self.value_spans.borrow_mut();
-        let in_blocks = body.blocks.iter().flat_map(|block| &block.body.attributes);
-        for assignment in body.attributes.iter().chain(in_blocks) {
-            spans.insert(assignment.name.span, assignment.value.span);
-            assignment.value.walk(&mut |expr: &Expr| {
-                if let ExprKind::Object(items) = &expr.kind {
-                    spans.extend(items.iter().map(|(key, value)| (key.span, value.span)));
-                }
-            });
-        }
     }
 
     /// Terragrunt has Terraform's functions, and they look for files beside the one that calls them.
@@ -137,23 +133,29 @@ impl<'a> Reader<'a> {
         )
     }
 
+    pub fn parse_hcl(&self, path: &Path) -> Result<(Arc<File>, Arc<Parsed>), Unreadable> {
+        if paths::name_of(path).ends_with(".json") {
+            return Err(None);
+        }
+        self.parse(FileKind::Configuration, path, syntax::parse_body)
+    }
+
     fn parse(
         &self,
         kind: FileKind,
         path: &Path,
-        parse: fn(&File) -> Arc<syntax::Parsed>,
-    ) -> Option<(Arc<File>, Arc<syntax::Parsed>)> {
-        let file = self.sources.open(kind, path).ok()?;
+        parse: fn(&File) -> Arc<Parsed>,
+    ) -> Result<(Arc<File>, Arc<Parsed>), Unreadable> {
+        let file = self.sources.open(kind, path).map_err(|_| None)?;
         let parsed = parse(&file);
-        if let Some(error) = &parsed.error {
-            self.syntax_errors.borrow_mut().push((**error).clone());
-            return None;
+        match &parsed.error {
+            Some(error) => Err(Some(Box::new(error.diagnostic()))),
+            None => Ok((file, parsed)),
         }
-        Some((file, parsed))
     }
 
     /// The assignments in a variable file as one object, whose origin is the whole file.
-    pub fn assignments(&self, path: &Path) -> Option<Value> {
+    pub fn assignments(&self, path: &Path) -> Result<Value, Unreadable> {
         let (file, parsed) = if paths::name_of(path).ends_with("json") {
             self.parse(FileKind::Values, path, syntax::json::parse_assignments)?
         } else {
@@ -167,6 +169,6 @@ impl<'a> Reader<'a> {
             value: evaluator.value(&assignment.value),
         });
         let whole = Origin::new(file.whole(), Rank::Configuration);
-        Some(Value::object(entries.collect()).at(whole))
+        Ok(Value::object(entries.collect()).at(whole))
     }
 }

@@ -1,21 +1,20 @@
-//! The names that one Terragrunt file can use: `local`, `include` and `values`.
+//! Evaluates the expressions of one Terragrunt file, with its `local`, `include`, `values` and `dependency`.
 
 use super::config::Config;
-use super::functions;
 use super::inputs::Strategy;
-use super::reader::{Place, Reader};
+use super::reader::{ConfigPath, Reader};
+use super::references::{each_assignment, each_certain, undefined_name};
+use super::{VALUES_FILE, dependency, functions, problems, stack};
 use crate::base::source::{File, Span, Text};
 use crate::base::world::paths;
+use crate::lang::diagnostic::Diagnostic;
 use crate::lang::expr::{Context, Evaluator, Scope};
-use crate::lang::syntax::{Assignment, Block, Body, Expr, Root, Step};
-use crate::lang::value::{Entry, Origin, Rank, Value};
+use crate::lang::syntax::{Assignment, Block, Body, Expr, ExprKind, Root, Step};
+use crate::lang::value::{Entry, Origin, Rank, Type, Value, convert};
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
-
-/// What a stack writes beside each unit that it generates.
-const VALUES_FILE: &str = "terragrunt.values.hcl";
 
 pub struct Include {
     /// Empty for a block without a label.
@@ -24,28 +23,33 @@ pub struct Include {
     pub file: Option<PathBuf>,
     /// `None` for `no_merge`.
     pub strategy: Option<Strategy>,
+    /// `None` if `expose` is opaque.
+    is_exposed: Option<bool>,
 }
 
 pub struct FileScope<'a> {
     pub reader: &'a Reader<'a>,
     pub context: &'a Context<'a>,
-    pub place: &'a Place,
+    pub path: &'a ConfigPath,
     pub body: &'a Body,
     reads_variable_files: bool,
     locals: BTreeMap<&'a str, &'a Assignment>,
-    /// A local is opaque while it is being evaluated, so that a cycle ends.
-    local_values: RefCell<foldhash::HashMap<&'a str, Value>>,
-    /// Empty while the `include` blocks themselves are evaluated.
+    /// The value of each assignment that was checked, by its span. It is opaque meanwhile, so that a cycle ends.
+    checked: RefCell<foldhash::HashMap<Span, Value>>,
+    /// The calls in those assignments that Terragrunt is sure to make.
+    certain_calls: RefCell<foldhash::HashSet<Span>>,
+    problems: RefCell<Vec<Diagnostic>>,
+    /// Unset while the `include` blocks themselves are evaluated.
     includes: OnceCell<Vec<Include>>,
     exposed_includes: OnceCell<Value>,
-    values: OnceCell<Value>,
+    values: OnceCell<Option<Value>>,
 }
 
 impl<'a> FileScope<'a> {
     pub fn new(
         reader: &'a Reader<'a>,
         context: &'a Context<'a>,
-        place: &'a Place,
+        path: &'a ConfigPath,
         file: &File,
         body: &'a Body,
     ) -> Self {
@@ -55,30 +59,106 @@ impl<'a> FileScope<'a> {
         let scope = FileScope {
             reader,
             context,
-            place,
+            path,
             body,
-            reads_variable_files: memchr::memmem::find(&file.bytes, b"read_tfvars_file").is_some(),
+            reads_variable_files: file.mentions("read_tfvars_file"),
             locals: locals.collect(),
-            local_values: RefCell::default(),
+            checked: RefCell::default(),
+            certain_calls: RefCell::default(),
+            problems: RefCell::default(),
             includes: OnceCell::new(),
             exposed_includes: OnceCell::new(),
             values: OnceCell::new(),
         };
-        let includes = blocks(body, "include").map(|block| scope.include(block));
-        let includes = includes.collect();
+        // A stack's `include` only adds blocks to it, and may use its locals.
+        let includes = blocks(body, "include").filter(|_| !scope.is_stack());
+        let includes = includes.map(|block| scope.include(block)).collect();
         scope.includes.get_or_init(|| includes);
         scope
     }
 
+    fn is_stack(&self) -> bool {
+        paths::name_of(&self.path.file) == super::STACK_FILE
+    }
+
+    /// The value of any expression. A failure makes it opaque, and is not reported.
     pub fn value(&self, expr: &Expr) -> Value {
+        let known = self.checked.borrow().get(&expr.span).cloned();
+        known.unwrap_or_else(|| self.evaluate(expr, |_| {}))
+    }
+
+    /// The value of a whole assignment that Terragrunt is sure to evaluate. A failure is reported.
+    pub fn check(&self, expr: &Expr) -> Value {
+        self.check_in(expr, false)
+    }
+
+    fn check_in(&self, expr: &Expr, is_in_locals: bool) -> Value {
+        if let Some(known) = self.checked.borrow().get(&expr.span) {
+            return known.clone();
+        }
+        self.checked.borrow_mut().insert(expr.span, Value::OPAQUE);
+        each_certain(expr, &mut |part| match &part.kind {
+            ExprKind::Call(_) => _ = self.certain_calls.borrow_mut().insert(part.span),
+            ExprKind::Reference(root, _) if root == "values" && self.is_top_file() => {
+                let lacks_values = self.stack_values().is_none();
+                self.reader.lacks_values.set(lacks_values);
+            }
+            _ => self.report(undefined_name(part, is_in_locals)),
+        });
+        let value = self.evaluate(expr, |evaluator| {
+            self.report(problems::of_failures(
+                &evaluator.failures,
+                self.reader.sources,
+            ));
+        });
+        self.checked.borrow_mut().insert(expr.span, value.clone());
+        value
+    }
+
+    fn evaluate(&self, expr: &Expr, afterwards: impl FnOnce(&Evaluator<'_>)) -> Value {
         // Each file has a depth limit of its own, and files read each other.
         stacker::maybe_grow(8 << 20, 32 << 20, || {
-            Evaluator::new(self.context, self).value(expr)
+            let mut evaluator = Evaluator::new(self.context, self);
+            let value = evaluator.value(expr);
+            afterwards(&evaluator);
+            value
         })
+    }
+
+    /// Checks every assignment of a unit's file, since Terragrunt evaluates them all.
+    pub fn check_all(&self) {
+        self.all_locals();
+        each_assignment(self.body, &mut |assignment| {
+            drop(self.check(&assignment.value))
+        });
+    }
+
+    pub fn report(&self, problems: impl IntoIterator<Item = Diagnostic>) {
+        self.problems.borrow_mut().extend(problems);
+    }
+
+    /// Reports what makes a call fail, unless the call is in a `try` or may not be made.
+    pub fn report_for_call(&self, call: Span, problems: impl IntoIterator<Item = Diagnostic>) {
+        if self.certain_calls.borrow().contains(&call) {
+            self.report(problems);
+        }
+    }
+
+    pub fn take_problems(&self) -> Vec<Diagnostic> {
+        self.problems.take()
     }
 
     pub fn attribute(&self, body: &Body, name: &str) -> Option<Value> {
         body.get(name).map(|expr| self.value(expr))
+    }
+
+    /// A bool attribute, or `default` if it is absent or null. `None` if it is opaque.
+    pub fn flag(&self, body: &Body, name: &str, default: bool) -> Option<bool> {
+        as_flag(self.attribute(body, name).as_ref(), default)
+    }
+
+    pub fn is_top_file(&self) -> bool {
+        self.path.included_by.is_none() && self.path.file == self.reader.top_file
     }
 
     pub fn includes(&self) -> &[Include] {
@@ -86,12 +166,18 @@ impl<'a> FileScope<'a> {
     }
 
     fn include(&self, block: &Block) -> Include {
-        let path = self.attribute(&block.body, "path");
-        let folder = paths::folder_of(&self.place.file);
-        // Terragrunt refuses an include within an include.
-        let file = (path.as_ref().and_then(Value::as_str))
-            .filter(|_| !self.place.is_included())
-            .map(|path| paths::clean(&folder.join(path)));
+        let mut file = block.body.get("path").and_then(|expr| {
+            let folder = paths::folder_of(&self.path.file);
+            let file = paths::clean(&folder.join(self.check(expr).as_str()?));
+            if !self.reader.world.has_entry(&file) {
+                self.report([problems::missing_file(self.reader.world, &file, expr.span)]);
+            }
+            Some(file)
+        });
+        if self.path.included_by.is_some() {
+            self.report([problems::nested_include(block)]);
+            file = None;
+        }
         let strategy = self.attribute(&block.body, "merge_strategy");
         let (file, strategy) = match strategy.as_ref().map(Value::as_str) {
             None | Some(Some("shallow")) => (file, Some(Strategy::Shallow)),
@@ -103,27 +189,32 @@ impl<'a> FileScope<'a> {
             name: label(block),
             file,
             strategy,
+            is_exposed: self.flag(&block.body, "expose", false),
         }
     }
 
     pub fn included(&self, include: &Include) -> Rc<Config> {
         match &include.file {
-            Some(file) => self.reader.config(&Place {
+            Some(file) => self.reader.config(&ConfigPath {
                 file: file.clone(),
-                subject: self.place.file.clone(),
+                included_by: Some(self.path.file.clone()),
             }),
-            None => Rc::new(Config::unknown()),
+            None => Rc::new(Config::unknown(None)),
         }
     }
 
+    /// The value of `include`. It has only the includes with `expose = true`.
     fn expose_includes(&self) -> Value {
+        let value_of = |include: &Include| match include.is_exposed {
+            Some(true) => self.included(include).as_value(),
+            _ => Value::OPAQUE,
+        };
         match self.includes() {
-            [only] if only.name.is_empty() => self.included(only).as_value(),
+            [only] if only.name.is_empty() => value_of(only),
             several => {
-                let entry = |include: &Include| {
-                    Entry::new(include.name.clone(), self.included(include).as_value())
-                };
-                Value::object(several.iter().map(entry).collect())
+                let exposed = several.iter().filter(|it| it.is_exposed != Some(false));
+                let entries = exposed.map(|it| Entry::new(it.name.clone(), value_of(it)));
+                Value::object(entries.collect())
             }
         }
     }
@@ -136,52 +227,71 @@ impl<'a> FileScope<'a> {
         }
     }
 
-    fn local(&self, name: &str) -> Value {
-        let Some((&name, local)) = self.locals.get_key_value(name) else {
-            return Value::OPAQUE;
-        };
-        // Terragrunt has no locals yet when it evaluates the `include` blocks.
-        if self.includes.get().is_none() {
-            return Value::OPAQUE;
+    fn resolve_local(&self, name: &str) -> (Value, usize) {
+        match self.locals.get(name) {
+            // Terragrunt has no locals yet when it evaluates the `include` blocks.
+            _ if self.includes.get().is_none() => (Value::OPAQUE, 1),
+            Some(local) => (self.check_in(&local.value, true), 1),
+            // The evaluator then finds that the name is missing, and `try` can catch that.
+            None => (self.locals_object(|_| Value::OPAQUE), 0),
         }
-        if let Some(known) = self.local_values.borrow().get(name) {
-            return known.clone();
-        }
-        self.local_values.borrow_mut().insert(name, Value::OPAQUE);
-        let value = self.value(&local.value);
-        self.local_values.borrow_mut().insert(name, value.clone());
-        value
     }
 
     pub fn all_locals(&self) -> Value {
-        let entries = self.locals.iter().map(|(name, local)| Entry {
+        self.locals_object(|local| self.check_in(&local.value, true))
+    }
+
+    fn locals_object(&self, value_of: impl Fn(&Assignment) -> Value) -> Value {
+        let entries = self.locals.values().map(|local| Entry {
             key: local.name.text.clone(),
             origin: Origin::new(local.name.span, Rank::Configuration),
-            value: self.local(name),
+            value: value_of(local),
         });
         let first_block = blocks(self.body, "locals").next();
         let span = first_block.map_or(Span::NONE, |block| block.kind.span);
         Value::object(entries.collect()).at(Origin::new(span, Rank::Configuration))
     }
 
-    fn stack_values(&self) -> Value {
-        let file = self.place.file.with_file_name(VALUES_FILE);
-        let read = || self.reader.assignments(&file).unwrap_or(Value::OPAQUE);
-        self.values.get_or_init(read).clone()
+    /// The value of `values`, if a stack or a values file gives one for this file's folder.
+    fn stack_values(&self) -> &Option<Value> {
+        self.values.get_or_init(|| {
+            let file = self.path.file.with_file_name(VALUES_FILE);
+            if let Some(values) = self.reader.tree.values.get(paths::folder_of(&file)) {
+                return Some(values.clone());
+            }
+            self.reader.world.is_file(&file).then(|| {
+                self.reader.assignments(&file).unwrap_or_else(|problem| {
+                    self.report(problem.map(|problem| *problem));
+                    Value::OPAQUE
+                })
+            })
+        })
+    }
+
+    fn resolve_value(&self, name: Option<&Text>) -> Value {
+        let values = self.stack_values().clone().unwrap_or(Value::OPAQUE);
+        // An `autoinclude` may replace the input that reads a missing value, and Terragrunt then lets that pass.
+        let folder = paths::folder_of(&self.path.file);
+        let is_missing = name.is_some_and(|name| values.get(name).is_none());
+        if is_missing && self.reader.tree.autoincludes.contains_key(folder) {
+            return Value::OPAQUE;
+        }
+        values
     }
 }
 
 impl Scope for FileScope<'_> {
-    /// `dependency` is opaque since its mocks stand in only until it is applied, and `feature` since
-    /// the command line may set it.
+    /// `feature` is opaque, since the command line may set it.
     fn resolve(&self, root: &Root, steps: &[Step]) -> (Value, usize) {
         match (root.as_str(), steps.first().and_then(Step::name)) {
-            ("local", Some(name)) => (self.local(name), 1),
+            ("local", Some(name)) => self.resolve_local(name),
             ("include", _) if !self.includes().is_empty() => {
                 let exposed = self.exposed_includes.get_or_init(|| self.expose_includes());
                 (exposed.clone(), 0)
             }
-            ("values", _) => (self.stack_values(), 0),
+            ("values", name) => (self.resolve_value(name), 0),
+            ("dependency", _) => dependency::resolve(steps),
+            (kind @ ("unit" | "stack"), _) if self.is_stack() => stack::resolve(self, kind, steps),
             _ => (Value::OPAQUE, 0),
         }
     }
@@ -193,6 +303,14 @@ impl Scope for FileScope<'_> {
 
     fn call(&self, function: &str, arguments: &[Value], at: Span) -> Value {
         functions::call(self, function, arguments, at).unwrap_or(Value::OPAQUE)
+    }
+}
+
+/// A setting as a bool, or `default` if it is absent or null. `None` if it is opaque.
+pub fn as_flag(setting: Option<&Value>, default: bool) -> Option<bool> {
+    match setting.filter(|value| !value.is_null()) {
+        Some(value) => convert(value, &Type::Bool).ok()?.as_bool(),
+        None => Some(default),
     }
 }
 

@@ -1,16 +1,20 @@
 //! What the reader makes of small units. `tests/integration/terragrunt.rs` compares with Terragrunt.
 
 use super::*;
+use crate::base::source::Sources;
 use crate::base::world::Overlay;
 use crate::lang::value::json;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-fn read(files: &[(&str, &str)]) -> (Unit, Sources) {
+fn read(files: &[(&str, &str)]) -> (Arc<Unit>, Sources) {
     let mut world = Overlay::empty();
     for (name, text) in files {
         world.write(Path::new(name), text.as_bytes());
     }
     let sources = Sources::new(std::sync::Arc::new(world));
-    let unit = Unit::read(Path::new(files[0].0), &sources);
+    let file = sources.world().absolute(Path::new(files[0].0));
+    let unit = Unit::read(&sources, &UnitAddress::on_disk(&file));
     (unit, sources)
 }
 
@@ -23,9 +27,9 @@ fn inputs(unit: &Unit) -> String {
     shown.collect::<Vec<_>>().join(" ")
 }
 
-fn code(source: &str) -> Code {
+fn module_source(source: &str) -> ModuleSource {
     let unit = format!("terraform {{\n source = {source}\n}}");
-    read(&[("live/app/terragrunt.hcl", &unit)]).0.code
+    read(&[("live/app/terragrunt.hcl", &unit)]).0.source.clone()
 }
 
 #[test]
@@ -83,28 +87,41 @@ fn cycles_are_opaque() {
 
 #[test]
 fn sources_are_local_or_name_the_modules_that_they_may_mean() {
-    let app = PathBuf::from("/memory/modules/app");
-    let elsewhere = |ending: &str, is_remote| Code::Elsewhere {
+    let app = |root: &str| source::Package {
+        root: root.into(),
+        module: PathBuf::from("/memory/modules/app"),
+    };
+    let elsewhere = |ending: &str, is_remote| ModuleSource::Elsewhere {
         endings: vec![ending.into()],
         is_remote,
+        not_fetched: None,
     };
     let cases = [
-        (r#""../../modules//app""#, Code::Local(app.clone())),
-        (r#""../..//modules/app/""#, Code::Local(app.clone())),
+        (
+            r#""../../modules//app""#,
+            ModuleSource::Local(app("/memory/modules")),
+        ),
+        (
+            r#""../..//modules/app/""#,
+            ModuleSource::Local(app("/memory")),
+        ),
         (
             r#""git::https://example.test/x.git//modules/app?ref=${get_env("V")}""#,
             elsewhere("modules/app", true),
         ),
-        (r#""example.test/team/net.git""#, elsewhere("net", true)),
+        (
+            r#""example.test/${get_env("TEAM")}/net.git""#,
+            elsewhere("net", true),
+        ),
         (r#""${get_env("BASE")}-code/app""#, elsewhere("app", false)),
         (r#"get_env("SOURCE")"#, elsewhere("", false)),
         (
             r#"get_env("CI") == "" ? "../../modules//app" : "git@example.test:x//modules/app""#,
-            Code::LocalOrPublished(app),
+            ModuleSource::LocalOrPublished(app("/memory/modules")),
         ),
     ];
     for (source, expected) in cases {
-        assert_eq!(code(source), expected, "{source}");
+        assert_eq!(module_source(source), expected, "{source}");
     }
 }
 
@@ -126,6 +143,6 @@ fn only_an_argument_that_may_set_a_variable_is_opaque() {
     )]);
     assert!(matches!(
         &unit.arguments[..],
-        [Argument::Var { name, .. }, Argument::Opaque] if name == "n"
+        [ExtraArgument::Var { name, .. }, ExtraArgument::Opaque] if name == "n"
     ));
 }

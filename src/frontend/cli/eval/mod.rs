@@ -61,8 +61,8 @@ enum Line {
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
-    let session = match arguments.target.find(&*place.world, &place.folder)? {
-        Some(target) => Session::open_target(place, target)?,
+    let session = match Session::open_chosen(place, &arguments.target)? {
+        Some(session) => session,
         None => Session::open_even_if_empty(place)?,
     };
     let prepared = session.prepare();

@@ -35,8 +35,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
-    let session = match arguments.target.find(&*place.world, &place.folder)? {
-        Some(target) => Session::open_target(place, target)?,
+    let session = match Session::open_chosen(place, &arguments.target)? {
+        Some(session) => session,
         None => Session::open(place)?,
     };
     let prepared = session.prepare();

@@ -8,16 +8,14 @@ use super::output::{self, ValueFormat};
 use super::session::Session;
 use crate::base::flavor::Flavor;
 use crate::commands::why::{self, Answer, EngineError, Explained, Why};
-use crate::plan::config::{Loader, is_module};
+use crate::plan::config::Loader;
 use crate::plan::instances::Goal;
 use crate::preflight::{Job, Prepared, allows_providers, chosen_flavor};
-use crate::project::repository::{self, Choice};
-use crate::project::terragrunt::{JSON_UNIT_FILE, UNIT_FILE};
+use crate::project::repository;
 use anyhow::{Context, anyhow, bail};
 use std::io::Read;
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 /// No more of standard input is looked at.
 const MAX_INPUT: u64 = 256 << 20;
@@ -67,33 +65,7 @@ fn with_why<T>(
     place: &Place,
     work: impl FnOnce(&Why<'_>) -> T,
 ) -> anyhow::Result<Option<T>> {
-    let unit_files =
-        [UNIT_FILE, JSON_UNIT_FILE].map(|name| place.world.absolute(&place.folder.join(name)));
-    if let Some(unit_file) = unit_files.iter().find(|file| place.world.is_file(file)) {
-        let loader = Loader::new(place.world.clone());
-        let plan = repository::plan(&loader, &Choice::Paths(vec![unit_file.clone()]))?;
-        if let Some(task) = plan
-            .tasks
-            .iter()
-            .find(|task| task.unit_file() == Some(unit_file))
-        {
-            let with_flags = |loader: &Loader, job: &Job| {
-                let mut job = job.clone();
-                job.request
-                    .sources
-                    .extend(place.flags.iter().map(|flag| Arc::new(flag.clone()) as _));
-                with_job(arguments, loader, job, work)
-            };
-            return Ok(task.with_job(&loader, with_flags).flatten());
-        }
-        if !is_module(&*place.world, &place.folder) {
-            let name = place.world.name_of(unit_file);
-            bail!(
-                "the module of `{name}` is not on disk, or is not known; `tfguard check --list` says why"
-            );
-        }
-    }
-    let session = Session::open(place)?;
+    let session = Session::open_run(place)?.map_or_else(|| Session::open(place), Ok)?;
     Ok(with_job(arguments, &session.loader, session.job, work))
 }
 

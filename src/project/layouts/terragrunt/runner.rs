@@ -1,40 +1,129 @@
 //! How Terragrunt starts the engine for a unit: in a copy of the module, with the inputs in the environment.
 
 use crate::analysis::lints;
-use crate::analysis::redact::Finding;
 use crate::base::world::paths::{folder_of, name_of};
-use crate::lang::diagnostic::{Diagnostic, Label};
-use crate::plan::config::{Loader, Variable};
+use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Label};
+use crate::plan::config::{Loader, NOT_PINNED, Variable, is_configuration};
+use crate::plan::engine::PartialReach;
+use crate::plan::inputs::Environment;
 use crate::plan::instances::Evaluation;
 use crate::preflight::settings::Settings;
-use crate::preflight::{DiagnosticAdjuster, Job, Prepared, general_findings};
-use crate::project::layouts::{JobBuilder, Names, Run, RunJob, Runner};
-use crate::project::terragrunt::{self, Delivery, Unit, WorkingCopy};
+use crate::preflight::{DiagnosticAdjuster, Job, Prepared};
+use crate::project::layouts::{JobBuilder, Names, OwnFindings, Run, RunJob, Runner};
+use crate::project::terragrunt::{
+    self, Contents, Effect, ExtraArgument, OutputTypes, Stack, Unit, UnitAddress, UnitValues,
+    WorkingCopy,
+};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct UnitRunner {
-    pub file: PathBuf,
+    address: UnitAddress,
+    /// The folder on disk whose files are copied over the module.
+    own_folder: PathBuf,
     /// The variables of all units' modules.
-    pub declared_by_any: Names,
+    declared_by_any: Names,
+    reads_environment: bool,
+    may_rewrite_files: bool,
+    plans_only_a_part: bool,
+}
+
+/// What Terragrunt would refuse before it starts the engine for a unit.
+#[derive(Clone)]
+struct UnitProblems(Arc<Vec<Diagnostic>>);
+
+/// A unit that no stack gives `values`, or that is never planned, has only its syntax checked.
+pub fn problems(unit: &Arc<Unit>, loader: &Loader) -> Arc<Vec<Diagnostic>> {
+    let find = || {
+        let mut problems = unit.problems.clone();
+        let stack = unit.address.stack.as_ref();
+        let is_template = unit.lacks_values
+            || stack.is_some_and(|it| Stack::read(&loader.sources, it).lacks_values);
+        if is_template || unit.is_excluded {
+            problems.retain(|problem| problem.code == Code::SYNTAX_ERROR);
+        } else {
+            problems.extend(terragrunt::dependency_problems(unit, loader));
+            let copy = WorkingCopy::new(unit, loader)
+                .filter(|_| unit.doubt.is_none() && unit.source.doubt().is_none());
+            problems.extend(copy.into_iter().flat_map(|copy| copy.problems));
+        }
+        for problem in problems.iter_mut().filter(|_| unit.is_unpinned) {
+            problem.doubt.get_or_insert(Doubt::GuessedRun(NOT_PINNED));
+        }
+        UnitProblems(Arc::new(problems))
+    };
+    loader.sources.once(&unit.address.file, find).0
+}
+
+/// A stack that no other gives `values` has only its syntax checked.
+pub fn stack_problems(stack: &Stack) -> Vec<Diagnostic> {
+    let counts = |problem: &&Diagnostic| !stack.lacks_values || problem.code == Code::SYNTAX_ERROR;
+    stack.problems.iter().filter(counts).cloned().collect()
+}
+
+fn own_findings(address: &UnitAddress, loader: &Loader, settings: &Settings) -> OwnFindings {
+    let unit = Unit::read(&loader.sources, address);
+    let findings = terragrunt::findings(
+        &problems(&unit, loader),
+        &unit.files,
+        settings,
+        &loader.sources,
+    );
+    OwnFindings {
+        findings,
+        skips_job: unit.source.module().is_none(),
+    }
+}
+
+impl UnitRunner {
+    pub fn new(unit: &Unit, declared_by_any: Names) -> UnitRunner {
+        UnitRunner {
+            address: unit.address.clone(),
+            own_folder: folder_of(&unit.written_file).to_owned(),
+            declared_by_any,
+            reads_environment: false,
+            may_rewrite_files: unit.effect > Effect::Nothing
+                || unit.generates_opaque(|name| !is_configuration(name)),
+            plans_only_a_part: (unit.arguments.iter())
+                .any(|it| matches!(it, ExtraArgument::PartialPlan)),
+        }
+    }
+
+    /// As Terragrunt would run it on this machine, where a `TF_VAR_` variable outranks the unit's input.
+    pub fn with_environment(self) -> UnitRunner {
+        UnitRunner {
+            reads_environment: true,
+            ..self
+        }
+    }
 }
 
 impl Runner for UnitRunner {
     fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
         let (of_module, mut module_inputs) = builder.automatic_files(&run.module, settings);
-        let (of_unit, unit_inputs) = builder.automatic_files(folder_of(&self.file), settings);
+        let (of_unit, unit_inputs) = builder.automatic_files(&self.own_folder, settings);
         module_inputs.retain(|input| !unit_inputs.iter().any(|own| name_of(own) == name_of(input)));
-        let delivery = Delivery {
-            unit_file: self.file.clone(),
+        let values = UnitValues {
+            address: self.address.clone(),
             excluded: [of_module.excluded, of_unit.excluded].concat(),
             declared_by_any: self.declared_by_any.clone(),
+            environment: self
+                .reads_environment
+                .then(|| Environment::of(builder.world))
+                .unwrap_or_default(),
         };
-        let mut job = builder.partial(run, vec![Arc::new(delivery)], settings);
+        let mut job = builder.partial(run, vec![Arc::new(values)], settings);
         // Terragrunt installs modules in its cache.
         job.data_folder = None;
+        job.rewritten_files = self.may_rewrite_files.then_some(Doubt::GuessedRun(
+            "a hook, `run_cmd` or `generate` may change a file before it is read, so this is only a warning",
+        ));
+        job.partial_reach = self.plans_only_a_part.then_some(PartialReach::OfPlan(
+            "a flag in `extra_arguments` may keep the plan from this, so it is only a warning",
+        ));
         let inputs = [
-            vec![self.file.clone()],
+            own_inputs(&self.address),
             module_inputs,
             unit_inputs,
             run.files.clone(),
@@ -42,23 +131,30 @@ impl Runner for UnitRunner {
         RunJob::new(job, inputs.concat())
     }
 
-    fn working_copy(&self, loader: &Loader, job: &Job) -> Option<Loader> {
-        let world = loader.sources.world();
-        let unit = Unit::read(&self.file, &loader.sources.scratch());
-        let copy = WorkingCopy::new(&unit, &world.absolute(&job.request.folder), world.clone());
-        (!copy.is_plain()).then(|| loader.with_world(Arc::new(copy)))
+    fn working_copy(&self, loader: &Loader, _: &Job) -> Option<Loader> {
+        let unit = Unit::read(&loader.sources, &self.address);
+        let copy = WorkingCopy::new(&unit, loader)?.loader(loader);
+        // Other units must be looked for in the repository, not in this copy, so it is given what they show.
+        let file = &self.address.file;
+        let output_types = loader
+            .sources
+            .once(file, || Arc::new(OutputTypes::of(&unit, loader)));
+        copy.sources.once(file, || output_types);
+        copy.sources
+            .once(file, || UnitProblems(problems(&unit, loader)));
+        Some(copy)
     }
 
-    /// Terragrunt stops at a syntax error, whatever the module is.
-    fn own_findings(&self, loader: &Loader, settings: &Settings) -> Vec<Finding> {
-        let sources = loader.sources.scratch();
-        let errors = Unit::read(&self.file, &sources).syntax_errors;
-        let errors: Vec<_> = errors.iter().map(|error| error.diagnostic()).collect();
-        let mut findings = general_findings(&errors, settings, &sources);
-        // Until the file parses, nothing tells which of its values are secret.
-        findings.iter_mut().for_each(Finding::hide_lines);
-        findings
+    fn own_findings(&self, loader: &Loader, settings: &Settings) -> OwnFindings {
+        own_findings(&self.address, loader, settings)
     }
+}
+
+fn own_inputs(address: &UnitAddress) -> Vec<PathBuf> {
+    [address.file.clone()]
+        .into_iter()
+        .chain(address.stack.clone())
+        .collect()
 }
 
 impl DiagnosticAdjuster for UnitRunner {
@@ -68,39 +164,84 @@ impl DiagnosticAdjuster for UnitRunner {
         _: &Evaluation<'_>,
         diagnostics: &mut Vec<Diagnostic>,
     ) {
+        let loader = prepared.loader;
+        let unit = Unit::read(&loader.sources, &self.address);
         // A unit's variable files are meant to outrank its inputs.
         diagnostics.retain(|diagnostic| diagnostic.code != lints::IGNORED_ENVIRONMENT);
-        self.point_at_generate_blocks(prepared, diagnostics);
+        let output_types = loader.sources.once(&self.address.file, || {
+            Arc::new(OutputTypes::of(&unit, loader))
+        });
+        diagnostics.extend(output_types.warnings(prepared));
+        let variables: Vec<&Variable> = prepared.tree.root().variables.iter().collect();
+        for diagnostic in diagnostics {
+            terragrunt::explain_json_text(diagnostic, &variables, &prepared.inputs);
+            point_at_generate_block(diagnostic, &unit, loader);
+            if let Some(why) = unit.doubt {
+                diagnostic.doubt.get_or_insert(Doubt::GuessedRun(why));
+            }
+        }
     }
 }
 
-impl UnitRunner {
-    /// Generated text is edited in the `.hcl` file that it comes from.
-    fn point_at_generate_blocks(&self, prepared: &Prepared<'_>, diagnostics: &mut [Diagnostic]) {
-        let sources = &prepared.loader.sources;
-        let unit = std::cell::LazyCell::new(|| Unit::read(&self.file, sources));
-        let variables: Vec<&Variable> = prepared.tree.root().variables.iter().collect();
-        for diagnostic in diagnostics {
-            terragrunt::explain_text(diagnostic, &variables, &prepared.inputs);
-            let Some(file) = sources
-                .file(diagnostic.span())
-                .filter(|file| !file.is_on_disk())
-            else {
-                continue;
-            };
-            let origin = unit.generated.iter().find(|generated| {
-                let name = generated.path.as_deref().map(terragrunt::generated_name);
-                name.as_ref() == Some(&file.name)
-            });
-            if let Some(generated) = origin {
-                // Generated text is shown with its secrets masked. In the `.hcl` file it is one string.
-                let place = Label {
-                    ends_excerpt: true,
-                    ..Label::new(generated.span, "in the text that this generates")
-                };
-                let in_text = diagnostic.primary.replace(place);
-                diagnostic.related.splice(..0, in_text);
+/// Generated text is edited in the `.hcl` file that it comes from.
+fn point_at_generate_block(diagnostic: &mut Diagnostic, unit: &Unit, loader: &Loader) {
+    let Some(file) = loader
+        .sources
+        .file(diagnostic.span())
+        .filter(|file| !file.is_on_disk())
+    else {
+        return;
+    };
+    let generated = unit.generated.iter().rfind(|generated| {
+        let name = generated.path.as_deref().map(terragrunt::generated_name);
+        name.as_ref() == Some(&file.name) && matches!(generated.contents, Contents::Text(_))
+    });
+    let Some(generated) = generated else { return };
+    if generated.has_signature() && file.first_line_of(diagnostic.span()) == 1 {
+        diagnostic.helps = vec![
+            "Terragrunt starts the file with a comment; set `disable_signature = true`".into(),
+        ];
+    }
+    // Generated text is shown with its secrets masked. In the `.hcl` file it is one string.
+    let place = Label {
+        ends_excerpt: true,
+        ..Label::new(generated.span, "in the text that this generates")
+    };
+    let in_text = diagnostic.primary.replace(place);
+    diagnostic.related.splice(..0, in_text);
+}
+
+/// Checks only Terragrunt's own files: those of a stack, or of a unit whose module is not at hand.
+pub enum OwnFilesRunner {
+    Unit(UnitAddress),
+    Stack(PathBuf),
+}
+
+impl Runner for OwnFilesRunner {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+        let inputs = match self {
+            OwnFilesRunner::Unit(address) => own_inputs(address),
+            OwnFilesRunner::Stack(file) => vec![file.clone()],
+        };
+        RunJob::new(builder.partial(run, Vec::new(), settings), inputs)
+    }
+
+    fn own_findings(&self, loader: &Loader, settings: &Settings) -> OwnFindings {
+        let findings = match self {
+            OwnFilesRunner::Unit(address) => own_findings(address, loader, settings).findings,
+            OwnFilesRunner::Stack(file) => {
+                let stack = Stack::read(&loader.sources, file);
+                terragrunt::findings(
+                    &stack_problems(&stack),
+                    &stack.files,
+                    settings,
+                    &loader.sources,
+                )
             }
+        };
+        OwnFindings {
+            findings,
+            skips_job: true,
         }
     }
 }

@@ -4,27 +4,27 @@ use super::scope::FileScope;
 use crate::lang::syntax::{Expr, ExprKind};
 use crate::lang::value::{Type, convert};
 
-/// Stands for an opaque stretch. No path or argument can hold this character.
+/// Stands for an opaque part. No path or argument can hold this character.
 const GAP: char = '\0';
-const MAX_SPELLINGS: usize = 16;
+const MAX_TEXTS: usize = 16;
 const MAX_STEPS: usize = 200;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Spelling(String);
+pub struct PartialText(String);
 
-impl Spelling {
-    pub fn opaque() -> Spelling {
-        Spelling(GAP.to_string())
+impl PartialText {
+    pub fn opaque() -> PartialText {
+        PartialText(GAP.to_string())
     }
 
-    pub fn known(text: &str) -> Spelling {
-        Spelling(text.to_owned())
+    pub fn known(text: &str) -> PartialText {
+        PartialText(text.to_owned())
     }
 
     /// Each text that the expression may give. There are several if it has an opaque condition.
-    pub fn all(scope: &FileScope<'_>, expr: &Expr) -> Vec<Spelling> {
+    pub fn all(scope: &FileScope<'_>, expr: &Expr) -> Vec<PartialText> {
         let mut steps_left = MAX_STEPS;
-        spell(scope, expr, &mut steps_left)
+        possible_texts(scope, expr, &mut steps_left)
     }
 
     /// The text, if all of it is known.
@@ -32,38 +32,38 @@ impl Spelling {
         Some(self.0.as_str()).filter(|text| !text.contains(GAP))
     }
 
-    /// All that comes before the first opaque stretch.
+    /// All that comes before the first opaque part.
     pub fn start(&self) -> &str {
         self.0.split(GAP).next().unwrap_or_default()
     }
 
-    /// All that comes after the last opaque stretch.
+    /// All that comes after the last opaque part.
     pub fn end(&self) -> &str {
         self.0.rsplit(GAP).next().unwrap_or_default()
     }
 
     /// The text up to the first `mark`, or all of it.
-    pub fn before(&self, mark: char) -> Spelling {
-        Spelling::known(self.0.split(mark).next().unwrap_or_default())
+    pub fn before(&self, mark: char) -> PartialText {
+        PartialText::known(self.0.split(mark).next().unwrap_or_default())
     }
 
-    pub fn without_prefix(&self, prefix: &str) -> Option<Spelling> {
-        self.0.strip_prefix(prefix).map(Spelling::known)
+    pub fn without_prefix(&self, prefix: &str) -> Option<PartialText> {
+        self.0.strip_prefix(prefix).map(PartialText::known)
     }
 }
 
-fn spell(scope: &FileScope<'_>, expr: &Expr, steps_left: &mut usize) -> Vec<Spelling> {
-    let opaque = vec![Spelling::opaque()];
+fn possible_texts(scope: &FileScope<'_>, expr: &Expr, steps_left: &mut usize) -> Vec<PartialText> {
+    let opaque = vec![PartialText::opaque()];
     if *steps_left == 0 {
         return opaque;
     }
     *steps_left -= 1;
     let as_text = convert(&scope.value(expr), &Type::String);
     if let Some(text) = as_text.as_ref().ok().and_then(|value| value.as_str()) {
-        return vec![Spelling::known(text)];
+        return vec![PartialText::known(text)];
     }
-    let spellings = match (&expr.ungrouped().kind, scope.local_behind(expr)) {
-        (_, Some(local)) => spell(scope, local, steps_left),
+    let texts = match (&expr.ungrouped().kind, scope.local_behind(expr)) {
+        (_, Some(local)) => possible_texts(scope, local, steps_left),
         (ExprKind::Conditional(parts), _) => {
             let [condition, if_true, if_false] = &**parts;
             let arms = match scope.value(condition).as_bool() {
@@ -72,13 +72,14 @@ fn spell(scope: &FileScope<'_>, expr: &Expr, steps_left: &mut usize) -> Vec<Spel
                 None => vec![if_true, if_false],
             };
             let arms = arms.into_iter();
-            arms.flat_map(|arm| spell(scope, arm, steps_left)).collect()
+            arms.flat_map(|arm| possible_texts(scope, arm, steps_left))
+                .collect()
         }
         (ExprKind::Template(parts), _) => {
-            let mut starts = vec![Spelling::known("")];
+            let mut starts = vec![PartialText::known("")];
             for part in parts {
-                starts = joined(&starts, &spell(scope, part, steps_left));
-                if starts.len() > MAX_SPELLINGS {
+                starts = joined(&starts, &possible_texts(scope, part, steps_left));
+                if starts.len() > MAX_TEXTS {
                     break;
                 }
             }
@@ -86,16 +87,16 @@ fn spell(scope: &FileScope<'_>, expr: &Expr, steps_left: &mut usize) -> Vec<Spel
         }
         _ => return opaque,
     };
-    if spellings.len() > MAX_SPELLINGS {
+    if texts.len() > MAX_TEXTS {
         return opaque;
     }
-    spellings
+    texts
 }
 
-fn joined(starts: &[Spelling], ends: &[Spelling]) -> Vec<Spelling> {
+fn joined(starts: &[PartialText], ends: &[PartialText]) -> Vec<PartialText> {
     let mut all = Vec::new();
     for start in starts {
-        let with_start = |end: &Spelling| Spelling(format!("{}{}", start.0, end.0));
+        let with_start = |end: &PartialText| PartialText(format!("{}{}", start.0, end.0));
         all.extend(ends.iter().map(with_start));
     }
     all

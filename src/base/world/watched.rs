@@ -1,6 +1,6 @@
 //! A world that notes which files are looked at.
 
-use crate::base::world::{EntryKind, FolderEntry, ReadError, World};
+use super::{EntryKind, FolderEntry, ReadError, World};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};

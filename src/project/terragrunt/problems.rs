@@ -1,0 +1,189 @@
+//! Diagnostics for what Terragrunt itself refuses, before it starts any engine.
+//!
+//! ```hcl
+//! locals { account = read_terragrunt_config("account.hcl") }   # which sets `acount_name`
+//! inputs = { name = local.account.locals.account_name }        # missing-key
+//! ```
+
+use crate::analysis::redact::Finding;
+use crate::base::source::{File, FileKind, Sources, Span};
+use crate::base::words;
+use crate::base::world::{World, paths};
+use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Message, Safety, Stage, plain, quote, say};
+use crate::lang::expr::{Actor, Failure, Parties};
+use crate::lang::functions::Fault;
+use crate::lang::syntax::Block;
+use crate::lang::value::Mark;
+use crate::preflight::findings_hiding;
+use crate::preflight::settings::Settings;
+use std::path::Path;
+use std::sync::Arc;
+
+/// How many failures of one assignment are reported.
+const MAX_FAILURES: usize = 10;
+
+/// The codes whose place at fault is a name, a key or a path, and so no secret.
+const ABOUT_NAMES: [Code; 4] = [
+    Code::MISSING_KEY,
+    Code::UNDECLARED_REFERENCE,
+    Code::UNREADABLE_FILE,
+    Code::INVALID_DECLARATION,
+];
+
+pub(super) fn of_failures(failures: &[Failure], sources: &Sources) -> Vec<Diagnostic> {
+    let failures = failures.iter().take(MAX_FAILURES);
+    failures
+        .map(|failure| of_failure(failure.clone(), sources))
+        .collect()
+}
+
+fn of_failure(mut failure: Failure, sources: &Sources) -> Diagnostic {
+    if !matches!(failure.fault, Fault::MissingKey { .. }) {
+        failure.secrecy = failure.secrecy.max(Mark::Likely);
+    }
+    let parties = Parties {
+        subject: expression(failure.subject, sources),
+        actor: plain!("{}", failure.actor),
+    };
+    let rendered =
+        missing_name(&failure, sources).unwrap_or_else(|| failure.render(&parties, sources));
+    let mut diagnostic = failure.with_ending(rendered);
+    if diagnostic.is_refusal() {
+        diagnostic.stage = Stage::Load;
+    }
+    // Parts of Terragrunt's files that tfguard does not model may read the name that a fix changes.
+    for fix in &mut diagnostic.fixes {
+        if fix.safety == Safety::Safe {
+            fix.safety = Safety::Unsafe;
+        }
+    }
+    let is_about_text = matches!(
+        failure.fault,
+        Fault::Undecodable { .. } | Fault::MissingKey { .. }
+    );
+    if matches!(failure.actor, Actor::Function(_)) && !is_about_text {
+        return diagnostic.doubted(Doubt::GuessedRun(
+            "Terragrunt has the functions of an older Terraform, which may differ, so this is only a warning",
+        ));
+    }
+    diagnostic
+}
+
+fn expression(span: Span, sources: &Sources) -> Message {
+    quote::expression(span, sources).unwrap_or_else(|| "this value".into())
+}
+
+/// For `values.handler` where the stack sets no `handler`: the place to edit is the object that lacks the name.
+fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
+    let Fault::MissingKey {
+        collection,
+        key,
+        collection_span,
+    } = &failure.fault
+    else {
+        return None;
+    };
+    let is_attribute = sources.text(key.origin.span).starts_with('.');
+    let name = key
+        .as_str()
+        .filter(|_| is_attribute && collection.mark == Mark::Plain)?;
+    let mapping = failure.culprit.as_mapping()?;
+    let summary = say!(
+        "{} has no {}",
+        expression(*collection_span, sources),
+        plain!("`{name}`")
+    );
+    let error = Diagnostic::error(Code::MISSING_KEY, summary)
+        .at(collection.origin.span, plain!("`{name}` is not set here"));
+    let near = words::nearest(name, mapping.keys()).and_then(|near| mapping.entry(near));
+    Some(match near {
+        Some(near) => error
+            .with(near.origin.span, "a similar name")
+            .help(plain!("is `{}` meant to be `{name}`?", near.key)),
+        None => error.help(plain!(
+            "set `{name}` here, or read it with `try` and a default"
+        )),
+    })
+}
+
+/// A file that Terragrunt must read is absent. That is sure only if the change under review deletes it.
+pub(super) fn missing_file(world: &dyn World, file: &Path, at: Span) -> Diagnostic {
+    let name = quote::about_text(at, format!("`{}`", world.name_of(file)), "a file");
+    let summary = say!("Terragrunt must read {}, which does not exist", name);
+    absent(summary, at, world.was_removed(file))
+}
+
+/// `find_in_parent_folders` finds nothing, and has no fallback.
+pub(super) fn nothing_above(world: &dyn World, start: &Path, wanted: &str, at: Span) -> Diagnostic {
+    let name = quote::about_text(at, format!("`{wanted}`"), "the file");
+    let folder = plain!("`{}`", paths::display(&world.relative(start)));
+    let summary = say!("no folder above {} holds {}", folder, name);
+    let mut above = start.ancestors().skip(1);
+    absent(
+        summary,
+        at,
+        above.any(|it| world.was_removed(&it.join(wanted))),
+    )
+}
+
+fn absent(summary: Message, at: Span, was_removed: bool) -> Diagnostic {
+    let error = Diagnostic::load_error(Code::UNREADABLE_FILE, summary).at(at, "not found");
+    if was_removed {
+        return error.note("this change deletes it");
+    }
+    error.doubted(Doubt::GuessedRun(
+        "the pipeline may write the file before Terragrunt runs, so this is only a warning",
+    ))
+}
+
+pub(super) fn nested_include(block: &Block) -> Diagnostic {
+    let summary = "this file is included, so it cannot include another";
+    Diagnostic::load_error(Code::INVALID_DECLARATION, summary)
+        .at(block.header(), "Terragrunt allows one level of `include`")
+        .help("include both files from the unit, or read this one with `read_terragrunt_config`")
+}
+
+/// Renders problems in `files`, which are those of a unit or a stack. No variable's declaration is at hand to say
+/// what is sensitive, so names and paths are shown, and no values.
+pub fn findings(
+    problems: &[Diagnostic],
+    files: &[Arc<File>],
+    settings: &Settings,
+    sources: &Sources,
+) -> Vec<Finding> {
+    if problems.is_empty() {
+        return Vec::new();
+    }
+    let of_values = files
+        .iter()
+        .filter(|file| file.kind != FileKind::Configuration);
+    let about_values = problems.iter().filter(|it| !ABOUT_NAMES.contains(&it.code));
+    let labels = about_values.flat_map(Diagnostic::labels);
+    let literals = labels
+        .map(|label| label.span)
+        .filter(|span| is_literal(*span, sources));
+    let values = of_values.map(|file| file.whole()).chain(literals).collect();
+    let mut findings = findings_hiding(values, problems, settings, sources);
+    // In a file that does not parse, values cannot be told from names.
+    let unparsed = findings
+        .iter_mut()
+        .filter(|it| it.code == Code::SYNTAX_ERROR);
+    unparsed.for_each(Finding::hide_lines);
+    findings
+}
+
+/// Whether the text at a span starts as a string or a number does.
+fn is_literal(span: Span, sources: &Sources) -> bool {
+    sources
+        .text(span)
+        .starts_with(|c: char| c.is_ascii_digit() || "\"<-".contains(c))
+}
+
+/// Whether what a path lacks here is also lacking where Terragrunt runs. That is not so outside the repository, or in
+/// an empty folder, which is how a submodule looks that is not checked out.
+pub(super) fn is_surely_absent(world: &dyn World, path: &Path) -> bool {
+    let top = world.absolute(&world.repository_root().unwrap_or_default());
+    let nearest = path.ancestors().find(|folder| world.is_folder(folder));
+    let has_entries = |folder: &Path| world.list(folder).is_ok_and(|all| !all.is_empty());
+    nearest.is_some_and(|folder| folder.starts_with(&top) && has_entries(folder))
+}
