@@ -252,3 +252,21 @@ fn a_change_to_a_module_checks_the_units_that_read_its_outputs() {
         .exits(0)
         .says("`dependency.net` has no output `vpc_id`");
 }
+
+#[test]
+fn neither_a_root_file_beside_shared_code_nor_a_scaffold_is_a_unit() {
+    let project = live();
+    project.write("live/shared.tf", "variable \"region\" {}\n");
+    project.write(
+        "live/terragrunt.hcl",
+        "generate \"v\" {\n path = \"v.tf\"\n if_exists = \"overwrite\"\n contents = file(\"shared.tf\")\n}\n",
+    );
+    project.write(
+        "code/.boilerplate/terragrunt.hcl",
+        "inputs = { {{ .Name }} }\n",
+    );
+    project
+        .run("check --strict . code/.boilerplate")
+        .exits(0)
+        .says("2 Terragrunt units");
+}

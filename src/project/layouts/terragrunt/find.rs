@@ -41,8 +41,11 @@ pub struct FoundUnit {
 
 pub fn units_and_stacks(inventory: &Inventory<'_>) -> FoundFiles {
     let sources = &inventory.loader.sources;
-    let (stack_files, unit_files): (Vec<_>, Vec<_>) =
-        (inventory.files.units.iter()).partition(|file| name_of(file) == STACK_FILE);
+    // `terragrunt scaffold` takes its Go templates from such a folder.
+    let is_scaffold = |file: &Path| file.iter().any(|name| name == ".boilerplate");
+    let (stack_files, unit_files): (Vec<_>, Vec<_>) = (inventory.files.units.iter())
+        .filter(|file| !is_scaffold(file))
+        .partition(|file| name_of(file) == STACK_FILE);
     let mut found = FoundFiles::default();
 
     let stacks = parallel::map(&stack_files, "reading stack", |file| {
@@ -192,7 +195,10 @@ impl Sharing {
         let is_root_file = self.included.get(&unit.address.file) == Some(&true);
         let fails_here = unit.uses_its_location && !unit.problems.is_empty();
         match unit.source.module() {
-            _ if is_module(world, &unit.folder) => false,
+            // Code beside a root file is often there to be generated into the units, as a shared `variables.tf` is.
+            _ if is_module(world, &unit.folder) => {
+                is_root_file && (unit.uses_its_location || !unit.generated.is_empty())
+            }
             Some(module) if !is_module(world, module) => {
                 unit.problems.is_empty() || unit.uses_its_location
             }

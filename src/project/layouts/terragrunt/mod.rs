@@ -59,7 +59,9 @@ impl Layout for Terragrunt {
             }
             let mut run = match gaps::module_of(unit, loader.world()) {
                 Ok(module) => {
-                    found.covered.insert(module.to_owned());
+                    if found_unit.may_be_template.is_none() {
+                        found.covered.insert(module.to_owned());
+                    }
                     module_run(
                         unit,
                         module,
@@ -81,6 +83,7 @@ impl Layout for Terragrunt {
             }
             if let Some(why) = found_unit.may_be_template {
                 run.certainty = Certainty::Guess(why);
+                run.adjust_with(runner::OnlyWarnings(why));
             }
             if let Some(forgotten) = forgotten.remove(&*unit.address.file) {
                 run.adjust_with(forgotten);
@@ -155,6 +158,9 @@ fn module_run(unit: &Arc<Unit>, module: &Path, runner: UnitRunner, loader: &Load
         ..HiddenDeclarations::default()
     });
     run.adjust_with(runner);
+    if let Some(why) = unit.doubt {
+        run.adjust_with(runner::OnlyWarnings(why));
+    }
     if let Some(why) = unit
         .source
         .doubt()

@@ -176,9 +176,18 @@ impl DiagnosticAdjuster for UnitRunner {
         for diagnostic in diagnostics {
             terragrunt::explain_json_text(diagnostic, &variables, &prepared.inputs);
             point_at_generate_block(diagnostic, &unit, loader);
-            if let Some(why) = unit.doubt {
-                diagnostic.doubt.get_or_insert(Doubt::GuessedRun(why));
-            }
+        }
+    }
+}
+
+/// Makes every finding of a run a warning, with this note. Unlike a run that is a guess, that includes mistakes in the
+/// code, since the working copy itself is in doubt.
+pub struct OnlyWarnings(pub &'static str);
+
+impl DiagnosticAdjuster for OnlyWarnings {
+    fn adjust(&self, _: &Prepared<'_>, _: &Evaluation<'_>, diagnostics: &mut Vec<Diagnostic>) {
+        for diagnostic in diagnostics {
+            diagnostic.doubt.get_or_insert(Doubt::GuessedRun(self.0));
         }
     }
 }
