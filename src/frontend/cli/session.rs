@@ -49,7 +49,11 @@ impl Session {
         name: Option<&str>,
     ) -> anyhow::Result<Option<Session>> {
         let loader = Loader::new(place.world.clone());
-        let Some(task) = Task::in_folder(folder, name, &loader).transpose()? else {
+        let surveyed = || Task::named(folder, name?, &loader);
+        let Some(task) = Task::in_folder(folder, name, &loader)
+            .or_else(surveyed)
+            .transpose()?
+        else {
             return Ok(None);
         };
         let flavor = task.rules();

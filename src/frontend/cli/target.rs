@@ -8,7 +8,7 @@ use std::path::Path;
 
 #[derive(clap::Args)]
 pub struct TargetOption {
-    /// Use the module and the inputs of a [[target]] in .tfguard.toml, or of a Terragrunt stack's unit
+    /// Use the module and the inputs of a [[target]] in .tfguard.toml, or of a run that `check --list` shows
     #[arg(long, value_name = "MODULE[:ENV]")]
     target: Option<String>,
 }

@@ -113,6 +113,10 @@ impl Settings {
                 .any(|path| globs.is_match(path))
     }
 
+    pub fn is_from_a_file(&self) -> bool {
+        !self.folder.as_os_str().is_empty()
+    }
+
     pub fn has_exclusions(&self) -> bool {
         !self.exclude.is_empty()
     }

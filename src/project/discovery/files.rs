@@ -5,6 +5,7 @@ use crate::base::world::paths::{folder_of, name_of};
 use crate::base::world::{EntryKind, Links, Visit, World};
 use crate::plan::config::{is_configuration, is_module};
 use crate::plan::inputs::{automatic_rank, is_automatic, is_variable_file};
+use crate::preflight::settings;
 use crate::project::git::{Git, Ignored};
 use crate::project::terragrunt::{JSON_UNIT_FILE, STACK_FILE, UNIT_FILE};
 use std::collections::BTreeSet;
@@ -50,6 +51,14 @@ impl FileRole {
     }
 }
 
+/// The files in which Atlantis and Digger list their projects.
+pub const PROJECT_FILES: [&str; 3] = ["atlantis.yaml", "digger.yml", "digger.yaml"];
+
+/// Whether a change to this file can change any run in its folder or below.
+pub fn governs_its_folder(path: &Path) -> bool {
+    name_of(path) == settings::FILE_NAME || PROJECT_FILES.contains(&name_of(path))
+}
+
 /// A folder's automatic variable files, in the order in which the engine loads them.
 pub fn automatic_names(world: &dyn World, folder: &Path) -> Vec<String> {
     let mut names = world.file_names(folder);
@@ -71,8 +80,11 @@ pub struct FoundFiles {
     /// The folder above everything that was found.
     pub top: PathBuf,
     breadth: Breadth,
-    configuration: BTreeSet<PathBuf>,
-    /// The configuration files that are links.
+    /// The configuration files, by their folder.
+    pub(super) configuration: foldhash::HashMap<PathBuf, Vec<PathBuf>>,
+    /// The folders of the modules that a check of a few paths has no need to read.
+    pub(super) modules_out_of_focus: Vec<PathBuf>,
+    /// Every link, whatever it leads to.
     pub links: BTreeSet<PathBuf>,
     pub variable_files: BTreeSet<PathBuf>,
     pub units: BTreeSet<PathBuf>,
@@ -175,6 +187,9 @@ impl FoundFiles {
         let mut hidden = Vec::new();
         let unread = world.walk(top, Links::Keep, |entry| {
             let is_folder = entry.kind == EntryKind::Folder;
+            if entry.kind == EntryKind::Link {
+                self.links.insert(entry.path.to_owned());
+            }
             let matters = if is_folder {
                 !belongs_to_a_tool(entry.path)
             } else {
@@ -209,17 +224,22 @@ impl FoundFiles {
             .iter()
             .map(|file| folder_of(file))
             .collect();
-        self.configuration
-            .retain(|file| is_kept(file) || with_values.contains(folder_of(file)));
+        self.configuration.retain(|folder, files| {
+            with_values.contains(&**folder) || files.iter().any(|file| is_kept(file))
+        });
         self.units.retain(|file| is_kept(file));
         self.tests.retain(|file| is_kept(file));
         self.of_other_tools.retain(|file| is_kept(file));
         self.unread_folders.retain(|(folder, _)| is_kept(folder));
     }
 
-    pub fn modules(&self) -> BTreeSet<PathBuf> {
-        let files = self.configuration.iter();
-        files.map(|file| folder_of(file).to_owned()).collect()
+    pub(super) fn modules(&self) -> BTreeSet<PathBuf> {
+        self.configuration.keys().cloned().collect()
+    }
+
+    pub(super) fn keep_modules(&mut self, is_kept: impl Fn(&Path) -> bool) {
+        let dropped = self.configuration.extract_if(|folder, _| !is_kept(folder));
+        self.modules_out_of_focus = dropped.map(|(folder, _)| folder).collect();
     }
 
     /// Adds what git tracks below `top` in spite of an ignore rule, or in hidden folders. Without git, nothing is added.
@@ -273,12 +293,13 @@ impl FoundFiles {
     }
 
     fn add(&mut self, file: PathBuf, is_link: bool) {
+        if is_link {
+            self.links.insert(file.clone());
+        }
         match FileRole::of(&file) {
             Some(FileRole::Configuration) => {
-                if is_link {
-                    self.links.insert(file.clone());
-                }
-                self.configuration.insert(file);
+                let folder = folder_of(&file).to_owned();
+                self.configuration.entry(folder).or_default().push(file);
             }
             Some(FileRole::Variables) => _ = self.variable_files.insert(file),
             Some(FileRole::Unit) => _ = self.units.insert(file),

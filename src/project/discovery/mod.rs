@@ -8,12 +8,19 @@
 //!
 //! Nothing here decides which files are run together. That is the job of [`super::layouts`].
 
+pub mod file_reads;
 mod files;
+mod focus;
 mod modules;
 pub mod naming;
+mod outline;
 mod variable_files;
 
-pub use files::{ATMOS_FILE, FileRole, FoundFiles, automatic_names, holds_relevant_files};
+pub use files::{
+    ATMOS_FILE, FileRole, FoundFiles, PROJECT_FILES, automatic_names, governs_its_folder,
+    holds_relevant_files,
+};
+pub use focus::{Folders, Readers};
 pub use modules::{FoundModule, ModuleId, Modules};
 pub use variable_files::FoundVariableFile;
 
@@ -24,6 +31,7 @@ use crate::base::world::paths::folder_of;
 use crate::plan::config::Loader;
 use crate::preflight::chosen_flavor;
 use crate::preflight::settings::SettingsCache;
+use focus::Focus;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -51,11 +59,23 @@ pub struct Inventory<'a> {
     pub variable_files: Vec<FoundVariableFile>,
     /// For each file that variable files link to, those links.
     pub variable_file_links: BTreeMap<PathBuf, Vec<PathBuf>>,
+    /// The modules that may read one of the paths in focus.
+    pub readers: Readers,
 }
 
 impl<'a> Inventory<'a> {
     /// Looks through the repository around the working folder, and through any named path outside it.
     pub fn of(loader: &'a Loader, named: &[PathBuf], breadth: Breadth) -> Inventory<'a> {
+        Inventory::with_focus(loader, named, breadth, None)
+    }
+
+    /// The same, for a check of only what some paths affect. It may leave out the modules that they cannot affect.
+    pub fn with_focus(
+        loader: &'a Loader,
+        named: &[PathBuf],
+        breadth: Breadth,
+        focus: Option<(&[PathBuf], Folders)>,
+    ) -> Inventory<'a> {
         let world = loader.world();
         let mut files = FoundFiles::around(named, breadth, world);
         let settings = SettingsCache::default();
@@ -67,6 +87,20 @@ impl<'a> Inventory<'a> {
         let flavor = chosen_flavor(world, &here).unwrap_or(Flavor::OpenTofu);
         if !files.units.is_empty() {
             loader.expect_variants();
+        }
+        let mut readers = Readers::default();
+        if let Some((paths, folders)) =
+            focus.filter(|(paths, _)| !paths.iter().any(|it| files.top.starts_with(it)))
+        {
+            // A unit's module is known only once the unit has been evaluated.
+            let may_narrow = breadth == Breadth::Likely && files.units.is_empty();
+            if may_narrow || paths.iter().any(|path| FileRole::of(path).is_none()) {
+                let focus = Focus::on(paths, folders, &files, world);
+                readers = focus.readers(&files);
+                if may_narrow {
+                    focus.narrow(&mut files, &readers, loader, flavor);
+                }
+            }
         }
         let paths: Vec<&PathBuf> = files.variable_files.iter().collect();
         let variable_files = parallel::map(&paths, "reading variable file", |path| {
@@ -88,6 +122,7 @@ impl<'a> Inventory<'a> {
             files,
             variable_files,
             variable_file_links,
+            readers,
         }
     }
 
@@ -99,6 +134,29 @@ impl<'a> Inventory<'a> {
     pub fn excludes(&self, path: &Path) -> bool {
         let own = self.settings.of(self.world(), folder_of(path));
         self.breadth == Breadth::Likely && own.is_ok_and(|own| own.excludes(path))
+    }
+
+    /// The folder of every module that can be run, in order, whether or not it is in focus.
+    pub fn module_folders(&self) -> Vec<&Path> {
+        let whole = self.modules.iter().filter(|module| !module.is_fragment);
+        let all = whole
+            .map(|module| &module.folder)
+            .chain(&self.files.modules_out_of_focus);
+        let mut folders: Vec<&Path> = all.map(PathBuf::as_path).collect();
+        folders.sort_unstable();
+        folders
+    }
+
+    /// Whether a variable file's text is not the values that the engine will get, as when it is encrypted.
+    pub fn has_obstacle(&self, path: &Path) -> bool {
+        match self.variable_file(path) {
+            Some(file) => file.obstacle.is_some(),
+            None => {
+                FoundVariableFile::read(path, &self.files.top, &self.loader.sources, self.flavor)
+                    .obstacle
+                    .is_some()
+            }
+        }
     }
 
     pub fn variable_file(&self, path: &Path) -> Option<&FoundVariableFile> {

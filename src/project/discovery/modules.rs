@@ -7,7 +7,7 @@ use crate::base::parallel;
 use crate::base::world::World;
 use crate::base::world::paths::{self, folder_of};
 use crate::lang::diagnostic::Code;
-use crate::plan::config::{Loader, Module, is_local_source};
+use crate::plan::config::{Loader, Module, is_configuration, is_local_source};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -130,31 +130,6 @@ impl Modules {
         reached
     }
 
-    /// The folders of the modules in which some function may be called, in their own files or in a child's.
-    pub fn that_call(&self, is_wanted: impl Fn(&str) -> bool) -> foldhash::HashSet<PathBuf> {
-        let calls_it = |text: &[u8]| {
-            memchr::memchr_iter(b'(', text).any(|open| {
-                let before = text[..open].trim_ascii_end();
-                let length = before
-                    .iter()
-                    .rev()
-                    .take_while(|byte| byte.is_ascii_alphanumeric())
-                    .count();
-                str::from_utf8(&before[before.len() - length..]).is_ok_and(&is_wanted)
-            })
-        };
-        let direct = self
-            .all
-            .iter()
-            .filter(|module| module.config.files.iter().any(|file| calls_it(&file.bytes)));
-        let direct: Vec<&Path> = direct.map(|module| module.folder.as_path()).collect();
-        let callers = self.all_callers(direct.iter().copied()).into_iter();
-        let all = callers
-            .map(|id| self[id].folder.as_path())
-            .chain(direct.iter().copied());
-        all.map(Path::to_owned).collect()
-    }
-
     /// Whether a hidden folder, or one such as `fixtures`, holds pieces that Terragrunt or a script puts together.
     pub fn holds_snippets(&self, id: ModuleId) -> bool {
         let FoundModule {
@@ -204,7 +179,11 @@ impl Modules {
     }
 
     fn find_links(&mut self, found: &FoundFiles, world: &dyn World) {
-        for link in &found.links {
+        for link in found
+            .links
+            .iter()
+            .filter(|it| is_configuration(paths::name_of(it)))
+        {
             let (Some(linker), Some(target)) = (self.at(folder_of(link)), world.real_path(link))
             else {
                 continue;

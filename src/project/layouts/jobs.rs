@@ -16,6 +16,11 @@ use std::sync::Arc;
 pub trait Runner: Send + Sync {
     fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob;
 
+    /// Whether the pipeline may select any workspace for a run that names none.
+    fn may_use_any_workspace(&self) -> bool {
+        false
+    }
+
     /// A loader that shows the module as the engine will see it, if the runner changes its files first.
     fn working_copy(&self, _loader: &Loader, _job: &Job) -> Option<Loader> {
         None
@@ -104,10 +109,8 @@ impl<'a> JobBuilder<'a> {
         let mut read = Vec::new();
         for name in names.iter() {
             let path = folder.join(name);
-            let found = self.inventory.and_then(|all| all.variable_file(&path));
-            if (settings.excludes(&path) && !reads_excluded)
-                || found.is_some_and(|file| file.obstacle.is_some())
-            {
+            let has_obstacle = self.inventory.is_some_and(|it| it.has_obstacle(&path));
+            if (settings.excludes(&path) && !reads_excluded) || has_obstacle {
                 files.excluded.push(name.clone());
             } else {
                 read.push(path);

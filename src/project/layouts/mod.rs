@@ -20,22 +20,29 @@ mod terragrunt;
 mod test_files;
 mod unchecked;
 mod variable_files;
+mod workspaces;
 mod yaml;
 
 pub use jobs::{JobBuilder, OwnFindings, RunJob, Runner};
-pub use project_files::is_project_file;
 pub use run::{Certainty, Dependencies, Names, Run};
 pub use unchecked::{LeftOut, Unchecked, UncheckedKind};
 
 use super::discovery::Inventory;
 use crate::plan::config::Loader;
+use crate::preflight::contained;
 use crate::preflight::settings::IneffectiveSetting;
 use hidden_declarations::HiddenDeclarations;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub trait Layout {
     /// Adds the runs that this layout describes, and lists what it recognises but cannot check.
-    fn add_runs(&self, inventory: &Inventory<'_>, found: &mut Runs);
+    fn add_runs(&self, _inventory: &Inventory<'_>, _found: &mut Runs) {}
+
+    /// Replaces a run with more exact ones. It is asked only for the runs that are checked, so it may evaluate the module.
+    fn refine(&self, _run: &Run, _inventory: &Inventory<'_>, _found: &Runs) -> Option<Refinement> {
+        None
+    }
 
     /// The run that a command such as `vars` means in a folder, or by `--target FOLDER:NAME`, if the folder is this
     /// layout's. The error says why there is none.
@@ -65,7 +72,14 @@ const LAYOUTS: &[&dyn Layout] = &[
     &test_files::TestFiles,
     &variable_files::VariableFiles,
     &variable_files::PossiblePairs,
+    &workspaces::Workspaces,
 ];
+
+/// What takes the place of one run.
+pub struct Refinement {
+    pub runs: Vec<Run>,
+    pub left_out: Vec<LeftOut>,
+}
 
 /// What the layouts have found. All paths are absolute.
 #[derive(Default)]
@@ -85,6 +99,8 @@ pub struct Runs {
     claimed: foldhash::HashSet<PathBuf>,
     /// The modules to which a tool adds declarations before it runs them, or may.
     completed: foldhash::HashSet<PathBuf>,
+    /// The workspaces that a project file names for a module, where it does not say which files go with them.
+    stated_workspaces: foldhash::HashMap<PathBuf, BTreeSet<String>>,
     /// What a tool generates for several modules, such as `var.region`.
     generated_names: Names,
 }
@@ -101,6 +117,19 @@ impl Runs {
         }
         found.runs.sort_by(|a, b| a.module.cmp(&b.module));
         found
+    }
+
+    /// If tfguard fails here, the run stays as it is, and performing it reports that.
+    pub fn refine(&self, run: &Run, inventory: &Inventory<'_>) -> Refinement {
+        let refined = contained(|| {
+            LAYOUTS
+                .iter()
+                .find_map(|layout| layout.refine(run, inventory, self))
+        });
+        refined.ok().flatten().unwrap_or_else(|| Refinement {
+            runs: vec![run.clone()],
+            left_out: Vec::new(),
+        })
     }
 
     pub fn of_module(&self, module: &Path) -> &[Run] {

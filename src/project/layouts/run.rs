@@ -2,6 +2,7 @@
 
 use super::Runner;
 use crate::base::source::Text;
+use crate::base::world::paths::name_of;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Stage};
 use crate::plan::config::RemoteModule;
 use crate::plan::instances::Evaluation;
@@ -18,6 +19,8 @@ pub struct Run {
     /// The variable files that are passed by name, in order.
     pub files: Vec<PathBuf>,
     pub workspace: Option<String>,
+    /// A short name, such as `live` for the workspace `shop-live`.
+    pub environment: Option<String>,
     /// The file that this run stands for, such as a test file. Its folder gives the run its settings.
     pub defined_in: Option<PathBuf>,
     pub dependencies: Dependencies,
@@ -33,6 +36,8 @@ pub struct Run {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Certainty {
     Certain,
+    /// Only the workspace is a guess. What also fails without it is an error, and the rest are warnings.
+    GuessedWorkspace,
     /// The run's failures are only warnings, with this note.
     Guess(&'static str),
 }
@@ -56,6 +61,7 @@ impl Run {
             module,
             files: Vec::new(),
             workspace: None,
+            environment: None,
             defined_in: None,
             dependencies: Dependencies::default(),
             reason: reason.into(),
@@ -67,6 +73,17 @@ impl Run {
 
     pub fn adjust_with(&mut self, adjuster: impl DiagnosticAdjuster + 'static) {
         self.adjusters.push(Arc::new(adjuster));
+    }
+
+    /// What `--target MODULE:NAME` may call it, the best first: its environment, its workspace, or its last file's stem.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        let stem = self
+            .files
+            .last()
+            .and_then(|file| name_of(file).split('.').next());
+        [self.environment.as_deref(), self.workspace.as_deref(), stem]
+            .into_iter()
+            .flatten()
     }
 
     /// Whether the run gives the module any values beyond its automatic files.

@@ -18,11 +18,7 @@ pub struct Targets;
 
 impl Layout for Targets {
     fn add_runs(&self, inventory: &Inventory<'_>, found: &mut Runs) {
-        let modules = inventory
-            .modules
-            .iter()
-            .filter(|module| !module.is_fragment);
-        let folders: Vec<&Path> = modules.map(|module| module.folder.as_path()).collect();
+        let folders = inventory.module_folders();
         let mut skipped = Vec::new();
         for settings in inventory.settings.all() {
             for pattern in &settings.targets {
@@ -57,6 +53,7 @@ fn add_run(target: Target, found: &mut Runs) {
     found.runs.push(Run {
         files: target.var_files.clone(),
         workspace: target.workspace.clone(),
+        environment: target.env.clone(),
         ..Run::new(target.module.clone(), target, "a `[[target]]` says so")
     });
 }

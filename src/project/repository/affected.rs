@@ -8,20 +8,10 @@ use crate::base::world::Accessed;
 use crate::base::world::paths::{folder_of, name_of};
 use crate::plan::config::Loader;
 use crate::plan::inputs::is_automatic;
-use crate::preflight::settings;
-use crate::project::discovery::{FileRole, Inventory};
-use crate::project::layouts::{Dependencies, Run, is_project_file};
+use crate::project::discovery::{FileRole, Folders, Inventory, governs_its_folder};
+use crate::project::layouts::{Dependencies, Run};
 use foldhash::HashSet;
 use std::path::{Path, PathBuf};
-
-/// What a folder among the paths stands for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Folders {
-    /// The user named it, to check what is in it.
-    Named,
-    /// git lists it as changed, so it is a submodule or a link. Whatever uses something in it is affected too.
-    Replaced,
-}
 
 /// All paths are absolute.
 #[derive(Default)]
@@ -98,9 +88,7 @@ impl Affected {
         changed_code.extend(linkers.map(|&id| modules[id].folder.clone()));
         match FileRole::of(path) {
             _ if world.is_folder(path) => _ = self.trees.insert(path.to_owned()),
-            _ if name_of(path) == settings::FILE_NAME || is_project_file(name_of(path)) => {
-                _ = self.trees.insert(folder.to_owned())
-            }
+            _ if governs_its_folder(path) => _ = self.trees.insert(folder.to_owned()),
             Some(FileRole::Configuration) => _ = changed_code.insert(folder.to_owned()),
             Some(FileRole::Variables)
                 if is_automatic(name_of(path)) && modules.at(folder).is_some() =>
@@ -149,6 +137,10 @@ impl Affected {
         is_below(path, &self.replaced_trees)
     }
 
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.iter()
+    }
+
     pub fn has_path(&self, path: &Path) -> bool {
         self.files.contains(path) || is_below(path, &self.trees)
     }
@@ -188,11 +180,10 @@ impl Affected {
             .any(|file| self.files.contains(file) || self.is_replaced(file))
     }
 
-    /// Whether an evaluation read a changed file or, with `counts_listings`, listed a folder that changed.
-    pub fn has_accessed(&self, accessed: &Accessed, counts_listings: bool) -> bool {
+    /// Whether an evaluation read a changed file, or listed a folder that changed.
+    pub fn has_accessed(&self, accessed: &Accessed) -> bool {
         let has_folder =
             |folder: &PathBuf| self.folders.contains(folder) || self.is_replaced(folder);
-        self.has_any_file(&accessed.files)
-            || (counts_listings && accessed.listed_folders.iter().any(has_folder))
+        self.has_any_file(&accessed.files) || accessed.listed_folders.iter().any(has_folder)
     }
 }

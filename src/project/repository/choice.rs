@@ -1,13 +1,17 @@
 //! Picks the runs that a call of `check` asks for, and makes their tasks.
 
-use super::affected::{Affected, Folders};
+use super::affected::Affected;
+use super::data_files::DataFiles;
 use super::{Survey, Task, complete, perform};
 use crate::base::parallel;
 use crate::base::world::Watched;
 use crate::base::world::paths::folder_of;
 use crate::plan::config::{Loader, RemoteModule};
 use crate::plan::inputs::Flag;
+use crate::preflight::Prepared;
 use crate::project::discovery::Breadth;
+use crate::project::discovery::file_reads::is_data_file;
+use crate::project::discovery::{Folders, Inventory};
 use crate::project::layouts::{Run, Unchecked};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -49,12 +53,7 @@ pub fn plan_with(loader: &Loader, choice: &Choice, breadth: Breadth) -> anyhow::
     match choice {
         Choice::Paths(paths) => {
             let paths = absolute(paths);
-            plan_affected(
-                Survey::of(loader, &paths, breadth),
-                &paths,
-                Folders::Named,
-                |_| true,
-            )
+            plan_affected(loader, &paths, &paths, Folders::Named, breadth, |_| true)
         }
         Choice::Changed { files, within } => {
             let within = absolute(within);
@@ -66,9 +65,11 @@ pub fn plan_with(loader: &Loader, choice: &Choice, breadth: Breadth) -> anyhow::
                 .filter(|file| is_within(file) && world.is_file(file));
             let named: Vec<PathBuf> = within.iter().chain(present).cloned().collect();
             plan_affected(
-                Survey::of(loader, &named, breadth),
+                loader,
+                &named,
                 &files,
                 Folders::Replaced,
+                breadth,
                 is_within,
             )
         }
@@ -80,13 +81,21 @@ pub fn plan_with(loader: &Loader, choice: &Choice, breadth: Breadth) -> anyhow::
     }
 }
 
+/// `named` are the paths to look through, and `changed` those whose effect is to be checked.
 fn plan_affected(
-    mut survey: Survey<'_>,
+    loader: &Loader,
+    named: &[PathBuf],
     changed: &[PathBuf],
     folders: Folders,
+    breadth: Breadth,
     is_within: impl Fn(&Path) -> bool,
 ) -> anyhow::Result<Plan> {
-    let loader = survey.inventory.loader;
+    let mut survey = Survey::of_inventory(Inventory::with_focus(
+        loader,
+        named,
+        breadth,
+        Some((changed, folders)),
+    ));
     let world = loader.world();
     for (folder, error) in std::mem::take(&mut survey.found.broken_settings) {
         if (changed.iter()).any(|path| path.starts_with(&folder) || folder.starts_with(path)) {
@@ -99,19 +108,25 @@ fn plan_affected(
         let mut paths = run.files.iter().chain(&run.defined_in).chain([&run.module]);
         paths.any(|path| is_within(path))
     };
-    let runs: Vec<&Run> = survey.found.runs.iter().filter(is_candidate).collect();
-    let mut is_chosen: Vec<bool> = runs
-        .iter()
-        .map(|run| affected.has_run(run, loader))
-        .collect();
-    if affected.has_data_files {
-        choose_readers(&survey, &runs, &affected, &mut is_chosen);
+    let readers = &survey.inventory.readers;
+    let runs = survey.found.runs.iter().filter(is_candidate);
+    let (chosen, others): (Vec<&Run>, Vec<&Run>) = runs
+        .partition(|run| affected.has_run(run, loader) || readers.by_name.contains(&run.module));
+    let (mut tasks, gaps) = survey.tasks_and_gaps(&chosen)?;
+    let mut unchecked: BTreeSet<Unchecked> = gaps.iter().map(|it| it.as_unchecked(world)).collect();
+
+    // A run that is not chosen may be the one that reads a data file.
+    let partly_chosen: foldhash::HashSet<&Path> =
+        others.iter().map(|run| run.module.as_path()).collect();
+    for task in &mut tasks {
+        task.lists_unread_data = task
+            .run
+            .as_ref()
+            .is_some_and(|run| !partly_chosen.contains(&*run.module));
     }
-    let chosen = runs
-        .iter()
-        .zip(is_chosen)
-        .filter(|(_, is_chosen)| *is_chosen);
-    let mut tasks = survey.tasks(chosen.map(|(run, _)| *run))?;
+    if affected.has_data_files {
+        add_readers(&survey, &others, &affected, &mut tasks, &mut unchecked);
+    }
 
     for file in &survey.found.lone_files {
         if affected.has_path(file) && is_within(file) {
@@ -124,7 +139,6 @@ fn plan_affected(
         &survey.found.ineffective_settings,
         world,
     ));
-    let mut unchecked = BTreeSet::new();
     let mut remote_modules = Vec::new();
     for left_out in &survey.found.left_out {
         let is_affected =
@@ -141,28 +155,67 @@ fn plan_affected(
     })
 }
 
-/// Only evaluating a module tells which files it reads. So each that calls a file function is tried.
-fn choose_readers(survey: &Survey<'_>, runs: &[&Run], affected: &Affected, is_chosen: &mut [bool]) {
-    let (loader, modules) = (survey.inventory.loader, &survey.inventory.modules);
-    let readers =
-        modules.that_call(|function| function.starts_with("file") || function == "templatefile");
-    let listers = modules.that_call(|function| function == "fileset");
-    let candidates =
-        (0..runs.len()).filter(|&index| !is_chosen[index] && readers.contains(&runs[index].module));
-    let candidates: Vec<usize> = candidates.collect();
-    let have_read = parallel::map(&candidates, "following module", |&index| {
+/// Adds the tasks of those runs that read a changed data file. Where the code leaves that open, evaluating tells. A changed
+/// file that some run may read, and none does, is listed as not checked.
+fn add_readers(
+    survey: &Survey<'_>,
+    runs: &[&Run],
+    affected: &Affected,
+    tasks: &mut Vec<Task>,
+    unchecked: &mut BTreeSet<Unchecked>,
+) {
+    let (loader, readers) = (survey.inventory.loader, &survey.inventory.readers);
+    let may_read = |run: &&&Run| {
+        readers.of_paths.contains(&run.module)
+            || (run.defined_in.is_some() && readers.of_anything.contains(&run.module))
+    };
+    let candidates: Vec<&Run> = runs.iter().filter(may_read).copied().collect();
+    // A run whose settings are broken is left to a check that reaches it.
+    let tasks_of = |run: &&Run| survey.tasks(std::iter::once(*run)).unwrap_or_default();
+    let candidates: Vec<Task> = parallel::map(&candidates, "preparing run", tasks_of).concat();
+    let results = parallel::map(&candidates, "following module", |task| {
         let watched = Arc::new(Watched::new(loader.sources.world().clone()));
         let loader = loader.with_world(watched.clone());
-        // A run whose settings are broken is left to a check that reaches it.
-        for task in survey.tasks([runs[index]].into_iter()).unwrap_or_default() {
-            perform::perform(&task, &loader);
-        }
-        affected.has_accessed(
-            &watched.take_accessed(),
-            listers.contains(&runs[index].module),
-        )
+        // Loading a module lists its folder, which must not count as reading what is in it.
+        task.with_job(&loader, |loader, job| {
+            drop(Prepared::new(loader, job, task.rules()))
+        });
+        watched.take_accessed();
+        let data_files = perform::perform(task, &loader).data_files;
+        (affected.has_accessed(&watched.take_accessed()), data_files)
     });
-    for (index, has_read) in candidates.into_iter().zip(have_read) {
-        is_chosen[index] = has_read;
+    let has_other_tasks = !tasks.is_empty();
+    let mut data_files = DataFiles::default();
+    let mut others = Vec::new();
+    for (task, (has_read, its_files)) in candidates.into_iter().zip(results) {
+        data_files.extend(its_files);
+        if has_read {
+            tasks.push(task);
+        } else {
+            others.push(Task {
+                lists_unread_data: true,
+                ..task
+            });
+        }
+    }
+    tasks.sort_by(|a, b| a.module.cmp(&b.module));
+    if affected
+        .files()
+        .any(|file| is_data_file(file) && !data_files.was_read(file))
+    {
+        let found = parallel::map(&others, "following module", |task| {
+            perform::perform(task, loader).data_files
+        });
+        found
+            .into_iter()
+            .for_each(|its_files| data_files.extend(its_files));
+    }
+    data_files
+        .possible
+        .retain(|file, _| affected.has_path(file));
+    // If other runs are checked, one of those may read it. So it is listed only after they have been performed.
+    match tasks.first_mut().filter(|_| has_other_tasks) {
+        Some(first) => first.data_files = data_files,
+        None => unchecked.extend(data_files.unread(&loader.sources)),
     }
 }

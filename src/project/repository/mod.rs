@@ -6,6 +6,7 @@ mod affected;
 mod baseline;
 mod choice;
 mod complete;
+mod data_files;
 mod gather;
 mod perform;
 mod shared_secrets;

@@ -1,8 +1,9 @@
 //! Performs tasks: what each finds, and what it leaves unchecked.
 
+use super::data_files::DataFiles;
 use super::gather::{drop_repeats_through_links, gather};
 use super::shared_secrets::{self, OtherRuns};
-use super::task::Task;
+use super::task::{GUESSED_WORKSPACE, Task};
 use crate::analysis::redact::{Exposure, Finding, Location};
 use crate::base::parallel;
 use crate::base::world::paths;
@@ -25,6 +26,7 @@ pub struct Checked {
     pub unchecked: BTreeSet<Unchecked>,
     /// Only in the result of one task.
     pub exposure: Exposure,
+    pub data_files: DataFiles,
 }
 
 /// Performs the tasks on that many threads. No finding shows what any run of the repository marks as secret.
@@ -37,6 +39,7 @@ pub fn check_beside(loader: &Loader, tasks: &[Task], threads: usize, others: Oth
     let mut results = parallel::map_on(threads, tasks, "checking", |task| perform(task, loader));
     shared_secrets::hide(loader, tasks, &mut results, others);
     let mut all = gather(tasks, results);
+    all.unchecked.extend(all.data_files.unread(&loader.sources));
     drop_repeats_through_links(&mut all.findings, loader);
     all
 }
@@ -87,6 +90,11 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
         }
     }
     let is_excluded = |at: &Location| settings.excludes(Path::new(&at.name));
+    checked
+        .data_files
+        .possible
+        .retain(|file, _| !settings.excludes(file));
+    checked.data_files.extend(task.data_files.clone());
     (checked.findings).retain(|finding| !finding.location().is_some_and(is_excluded));
     checked
 }
@@ -99,27 +107,19 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
             ..Checked::default()
         };
     }
-    let check = |job: &Job| {
-        let observer = Arc::new(Observer {
-            run: run.clone(),
-            past_limits: Mutex::default(),
-        });
-        let job = Job {
-            adjuster: Some(observer.clone()),
-            ..job.clone()
-        };
-        (preflight::preflight(loader, &job, task.flavor), observer)
-    };
-    let (
-        JobResult {
-            mut findings,
-            mut exposure,
-        },
-        observer,
-    ) = check(job);
+    let observer = Arc::new(Observer {
+        run: run.clone(),
+        lists_unread_data: task.lists_unread_data,
+        notes: Mutex::default(),
+    });
+    let check = |job: &Job| check_job(task, job, &observer, loader);
+    let JobResult {
+        mut findings,
+        mut exposure,
+    } = check(job);
     if !task.alternatives.is_empty() && findings.iter().any(Finding::is_error) {
         let mut alone = Vec::new();
-        for (result, _) in task.alternatives.iter().map(check) {
+        for result in task.alternatives.iter().map(check) {
             alone.extend(result.findings);
             exposure.extend(result.exposure);
         }
@@ -135,11 +135,8 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
     findings.splice(..0, own.findings);
 
     let mut unchecked: BTreeSet<Unchecked> = calls_of(task, loader, job).into_iter().collect();
-    let past_limits = general_findings(
-        &locked(&observer.past_limits),
-        &Settings::default(),
-        &loader.sources,
-    );
+    let notes = std::mem::take(&mut *observer.notes());
+    let past_limits = general_findings(&notes.past_limits, &Settings::default(), &loader.sources);
     let shown = findings
         .iter()
         .filter(|finding| finding.code == Code::NOT_CHECKED);
@@ -154,14 +151,58 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
         findings,
         unchecked,
         exposure,
+        data_files: notes.data_files,
     }
 }
 
-/// Lets the run adjust a job's diagnostics, and notes what the job left unchecked.
+/// A guessed workspace makes every failure a warning. So if anything fails, the job is checked again with an unknown
+/// workspace, and what fails then keeps its usual severity.
+fn check_job(task: &Task, job: &Job, observer: &Arc<Observer>, loader: &Loader) -> JobResult {
+    let mut job = Job {
+        adjuster: Some(observer.clone()),
+        ..job.clone()
+    };
+    let mut result = preflight::preflight(loader, &job, task.flavor);
+    let is_failure = |finding: &Finding| {
+        Code::BUILT_IN.contains(&finding.code) && finding.code != Code::NOT_CHECKED
+    };
+    if job.partial_reach == Some(GUESSED_WORKSPACE)
+        && (observer.notes().has_failure || result.findings.iter().any(is_failure))
+    {
+        (job.workspace, job.partial_reach) = (None, None);
+        let mut certain = preflight::preflight(loader, &job, task.flavor);
+        certain.findings.retain(Finding::is_error);
+        let key = |finding: &Finding| (finding.location().cloned(), finding.code);
+        let errors: foldhash::HashSet<_> = certain.findings.iter().map(key).collect();
+        result
+            .findings
+            .retain(|finding| !errors.contains(&key(finding)));
+        result.findings.append(&mut certain.findings);
+        result.exposure.extend(certain.exposure);
+    }
+    result
+}
+
+/// Lets the run adjust a job's diagnostics, and notes what the findings will not show.
 struct Observer {
     run: Arc<Run>,
+    lists_unread_data: bool,
+    notes: Mutex<Notes>,
+}
+
+#[derive(Default)]
+struct Notes {
     /// What was past a limit, whether or not the settings show that warning.
-    past_limits: Mutex<Vec<Diagnostic>>,
+    past_limits: Vec<Diagnostic>,
+    /// Something failed, whether or not the settings show that as a warning.
+    has_failure: bool,
+    data_files: DataFiles,
+}
+
+impl Observer {
+    fn notes(&self) -> MutexGuard<'_, Notes> {
+        self.notes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 impl DiagnosticAdjuster for Observer {
@@ -172,13 +213,17 @@ impl DiagnosticAdjuster for Observer {
         diagnostics: &mut Vec<Diagnostic>,
     ) {
         self.run.adjust(prepared, evaluation, diagnostics);
+        let mut notes = self.notes();
         let past_limits = diagnostics.iter().filter(|it| it.code == Code::NOT_CHECKED);
-        locked(&self.past_limits).extend(past_limits.cloned());
+        notes.past_limits.extend(past_limits.cloned());
+        notes.has_failure |= diagnostics.iter().any(Diagnostic::is_refusal);
+        notes.data_files.add_read(prepared, evaluation);
+        // The second check of a guessed workspace switches nothing off, and so would list too much.
+        let is_second_check = self.run.workspace.is_some() && prepared.job.workspace.is_none();
+        if self.lists_unread_data && !is_second_check {
+            notes.data_files.add_possible(prepared, evaluation);
+        }
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn past_limit(finding: &Finding, task: &Task) -> Unchecked {

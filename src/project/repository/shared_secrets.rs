@@ -129,6 +129,7 @@ pub fn other_readers<'p>(
             task.module.clone(),
             task.inputs.clone(),
             task.test_run.clone(),
+            task.workspace().map(str::to_owned),
         )
     };
     let known: foldhash::HashSet<_> = chosen.iter().map(identity).collect();

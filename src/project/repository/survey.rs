@@ -1,9 +1,10 @@
 //! What a repository holds, together with every run that its layouts find in it.
 
 use super::Task;
+use crate::base::parallel;
 use crate::plan::config::Loader;
 use crate::project::discovery::{Breadth, Inventory};
-use crate::project::layouts::{JobBuilder, Run, Runs};
+use crate::project::layouts::{JobBuilder, LeftOut, Run, Runs};
 use std::path::PathBuf;
 
 pub struct Survey<'a> {
@@ -14,16 +15,38 @@ pub struct Survey<'a> {
 impl<'a> Survey<'a> {
     /// Surveys the repository around the working folder, and any of these absolute paths that lie outside it.
     pub fn of(loader: &'a Loader, named: &[PathBuf], breadth: Breadth) -> Survey<'a> {
-        let inventory = Inventory::of(loader, named, breadth);
+        Survey::of_inventory(Inventory::of(loader, named, breadth))
+    }
+
+    pub(super) fn of_inventory(inventory: Inventory<'a>) -> Survey<'a> {
         let found = Runs::of(&inventory);
         Survey { inventory, found }
     }
 
-    /// Fails if the settings of one of the runs cannot be read.
+    /// The tasks of some runs. A run gives several if its module has several workspaces.
+    ///
+    /// It fails if the settings of one of the runs cannot be read.
     pub fn tasks<'r>(&self, runs: impl Iterator<Item = &'r Run>) -> anyhow::Result<Vec<Task>> {
+        Ok(self.tasks_and_gaps(&runs.collect::<Vec<_>>())?.0)
+    }
+
+    /// The same, with what those runs leave unchecked.
+    pub(super) fn tasks_and_gaps(
+        &self,
+        runs: &[&Run],
+    ) -> anyhow::Result<(Vec<Task>, Vec<LeftOut>)> {
         let inventory = &self.inventory;
+        let refinements = parallel::map(runs, "preparing run", |run| {
+            self.found.refine(run, inventory)
+        });
         let mut builder = JobBuilder::new(inventory.world(), Some(inventory));
-        runs.map(|run| Task::of_run(run, &inventory.settings, &mut builder))
-            .collect()
+        let (mut tasks, mut left_out) = (Vec::new(), Vec::new());
+        for refinement in refinements {
+            for run in &refinement.runs {
+                tasks.push(Task::of_run(run, &inventory.settings, &mut builder)?);
+            }
+            left_out.extend(refinement.left_out);
+        }
+        Ok((tasks, left_out))
     }
 }

@@ -1,19 +1,30 @@
 //! A chosen run, with its job and its settings.
 
+use super::data_files::DataFiles;
+use super::{Choice, plan};
 use crate::analysis::provider::SharedSessions;
 use crate::analysis::redact::Finding;
 use crate::base::flavor::Flavor;
 use crate::base::source::Sources;
+use crate::base::words;
 use crate::base::world::World;
 use crate::base::world::paths::{self, folder_of};
 use crate::plan::config::Loader;
+use crate::plan::engine::PartialReach;
 use crate::preflight::settings::{FILE_NAME, IneffectiveSetting, Settings, SettingsCache};
 use crate::preflight::{Job, allows_providers, check_lone_file, chosen_flavor, general_findings};
 use crate::project::discovery::FileRole;
+use crate::project::layouts::Certainty;
 use crate::project::layouts::{self, JobBuilder, Run, Unchecked, UncheckedKind};
-use std::collections::BTreeMap;
+use anyhow::anyhow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// Makes warnings of all that fails in the plan, and so may depend on the workspace.
+pub(super) const GUESSED_WORKSPACE: PartialReach = PartialReach::OfPlan(
+    "the workspace is a guess, so this is only a warning; a `[[target]]` makes it sure",
+);
 
 /// One thing to check. It holds paths and no text, so any loader can perform it.
 #[derive(Clone)]
@@ -31,6 +42,10 @@ pub struct Task {
     pub(super) flavor: Option<Flavor>,
     /// A job for each variable file alone, if the files may not be meant for each other.
     pub(super) alternatives: Vec<Job>,
+    /// Whether to list the data files that the module may read and no task does. It is set if all of its runs are checked.
+    pub(super) lists_unread_data: bool,
+    /// What planning found out about data files, to be merged with what the tasks find.
+    pub(super) data_files: DataFiles,
     /// If there are any, the task only warns of these.
     pub(super) ineffective_settings: Vec<IneffectiveSetting>,
 }
@@ -48,6 +63,9 @@ impl Task {
         if run.workspace.is_some() {
             for job in made.alternatives.iter_mut().chain([&mut made.job]) {
                 job.workspace.clone_from(&run.workspace);
+                if run.certainty == Certainty::GuessedWorkspace {
+                    job.partial_reach.get_or_insert(GUESSED_WORKSPACE);
+                }
             }
         }
         Ok(Task {
@@ -64,6 +82,8 @@ impl Task {
             job: Some(made.job),
             alternatives: made.alternatives,
             ineffective_settings: Vec::new(),
+            lists_unread_data: false,
+            data_files: DataFiles::default(),
         })
     }
 
@@ -76,6 +96,38 @@ impl Task {
         let run = layouts::run_in(folder, name, loader)?.map_err(anyhow::Error::msg);
         let mut builder = JobBuilder::new(loader.world(), None);
         Some(run.and_then(|run| Task::of_run(&run, &SettingsCache::default(), &mut builder)))
+    }
+
+    /// The task of a module's run with this name, such as that of a workspace. `None` if none of its runs has a name.
+    pub fn named(folder: &Path, name: &str, loader: &Loader) -> Option<anyhow::Result<Task>> {
+        let mut tasks = plan(loader, &Choice::Paths(vec![folder.to_owned()]))
+            .ok()?
+            .tasks;
+        let module = loader.world().absolute(folder);
+        tasks.retain(|task| {
+            task.test_run.is_none() && task.run.as_ref().is_some_and(|run| run.module == module)
+        });
+        let names: BTreeSet<&str> = tasks
+            .iter()
+            .filter_map(|task| task.run.as_ref()?.names().next())
+            .collect();
+        let has_name = |task: &&Task| {
+            task.run
+                .iter()
+                .any(|run| run.names().any(|own| own == name))
+        };
+        match tasks.iter().filter(has_name).collect::<Vec<_>>()[..] {
+            _ if names.is_empty() => None,
+            [task] => Some(Ok(task.clone())),
+            [] => Some(Err(anyhow!(words::unknown(
+                "environment",
+                name,
+                names.iter().copied()
+            )))),
+            _ => Some(Err(anyhow!(
+                "several runs are called `{name}`; choose one with `-var-file` and `TF_WORKSPACE`"
+            ))),
+        }
     }
 
     /// Like [`Task::with_job`], for a caller that keeps the two.
@@ -101,6 +153,8 @@ impl Task {
             flavor: None,
             alternatives: Vec::new(),
             ineffective_settings: Vec::new(),
+            lists_unread_data: false,
+            data_files: DataFiles::default(),
         }
     }
 

@@ -11,12 +11,13 @@ use std::path::{Path, PathBuf};
 
 /// `top` is the folder of the file.
 pub fn projects(document: &Value, top: &Path, inventory: &Inventory<'_>) -> Vec<Project> {
+    let folders = inventory.module_folders();
     let mut projects = Vec::new();
     for entry in yaml::list(document, &["projects"]) {
         let folder = yaml::text(entry, &["dir"]);
         let modules = folder
             .iter()
-            .flat_map(|it| modules_matching(it, top, &inventory.modules));
+            .flat_map(|it| modules_matching(it, top, &folders));
         projects.extend(modules.map(|module| project(entry, module, document, top, inventory)));
     }
     projects

@@ -10,11 +10,10 @@ use std::path::{Path, PathBuf};
 
 /// `top` is the folder of the file.
 pub fn projects(document: &Value, top: &Path, inventory: &Inventory<'_>) -> Vec<Project> {
+    let folders = inventory.module_folders();
     let modules = |entry: &Value, key: &str| {
         let pattern = yaml::text(entry, &[key]);
-        pattern.map_or(Vec::new(), |it| {
-            modules_matching(&it, top, &inventory.modules)
-        })
+        pattern.map_or(Vec::new(), |it| modules_matching(&it, top, &folders))
     };
     let mut projects = Vec::new();
     for entry in yaml::list(document, &["projects"]) {

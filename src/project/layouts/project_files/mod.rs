@@ -27,20 +27,12 @@ use crate::lang::value::Value;
 use crate::plan::engine::PartialReach;
 use crate::plan::inputs::{Collector, Content, Flag, SourceKind, ValueSource, as_argument};
 use crate::preflight::settings::Settings;
-use crate::project::discovery::{Inventory, Modules};
+use crate::project::discovery::{Inventory, PROJECT_FILES};
 use globset::GlobBuilder;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use workflow::{Input, PlanCommand};
-
-type Reader = fn(&Value, &Path, &Inventory<'_>) -> Vec<Project>;
-
-const FILES: [(&str, Reader); 3] = [
-    ("atlantis.yaml", atlantis::projects),
-    ("digger.yml", digger::projects),
-    ("digger.yaml", digger::projects),
-];
 
 const MAY_REWRITE_FILES: &str =
     "a step of the project's workflow may change its variable files, so this is only a warning";
@@ -55,11 +47,6 @@ struct Project {
     command: Option<PlanCommand>,
 }
 
-/// Whether a file of this name lists projects.
-pub fn is_project_file(name: &str) -> bool {
-    FILES.iter().any(|(known, _)| *known == name)
-}
-
 pub struct ProjectFiles;
 
 impl Layout for ProjectFiles {
@@ -67,11 +54,16 @@ impl Layout for ProjectFiles {
         let world = inventory.world();
         let top = world.absolute(&world.repository_root().unwrap_or_default());
         for folder in BTreeSet::from([&top, &inventory.files.top]) {
-            for (name, read_projects) in FILES {
+            for name in PROJECT_FILES {
                 let file = folder.join(name);
                 if !world.is_file(&file) || inventory.excludes(&file) {
                     continue;
                 }
+                let read_projects = if name.starts_with("atlantis") {
+                    atlantis::projects
+                } else {
+                    digger::projects
+                };
                 match yaml::read(&file, world) {
                     Some(document) => add_projects(
                         &file,
@@ -97,9 +89,16 @@ fn add_projects(
 ) {
     // A `[[target]]` or a Terragrunt unit says more than a project does.
     projects.retain(|project| !found.covered.contains(&project.module));
-    let declared = declared_by_sharers(&projects, &inventory.modules);
+    let declared = declared_by_sharers(&projects, inventory);
     for project in projects {
         let Some(command) = &project.command else {
+            if let Some(workspace) = project.workspace {
+                found
+                    .stated_workspaces
+                    .entry(project.module)
+                    .or_default()
+                    .insert(workspace);
+            }
             continue;
         };
         let mut runner = ProjectRunner {
@@ -116,9 +115,6 @@ fn add_projects(
         for input in &mut runner.inputs {
             let Input::File(path) = input else { continue };
             found.claimed.insert(path.clone());
-            let has_obstacle = inventory
-                .variable_file(path)
-                .is_some_and(|it| it.obstacle.is_some());
             if !inventory.world().has_entry(path) && !inventory.excludes(path) {
                 let reason = format!(
                     "`{}` passes it, but it does not exist; correct the path, or list it in `exclude` if the pipeline writes it",
@@ -126,7 +122,7 @@ fn add_projects(
                 );
                 found.leave_out(UncheckedKind::VariableFile, path, reason);
                 *input = Input::Unknown;
-            } else if has_obstacle || inventory.excludes(path) {
+            } else if inventory.has_obstacle(path) || inventory.excludes(path) {
                 *input = Input::Unknown;
             } else {
                 files.push(path.clone());
@@ -149,42 +145,53 @@ fn add_projects(
 }
 
 /// For each variable file that several modules get, the names that any of them declares.
-fn declared_by_sharers(projects: &[Project], modules: &Modules) -> BTreeMap<PathBuf, Names> {
-    let mut sharers: BTreeMap<&Path, BTreeSet<_>> = BTreeMap::new();
+fn declared_by_sharers(
+    projects: &[Project],
+    inventory: &Inventory<'_>,
+) -> BTreeMap<PathBuf, Names> {
+    let mut sharers: BTreeMap<&Path, BTreeSet<&Path>> = BTreeMap::new();
     for project in projects {
         for file in project.command.iter().flat_map(PlanCommand::files) {
-            sharers
-                .entry(file)
-                .or_default()
-                .extend(modules.at(&project.module));
+            sharers.entry(file).or_default().insert(&project.module);
         }
     }
-    sharers.retain(|_, ids| ids.len() > 1);
-    let declared = |(file, ids): (&Path, BTreeSet<_>)| {
-        let names = ids
-            .into_iter()
-            .flat_map(|id| modules[id].config.variables.names());
-        (file.to_owned(), Arc::new(names.map(Text::from).collect()))
+    sharers.retain(|_, modules| modules.len() > 1);
+    let declared = |(file, modules): (&Path, BTreeSet<&Path>)| {
+        let mut names = foldhash::HashSet::default();
+        for folder in modules {
+            let module = inventory
+                .loader
+                .module(&inventory.world().relative(folder), inventory.flavor);
+            names.extend(module.variables.names().map(Text::from));
+        }
+        (file.to_owned(), Arc::new(names))
     };
     sharers.into_iter().map(declared).collect()
 }
 
 /// The modules that a project's folder names. It starts at `top`, even with a leading `/`, and may be a glob.
-fn modules_matching(pattern: &str, top: &Path, modules: &Modules) -> Vec<PathBuf> {
+fn modules_matching(pattern: &str, top: &Path, folders: &[&Path]) -> Vec<PathBuf> {
     let pattern = paths::display(Path::new(pattern.trim_start_matches('/')));
     let literal = paths::clean(&top.join(&pattern));
-    if modules.at(&literal).is_some() {
+    if folders.binary_search(&&*literal).is_ok() {
         return vec![literal];
     }
-    let glob = GlobBuilder::new(&pattern).literal_separator(true).build();
-    let Some(glob) = glob.ok().filter(|_| pattern.contains(['*', '?', '[', '{'])) else {
+    if !pattern.contains(['*', '?', '[', '{']) {
+        return Vec::new();
+    }
+    let Ok(glob) = GlobBuilder::new(&pattern).literal_separator(true).build() else {
         return Vec::new();
     };
     let glob = glob.compile_matcher();
-    let below = modules.below(top).map(|id| &modules[id].folder);
-    below
-        .filter(|folder| glob.is_match(paths::relative(folder, top)))
-        .cloned()
+    let matches = |folder: &&&Path| {
+        folder
+            .strip_prefix(top)
+            .is_ok_and(|inside| glob.is_match(inside))
+    };
+    folders
+        .iter()
+        .filter(matches)
+        .map(|folder| folder.to_path_buf())
         .collect()
 }
 
@@ -197,6 +204,10 @@ struct ProjectRunner {
 }
 
 impl Runner for ProjectRunner {
+    fn may_use_any_workspace(&self) -> bool {
+        true
+    }
+
     fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
         let (automatic_files, mut files) = builder.automatic_files(&run.module, settings);
         files.extend_from_slice(&run.files);

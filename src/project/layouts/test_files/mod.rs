@@ -77,7 +77,10 @@ fn add_file(file: &Path, inventory: &Inventory<'_>, found: &mut Runs) {
                 continue;
             }
         };
-        let expectations = Expectations::of(&test);
+        let expectations = Expectations {
+            file: file.to_owned(),
+            position,
+        };
         let runner = TestRunner {
             file: file.to_owned(),
             owner: owner.to_owned(),

@@ -1,8 +1,8 @@
 //! Reads the `run` blocks of a test file.
 
-use crate::base::source::{FileKind, Sources, Text};
+use crate::base::source::{FileKind, Sources, Span, Text};
 use crate::lang::syntax::{self, Block, Body, Expr, ExprKind};
-use crate::plan::config::{Condition, Module, resource_address};
+use crate::plan::config::{Condition, Module, Target, resource_address};
 use std::path::Path;
 
 /// What one `run` block says, apart from its values.
@@ -18,14 +18,16 @@ pub struct TestRun {
     pub overridden: Vec<String>,
     /// Its `plan_options` may keep the plan from some of the configuration.
     pub is_targeted: bool,
+    /// It applies its plan, as it does unless it says `command = plan`.
+    pub applies: bool,
 }
 
 /// Something in `expect_failures`.
 #[derive(Clone)]
-pub enum Expected {
-    Variable(Text),
-    Output(Text),
-    Resource(Text),
+pub struct Expected {
+    /// Such as `var.size`, `output.id`, `check.health` or `terraform_data.guard`.
+    pub address: Text,
+    pub span: Span,
 }
 
 impl Expected {
@@ -33,22 +35,42 @@ impl Expected {
         let ExprKind::Reference(root, steps) = &reference.kind else {
             return None;
         };
-        let name = steps.first()?.name()?.clone();
-        match root.as_str() {
-            "var" => Some(Expected::Variable(name)),
-            "output" => Some(Expected::Output(name)),
-            _ => Some(Expected::Resource(resource_address(root, steps)?.0)),
+        Some(Expected {
+            address: resource_address(root, steps)?.0,
+            span: reference.span,
+        })
+    }
+
+    pub fn is_check(&self) -> bool {
+        self.address.starts_with("check.")
+    }
+
+    /// What a reference to it names. Nothing can refer to an output or a `check` block.
+    pub fn target(&self, module: &Module) -> Option<Target> {
+        match self.address.strip_prefix("var.") {
+            Some(name) => module.variables.id(name).map(Target::Variable),
+            None => module.resources.id(&self.address).map(Target::Resource),
         }
     }
 
-    /// The conditions that may fail.
-    pub fn conditions<'m>(&self, module: &'m Module) -> &'m [Condition] {
-        let conditions = match self {
-            Expected::Variable(name) => module.variables.get(name).map(|it| &it.validations),
-            Expected::Output(name) => module.outputs.get(name).map(|it| &it.preconditions),
-            Expected::Resource(address) => module.resources.get(address).map(|it| &it.conditions),
-        };
-        conditions.map_or(&[], Vec::as_slice)
+    /// The conditions that are expected to fail. `None` if the module does not declare it.
+    pub fn conditions<'m>(&self, module: &'m Module) -> Option<&'m [Condition]> {
+        Some(match (self.target(module), self.address.split_once('.')?) {
+            (Some(Target::Variable(id)), _) => &module.variables[id].validations,
+            (Some(Target::Resource(id)), _) => &module.resources[id].conditions,
+            (_, ("output", name)) => &module.outputs.get(name)?.preconditions,
+            (_, ("check", _)) => &module.assertions,
+            _ => return None,
+        })
+    }
+
+    /// A `check` block also fails if a data source inside it cannot be read.
+    pub fn may_fail_otherwise(&self, module: &Module) -> bool {
+        self.is_check()
+            && module
+                .unevaluated
+                .iter()
+                .any(|body| blocks(body, "data").next().is_some())
     }
 }
 
@@ -68,14 +90,30 @@ pub fn runs(path: &Path, sources: &Sources) -> Option<Vec<TestRun>> {
             &Body::default(),
         )]);
     }
-    let run = |block: &Block| {
-        let name = block.labels.first().map(|label| label.text.clone());
-        TestRun::of(name.unwrap_or_default(), &block.body, &parsed.body)
-    };
-    Some(blocks(&parsed.body, "run").map(run).collect())
+    let runs = blocks(&parsed.body, "run");
+    Some(
+        runs.map(|block| TestRun::of_block(block, &parsed.body))
+            .collect(),
+    )
+}
+
+/// The `run` block at a position in a file.
+pub fn run_at(path: &Path, position: usize, sources: &Sources) -> Option<TestRun> {
+    let file = sources.open(FileKind::Configuration, path).ok()?;
+    let parsed = syntax::parse_body(&file);
+    let block = blocks(&parsed.body, "run").nth(position)?;
+    parsed
+        .error
+        .is_none()
+        .then(|| TestRun::of_block(block, &parsed.body))
 }
 
 impl TestRun {
+    fn of_block(block: &Block, file: &Body) -> TestRun {
+        let name = block.labels.first().map(|label| label.text.clone());
+        TestRun::of(name.unwrap_or_default(), &block.body, file)
+    }
+
     fn of(name: Text, run: &Body, file: &Body) -> TestRun {
         let source = |module: &Block| {
             let text = module.body.get("source").and_then(Expr::as_text);
@@ -99,6 +137,9 @@ impl TestRun {
             overridden: overrides
                 .filter_map(|block| call_key(block.body.get("target")?))
                 .collect(),
+            applies: run
+                .get("command")
+                .is_none_or(|it| it.as_keyword() == Some("apply")),
             is_targeted: blocks(run, "plan_options").any(limits_reach),
         }
     }

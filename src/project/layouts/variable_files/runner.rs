@@ -25,6 +25,10 @@ pub struct PartialPlan {
 }
 
 impl Runner for PartialPlan {
+    fn may_use_any_workspace(&self) -> bool {
+        !self.ignores_defaults
+    }
+
     fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
         let (automatic_files, mut inputs) = builder.automatic_files(&run.module, settings);
         inputs.extend_from_slice(&run.files);

@@ -1,0 +1,149 @@
+//! Which runs a changed data file leads to, and the data files that no run reads.
+
+use crate::layouts::listing;
+use crate::support::{NEEDS_NUMBER, Project};
+
+fn decodes(path: &str) -> String {
+    format!("output \"o\" {{ value = yamldecode(file({path})) }}\n")
+}
+
+fn repository(files: &[(&str, &str)]) -> Project {
+    let project = Project::new(files);
+    project.write(".git/HEAD", "");
+    project
+}
+
+#[test]
+fn a_file_that_may_be_read_and_was_not_is_listed() {
+    let module = decodes("\"${path.module}/sites/${var.site}.yaml\"") + "variable \"site\" {}\n";
+    let project = repository(&[
+        ("main.tf", &module),
+        ("a.tfvars", "site = \"east\"\n"),
+        ("b.tfvars", "site = \"north\"\n"),
+    ]);
+    for site in ["east", "north", "west"] {
+        project.write(&format!("sites/{site}.yaml"), "{}");
+    }
+    let unread = "data-file? sites/west.yaml";
+    assert_eq!(
+        listing(&project, ""),
+        [".: a.tfvars", ".: b.tfvars", unread]
+    );
+    assert_eq!(listing(&project, "sites/west.yaml"), [unread]);
+    assert_eq!(
+        listing(&project, "sites/west.yaml a.tfvars"),
+        [".: a.tfvars", unread]
+    );
+    assert_eq!(
+        listing(&project, "sites/east.yaml a.tfvars"),
+        [".: a.tfvars"]
+    );
+    assert_eq!(listing(&project, "a.tfvars"), [".: a.tfvars"]);
+    project.run("check --fail-unchecked").exits(1);
+    project.write(".tfguard.toml", "exclude = [\"west.yaml\"]\n");
+    project.run("check --fail-unchecked").exits(0);
+}
+
+#[test]
+fn a_file_in_a_block_that_is_switched_off_is_not_listed() {
+    let with_count = |count: &str| {
+        let block = format!(
+            "variable \"n\" {{}}\nresource \"terraform_data\" \"a\" {{\n count = {count}\n input = jsondecode(file(\"a.json\"))\n}}\n"
+        );
+        listing(&repository(&[("main.tf", &block), ("a.json", "{")]), "")
+    };
+    assert_eq!(with_count("0"), [".:"]);
+    assert_eq!(with_count("var.n"), [".:", "data-file? a.json"]);
+}
+
+/// Each module reads `data/teams.yaml` in another way, apart from the last two.
+#[test]
+fn the_readers_of_a_file_are_found_however_its_path_is_built() {
+    let by_variable = decodes("var.path") + "variable \"path\" {}\n";
+    let project = repository(&[
+        ("data/teams.yaml", "{}"),
+        ("data/other.yaml", "{}"),
+        ("lib/main.tf", &by_variable),
+        (
+            "a-literal/main.tf",
+            &decodes("\n  \"../data/teams.yaml\"\n"),
+        ),
+        (
+            "b-format/main.tf",
+            &decodes("format(\"%s/../data/%s.yaml\", path.module, \"teams\")"),
+        ),
+        (
+            "c-local/main.tf",
+            &(decodes("\"${local.dir}/teams.yaml\"") + "locals { dir = \"../data\" }\n"),
+        ),
+        ("d-tfvars/main.tf", &by_variable),
+        (
+            "d-tfvars/terraform.tfvars",
+            "path = \"../data/teams.yaml\"\n",
+        ),
+        (
+            "e-child/main.tf",
+            "module \"m\" {\n source = \"../lib\"\n path = \"../data/teams.yaml\"\n}\n",
+        ),
+        (
+            "f-index/main.tf",
+            &decodes("yamldecode(file(\"index.yaml\")).teams"),
+        ),
+        ("f-index/index.yaml", "teams: ../data/teams.yaml\n"),
+        (
+            "g-fileset/main.tf",
+            "output \"o\" { value = fileset(\"../data\", \"*.yaml\") }\n",
+        ),
+        ("h-link/main.tf", &decodes("\"linked/teams.yaml\"")),
+        (
+            "i-template/main.tf",
+            "output \"o\" { value = templatefile(\"t.tpl\", {}) }\n",
+        ),
+        ("i-template/t.tpl", "${file(\"../data/teams.yaml\")}"),
+        (
+            "j-json/main.tf.json",
+            "{\"output\": {\"o\": {\"value\": \"${file(\\\"../data/teams.yaml\\\")}\"}}}",
+        ),
+        ("y-other/main.tf", &decodes("\"../data/other.yaml\"")),
+        ("z-own/main.tf", &decodes("\"teams.yaml\"")),
+        ("z-own/teams.yaml", "{}"),
+    ]);
+    project.link("../data", "h-link/linked");
+    let first_letters: String = listing(&project, "data/teams.yaml")
+        .iter()
+        .map(|line| &line[..1])
+        .collect();
+    assert_eq!(first_letters, "abcdefghij");
+}
+
+#[test]
+fn checking_one_path_gives_the_runs_that_checking_everything_has_for_it() {
+    let calls = "module \"m\" {\n source = \"../lib\"\n size = 1\n}\n";
+    let project = repository(&[
+        ("lib/main.tf", NEEDS_NUMBER.1),
+        ("a/main.tf", calls),
+        ("b/main.tf", NEEDS_NUMBER.1),
+        ("b/envs/prod.tfvars", "size = 1\n"),
+        ("c/main.tf", "variable \"name\" {}\nvariable \"team\" {}\n"),
+        ("values/one.tfvars", "name = 1\nteam = 2\n"),
+        ("d/main.tf", ""),
+        (
+            "d/tests/b.tftest.hcl",
+            "run \"r\" {\n module { source = \"../b\" }\n}\n",
+        ),
+    ]);
+    let all = listing(&project, "");
+    for module in ["a", "b", "c", "lib"] {
+        let own: Vec<_> = all
+            .iter()
+            .filter(|line| line.starts_with(&format!("{module}:")))
+            .cloned()
+            .collect();
+        assert_eq!(listing(&project, module), own);
+    }
+    assert_eq!(listing(&project, "lib/main.tf"), ["a:", "lib:"]);
+    assert_eq!(
+        listing(&project, "values/one.tfvars"),
+        ["c: values/one.tfvars"]
+    );
+}

@@ -1,0 +1,213 @@
+//! Workspaces that `check` finds with no set-up.
+
+use crate::layouts::listing;
+use crate::support::Project;
+
+const SIZES: &str = "locals {\n sizes = {\n  dev = 1\n  prod = 9\n }\n}\n";
+
+fn using(expression: &str) -> String {
+    format!("{SIZES}output \"o\" {{ value = {expression} }}\n")
+}
+
+fn workspaces(project: &Project) -> Vec<String> {
+    let lines = listing(project, "--list");
+    lines
+        .iter()
+        .filter_map(|line| Some(line.split_once('@')?.1.to_owned()))
+        .collect()
+}
+
+#[test]
+fn the_code_tells_the_workspaces() {
+    let project = Project::new(&[
+        ("shop/sites/east.yaml", "{}"),
+        ("shop/sites/west.yaml", "{}"),
+        ("shop/sites/common.yaml", "{}"),
+        ("shop/sites/_old.yaml", "{}"),
+        ("shop/by/blue/blue.json", "{}"),
+        ("shop/by/empty/README.md", ""),
+    ]);
+    let table: &[(&str, &[&str])] = &[
+        ("local.sizes[terraform.workspace]", &["dev", "prod"]),
+        (
+            "lookup(local.sizes, lower(terraform.workspace), 0)",
+            &["dev", "prod"],
+        ),
+        (
+            "[for s in [local.sizes] : try(s[terraform.workspace], 0)]",
+            &["dev", "prod"],
+        ),
+        (
+            "local.sizes[trimprefix(terraform.workspace, \"${\"a\"}pp-\")]",
+            &["app-dev", "app-prod"],
+        ),
+        (
+            "local.sizes[replace(terraform.workspace, \"_eu\", \"\")]",
+            &["dev_eu", "prod_eu"],
+        ),
+        (
+            "local.sizes[regex(\"^app-(.*)$\", terraform.workspace)[0]]",
+            &["app-dev", "app-prod"],
+        ),
+        (
+            "local.sizes[split(\"-\", terraform.workspace)[1]]",
+            &["shop-dev", "shop-prod"],
+        ),
+        (
+            "[local.sizes[split(\"-\", terraform.workspace)[1]], terraform.workspace == \"app-prod\"]",
+            &["app-dev", "app-prod"],
+        ),
+        (
+            "local.sizes[substr(terraform.workspace, 5, -1)]",
+            &["shop-dev", "shop-prod"],
+        ),
+        (
+            "local.sizes[contains(keys(local.sizes), terraform.workspace) ? terraform.workspace : \"dev\"]",
+            &["dev", "prod"],
+        ),
+        (
+            "{ blue_size = 1, green_size = 2, owner = 3 }[\"${terraform.workspace}_size\"]",
+            &["blue", "green"],
+        ),
+        (
+            "{ common = { a = 1 }, name = \"n\", dev = { b = 1 }, blue = { b = 2 } }[terraform.workspace]",
+            &["blue", "dev"],
+        ),
+        (
+            "{ default = { a = 1 }, dev = { b = 1 } }[terraform.workspace]",
+            &["dev"],
+        ),
+        (
+            "{ default = { b = 1 }, dev = { b = 1 } }[terraform.workspace]",
+            &["default", "dev"],
+        ),
+        (
+            "[local.sizes[terraform.workspace], { dev = 1, prod = 2, audit = 3, logs = 4 }[terraform.workspace]]",
+            &["dev", "prod"],
+        ),
+        (
+            "yamldecode(file(\"${path.module}/sites/${terraform.workspace}.yaml\"))",
+            &["east", "west"],
+        ),
+        (
+            "file(\"by/${terraform.workspace}/${terraform.workspace}.json\")",
+            &["blue"],
+        ),
+        (
+            "fileset(\"by/${terraform.workspace}\", \"*\")",
+            &["blue", "empty"],
+        ),
+        (
+            "nonsensitive(sensitive(local.sizes)[terraform.workspace])",
+            &[],
+        ),
+    ];
+    let mut wrong = Vec::new();
+    for (expression, expected) in table {
+        project.write("shop/main.tf", &using(expression));
+        let found = workspaces(&project);
+        if found != *expected {
+            wrong.push(format!("{expression}: {found:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_module_with_no_workspace_to_find_is_listed_with_the_target_to_write() {
+    let project = Project::new(&[(
+        "app/main.tf",
+        &using("trimprefix(terraform.workspace, \"shop-\")"),
+    )]);
+    assert_eq!(listing(&project, ""), ["app:", "workspace? app"]);
+    let list = project.run("check --list --fail-unchecked").exits(1);
+    list.says("`module = \"app\"`")
+        .says("`workspace = \"shop-{env}\"`");
+}
+
+#[test]
+fn a_variable_file_selects_the_workspace_that_it_is_named_after() {
+    let module = using("local.sizes[terraform.workspace]") + "variable \"zone\" {}\n";
+    let project = Project::new(&[("main.tf", &module)]);
+    for name in ["dev", "production", "qa"] {
+        project.write(&format!("{name}.tfvars"), "zone = 1\n");
+    }
+    assert_eq!(
+        listing(&project, ""),
+        [
+            ".: dev.tfvars @dev",
+            ".: production.tfvars @prod",
+            ".: qa.tfvars @qa"
+        ]
+    );
+    project
+        .run("check --format short")
+        .exits(0)
+        .says("(in the workspace `qa`)")
+        .says(": 1 warning");
+}
+
+#[test]
+fn one_mistake_is_one_warning_and_what_fails_in_any_workspace_stays_an_error() {
+    let module = using("local.sizes[terraform.workspace] > 0 ? local.sizes.qa : 0")
+        + "variable \"size\" { type = number }\n";
+    let project = Project::new(&[("main.tf", &module)]);
+    let run = project.run("check --format short").exits(0);
+    run.says("(in the workspaces `dev` and `prod`)")
+        .says(": 1 warning");
+    project.write("terraform.tfvars", "size = \"large\"\n");
+    project.write(".tfguard.toml", "[warnings]\nwrong-type = \"off\" # tfguard:ignore not-checked\nmissing-key = \"off\" # tfguard:ignore not-checked\n");
+    project
+        .run("check --format short")
+        .exits(1)
+        .says("terraform.tfvars:1:8: error")
+        .says(": 1 error\n");
+}
+
+#[test]
+fn a_workspace_that_atlantis_names_is_no_guess() {
+    let project = Project::new(&[
+        ("main.tf", &using("local.sizes[terraform.workspace]")),
+        (
+            "atlantis.yaml",
+            "projects:\n- {dir: ., workspace: dev}\n- {dir: ., workspace: qa, workflow: on-server}\n",
+        ),
+    ]);
+    assert_eq!(workspaces(&project), ["dev", "qa"]);
+    project.run("check").exits(1).says("error[missing-key]");
+}
+
+#[test]
+fn a_changed_file_checks_the_workspace_that_reads_it() {
+    let project = Project::new(&[
+        (
+            "main.tf",
+            "output \"o\" { value = yamldecode(file(\"sites/${terraform.workspace}.yaml\")).size }\n",
+        ),
+        ("sites/east.yaml", "size: 1\n"),
+        ("sites/west.yaml", "size: [\n"),
+    ]);
+    assert_eq!(listing(&project, "sites/east.yaml"), [".: @east"]);
+    project
+        .run("check --strict sites/west.yaml")
+        .exits(1)
+        .says("warning[");
+}
+
+#[test]
+fn target_names_a_workspace_that_was_found() {
+    let project = Project::new(&[(
+        "app/main.tf",
+        &using("local.sizes[trimprefix(terraform.workspace, \"shop-\")]"),
+    )]);
+    for name in ["prod", "shop-prod"] {
+        project
+            .run(&format!("eval --target app:{name} terraform.workspace"))
+            .exits(0)
+            .says("shop-prod");
+    }
+    project
+        .run("vars --target app:prud")
+        .exits(2)
+        .says("did you mean `prod`?");
+}
