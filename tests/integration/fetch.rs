@@ -6,4 +6,5 @@ mod modules;
 mod providers;
 mod registry;
 mod setup;
+mod terragrunt;
 mod uses;

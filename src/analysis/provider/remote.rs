@@ -4,7 +4,7 @@ use super::address::ProviderAddress;
 use super::installed::LockedProvider;
 use crate::base::world::World;
 use crate::base::world::machine::Download;
-use crate::plan::config::{NotFetched, exact_version, find_download};
+use crate::plan::config::{NotFetched, exact_version, find_download, satisfies};
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,6 +35,9 @@ impl RemoteProvider {
         let mut parts: Vec<&str> = parts.filter(|part| !part.is_empty()).collect();
         parts.sort_unstable();
         parts.dedup();
+        // Many modules each set a minimum, and only the highest matters.
+        let all = parts.clone();
+        parts.retain(|part| !all.iter().any(|other| is_higher_minimum(other, part)));
         // With one version pinned, the other constraints can only make `init` fail.
         let pinned = parts.iter().find_map(|part| exact_version(part));
         RemoteProvider {
@@ -81,6 +84,12 @@ impl RemoteProvider {
     }
 }
 
+/// Whether both are of the form `>= VERSION`, and the first allows less.
+fn is_higher_minimum(one: &str, other: &str) -> bool {
+    let other_minimum = other.strip_prefix(">=").and_then(exact_version);
+    one.starts_with(">=") && other_minimum.is_some_and(|it| satisfies(&it, one) == Some(false))
+}
+
 impl fmt::Display for RemoteProvider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = format!(
@@ -89,5 +98,18 @@ impl fmt::Display for RemoteProvider {
             self.constraint
         );
         f.write_str(name.replace(char::is_control, " ").trim_end())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_constraints_of_many_modules_become_one() {
+        let address = ProviderAddress::parse("aws").unwrap();
+        let joined = |all: &[&str]| RemoteProvider::of_constraints(&address, all.iter().copied()).constraint;
+        assert_eq!(joined(&[">= 5.9, < 6", ">= 5.34", ">=4", "< 6"]), "< 6, >= 5.34");
+        assert_eq!(joined(&[">= 5.0", "= 5.2"]), "5.2.0");
     }
 }

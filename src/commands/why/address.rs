@@ -22,7 +22,7 @@ type Matches<'a> = Result<Vec<Question<'a>>, Miss>;
 
 const NOT_WRITTEN: &str =
     "is not set in its block; if there is such an attribute, the provider decides it";
-const NOT_FOLLOWED: &str = "is in a module that is not installed, or whose instances are not known; the inputs are those of its call";
+const NOT_FOLLOWED: &str = "is in a module that is not installed or fetched, or whose instances are not known; the inputs are those of its call";
 
 /// The steps of an address, with its first word as the first. `None` if it is no address.
 pub fn parse(text: &str) -> Option<Vec<PathStep>> {

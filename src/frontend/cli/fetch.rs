@@ -3,7 +3,6 @@
 use super::{Place, output};
 use crate::base::words;
 use crate::base::world::World;
-use crate::plan::engine::EngineChoice;
 use crate::preflight::allows_providers;
 use crate::preflight::settings::Settings;
 use crate::project::fetch::{Fetched, Options, Status, fetch};
@@ -112,7 +111,7 @@ fn fetch_and_name_failures(
 ) -> anyhow::Result<Fetched> {
     let options = Options {
         with_providers: with_providers && allows_providers(&**world).map_err(anyhow::Error::msg)?,
-        engine: EngineChoice::new(&**world, None, || settings.engine),
+        engine: settings.engine,
         time_limit: time_limit(&**world)?,
     };
     if with_providers && !options.with_providers {

@@ -317,7 +317,8 @@ fn expand_git_shorthand(location: &str) -> Option<(String, String)> {
         return Some((format!("ssh://git@{host}/{path}"), String::new()));
     }
     let mut parts = location.splitn(4, '/');
-    let host = parts.next().filter(|host| is_git_host(host))?;
+    // Only Terragrunt takes the short form for GitLab.
+    let host = (parts.next()).filter(|host| is_git_host(host) || *host == "gitlab.com")?;
     let (owner, name) = (parts.next()?, parts.next()?);
     let name = name.strip_suffix(".git").unwrap_or(name);
     let subfolder = parts.next().unwrap_or_default().to_owned();
@@ -392,6 +393,7 @@ mod tests {
             ("tfr:///a/b/aws//x?version=1.2.0", "registry a/b/aws 1.2.0", "a/b/aws 1.2.0", "x"),
             ("tfr://host.test/a/b/aws//.?version=1.2.0", "registry host.test/a/b/aws 1.2.0", "host.test/a/b/aws 1.2.0", ""),
             ("github.com/a/b/c//d?ref=x/y", "git https://github.com/a/b.git x/y", "github.com/a/b x/y", "c/d"),
+            ("gitlab.com/a/b//c?ref=v1", "git https://gitlab.com/a/b.git v1", "gitlab.com/a/b v1", "c"),
             ("git@host.test:a/b.git?depth=1&ref=v1", "git ssh://host.test/a/b.git v1", "host.test/a/b v1", ""),
             ("git::https://ann:otter@host.test/b.git//c?sshkey=otter", "git https://host.test/b.git ", "host.test/b", "c"),
             ("git::/srv/b//c/../d", "git file:///srv/b ", "/srv/b", "d"),

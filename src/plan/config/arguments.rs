@@ -20,7 +20,8 @@ pub fn problems(call: &ModuleCall, child: &Module, sources: &Sources) -> Vec<Dia
         if child.variables.has(&name.text) || NEWER_META_ARGUMENTS.contains(&name.text.as_str()) {
             continue;
         }
-        let meant = words::likely_meant(&name.text, unset.clone());
+        let meant = words::likely_meant(&name.text, unset.clone())
+            .or_else(|| renamed_to(&name.text, call, child));
         misspelt.extend(meant);
         let summary = plain!("`module.{}` has no variable `{}`", call.name, name.text);
         let help = meant
@@ -52,6 +53,32 @@ pub fn problems(call: &ModuleCall, child: &Module, sources: &Sources) -> Vec<Dia
         problems.push(missing_arguments(call, &missing));
     }
     problems
+}
+
+/// The one unset variable that a new version of the module has clearly renamed this argument to, by dropping or
+/// replacing its first word.
+///
+/// `cluster_name` may become `name`, and `cluster_version` may become `kubernetes_version`. Names this short match by
+/// chance too often, so the variable's description must still hold the lost word. If the word is only dropped, it is
+/// enough that the variable is required.
+fn renamed_to<'m>(argument: &str, call: &ModuleCall, child: &'m Module) -> Option<&'m str> {
+    let (lost, rest) = argument.split_once('_')?;
+    let describes_lost_word = |variable: &Variable| {
+        let description = variable.description.as_deref().unwrap_or_default();
+        let mut words = description.split(|c: char| !c.is_alphanumeric());
+        words.any(|word| word.eq_ignore_ascii_case(lost))
+    };
+    let unset = (child.variables.iter()).filter(|it| call.argument(&it.name).is_none());
+    let matches = unset.filter(|variable| match variable.name.strip_suffix(rest) {
+        Some("") => variable.is_required() || describes_lost_word(variable),
+        Some(start) => start.find('_') == Some(start.len() - 1) && describes_lost_word(variable),
+        None => false,
+    });
+    let all: Vec<&Variable> = matches.collect();
+    match (all.iter().find(|variable| variable.name == rest), &all[..]) {
+        (Some(variable), _) | (None, [variable]) => Some(&variable.name),
+        _ => None,
+    }
 }
 
 fn missing_arguments(call: &ModuleCall, missing: &[&Variable]) -> Diagnostic {

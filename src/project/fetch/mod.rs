@@ -29,6 +29,7 @@ pub use downloader::{Outcome, Status};
 
 use super::repository::{self, Choice, Plan, Task};
 use crate::analysis::provider::RemoteProvider;
+use crate::base::flavor::Flavor;
 use crate::base::parallel;
 use crate::base::world::World;
 use crate::base::world::machine::{DownloadCache, FetchResults};
@@ -46,7 +47,8 @@ const DOWNLOADS_AT_ONCE: usize = 8;
 
 pub struct Options {
     pub with_providers: bool,
-    pub engine: EngineChoice,
+    /// What the settings of the working folder say, for runs whose own settings name no engine.
+    pub engine: Option<Flavor>,
     /// For each download.
     pub time_limit: Duration,
 }
@@ -82,7 +84,8 @@ pub fn fetch(
     let cache = DownloadCache::of_user(&**world);
     let mut fetcher = Fetcher {
         world,
-        options,
+        engine: options.engine,
+        time_limit: options.time_limit,
         cache: cache.context("there is no folder for the cache; set HOME or XDG_CACHE_HOME")?,
         results: world.fetch_results().cloned().unwrap_or_default(),
         outcomes: Vec::new(),
@@ -90,6 +93,8 @@ pub fn fetch(
     let mut loader = Loader::new(fetcher.world());
     let (tasks, modules) = loop {
         let plan = repository::plan(&loader, choice)?;
+        let named_engine = plan.tasks.iter().find_map(|task| task.settings.engine);
+        fetcher.engine = named_engine.or(fetcher.engine);
         let modules = remote_modules(&loader, &plan);
         if !fetcher.fetch_modules(&modules)? {
             break (plan.tasks, modules);
@@ -138,7 +143,8 @@ fn remote_providers(loader: &Loader, tasks: &[Task]) -> BTreeSet<RemoteProvider>
 
 struct Fetcher<'a> {
     world: &'a Arc<dyn World>,
-    options: &'a Options,
+    engine: Option<Flavor>,
+    time_limit: Duration,
     cache: DownloadCache,
     results: FetchResults,
     outcomes: Vec<Outcome>,
@@ -203,7 +209,8 @@ impl Fetcher<'_> {
         if groups.is_empty() {
             return Ok(());
         }
-        let Some(engine) = self.options.engine.find(&**self.world, &[]) else {
+        let choice = EngineChoice::new(&**self.world, None, || self.engine);
+        let Some(engine) = choice.find(&**self.world, &[]) else {
             bail!(
                 "fetching needs an engine to download with, and none was found; install OpenTofu (https://opentofu.org) or Terraform, or set TFGUARD_ENGINE to its path"
             );
@@ -212,7 +219,7 @@ impl Fetcher<'_> {
             world: &**self.world,
             engine: &engine.path,
             cache: &self.cache,
-            time_limit: self.options.time_limit,
+            time_limit: self.time_limit,
         };
         let groups: Vec<Vec<T>> = groups.into_values().collect();
         let threads = groups.len().min(DOWNLOADS_AT_ONCE);

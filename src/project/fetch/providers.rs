@@ -72,21 +72,28 @@ fn install(
     provider: &RemoteProvider,
 ) -> Result<(Download, Status), String> {
     let (root, mut init) = init_command(downloader, provider)?;
-    let data_folder = downloader
-        .cache
-        .staging_folder()
-        .map_err(causes::unwritable)?;
+    let staging_folder = || downloader.cache.staging_folder().map_err(causes::unwritable);
+    let (data_folder, plugin_cache) = (staging_folder()?, staging_folder()?);
     init.env("TF_DATA_DIR", data_folder.path());
-    // The engine names the version that it chose before it downloads anything.
+    // The engine names the version that it chose before it downloads anything, and is stopped there if that version is
+    // in the cache. It must not be stopped while it writes to the user's plugin cache, so it gets an empty one.
+    let may_be_stopped = exact_version(&provider.constraint).is_none();
+    let packages = if may_be_stopped {
+        init.env("TF_PLUGIN_CACHE_DIR", plugin_cache.path());
+        plugin_cache.path().to_owned()
+    } else {
+        data_folder.path().join("providers")
+    };
     let ending = downloader.run(init, |line| {
-        let cached = chosen_version(line).and_then(|it| cached_version(downloader, provider, it));
+        let version = chosen_version(line).filter(|_| may_be_stopped);
+        let cached = version.and_then(|it| cached_version(downloader, provider, it));
         cached.map_or(ControlFlow::Continue(()), ControlFlow::Break)
     })?;
     drop(root);
     match ending {
         Ending::Stopped(download) => Ok((download, Status::Cached)),
         Ending::Failed(errors) => Err(causes::likely_cause(&errors)),
-        Ending::Succeeded => store(downloader, provider, data_folder.path()),
+        Ending::Succeeded => store(downloader, provider, &packages),
     }
 }
 
@@ -134,11 +141,11 @@ fn chosen_version(line: &str) -> Option<&str> {
 fn store(
     downloader: &Downloader<'_>,
     provider: &RemoteProvider,
-    data_folder: &Path,
+    packages: &Path,
 ) -> Result<(Download, Status), String> {
     let world = downloader.world;
     let not_installed = "the engine installed nothing; `dev_overrides` may replace it";
-    let version_folder = version_folder(world, data_folder).ok_or(not_installed)?;
+    let version_folder = version_folder(world, packages).ok_or(not_installed)?;
     let version = paths::name_of(&version_folder).to_owned();
     let staged = version_folder.join(platform());
     let hash_of =
@@ -161,9 +168,9 @@ fn store(
     Ok((download, Status::Downloaded(name)))
 }
 
-/// `providers/HOST/NAMESPACE/NAME/VERSION`, where each folder has one entry.
-fn version_folder(world: &dyn World, data_folder: &Path) -> Option<PathBuf> {
-    (0..4).try_fold(data_folder.join("providers"), |folder, _| {
+/// `HOST/NAMESPACE/NAME/VERSION`, where each folder has one entry.
+fn version_folder(world: &dyn World, packages: &Path) -> Option<PathBuf> {
+    (0..4).try_fold(packages.to_owned(), |folder, _| {
         Some(folder.join(&world.list(&folder).ok()?.first()?.name))
     })
 }

@@ -168,11 +168,14 @@ fn a_registry_may_answer_with_a_subfolder_and_a_subfolder_may_be_a_pattern() {
 #[ignore = "needs tofu and terraform"]
 fn an_upgrade_shows_every_argument_that_is_refused_or_dropped() {
     with_each_engine(|setup| {
-        let variables = "variable \"name\" {}\nvariable \"endpoint_public_access\" { default = true }\nvariable \"nodes\" { type = object({ disk_size = optional(number) }) }\noutput \"nodes\" { value = var.nodes }\n";
+        let variables = "variable \"name\" {}\nvariable \"kubernetes_version\" { description = \"Of the cluster\" }\nvariable \"chart_version\" { default = 1 }\nvariable \"endpoint_public_access\" { default = true }\nvariable \"nodes\" { type = object({ disk_size = optional(number) }) }\noutput \"nodes\" { value = var.nodes }\n";
         setup.publish("eks", "2.0.0", &[("main.tf", variables)]);
-        let old = "cluster_name = \"a\"\n  cluster_endpoint_public_access = true\n  gone = 1\n  nodes = { disk_sise = 1 }";
+        let old = "cluster_name = \"a\"\n  cluster_endpoint_public_access = true\n  cluster_version = 1\n  gone = 1\n  nodes = { disk_sise = 1 }";
         setup.project.write("main.tf", &call("eks", "~> 2.0", old));
         (setup.run("check --fetch").exits(1))
+            .says("did you mean `name`?")
+            .says("did you mean `kubernetes_version`?")
+            .lacks("missing-module-argument")
             .says("did you mean `endpoint_public_access`?")
             .says("has no variable `gone`")
             .says("disk_size");

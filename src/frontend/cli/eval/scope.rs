@@ -36,7 +36,7 @@ impl<'a> Scope<'a> {
                 _ => {}
             }
             let child = node.children[call].with_context(|| {
-                format!("`module.{name}` is not installed, or does not parse; run `init`")
+                format!("`module.{name}` is not installed, or does not parse; run `tfguard fetch`")
             })?;
             node = &tree.nodes[child];
             path.push(CallStep { call, key });
