@@ -108,8 +108,12 @@ mod tests {
     #[test]
     fn the_constraints_of_many_modules_become_one() {
         let address = ProviderAddress::parse("aws").unwrap();
-        let joined = |all: &[&str]| RemoteProvider::of_constraints(&address, all.iter().copied()).constraint;
-        assert_eq!(joined(&[">= 5.9, < 6", ">= 5.34", ">=4", "< 6"]), "< 6, >= 5.34");
+        let joined =
+            |all: &[&str]| RemoteProvider::of_constraints(&address, all.iter().copied()).constraint;
+        assert_eq!(
+            joined(&[">= 5.9, < 6", ">= 5.34", ">=4", "< 6"]),
+            "< 6, >= 5.34"
+        );
         assert_eq!(joined(&[">= 5.0", "= 5.2"]), "5.2.0");
     }
 }

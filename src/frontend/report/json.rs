@@ -3,6 +3,7 @@
 use super::{Report, json_text};
 use crate::analysis::redact::{Finding, Location, Mend};
 use crate::base::source::Position;
+use crate::base::world::machine::fetched_name;
 use crate::base::world::paths;
 use crate::lang::diagnostic::Safety;
 use crate::project::repository::{Task, Unchecked};
@@ -43,8 +44,9 @@ pub struct CheckedRun {
 impl Coverage {
     pub fn new(tasks: &[Task], unchecked: impl IntoIterator<Item = Unchecked>) -> Coverage {
         let run = |task: &Task| {
+            let module = paths::display(task.module.as_ref()?);
             Some(CheckedRun {
-                module: paths::display(task.module.as_ref()?),
+                module: fetched_name(&module).unwrap_or(module),
                 inputs: task
                     .inputs
                     .iter()

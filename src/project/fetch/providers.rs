@@ -72,7 +72,12 @@ fn install(
     provider: &RemoteProvider,
 ) -> Result<(Download, Status), String> {
     let (root, mut init) = init_command(downloader, provider)?;
-    let staging_folder = || downloader.cache.staging_folder().map_err(causes::unwritable);
+    let staging_folder = || {
+        downloader
+            .cache
+            .staging_folder()
+            .map_err(causes::unwritable)
+    };
     let (data_folder, plugin_cache) = (staging_folder()?, staging_folder()?);
     init.env("TF_DATA_DIR", data_folder.path());
     // The engine names the version that it chose before it downloads anything, and is stopped there if that version is
@@ -99,8 +104,9 @@ fn install(
 
 /// A root module that only requires the provider, and the `init` for it.
 ///
-/// A lock entry is written with its own host, and is read-only. Otherwise the engine would ignore hashes that were
-/// recorded for the other engine's registry.
+/// A locked provider is required by its full address. With a short one, the engine would ignore hashes that were
+/// recorded for the other engine's registry. The lock file stays writable, since OpenTofu adds an entry of its own
+/// beside one for Terraform's registry, and fails if it cannot.
 fn init_command(
     downloader: &Downloader<'_>,
     provider: &RemoteProvider,
@@ -116,7 +122,6 @@ fn init_command(
     let root = downloader.root_module(&format!(
         "terraform {{\n  required_providers {{\n    p = {{ {requirement} }}\n  }}\n}}\n"
     ))?;
-    let mut arguments = vec!["init", "-backend=false", "-input=false"];
     if let Some(hashes) = &provider.hashes {
         let hashes: Vec<String> = hashes.iter().map(|hash| quoted(hash)).collect();
         let hashes = hashes.join(", ");
@@ -124,9 +129,8 @@ fn init_command(
             "provider {source} {{\n  version = {version}\n  constraints = {version}\n  hashes = [{hashes}]\n}}\n"
         );
         (root.write(".terraform.lock.hcl", &entry)).map_err(causes::unwritable)?;
-        arguments.push("-lockfile=readonly");
     }
-    let command = downloader.engine(&root, &arguments);
+    let command = downloader.engine(&root, &["init", "-backend=false", "-input=false"]);
     Ok((root, command))
 }
 

@@ -78,9 +78,15 @@ fn a_provider_is_downloaded_and_started_once_for_all_roots() {
 #[test]
 #[ignore = "needs tofu and terraform"]
 fn a_lock_file_with_a_wrong_hash_gets_no_provider_even_from_the_cache() {
-    for engine in REAL_ENGINES {
+    let hosts = ["registry.opentofu.org", "registry.terraform.io"];
+    for (engine, host) in REAL_ENGINES
+        .iter()
+        .flat_map(|engine| hosts.map(|host| (engine, host)))
+    {
         let toy = with_mirror();
-        let lock_file = toy.project.read(LOCK_FILE);
+        let lock_file = toy.project.read(LOCK_FILE).replace(hosts[0], host);
+        toy.project
+            .write(&format!("locked/{LOCK_FILE}"), &lock_file);
         let hash = lock_file
             .split('"')
             .find(|it| it.starts_with("h1:"))
