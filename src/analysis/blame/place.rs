@@ -179,13 +179,19 @@ impl<'e> Blame<'e> {
         let (instance, variable) = self.unset_variable(cause)?;
         let mut unset = vec![(variable, cause)];
         let others = trace.culprit.causes.iter().chain(&trace.other_operands);
-        for other in others.filter(|other| is_empty(&cause.value) && is_empty(&other.value)) {
+        for other in others.filter(|other| is_empty(&cause.value) && is_empty(&other.value) && !other.trail.is_filled_in) {
             if let Some((_, variable)) = self.unset_variable(other).filter(|it| it.0 == instance)
                 && unset.iter().all(|(known, _)| known.name != variable.name)
             {
                 unset.push((variable, other));
             }
         }
+        // An object of defaults, with the empty one somewhere in it, is not what the caller forgot.
+        let is_wholly_empty = |(variable, _): &(&Variable, _)| variable.default.as_ref().is_some_and(|it| is_empty(&it.0));
+        if unset.iter().any(is_wholly_empty) {
+            unset.retain(is_wholly_empty);
+        }
+        unset.sort_by_key(|(variable, _)| variable.header.start);
         Some(Place::Call(instance, unset))
     }
 
@@ -283,7 +289,7 @@ fn emptiness(cause: &Cause, form: Form) -> Emptiness {
     let is_blank = is_empty(&cause.value) || cause.kind == CauseKind::Absent;
     match form {
         Form::Literal => Emptiness::Literal,
-        Form::Default if !is_blank => Emptiness::OtherDefault,
+        Form::Default if !is_blank || cause.trail.is_filled_in => Emptiness::OtherDefault,
         Form::Default if is_value || !cause.trail.selects_directly => Emptiness::UnsetInput,
         Form::Default => Emptiness::UnsetOverride,
         _ if is_value && is_blank => Emptiness::SuppliedEmpty,

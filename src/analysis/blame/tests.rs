@@ -190,6 +190,17 @@ fn an_empty_result_names_the_inputs_that_the_call_leaves_unset() {
 }
 
 #[test]
+fn an_unset_input_with_a_fallback_does_not_explain_an_empty_result() {
+    let module = r#"
+        variable "separator" { default = null } # not
+        variable "name" { default = null } # shown
+        locals { separator = coalesce(var.separator, "-") }
+        output "o" { value = regex("^[a-z]+$", join(local.separator, compact([var.name]))) }"#;
+    let error = blamed(&call("", module).replacen('{', "{ # edit", 1));
+    assert_eq!(error.helps, ["set `name` in this call"]);
+}
+
+#[test]
 fn an_instance_that_is_switched_off_is_blamed_on_its_switch() {
     let module = r#"
         variable "create" { default = true }

@@ -1,6 +1,6 @@
 //! What a trace carries on its way back, and the causes at which it ends.
 
-use super::Demand;
+use super::{Demand, descend};
 use crate::base::ids::Id;
 use crate::base::source::{Span, Text};
 use crate::lang::diagnostic::{Message, quote, say};
@@ -134,6 +134,9 @@ pub struct Trail {
     pub selects_directly: bool,
     /// The part ends up under a name such as `password`, or stands in for a secret that is not set.
     pub is_secret: bool,
+    /// On its way, the part becomes a named value with nothing empty in it, as a null does in
+    /// `coalesce(var.separator, "-")`. So it does not explain an empty result.
+    pub is_filled_in: bool,
     pub named: Option<Rc<NamedValue>>,
     skips_literals: bool,
     route: Option<Rc<Hop>>,
@@ -145,6 +148,7 @@ impl Trail {
         is_direct: true,
         selects_directly: false,
         is_secret: false,
+        is_filled_in: false,
         named: None,
         skips_literals: false,
         route: None,
@@ -186,6 +190,8 @@ impl Trail {
                 trail = trail.under_name(name);
             }
         }
+        let (part, taken) = descend(&value, path);
+        trail.is_filled_in |= taken == path.len() && is_filled(&part);
         let path = path.to_vec();
         trail.skips_literals = false;
         trail.named = Some(Rc::new(NamedValue { name, value, path }));
@@ -245,8 +251,19 @@ impl Trail {
                 self.influence
             },
             selects_directly: self.is_direct || self.selects_directly,
+            is_filled_in: self.is_filled_in,
             route: self.route.clone(),
             ..Trail::START.indirect()
         }
+    }
+}
+
+/// Looks at the first few elements only, as this runs at every step of a trace.
+fn is_filled(value: &Value) -> bool {
+    const MAX_ELEMENTS: usize = 10;
+    let is_filled_leaf = |leaf: &Value| leaf.as_str().is_some_and(|text| !text.is_empty()) || leaf.as_bool() == Some(true) || leaf.as_number().is_some();
+    match value.child_count() {
+        0 => is_filled_leaf(value),
+        _ => value.children().take(MAX_ELEMENTS).all(is_filled_leaf),
     }
 }
