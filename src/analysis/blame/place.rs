@@ -179,7 +179,9 @@ impl<'e> Blame<'e> {
         let (instance, variable) = self.unset_variable(cause)?;
         let mut unset = vec![(variable, cause)];
         let others = trace.culprit.causes.iter().chain(&trace.other_operands);
-        for other in others.filter(|other| is_empty(&cause.value) && is_empty(&other.value) && !other.trail.is_filled_in) {
+        for other in others.filter(|other| {
+            is_empty(&cause.value) && is_empty(&other.value) && !other.trail.is_filled_in
+        }) {
             if let Some((_, variable)) = self.unset_variable(other).filter(|it| it.0 == instance)
                 && unset.iter().all(|(known, _)| known.name != variable.name)
             {
@@ -187,7 +189,9 @@ impl<'e> Blame<'e> {
             }
         }
         // An object of defaults, with the empty one somewhere in it, is not what the caller forgot.
-        let is_wholly_empty = |(variable, _): &(&Variable, _)| variable.default.as_ref().is_some_and(|it| is_empty(&it.0));
+        let is_wholly_empty = |(variable, _): &(&Variable, _)| {
+            variable.default.as_ref().is_some_and(|it| is_empty(&it.0))
+        };
         if unset.iter().any(is_wholly_empty) {
             unset.retain(is_wholly_empty);
         }

@@ -261,7 +261,11 @@ impl Trail {
 /// Looks at the first few elements only, as this runs at every step of a trace.
 fn is_filled(value: &Value) -> bool {
     const MAX_ELEMENTS: usize = 10;
-    let is_filled_leaf = |leaf: &Value| leaf.as_str().is_some_and(|text| !text.is_empty()) || leaf.as_bool() == Some(true) || leaf.as_number().is_some();
+    let is_filled_leaf = |leaf: &Value| {
+        leaf.as_str().is_some_and(|text| !text.is_empty())
+            || leaf.as_bool() == Some(true)
+            || leaf.as_number().is_some()
+    };
     match value.child_count() {
         0 => is_filled_leaf(value),
         _ => value.children().take(MAX_ELEMENTS).all(is_filled_leaf),

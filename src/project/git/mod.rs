@@ -5,7 +5,9 @@ mod ignored;
 mod program;
 mod removals;
 mod staged;
+mod submodules;
 
 pub use changes::Changes;
 pub use ignored::Ignored;
 pub use program::Git;
+pub use submodules::absent_submodule;

@@ -4,9 +4,10 @@ use super::Dependencies;
 use crate::analysis::redact::Finding;
 use crate::base::source::Sources;
 use crate::base::words;
-use crate::base::world::World;
+use crate::base::world::{World, paths};
 use crate::lang::diagnostic::Code;
-use crate::plan::config::{MissingModule, Tree, Unfollowed};
+use crate::plan::config::{MissingModule, ModuleCall, Node, Tree, Unfollowed};
+use crate::project::git::absent_submodule;
 use serde::Serialize;
 use std::path::PathBuf;
 
@@ -131,7 +132,15 @@ impl Unchecked {
                     && let Some(file) = sources.file(call.header)
                 {
                     let missing = node.missing_children.iter().find(|(it, _)| *it == id);
-                    let why = missing.map_or(&MissingModule::NoFolder, |(_, why)| why);
+                    let why = match missing.map_or(&MissingModule::NoFolder, |(_, why)| why) {
+                        MissingModule::NoFolder
+                            if let Some(why) =
+                                in_absent_submodule(node, call, &**sources.world()) =>
+                        {
+                            why
+                        }
+                        why => why.to_string(),
+                    };
                     calls.push(Unchecked {
                         kind: UncheckedKind::ModuleCall,
                         filename: file.name.clone(),
@@ -142,4 +151,12 @@ impl Unchecked {
         }
         calls
     }
+}
+
+fn in_absent_submodule(caller: &Node, call: &ModuleCall, world: &dyn World) -> Option<String> {
+    let folder = paths::clean(&caller.real_folder.join(call.source.as_deref()?));
+    let submodule = world.name_of(&absent_submodule(world, &folder)?);
+    Some(format!(
+        "is in the git submodule `{submodule}`, which is not checked out; run `git submodule update --init`"
+    ))
 }
