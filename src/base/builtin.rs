@@ -10,7 +10,6 @@ macro_rules! builtins {
         }
 
         impl Builtin {
-            #[cfg(test)]
             pub const ALL: &[Builtin] = &[$(Builtin::$id),*];
 
             pub const fn name(self) -> &'static str {

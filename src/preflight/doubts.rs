@@ -1,13 +1,15 @@
 //! Blames each failure, and finds the reasons why it may be no proof.
 //!
-//! Where some input may yet change, a failure is certain only if it remains with that input opaque. That takes a
-//! second evaluation, which a run with no failure never pays for.
+//! A job is evaluated with all that is likely: its defaults, the files as they are, and the likely values of what is
+//! opaque. A failure is certain only if it remains once each of those is opaque. That takes another evaluation, which
+//! a run with no failure never pays for.
 
 use super::Prepared;
 use crate::analysis::blame::Blame;
+use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Diagnostic, Doubt};
-use crate::plan::config::Writes;
+use crate::plan::config::{Variable, Writes};
 use crate::plan::instances::{Block, Evaluation, Goal, Setup, evaluate};
 use foldhash::HashSet;
 use std::cell::LazyCell;
@@ -18,7 +20,44 @@ struct Certain {
     otherwise: Doubt,
 }
 
-pub fn blame_with_doubts(prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) -> Vec<Diagnostic> {
+/// Where the failures are that remain without likely values. `None` if all of them do.
+#[derive(Default)]
+pub struct Proved(Option<HashSet<Span>>);
+
+/// Evaluates everything with likely values. If that uses one and then fails, it evaluates again without them.
+pub fn evaluate_with_likely_values<'a>(
+    setup: Setup<'a>,
+    is_opaque: impl Fn(Id<Variable>) -> bool,
+) -> (Evaluation<'a>, Proved) {
+    let likely = evaluate(
+        Setup {
+            uses_likely_values: true,
+            ..setup
+        },
+        Goal::Everything,
+        &is_opaque,
+    );
+    let failing = failing_places(&likely);
+    let is_cut_short = likely.events.expressions.has_reached_a_limit();
+    if !likely.has_assumed || (failing.is_empty() && !is_cut_short) {
+        return (likely, Proved::default());
+    }
+    let certain = evaluate(setup, Goal::Everything, &is_opaque);
+    let proved = failing_places(&certain);
+    // A likely failure, or a limit, can hide a certain one behind it. The errors matter more than the predictions.
+    let is_whole = !is_cut_short || certain.events.expressions.has_reached_a_limit();
+    if proved.is_subset(&failing) && is_whole {
+        (likely, Proved(Some(proved)))
+    } else {
+        (certain, Proved::default())
+    }
+}
+
+pub fn blame_with_doubts(
+    prepared: &Prepared<'_>,
+    evaluation: &Evaluation<'_>,
+    proved: &Proved,
+) -> Vec<Diagnostic> {
     let certainties = LazyCell::new(|| {
         [
             with_other_inputs(prepared),
@@ -33,17 +72,31 @@ pub fn blame_with_doubts(prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) -
                 .setting("TF_WARN_OUTPUT_ERRORS")
                 .is_some()
     });
-    let with_doubts = |mut told: Diagnostic, place: Span, block: Block| {
+    let with_doubts = |mut diagnostic: Diagnostic, place: Span, block: Block| {
+        if proved
+            .0
+            .as_ref()
+            .is_some_and(|proved| !proved.contains(&place))
+        {
+            return Diagnostic {
+                doubt: Some(Doubt::FailsLater),
+                ..diagnostic
+            };
+        }
         match block {
-            Block::Provider => told = told.doubted(Doubt::UnusedProvider),
-            Block::Output if *tolerates_outputs => told = told.doubted(Doubt::ToleratedOutput),
+            Block::Provider => diagnostic = diagnostic.doubted(Doubt::UnusedProvider),
+            Block::Output if *tolerates_outputs => {
+                diagnostic = diagnostic.doubted(Doubt::ToleratedOutput)
+            }
             Block::Output | Block::Other => {}
         }
         let uncertain = certainties
             .iter()
             .flatten()
             .filter(|certain| !certain.places.contains(&place));
-        uncertain.fold(told, |told, certain| told.doubted(certain.otherwise))
+        uncertain.fold(diagnostic, |diagnostic, certain| {
+            diagnostic.doubted(certain.otherwise)
+        })
     };
 
     let blame = Blame::new(evaluation);
@@ -59,9 +112,23 @@ pub fn blame_with_doubts(prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) -
         diagnostics.push(with_doubts(problem.clone(), problem.span(), Block::Other));
     }
     for &output in &evaluation.events.exposures {
-        let told = blame.exposure(output);
-        let header = told.span();
-        diagnostics.push(with_doubts(told, header, Block::Output));
+        let diagnostic = blame.exposure(output);
+        let header = diagnostic.span();
+        diagnostics.push(with_doubts(diagnostic, header, Block::Output));
+    }
+    // The evaluator meets most of these too, and one message for each is enough.
+    let Setup {
+        tree,
+        schemas,
+        sources,
+        ..
+    } = evaluation.setup;
+    for problem in tree
+        .modules()
+        .flat_map(|module| schemas.misnamed_attributes(module, sources))
+    {
+        diagnostics.retain(|known| known.span() != problem.span());
+        diagnostics.push(problem);
     }
     diagnostics
 }

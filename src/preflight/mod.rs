@@ -21,7 +21,7 @@ use crate::base::source::{Sources, Span};
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt};
 use crate::plan::config::{Loader, SecretFlows, Tree, Variable};
 use crate::plan::inputs::{self, Inputs, Offer, SourceKind, Supplied};
-use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
+use crate::plan::instances::{Evaluation, Goal, Schemas, Setup, evaluate};
 use settings::Settings;
 use severity::Circumstances;
 use std::path::Path;
@@ -40,11 +40,18 @@ pub fn preflight(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> JobResul
     if !prepared.has_module() {
         return JobResult::default();
     }
-    let providers = prepared.start_providers(flavor);
+    let mut providers = prepared.start_providers(flavor);
     let mut outcome = prepared.check(providers.is_some());
+    if let Some(providers) = &mut providers
+        && providers.updates_schemas_for(&outcome)
+    {
+        drop(outcome);
+        prepared.schemas = providers.schemas(&prepared);
+        outcome = prepared.check(true);
+    }
     if flavor.is_none()
         && prepared.proves_failure(&outcome.diagnostics)
-        && terraform_may_accept(loader, job)
+        && terraform_may_accept(&prepared)
     {
         for diagnostic in &mut outcome.diagnostics {
             diagnostic.doubt.get_or_insert(Doubt::OtherEngine);
@@ -82,8 +89,9 @@ fn drop_warnings_of_known_slips(diagnostics: &mut Vec<Diagnostic>) {
     });
 }
 
-fn terraform_may_accept(loader: &Loader, job: &Job) -> bool {
-    let prepared = Prepared::new(loader, job, Flavor::Terraform);
+fn terraform_may_accept(for_opentofu: &Prepared<'_>) -> bool {
+    let mut prepared = Prepared::new(for_opentofu.loader, for_opentofu.job, Flavor::Terraform);
+    prepared.schemas = for_opentofu.schemas.clone();
     prepared.has_module() && !prepared.proves_failure(&prepared.check(false).diagnostics)
 }
 
@@ -138,6 +146,8 @@ pub struct Prepared<'a> {
     pub inputs: Inputs,
     /// Takes the place of the tree's own, if some provider calls an argument sensitive.
     retraced: Option<SecretFlows>,
+    /// Empty until the providers are started.
+    schemas: Schemas,
 }
 
 /// An evaluation, and what was found in it.
@@ -170,6 +180,7 @@ impl<'a> Prepared<'a> {
             tree,
             inputs,
             retraced: None,
+            schemas: Schemas::default(),
         }
     }
 
@@ -186,6 +197,7 @@ impl<'a> Prepared<'a> {
         if !arguments.is_empty() {
             self.retraced = Some(SecretFlows::trace(&self.tree, &arguments));
         }
+        self.schemas = providers.schemas(self);
         Some(providers)
     }
 
@@ -200,11 +212,13 @@ impl<'a> Prepared<'a> {
             tree: &self.tree,
             inputs: &self.inputs,
             secret_flows: self.retraced.as_ref().unwrap_or(&self.tree.secret_flows),
+            schemas: &self.schemas,
             flavor: self.flavor,
             folder: &self.job.request.folder,
             workspace: self.job.workspace.as_deref(),
             is_partial: matches!(self.job.completeness, InputCompleteness::Partial { .. }),
             lacks: &[],
+            uses_likely_values: false,
             distrusts_files: false,
             keeps_arguments: false,
         }
@@ -212,7 +226,12 @@ impl<'a> Prepared<'a> {
 
     /// What is wrong before anything is evaluated.
     pub fn load_problems(&self) -> Vec<Diagnostic> {
-        [&self.tree.problems[..], &self.inputs.problems].concat()
+        // `check` cannot rule out that the root is a library, and a test may declare providers of its own.
+        let may_be_called = self.setup().is_partial || self.job.adjuster.is_some();
+        let aliases = self
+            .tree
+            .undeclared_aliases(may_be_called, &self.loader.sources);
+        [&self.tree.problems[..], &aliases, &self.inputs.problems].concat()
     }
 
     /// Evaluates everything, and judges it.
@@ -221,8 +240,9 @@ impl<'a> Prepared<'a> {
             keeps_arguments,
             ..self.setup()
         };
-        let evaluation = evaluate(setup, Goal::Everything, |id| self.is_set_elsewhere(id));
-        let mut outcome = self.judge(evaluation);
+        let (evaluation, proved) =
+            doubts::evaluate_with_likely_values(setup, |id| self.is_set_elsewhere(id));
+        let mut outcome = self.judge_with(evaluation, &proved);
 
         outcome.diagnostics.extend(self.missing_values());
         drop_warnings_of_known_slips(&mut outcome.diagnostics);
@@ -246,10 +266,18 @@ impl<'a> Prepared<'a> {
         })
     }
 
-    /// Blames and lints an evaluation of this job.
+    /// Blames and lints an evaluation of this job that used no likely values.
     pub fn judge<'p>(&'p self, evaluation: Evaluation<'p>) -> Outcome<'p> {
+        self.judge_with(evaluation, &doubts::Proved::default())
+    }
+
+    fn judge_with<'p>(
+        &'p self,
+        evaluation: Evaluation<'p>,
+        proved: &doubts::Proved,
+    ) -> Outcome<'p> {
         let mut diagnostics = self.load_problems();
-        diagnostics.extend(doubts::blame_with_doubts(self, &evaluation));
+        diagnostics.extend(doubts::blame_with_doubts(self, &evaluation, proved));
 
         let has_terraform =
             || crate::plan::engine::search(self.loader.world(), "terraform".as_ref()).is_some();

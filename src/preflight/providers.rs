@@ -7,17 +7,18 @@ use super::{Outcome, Prepared};
 use crate::analysis::blame::Blame;
 use crate::analysis::provider::{
     CachedSensitivity, Installation, LockedProvider, Pool, Progress, ProviderFailure, RefusalKey,
-    RefusalRenderer, RemoteProvider, Selection, SkippedProvider, Submission, may_wait,
+    RefusalRenderer, RemoteProvider, Selection, SkippedProvider, Submission,
 };
 use crate::base::flavor::Flavor;
-use crate::base::ids::Table;
+use crate::base::ids::{Id, Table};
 use crate::base::source::Span;
 use crate::base::world::World;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Topic, plain};
-use crate::plan::config::{NOT_PINNED, RUN_FETCH, ResourceMode, SecretFlows};
+use crate::plan::config::{NOT_PINNED, RUN_FETCH, ResourceMode, SecretFlows, Variable};
 use crate::plan::engine;
-use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
+use crate::plan::instances::{Evaluation, Goal, Schemas, Setup, evaluate};
 use foldhash::{HashMap, HashSet};
+use std::sync::Arc;
 
 /// How many mistakes at one argument get a message. The rest are counted.
 const MAX_AT_ONE_ARGUMENT: usize = 10;
@@ -94,6 +95,55 @@ impl ProviderCheck {
         spans
     }
 
+    /// The schema of each resource that some expression reads, if its provider is at the version that the engine uses.
+    pub fn schemas(&self, prepared: &Prepared<'_>) -> Schemas {
+        let mut schemas = Schemas::default();
+        let mut by_type = HashMap::default();
+        for module in prepared.tree.modules() {
+            for (id, resource) in module.resources.with_ids() {
+                let Some(provider) = self.selection.provider_of(resource) else {
+                    continue;
+                };
+                // The engines read an ephemeral resource that is not open yet as a value of no known type.
+                if !module.is_referred_to(id)
+                    || resource.mode == ResourceMode::Ephemeral
+                    || !self.selection.providers[provider].is_current
+                {
+                    continue;
+                }
+                let convert = || {
+                    Some(Arc::new(
+                        self.pool.schema(provider, resource)?.for_evaluator(),
+                    ))
+                };
+                if let Some(schema) = by_type
+                    .entry((provider, resource.mode, &resource.type_name))
+                    .or_insert_with(convert)
+                {
+                    schemas.insert(resource, schema.clone());
+                }
+            }
+        }
+        schemas
+    }
+
+    /// A variable can switch parts of a schema on and off. So before an error is believed that may rest on a schema,
+    /// any that was cached in another environment is fetched again. Tells whether that happened.
+    pub fn updates_schemas_for(&mut self, outcome: &Outcome<'_>) -> bool {
+        let mut failures = outcome
+            .evaluation
+            .failures
+            .mistakes
+            .iter()
+            .map(|mistake| &mistake.failure);
+        let may_rest_on_a_schema = failures.any(|failure| failure.culprit.has_opaque())
+            || outcome
+                .diagnostics
+                .iter()
+                .any(|it| [Code::MISSING_KEY, Code::INCONSISTENT_TYPES].contains(&it.code));
+        may_rest_on_a_schema && self.pool.update_schemas()
+    }
+
     pub fn ask(mut self, prepared: &Prepared<'_>, outcome: &mut Outcome<'_>) {
         let evaluation = &outcome.evaluation;
         let instances = self.instances(evaluation);
@@ -104,6 +154,8 @@ impl ProviderCheck {
         } else {
             None
         };
+        let proved = (is_refused && evaluation.has_assumed)
+            .then(|| self.refusals_with(prepared, |id| evaluation.opaque_variables[id]));
         let may_be_other_files = !self.is_flavor_known && reads_tofu_files(prepared);
 
         let blame = Blame::new(evaluation);
@@ -120,6 +172,9 @@ impl ProviderCheck {
                 };
                 let key = refusal.key();
                 let doubt = match &certain {
+                    _ if proved.as_ref().is_some_and(|proved| !proved.contains(&key)) => {
+                        Some(Doubt::FailsLater)
+                    }
                     Some(certain) if !certain.contains(&key) => Some(Doubt::OtherInputs),
                     _ if !provider.is_current => Some(Doubt::GuessedRun(NOT_PINNED)),
                     _ => may_be_other_files.then_some(Doubt::OtherEngine),
@@ -159,7 +214,7 @@ impl ProviderCheck {
             let may_wait = resource.mode != ResourceMode::Managed
                 && *waits
                     .entry((node, resource.header))
-                    .or_insert_with(|| may_wait(evaluation.setup.tree, node, resource));
+                    .or_insert_with(|| evaluation.setup.tree.may_wait(node, resource));
             instances[provider].push(Submission {
                 evaluated,
                 may_wait,
@@ -171,17 +226,24 @@ impl ProviderCheck {
     /// With partial inputs, an error stands only if it remains once defaults and placeholders are opaque. `None`
     /// if the inputs are not partial.
     fn certain_mistakes(&mut self, prepared: &Prepared<'_>) -> Option<HashSet<RefusalKey>> {
+        let is_partial = prepared.setup().is_partial;
+        is_partial.then(|| self.refusals_with(prepared, |id| prepared.may_change(id)))
+    }
+
+    /// What the providers refuse without likely values, and with some of the root's variables opaque.
+    fn refusals_with(
+        &mut self,
+        prepared: &Prepared<'_>,
+        is_opaque: impl Fn(Id<Variable>) -> bool,
+    ) -> HashSet<RefusalKey> {
         let setup = Setup {
             keeps_arguments: true,
             ..prepared.setup()
         };
-        if !setup.is_partial {
-            return None;
-        }
-        let evaluation = evaluate(setup, Goal::Everything, |id| prepared.may_change(id));
+        let evaluation = evaluate(setup, Goal::Everything, is_opaque);
         let verdicts = self.pool.judge(&self.instances(&evaluation));
         let refusals = verdicts.iter().flat_map(|verdict| &verdict.refusals);
-        Some(refusals.map(|(_, refusal)| refusal.key()).collect())
+        refusals.map(|(_, refusal)| refusal.key()).collect()
     }
 }
 

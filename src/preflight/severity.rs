@@ -87,6 +87,8 @@ impl<'a> Circumstances<'a> {
     pub fn disclose(&self, diagnostics: &[Diagnostic], secrets: &Secrets<'_>) -> Vec<Finding> {
         let mut findings = Vec::new();
         for diagnostic in diagnostics {
+            let prediction = as_prediction(diagnostic);
+            let diagnostic = prediction.as_ref().unwrap_or(diagnostic);
             let Some((severity, notes)) = self.decide(diagnostic) else {
                 continue;
             };
@@ -99,10 +101,21 @@ impl<'a> Circumstances<'a> {
     }
 }
 
+/// An error that needs a likely value has a code of its own, so that settings and ignore comments can name it.
+fn as_prediction(diagnostic: &Diagnostic) -> Option<Diagnostic> {
+    (diagnostic.doubt == Some(Doubt::FailsLater)).then(|| Diagnostic {
+        code: Code::FAILS_LATER,
+        ..diagnostic.clone()
+    })
+}
+
 fn reason_of(doubt: Doubt) -> &'static str {
     match doubt {
         Doubt::OlderEngines => {
             "current engines refuse this, but OpenTofu 1.9 and Terraform 1.9 leave the result unknown, so it is only a warning"
+        }
+        Doubt::FailsLater => {
+            "this cannot be proved offline, but expect the engine to refuse it: in the plan, or part-way through the apply"
         }
         Doubt::GuessedRun(reason) => reason,
         Doubt::RewrittenFile => {

@@ -47,9 +47,12 @@ fn the_content_of_a_dynamic_block_counts_only_once_it_has_an_element() {
         plan(&dynamic("var.v", content), "[]")
             .exits(0)
             .lacks("warning");
-        plan(&dynamic("data.a.b.list", content), "[]")
-            .exits(0)
-            .lacks("warning");
+        plan(
+            &(dynamic("data.a.b.list", content) + "\ndata \"a\" \"b\" {}"),
+            "[]",
+        )
+        .exits(0)
+        .lacks("warning");
         plan(&dynamic("var.v", content), "[1]").exits(1);
     }
 }
@@ -58,7 +61,7 @@ fn the_content_of_a_dynamic_block_counts_only_once_it_has_an_element() {
 fn data_and_ephemeral_blocks_have_instances_and_opaque_attributes() {
     for kind in ["data", "ephemeral"] {
         let block = format!(
-            "{kind} \"a\" \"b\" {{\n for_each = var.v\n provider = a.west\n filter {{\n name = upper(each.value)\n }}\n}}"
+            "provider \"a\" {{ alias = \"west\" }}\n{kind} \"a\" \"b\" {{\n for_each = var.v\n provider = a.west\n filter {{\n name = upper(each.value)\n }}\n}}"
         );
         plan(&block, "{ k = \"x\" }").exits(0);
         plan(&block, "{ k = [] }").exits(1).says("`var.v.k`");

@@ -6,6 +6,7 @@
 )]
 
 mod architecture;
+mod batches;
 mod causes;
 mod check;
 mod ci;
@@ -25,6 +26,7 @@ mod layouts;
 mod limits;
 mod marks;
 mod messages;
+mod opaque;
 mod providers;
 mod repositories;
 mod schema;

@@ -16,6 +16,7 @@ mod needs_newer_engine;
 mod replaced_map;
 mod swallowed_error;
 mod undeclared_variable;
+mod unknown_function;
 mod unparsed_value;
 mod unread_attribute;
 mod workspace_mismatch;
@@ -85,7 +86,12 @@ pub fn is_opt_in(code: Code) -> bool {
 /// Every diagnostic code: those that are built in, then the lints'.
 pub fn all_codes() -> Vec<Code> {
     let lints = in_order().into_iter().map(|lint| lint.code);
-    Code::BUILT_IN.iter().copied().chain(lints).collect()
+    Code::BUILT_IN
+        .iter()
+        .copied()
+        .chain([Code::FAILS_LATER])
+        .chain(lints)
+        .collect()
 }
 
 /// The code with this name, or a message that offers the nearest one.

@@ -126,7 +126,10 @@ impl<'a> Builder<'a> {
             ),
             Err(mismatches) => {
                 // What a failed expression leaves behind has been reported already.
-                for mut mismatch in mismatches.into_iter().filter(|m| m.value.is_known()) {
+                for mut mismatch in mismatches
+                    .into_iter()
+                    .filter(|m| m.value.is_known() || m.value.is_opaque())
+                {
                     if attribute.takes_secret() {
                         mismatch.value = mismatch.value.marked(Mark::Secret);
                     }

@@ -133,7 +133,7 @@ impl Writer {
 
     fn value(&mut self, value: &Value) {
         match &value.kind {
-            Kind::Opaque | Kind::Failed(_) => self.unknown(),
+            Kind::Opaque(_) | Kind::Failed(_) => self.unknown(),
             Kind::Null(_) => self.null(),
             Kind::Bool(flag) => drop(encode::write_bool(&mut self.out, *flag)),
             Kind::Number(number) => self.number(number),

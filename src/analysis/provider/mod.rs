@@ -37,6 +37,7 @@ mod refusal;
 mod remote;
 mod replaced;
 mod requirements;
+mod resource_type;
 mod schema;
 mod selection;
 mod sensitive;
@@ -50,7 +51,7 @@ pub use pool::{Pool, SharedSessions};
 pub use progress::Progress;
 pub use refusal::RefusalKey;
 pub use remote::RemoteProvider;
-pub use selection::{Installation, Selection, SkippedProvider, may_wait};
+pub use selection::{Installation, Selection, SkippedProvider};
 pub use sensitive::CachedSensitivity;
 pub use wording::RefusalRenderer;
 

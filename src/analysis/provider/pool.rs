@@ -91,6 +91,24 @@ impl Pool {
         locked(self.sessions[provider].as_ref().ok()?).schema(resource.mode, &resource.type_name)
     }
 
+    /// Replaces the schemas that were cached in another environment, and tells whether there were any.
+    pub fn update_schemas(&mut self) -> bool {
+        let mut clock = Clock::start(self.time_left);
+        let mut any = false;
+        for session in self.sessions.iter_mut() {
+            let Ok(open) = session.clone() else {
+                continue;
+            };
+            let updated = clock.wait_for(&open).update_schemas(clock.deadline());
+            any |= updated != Ok(false);
+            if let Err(failure) = updated {
+                *session = Err(failure);
+            }
+        }
+        self.time_left = self.time_left.saturating_sub(clock.used());
+        any
+    }
+
     /// Has each provider judge its own instances. One that malfunctions is not asked again.
     pub fn judge<'a>(
         &mut self,

@@ -46,6 +46,8 @@ pub struct Attribute {
     pub is_required: bool,
     /// False if only the provider sets it.
     pub is_argument: bool,
+    /// The provider may choose the value.
+    pub is_computed: bool,
     /// Sensitive or write-only.
     pub is_secret: bool,
     /// The attributes of the objects in it, where the provider describes them.
@@ -160,6 +162,7 @@ impl Schemas {
             ty,
             is_required: common.required,
             is_argument: common.required || common.optional,
+            is_computed: common.computed,
             is_secret: common.sensitive || is_write_only,
             nested,
         })
@@ -202,6 +205,7 @@ impl Attribute {
             ty: field.ty.clone(),
             is_required: false,
             is_argument: true,
+            is_computed: false,
             is_secret: self.takes_secret(),
             nested: Vec::new(),
         };

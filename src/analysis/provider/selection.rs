@@ -9,8 +9,8 @@ use super::requirements::Requirements;
 use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Sources, Span};
-use crate::lang::syntax::ExprKind;
-use crate::plan::config::{Item, Node, NotFetched, Resource, Target, Tree, satisfies};
+
+use crate::plan::config::{NotFetched, Resource, Tree, satisfies};
 use std::path::Path;
 
 /// Where a run's providers are to be found.
@@ -194,34 +194,4 @@ impl Selection {
     pub fn provider_of(&self, resource: &Resource) -> Option<Id<LockedProvider>> {
         self.by_resource.get(&resource.header).copied()
     }
-}
-
-/// Whether a plan may defer reading a data source, or opening an ephemeral resource, though all its arguments are
-/// known. It does if something that the block depends on has a change to apply, which only the state can tell.
-pub fn may_wait(tree: &Tree, node: Id<Node>, resource: &Resource) -> bool {
-    let caller = |node: &Id<Node>| Some(tree.nodes[*node].caller?.0);
-    let mut calls = std::iter::successors(Some(node), caller).filter_map(|node| tree.call_of(node));
-    if resource.depends_on.is_some()
-        || !resource.conditions.is_empty()
-        || calls.any(|call| call.depends_on.is_some())
-    {
-        return true;
-    }
-    // A reference counts even in an arm that is not taken.
-    let module = &tree.nodes[node].module;
-    let Some(id) = module.resources.id(&resource.address) else {
-        return true;
-    };
-    let mut names_a_resource = false;
-    module.for_each_slot_of(Item::Resource(id), &mut |slot| {
-        slot.expr.walk(&mut |part| {
-            names_a_resource |= match &part.kind {
-                ExprKind::Reference(root, steps) => {
-                    matches!(module.resolve(root, steps).0, Target::Resource(_))
-                }
-                kind => matches!(kind, ExprKind::Unreadable | ExprKind::Past(_)),
-            };
-        });
-    });
-    names_a_resource
 }

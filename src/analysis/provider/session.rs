@@ -72,6 +72,16 @@ impl ProviderSession {
         Ok(())
     }
 
+    /// Gets the schemas again if they were cached in another environment, and tells whether they were.
+    pub fn update_schemas(&mut self, deadline: Instant) -> Result<bool, ProviderFailure> {
+        let is_stale = self.schemas.environment != self.environment.fingerprint();
+        if is_stale {
+            self.refresh_schemas(deadline)
+                .inspect_err(|_| self.plugin = None)?;
+        }
+        Ok(is_stale)
+    }
+
     pub fn schema(&mut self, mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
         let decode = || self.schemas.decode_type(mode, type_name).map(Arc::new);
         let entry = self.decoded.entry((mode, type_name.into()));

@@ -301,7 +301,10 @@ impl<'a> Tracer<'_, 'a> {
         let Some((step, rest)) = demand.split().filter(|(step, _)| index_of(step).is_none()) else {
             return false;
         };
-        let name = key_of(step);
+        let name = match key_of(step) {
+            name if name == "output" && resource.is_terraform_data() => "input".to_owned(),
+            name => name,
+        };
         let Some(expr) = resource.body.get(&name) else {
             return false;
         };

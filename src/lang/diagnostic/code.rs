@@ -30,6 +30,7 @@ codes! {
     NOT_A_CONSTANT "not-a-constant"
     INVALID_DECLARATION "invalid-declaration"
     UNDECLARED_REFERENCE "undeclared-reference"
+    REFERENCE_CYCLE "reference-cycle"
     MISSING_VALUE "missing-value"
     WRONG_TYPE "wrong-type"
     MISSING_ATTRIBUTE "missing-attribute"
@@ -51,6 +52,9 @@ codes! {
 }
 
 impl Code {
+    /// What an error is reported as if it has the doubt [`FailsLater`](super::Doubt::FailsLater).
+    pub const FAILS_LATER: Code = Code::new("fails-later", include_str!("pages/fails-later.md"));
+
     pub const fn new(name: &'static str, page: &'static str) -> Code {
         Code { name, page }
     }

@@ -56,6 +56,9 @@ pub enum Doubt {
     RewrittenFile,
     /// It is in an output, and `TF_WARN_OUTPUT_ERRORS` is set.
     ToleratedOutput,
+    /// It needs a value that is only likely, or that the engine checks only once it is known. It is reported as
+    /// [`Code::FAILS_LATER`].
+    FailsLater,
     /// The run itself is a guess, for this reason.
     GuessedRun(&'static str),
 }

@@ -1,23 +1,55 @@
 //! `try` and `can`, which turn a failure into a result.
 
 use super::Evaluator;
+use crate::base::flavor::Flavor;
 use crate::base::source::Span;
 use crate::lang::functions::Fault;
-use crate::lang::syntax::Expr;
+use crate::lang::syntax::{Expr, ExprKind};
 use crate::lang::value::{Type, Value};
 
+/// Counts what makes it uncertain whether the engine succeeds. `try` compares it before and after an argument.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Uncertainty {
+    /// Results that are opaque in some part.
+    pub opaque_results: usize,
+    /// Operations that may fail though they did not here, as one on an opaque value may once that is known.
+    pub fallible_operations: usize,
+    /// Operations that only some of the supported versions accept.
+    pub version_differences: usize,
+}
+
+impl Uncertainty {
+    /// Notes that the value of an expression has an opaque part.
+    pub fn note_opaque(&mut self, expr: &Expr, value: &Value) {
+        // A traversal counts its own steps, since taking an opaque attribute from a known object cannot fail.
+        let only_reads = matches!(
+            expr.kind,
+            ExprKind::Reference(..) | ExprKind::Traversal(..) | ExprKind::Group(_)
+        );
+        self.opaque_results += 1;
+        self.fallible_operations += usize::from(value.is_opaque() && !only_reads);
+    }
+}
+
 impl Evaluator<'_> {
-    /// Evaluates an argument of `try` or `can`. `None` if its success may depend on something opaque.
+    /// Evaluates an argument of `try` or `can`. `None` if it is not known whether that succeeds.
     fn attempt(&mut self, expr: &Expr) -> Option<Result<Value, ()>> {
-        let (before, reads) = (self.failures.len(), self.opaque_reads);
+        let (failures, before) = (self.failures.len(), self.uncertainty);
         let value = self.eval(expr);
-        (self.opaque_reads == reads).then(|| {
-            if self.failures.len() > before {
-                Err(())
-            } else {
-                Ok(value)
+        let (has_failed, after) = (self.failures.len() > failures, self.uncertainty);
+        if after != before {
+            if !has_failed && after.fallible_operations > before.fallible_operations {
+                return None;
             }
-        })
+            // Terraform 1.5 gives up on an argument that refers to anything unknown. OpenTofu looks at the result.
+            let is_proved = self.context.host.flavor == Flavor::OpenTofu
+                && after.version_differences == before.version_differences
+                && (has_failed || value.is_wholly_known());
+            if !is_proved && !self.assume() {
+                return None;
+            }
+        }
+        Some(if has_failed { Err(()) } else { Ok(value) })
     }
 
     /// Forgets the failures from `start` on, which the `try` or `can` at `at` has caught.

@@ -61,11 +61,7 @@ impl Evaluator<'_> {
             && scope.defines(name)
         {
             return match self.arguments(call, Actor::Word("..."), at) {
-                Ok((values, _)) => {
-                    let result = scope.call(name, &values, at);
-                    self.opaque_reads += usize::from(result.has_opaque());
-                    result
-                }
+                Ok((values, _)) => scope.call(name, &values, at),
                 Err(unknown) => unknown,
             };
         }
@@ -116,9 +112,11 @@ impl Evaluator<'_> {
         at: Span,
     ) -> Value {
         // Whether `try` or `can` succeeds on such a call is not known.
-        let is_disputed = function.depends_on_version(&values)
-            || function.may_be_too_new(&values, self.context.host.flavor);
-        self.opaque_reads += usize::from(is_disputed);
+        let is_disputed = function.depends_on_version(&values);
+        let may_be_too_new = function.may_be_too_new(&values, self.context.host.flavor);
+        self.uncertainty.version_differences += usize::from(is_disputed || may_be_too_new);
+        // Not even the current versions agree, so its success is not likely either.
+        self.uncertainty.fallible_operations += usize::from(is_disputed);
         self.note_uses(function.flow, &values, at);
         if let Some(result) = self.context.memo.borrow().recall(at, &values) {
             return result;
@@ -230,7 +228,7 @@ impl Evaluator<'_> {
                         .iter()
                         .map(|item| item.clone().marked(last.mark)),
                 ),
-                Kind::Opaque => {
+                Kind::Opaque(_) => {
                     // The engine does not evaluate the other arguments while their number is unknown.
                     self.failures.truncate(before);
                     return Err(Value::OPAQUE);
@@ -295,6 +293,10 @@ impl Evaluator<'_> {
         let Some(constraint) = constraint.filter(|_| problems.is_empty()) else {
             return Value::OPAQUE;
         };
+        // The engine may give a result of no known type for an opaque value.
+        if value.is_opaque() {
+            return Value::OPAQUE;
+        }
         constraint.accept(&value).unwrap_or_else(|mismatches| {
             let refusals = mismatches
                 .into_iter()

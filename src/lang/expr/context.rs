@@ -39,6 +39,8 @@ pub struct Context<'a> {
     pub(super) decoded: RefCell<foldhash::HashMap<DecodingKey, DecodingOutcome>>,
     /// For each data file, where the last part of it that was decoded ends.
     pub(super) decoded_up_to: RefCell<foldhash::HashMap<Span, usize>>,
+    /// By address, the tuples that a conditional gave in place of an opaque arm, which may have made them sets.
+    possible_sets: RefCell<foldhash::HashMap<usize, Value>>,
     pub(super) memo: RefCell<Memo>,
     pub watched: Option<RefCell<Watch>>,
     /// The calls and templates that `events` has a rendering for.
@@ -59,6 +61,7 @@ impl<'a> Context<'a> {
             rendered_texts: RefCell::default(),
             decoded: RefCell::default(),
             decoded_up_to: RefCell::default(),
+            possible_sets: RefCell::default(),
             memo: RefCell::default(),
             watched: None,
         }
@@ -81,6 +84,17 @@ impl<'a> Context<'a> {
         let mut events = self.events.take();
         events.file_reads = self.host.file_reads.take();
         events
+    }
+
+    pub(super) fn note_possible_set(&self, tuple: &Value) {
+        self.possible_sets
+            .borrow_mut()
+            .insert(tuple.address(), tuple.clone());
+    }
+
+    /// Whether a tuple may be a set in the engine, as the `[]` of `false ? local.opaque_set : []` is.
+    pub fn may_be_a_set(&self, tuple: &Value) -> bool {
+        self.possible_sets.borrow().contains_key(&tuple.address())
     }
 
     pub fn is_watching(&self) -> bool {

@@ -5,7 +5,7 @@ use crate::base::flavor::Feature;
 use crate::base::source::{File, Limit, Span, Text};
 use crate::lang::diagnostic::Diagnostic;
 use crate::lang::functions::data::Format;
-use crate::lang::value::{Entry, Kind, Role, Value};
+use crate::lang::value::{Entry, Role, Value};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -74,17 +74,8 @@ pub struct Events {
     pub features: Vec<(Feature, Span)>,
     /// Each limit that was reached, with the first place.
     limits: Vec<(Limit, Span)>,
-    /// Tells a repeat of an event by the mapping's address and a span.
+    /// Tells a repeat of an event by a span and the mapping's address. The event keeps that address from being reused.
     seen: foldhash::HashSet<(usize, Span)>,
-}
-
-/// An event keeps its mapping alive, so no other can get the same address.
-fn address(value: &Value) -> usize {
-    if let Kind::Mapping(mapping) = &value.kind {
-        Arc::as_ptr(mapping).addr()
-    } else {
-        0
-    }
 }
 
 impl Events {
@@ -128,7 +119,7 @@ impl Events {
         let has_keys = !mapping.entries().is_empty();
         if has_keys
             && self.misses.len() < MAX_EVENTS
-            && self.seen.insert((address(mapping), key.origin.span))
+            && self.seen.insert((mapping.address(), key.origin.span))
         {
             self.misses.push(Miss {
                 mapping: mapping.clone(),
@@ -143,7 +134,7 @@ impl Events {
         let has_keys = !defaults.entries().is_empty() && !over.entries().is_empty();
         if has_keys
             && self.merges.len() < MAX_EVENTS
-            && self.seen.insert((address(over), defaults.origin.span))
+            && self.seen.insert((over.address(), defaults.origin.span))
         {
             self.merges.push((defaults.clone(), over.clone()));
         }

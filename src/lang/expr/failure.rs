@@ -97,6 +97,16 @@ pub enum Actor {
     Attribute,
 }
 
+impl Actor {
+    /// Whether the engine checks the type of a value that is still unknown. The others wait until it is known.
+    pub(super) fn checks_unknown_values(self) -> bool {
+        matches!(
+            self,
+            Actor::Operator(_) | Actor::Index | Actor::Word("-" | "!" | "count")
+        )
+    }
+}
+
 impl fmt::Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

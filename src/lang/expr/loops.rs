@@ -1,6 +1,6 @@
 //! `for` expressions.
 
-use super::{Actor, Evaluator, worse};
+use super::{Actor, Evaluator, unknown_result};
 use crate::base::source::{Span, Text};
 use crate::lang::functions::Fault;
 use crate::lang::syntax::For;
@@ -26,7 +26,7 @@ impl Collected {
                 Some(part)
             }
             part => {
-                self.unknown = Some(worse(self.unknown.take(), part, Type::Any));
+                self.unknown = Some(unknown_result(self.unknown.take(), part, Type::Any));
                 None
             }
         }
@@ -42,7 +42,8 @@ impl Evaluator<'_> {
         }
         match collection.kind {
             Kind::Sequence(_) | Kind::Mapping(_) => {}
-            Kind::Opaque | Kind::Failed(_) => return worse(None, Some(collection), Type::Any),
+            Kind::Opaque(_) if !collection.ty().is_primitive() => return Value::OPAQUE,
+            Kind::Failed(_) => return Value::failed(Type::Any),
             _ => {
                 let subject = each.collection.span;
                 return self.needs(
@@ -67,7 +68,7 @@ impl Evaluator<'_> {
         );
         if let (Some(filter), 0) = (&each.filter, collection.child_count()) {
             // The engine tries the filter once even when there is nothing to filter.
-            let (reads, verdict) = (self.opaque_reads, self.eval(filter));
+            let (uncertainty, verdict) = (self.uncertainty, self.eval(filter));
             self.primitive(
                 verdict,
                 &Type::Bool,
@@ -75,7 +76,7 @@ impl Evaluator<'_> {
                 filter.span,
                 filter.span,
             );
-            self.opaque_reads = reads;
+            self.uncertainty = uncertainty;
         }
         for (key, value) in collection.pairs() {
             if !self.context.spend(1, at) {

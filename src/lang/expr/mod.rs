@@ -1,16 +1,25 @@
 //! Evaluates expressions as the engines do.
 //!
-//! Invariant: a failure is recorded only if the engine fails whatever each opaque value turns out to be, including
-//! "not known until apply". Every operation that is unsure gives an opaque result.
+//! ```hcl
+//! cidrsubnet("10.0.0.0/16", 8, 1)   # "10.0.1.0/24"
+//! cidrsubnet("10.0.0.0", 8, 1)      # a failure, whose culprit is "10.0.0.0"
+//! cidrsubnet(aws_vpc.a.cidr, 8, 1)  # an opaque string
+//! ```
+//!
+//! A failure is recorded only if the engine fails whatever each opaque value turns out to be, which includes "unknown
+//! until the apply". An operation that is unsure gives an opaque result. The one exception is behind
+//! [`Host::assume`](crate::lang::functions::Host::assume): it goes on with a likely value, and says that it did.
 
 mod attempts;
 mod calls;
+mod conditionals;
 mod context;
 mod data;
 mod events;
 mod failure;
 mod loops;
 mod memo;
+mod opaque;
 mod operators;
 mod sharpen;
 mod templates;
@@ -25,12 +34,13 @@ pub use failure::{Actor, Failure};
 pub use memo::is_same;
 pub use type_expr::read_type;
 pub use watch::Watch;
-pub use wording::Parties;
+pub use wording::{Parties, no_such_attribute};
 
 use crate::base::source::{Limit, Span, Text};
 use crate::lang::functions::Fault;
 use crate::lang::syntax::{Expr, ExprKind, Root, Step};
 use crate::lang::value::{Entry, Kind, Mark, Origin, Rank, Selector, Type, Value, convert};
+use attempts::Uncertainty;
 
 /// Gives meaning to the names that no `for` has bound.
 pub trait Scope {
@@ -74,8 +84,7 @@ pub struct Evaluator<'a> {
     rank: Rank,
     bindings: Vec<(Text, Value)>,
     pub failures: Vec<Failure>,
-    /// How many results so far depended on something opaque.
-    opaque_reads: usize,
+    uncertainty: Uncertainty,
 }
 
 impl<'a> Evaluator<'a> {
@@ -86,7 +95,7 @@ impl<'a> Evaluator<'a> {
             rank,
             bindings: Vec::new(),
             failures: Vec::new(),
-            opaque_reads: 0,
+            uncertainty: Uncertainty::default(),
         }
     }
 
@@ -126,7 +135,7 @@ impl<'a> Evaluator<'a> {
             };
         }
         if !self.context.enter(expr.span) {
-            self.opaque_reads += 1;
+            self.uncertainty.note_opaque(expr, &Value::OPAQUE);
             return Value::OPAQUE;
         }
         let mut value = if self.context.is_watching() {
@@ -140,7 +149,13 @@ impl<'a> Evaluator<'a> {
         } else if value.depth() > Limit::Nesting.max() {
             value = self.past(Limit::Nesting, expr.span);
         }
-        self.opaque_reads += usize::from(value.has_opaque());
+        if value.has_opaque() {
+            self.uncertainty.note_opaque(expr, &value);
+            // If its type turns out to be wrong, this is the place to show.
+            if value.is_opaque() && !value.is_untyped_opaque() && value.origin == Origin::NONE {
+                value.origin = self.origin(expr.span);
+            }
+        }
         value
     }
 
@@ -180,6 +195,11 @@ impl<'a> Evaluator<'a> {
 
     fn origin(&self, span: Span) -> Origin {
         Origin::new(span, self.rank)
+    }
+
+    /// Whether to go on with something that is likely but not proved.
+    fn assume(&self) -> bool {
+        self.context.host.assume()
     }
 
     fn past(&self, limit: Limit, span: Span) -> Value {
@@ -240,7 +260,7 @@ impl<'a> Evaluator<'a> {
             (Kind::Bool(_), Type::Bool)
             | (Kind::Number(_), Type::Number)
             | (Kind::String(_), Type::String)
-            | (Kind::Opaque | Kind::Failed(_), _) => Some(value),
+            | (Kind::Failed(_), _) => Some(value),
             _ => self.converted(value, ty, actor, at, subject),
         }
     }
@@ -255,6 +275,12 @@ impl<'a> Evaluator<'a> {
     ) -> Option<Value> {
         match &value.kind {
             Kind::Null(_) => self.fail(actor, at, subject, &value, Fault::NotNull(ty.clone())),
+            Kind::Opaque(_)
+                if convert(&value, ty).is_ok()
+                    || !(actor.checks_unknown_values() || self.assume()) =>
+            {
+                return Some(value);
+            }
             _ => match convert(&value, ty) {
                 Ok(converted) => {
                     if *ty == Type::String && actor == Actor::Template {
@@ -311,7 +337,7 @@ impl<'a> Evaluator<'a> {
                     };
                     entries.push(Entry { key, origin, value });
                 }
-                other => unknown = Some(worse(unknown, other, Type::Any)),
+                other => unknown = Some(unknown_result(unknown, other, Type::Any)),
             }
         }
         unknown.unwrap_or_else(|| Value::object(entries).at(self.origin(span)).marked(mark))
@@ -328,9 +354,9 @@ fn is_static(step: &Step) -> bool {
 }
 
 /// The result of type `ty` when a part is not known: opaque if any such part is, and otherwise failed.
-fn worse(so_far: Option<Value>, part: Option<Value>, ty: Type) -> Value {
+fn unknown_result(so_far: Option<Value>, part: Option<Value>, ty: Type) -> Value {
     if so_far.iter().chain(&part).any(Value::is_opaque) {
-        Value::OPAQUE
+        Value::opaque(ty)
     } else {
         Value::failed(ty)
     }

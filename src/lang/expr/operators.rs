@@ -1,13 +1,11 @@
-//! Operators and conditionals.
+//! Arithmetic, comparisons and logic.
 
-use super::{Actor, Comparison, Evaluator, worse};
+use super::{Actor, Comparison, Evaluator, unknown_result};
 use crate::base::flavor::Feature;
 use crate::base::source::{Limit, Span};
-use crate::lang::functions::Fault;
+
 use crate::lang::syntax::{Expr, Operator};
-use crate::lang::value::{
-    Kind, NumberError, Origin, Rank, Type, Value, convert, unify, unify_values,
-};
+use crate::lang::value::{Kind, NumberError, Rank, Type, Value, convert};
 
 fn computed(result: impl Into<Value>, left: &Value, right: &Value) -> Value {
     result
@@ -17,7 +15,13 @@ fn computed(result: impl Into<Value>, left: &Value, right: &Value) -> Value {
 }
 
 impl Evaluator<'_> {
-    fn operand(&mut self, expr: &Expr, ty: &Type, actor: Actor, at: Span) -> Option<Value> {
+    pub(super) fn operand(
+        &mut self,
+        expr: &Expr,
+        ty: &Type,
+        actor: Actor,
+        at: Span,
+    ) -> Option<Value> {
         let value = self.eval(expr);
         self.primitive(value, ty, actor, at, expr.span)
     }
@@ -30,7 +34,7 @@ impl Evaluator<'_> {
                     ..
                 },
             ) => computed(number.negated(), value, value),
-            other => worse(None, other, Type::Number),
+            other => unknown_result(None, other, Type::Number),
         }
     }
 
@@ -42,7 +46,7 @@ impl Evaluator<'_> {
                     ..
                 },
             ) => computed(!flag, value, value),
-            other => worse(None, other, Type::Bool),
+            other => unknown_result(None, other, Type::Bool),
         }
     }
 
@@ -62,8 +66,8 @@ impl Evaluator<'_> {
         let (actor, before) = (Actor::Operator(operator), self.failures.len());
         let (first, second) = (self.eval(left), self.eval(right));
         // The engine stops at an operand of unknown type, before it looks for a null.
-        if first.is_opaque() && second.is_null() {
-            return Value::OPAQUE;
+        if first.is_opaque() && second.is_null() && !self.assume() {
+            return Value::opaque(result_type);
         }
         let first = self.primitive(first, &Type::Number, actor, at, left.span);
         let second = self.primitive(second, &Type::Number, actor, at, right.span);
@@ -74,7 +78,7 @@ impl Evaluator<'_> {
         let (Some((a, b)), Some(first), Some(second), true) =
             (numbers, &first, &second, self.failures.len() == before)
         else {
-            return worse(first, second, result_type);
+            return unknown_result(first, second, result_type);
         };
         let outcome = match operator {
             Plus => a.add(b),
@@ -123,7 +127,7 @@ impl Evaluator<'_> {
                 side.is_wholly_known()
             }
         }) {
-            return Value::OPAQUE;
+            return Value::opaque(Type::Bool);
         }
         if !self
             .context
@@ -198,7 +202,7 @@ impl Evaluator<'_> {
             return Value::failed(Type::Bool);
         }
         // An older engine fails here, so whether a `try` around this succeeds depends on the version.
-        self.opaque_reads +=
+        self.uncertainty.version_differences +=
             usize::from(has_failure_or_null && (decides(&first) || decides(&second)));
         if decides(&first) {
             let is_disputed = self
@@ -206,8 +210,8 @@ impl Evaluator<'_> {
                 .drain(middle..)
                 .any(|failure| failure.is_disputed);
             // Before OpenTofu 1.10 and Terraform 1.12, `false && unknown` is unknown.
-            return if second.is_opaque() || is_disputed {
-                Value::OPAQUE
+            return if (second.is_opaque() || is_disputed) && !self.assume() {
+                Value::opaque(Type::Bool)
             } else {
                 computed(decisive, &first, &first).marked(marks)
             };
@@ -218,15 +222,15 @@ impl Evaluator<'_> {
                 .drain(start..middle)
                 .any(|failure| failure.is_disputed);
             // With an unknown left side an older engine gives an unknown result.
-            return if first.is_opaque() || is_disputed {
-                Value::OPAQUE
+            return if (first.is_opaque() || is_disputed) && !self.assume() {
+                Value::opaque(Type::Bool)
             } else {
                 computed(decisive, &second, &second).marked(marks)
             };
         }
         if first.is_opaque() || second.is_opaque() {
             self.failures.truncate(start);
-            return Value::OPAQUE;
+            return Value::opaque(Type::Bool);
         }
         if end > start {
             return Value::failed(Type::Bool);
@@ -241,107 +245,5 @@ impl Evaluator<'_> {
             }
             _ => Value::failed(Type::Bool),
         }
-    }
-
-    pub(super) fn conditional(&mut self, [condition, yes, no]: &[Expr; 3], at: Span) -> Value {
-        let choice = self.operand(condition, &Type::Bool, Actor::Condition, condition.span);
-        let chosen = choice.as_ref().and_then(Value::as_bool);
-        let (taken_expr, other_expr) = if chosen == Some(false) {
-            (no, yes)
-        } else {
-            (yes, no)
-        };
-        let start = self.failures.len();
-        let taken = self.eval(taken_expr);
-        let kept = if chosen.is_some() {
-            self.failures.len()
-        } else {
-            start
-        };
-        let other = self.eval(other_expr);
-        self.failures.truncate(kept);
-
-        let (Some(choice), Some(_)) = (&choice, chosen) else {
-            if taken.has_opaque() || other.has_opaque() {
-                return Value::OPAQUE;
-            }
-            let common = self.common_type((&taken, taken_expr), (&other, other_expr), at);
-            return worse(None, choice, common.unwrap_or(Type::Any));
-        };
-        let is_untyped =
-            |value: &Value| matches!(value.kind, Kind::Null(Type::Any) | Kind::Failed(Type::Any));
-        let result = match () {
-            _ if is_untyped(&other) || (taken.as_text().is_some() && other.is_opaque()) => taken,
-            // An opaque part of either arm may change the type of the result.
-            _ if taken.has_opaque() || other.has_opaque() => return Value::OPAQUE,
-            _ => match self
-                .common_type((&taken, taken_expr), (&other, other_expr), at)
-                .map(|ty| unify_values(&taken, &ty))
-            {
-                Some(Ok(converted)) => converted,
-                Some(Err(_)) => {
-                    return self.fail(
-                        Actor::Condition,
-                        at,
-                        taken_expr.span,
-                        &taken,
-                        Fault::Arms { other },
-                    );
-                }
-                None => return Value::failed(Type::Any),
-            },
-        };
-        let origin = blame_for_choice(&result, choice);
-        result.at(origin).marked(choice.mark.only_secret())
-    }
-
-    fn common_type(&mut self, a: (&Value, &Expr), b: (&Value, &Expr), at: Span) -> Option<Type> {
-        match (&a.0.kind, &b.0.kind) {
-            (Kind::Null(Type::Any), _) => return Some(b.0.ty()),
-            (_, Kind::Null(Type::Any)) => return Some(a.0.ty()),
-            (Kind::Failed(Type::Any), _) | (_, Kind::Failed(Type::Any)) => return Some(Type::Any),
-            _ => {}
-        }
-        let (first, second) = if a.1.span.start <= b.1.span.start {
-            (a.0.ty(), b.0.ty())
-        } else {
-            (b.0.ty(), a.0.ty())
-        };
-        if first == second {
-            return Some(first);
-        }
-        let work = (a.0.weight() + b.0.weight()) * a.0.depth().min(b.0.depth()).max(2) / 4;
-        if !self.context.spend(work, at) {
-            return None;
-        }
-        let common = unify([first, second]);
-        if common.is_none() {
-            let (blamed, other) = if b.0.origin.rank > a.0.origin.rank {
-                (b, a)
-            } else {
-                (a, b)
-            };
-            self.fail(
-                Actor::Condition,
-                at,
-                blamed.1.span,
-                blamed.0,
-                Fault::Arms {
-                    other: other.0.clone(),
-                },
-            );
-        }
-        common
-    }
-}
-
-/// `1`, `true`, `null` or `[]` in an arm is rarely a mistake in itself: the condition that chose it is to blame.
-fn blame_for_choice(result: &Value, choice: &Value) -> Origin {
-    let is_trivial =
-        result.as_text().is_none_or(|text| text.is_empty()) && result.child_count() == 0;
-    if is_trivial && choice.origin.rank > result.origin.rank {
-        choice.origin.derived()
-    } else {
-        result.origin
     }
 }

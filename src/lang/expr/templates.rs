@@ -2,7 +2,7 @@
 
 use super::context::Rendered;
 use super::events::Rendering;
-use super::{Actor, Evaluator, Names, worse};
+use super::{Actor, Evaluator, Names, unknown_result};
 use crate::base::source::{File, FileKind, Limit, Span};
 use crate::lang::functions::{BadArgument, Fault, Flow, Function};
 use crate::lang::syntax::{Call, Expr, Refusal, parse_template_file};
@@ -31,7 +31,7 @@ impl Evaluator<'_> {
                         origin.or(value.origin.derived())
                     };
                 }
-                Some(value) => unknown = Some(worse(unknown, Some(value), Type::String)),
+                Some(value) => unknown = Some(unknown_result(unknown, Some(value), Type::String)),
                 None => {}
             }
             if text.len() / 16 > Limit::ValueSize.max() {
@@ -48,7 +48,7 @@ impl Evaluator<'_> {
         let parts = self.eval(each);
         if !parts.is_wholly_known() {
             return if parts.has_opaque() {
-                Value::OPAQUE
+                Value::opaque(Type::String)
             } else {
                 Value::failed(Type::String)
             };
@@ -193,6 +193,7 @@ impl Evaluator<'_> {
     fn rendered(&mut self, template: &Expr, given: &Value) -> Value {
         let mut inner =
             Evaluator::with_names(self.context, Names::Given(given), Rank::Configuration);
+        inner.uncertainty = self.uncertainty;
         // A name that was not given is an error even in a part that is never rendered.
         template.free_references(&mut Vec::new(), &mut |reference| {
             if let crate::lang::syntax::ExprKind::Reference(name, _) = &reference.kind
@@ -207,7 +208,7 @@ impl Evaluator<'_> {
         } else {
             Value::OPAQUE
         };
-        self.opaque_reads += inner.opaque_reads;
+        self.uncertainty = inner.uncertainty;
         self.failures.append(&mut inner.failures);
         result
     }

@@ -68,7 +68,8 @@ impl Evaluator<'_> {
             let at = subject.to(step.span);
             let failures = self.failures.len();
             // Older engines give up on `try` when a name is partly unknown before its first computed step.
-            self.opaque_reads += usize::from(value.has_opaque() && !super::is_static(step));
+            self.uncertainty.opaque_results +=
+                usize::from(value.has_opaque() && !super::is_static(step));
             value = match &step.kind {
                 StepKind::Attribute(name) => self.attribute(&value, name, subject, step.span),
                 StepKind::Index(key) => self.index(&value, key, subject, at),
@@ -108,7 +109,10 @@ impl Evaluator<'_> {
                     self.missing_key(value, subject, &key, step, subject.to(step))
                 }
             },
-            Kind::Opaque => Value::OPAQUE,
+            Kind::Opaque(_) if !value.ty().is_primitive() && !value.ty().is_sequence() => {
+                let key = Value::from(Kind::String(name.clone())).at(self.origin(step));
+                self.member_of_opaque(value, &key, subject, subject.to(step))
+            }
             Kind::Failed(ty) => Value::failed(member_type(ty, Some(name)).unwrap_or(Type::Any)),
             _ => self.needs(
                 Actor::Attribute,
@@ -137,7 +141,7 @@ impl Evaluator<'_> {
             }
             _ if value.is_opaque() || key.is_opaque() => {
                 self.watch(|watch| watch.use_all(value));
-                return Value::OPAQUE;
+                return self.index_with_opaque(value, key, subject, key_expr.span, at);
             }
             Kind::Failed(ty) => {
                 return Value::failed(member_type(ty, key.as_text()).unwrap_or(Type::Any));
@@ -222,7 +226,7 @@ impl Evaluator<'_> {
 
     fn splat(&mut self, value: &Value, each: &[Step], subject: Span, at: Span) -> Value {
         let items = match &value.kind {
-            Kind::Opaque => return Value::OPAQUE,
+            Kind::Opaque(_) => return self.splat_of_opaque(value, each, subject),
             Kind::Failed(_) => return Value::failed(Type::Any),
             Kind::Null(ty) if ty.is_sequence() => {
                 return self.needs(Actor::Word("[*]"), at, subject, value, "a list");
@@ -254,7 +258,7 @@ impl Evaluator<'_> {
                 };
             }
             (None, _) => Value::tuple(results),
-            (Some(_), _) if results.iter().any(Value::has_opaque) => {
+            (Some(_), _) if !results.iter().all(Value::has_exact_type) => {
                 Value::list(Type::Any, results)
             }
             (Some(_), Some(first)) => Value::list(first.ty(), results),
@@ -284,7 +288,7 @@ fn follow_attributes(mut value: &Value, steps: &[Step], events: &mut Events) -> 
     (value.clone().marked(mark), used)
 }
 
-fn member_type(ty: &Type, name: Option<&Text>) -> Option<Type> {
+pub(super) fn member_type(ty: &Type, name: Option<&Text>) -> Option<Type> {
     match ty {
         Type::Any => Some(Type::Any),
         Type::Object(attributes) => {

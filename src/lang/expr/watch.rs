@@ -7,10 +7,9 @@ use super::Evaluator;
 use crate::base::source::Span;
 use crate::lang::functions::flow_of;
 use crate::lang::syntax::{Expr, ExprKind, For};
-use crate::lang::value::{Kind, Value};
+use crate::lang::value::Value;
 use foldhash::{HashMap, HashSet};
 use std::rc::Rc;
-use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Watch {
@@ -32,11 +31,7 @@ impl Watch {
     }
 
     fn keys_in(&mut self, value: &Value) -> Option<Rc<[Span]>> {
-        let address = match &value.kind {
-            Kind::Mapping(mapping) => Arc::as_ptr(mapping).addr(),
-            Kind::Sequence(sequence) => Arc::as_ptr(sequence).addr(),
-            _ => return None,
-        };
+        let address = value.is_collection().then(|| value.address())?;
         if let Some((_, keys)) = self.inside.get(&address) {
             return Some(keys.clone());
         }
@@ -98,12 +93,12 @@ impl Evaluator<'_> {
         if !self.context.is_watching() {
             return;
         }
-        let before = (self.failures.len(), self.opaque_reads);
+        let before = (self.failures.len(), self.uncertainty);
         for expr in exprs {
             self.eval(expr);
         }
         self.failures.truncate(before.0);
-        self.opaque_reads = before.1;
+        self.uncertainty = before.1;
     }
 
     /// The same for the body of a loop that has no element, or an opaque number of them.

@@ -1,7 +1,7 @@
 //! What a function's body sees of its arguments, and how it objects to one.
 
 use super::{BadArgument, Fault, Host, Outcome};
-use crate::lang::value::{Form, Number, Origin, Rank, Type, Value, convert};
+use crate::lang::value::{Form, Number, Origin, Rank, Type, Value};
 
 /// The origin of a result: that of a supplied argument, or else of something supplied inside one.
 pub fn origin_of(values: &[Value]) -> Origin {
@@ -76,7 +76,8 @@ impl Args<'_> {
     }
 
     pub fn convert(&self, index: usize, value: &Value, to: &Type) -> Outcome {
-        convert(value, to)
+        self.host
+            .convert(value, to)
             .map_err(|mut mismatches| BadArgument::mismatch(index, mismatches.swap_remove(0)))
     }
 

@@ -2,7 +2,7 @@
 
 use super::{
     Args, BadArgument, Cost, Fallback, Fault, Flow, Function, Gives, Id, Outcome, Param::*, Reach,
-    Selection, function, strings,
+    Selection, Takes, function, likely, strings,
 };
 use crate::base::source::{Span, Text};
 use crate::lang::value::{Entry, Form, Kind, Mapping, Origin, Type, Value, convert, unify};
@@ -11,27 +11,36 @@ use std::collections::BTreeMap;
 pub const ALL: &[Function] = &[
     function(Id::AllTrue, &[Bools], Gives::Bool, |a| {
         Ok(decided_by(a, |item| item.as_bool() != Some(true), false))
-    }),
+    })
+    .likely(likely::alltrue),
     function(Id::AnyTrue, &[Bools], Gives::Bool, |a| {
         Ok(decided_by(a, |item| item.as_bool() == Some(true), true))
-    }),
+    })
+    .likely(likely::anytrue),
     function(Id::Coalesce, &[Nullable], Gives::Any, coalesce)
+        .likely(likely::coalesce)
         .flow(Flow::FirstOf(Fallback::OnBlank))
         .variadic(Nullable)
         .costs(Cost::Nothing),
     function(Id::Keys, &[Any], Gives::Any, keys)
+        .takes(Takes::MapOrObject)
         .flow(Flow::Keys)
         .reach(Reach::Outline),
     function(Id::Length, &[Any], Gives::Number, length)
+        .takes(Takes::CollectionOrString)
         .flow(Flow::Measured)
         .reach(Reach::Outline)
         .costs(Cost::Nothing),
     function(Id::Lookup, &[Any, String], Gives::Any, lookup)
+        .takes(Takes::MapOrObject)
+        .likely(likely::lookup)
         .flow(Flow::Lookup)
         .variadic(Nullable)
         .reach(Reach::Picks)
         .costs(Cost::Nothing),
     function(Id::Merge, &[], Gives::Any, merge)
+        .takes(Takes::MapOrObject)
+        .likely(likely::merge)
         .flow(Flow::Merged)
         .variadic(Nullable)
         .moves(),
@@ -43,6 +52,7 @@ pub const ALL: &[Function] = &[
     )
     .flow(Flow::Transposed),
     function(Id::Values, &[Any], Gives::Any, values)
+        .takes(Takes::MapOrObject)
         .flow(Flow::Values)
         .moves(),
     function(Id::ZipMap, &[Strings, Any], Gives::Any, zipmap)
@@ -121,6 +131,8 @@ fn lookup(a: &Args<'_>) -> Outcome {
     }
     let mapping = mapping(a, 0)?;
     let default = match (a.values.get(2), &mapping.element) {
+        // The default is converted to the type of the elements, which an opaque one hides.
+        (Some(_), Some(_)) if !a[0].has_exact_type() && !a.host.assume() => Some(Value::OPAQUE),
         (Some(default), Some(element)) => {
             Some(a.convert(2, default, element).map_err(|refusal| {
                 refusal.or(a.needs(0, "a map whose elements have the type of the default"))

@@ -56,7 +56,10 @@ pub const ALL: &[Function] = &[
     function(Id::ToSet, &[Nullable], Gives::Set, |a| {
         a.convert(0, &a[0], Set.ty())
     })
-    .flow(Flow::Elements(Selection::ByValue)),
+    .flow(Flow::Elements(Selection::ByValue))
+    .moves()
+    .marks(Marks::Gathered)
+    .costs(Cost::AllSizes),
     function(Id::ToString, &[Nullable], Gives::String, |a| {
         a.convert(0, &a[0], &Type::String)
     })

@@ -2,8 +2,11 @@
 
 use super::arguments::origin_of;
 use super::data::Format;
-use super::{Args, BadArgument, Cost, Fault, Flavor, Function, Host, Marks, Param, Quirk, Reach};
-use crate::lang::value::{Kind, Mark, Origin, Type, Value, convert};
+use super::{
+    Args, BadArgument, Cost, Fault, Flavor, Flow, Function, Host, Marks, Outcome, Param, Quirk,
+    Reach, Selection,
+};
+use crate::lang::value::{Kind, Mark, Origin, Type, Value};
 
 impl Function {
     /// The work of a call, in evaluation steps.
@@ -60,10 +63,18 @@ impl Function {
                     ..refusal
                 }]
             }),
-            false => Ok(Value::OPAQUE),
+            false => self
+                .likely_result(&Args { values, host })
+                .map_err(|refusal| vec![refusal]),
         });
         match outcome {
-            Ok(result) if result.is_opaque() => Ok(Value::OPAQUE),
+            Ok(result) if result.is_untyped_opaque() && result.attributes_of_opaque().is_none() => {
+                Ok(self.opaque_result(values, host))
+            }
+            Ok(result) if result.is_opaque() => {
+                let marks = values.iter().map(|value| value.mark.only_secret());
+                Ok(result.marked(marks.max().unwrap_or(Mark::Plain)))
+            }
             Ok(result) if result.origin == Origin::NONE => {
                 Ok(self.marked(result.at(origin_of(values)), values, host))
             }
@@ -75,6 +86,55 @@ impl Function {
                 Err(refusals)
             }
         }
+    }
+
+    fn likely_result(&self, arguments: &Args<'_>) -> Outcome {
+        let likely = self.likely.filter(|_| arguments.host.uses_likely_values);
+        let outcome = likely.and_then(|likely| likely(arguments));
+        outcome
+            .filter(|_| arguments.host.assume())
+            .unwrap_or(Ok(Value::OPAQUE))
+    }
+
+    /// What is known of a result that is opaque: its type.
+    fn opaque_result(&self, values: &[Value], host: &Host<'_>) -> Value {
+        let first = values.first().map_or(Type::Any, Value::ty);
+        let ty = match (self.flow, first.element()) {
+            (Flow::Element | Flow::Lookup | Flow::Only, Some(element)) => element.clone(),
+            (Flow::Values, Some(element)) => Type::list(element.clone()),
+            (Flow::Keys, Some(_)) => Type::list(Type::String),
+            _ => self.result_type(),
+        };
+        if ty != Type::Any && (are_all_typed(values) || host.assume()) {
+            Value::opaque(ty)
+        } else {
+            Value::OPAQUE
+        }
+    }
+
+    /// Refuses an opaque argument whose type is of the wrong kind.
+    fn check_opaque_arguments(
+        &self,
+        values: &[Value],
+        host: &Host<'_>,
+    ) -> Result<(), Vec<BadArgument>> {
+        let Some(takes) = self.takes else {
+            return Ok(());
+        };
+        let are_all_alike = matches!(self.flow, Flow::Merged | Flow::Elements(Selection::All));
+        let checked = values
+            .iter()
+            .enumerate()
+            .take(if are_all_alike { values.len() } else { 1 });
+        for (index, value) in checked.filter(|(_, value)| value.is_opaque()) {
+            // The engine may not get past an unknown first argument before the apply.
+            if let Some(what) = takes.unmet_by(&value.ty())
+                && ((index == 0 && are_all_typed(values)) || host.assume())
+            {
+                return Err(vec![Args { values, host }.needs(index, what)]);
+            }
+        }
+        Ok(())
     }
 
     /// Converts and checks the arguments, and tells whether enough of them is known to run the function.
@@ -97,7 +157,7 @@ impl Function {
             match self.param(index).map(Param::ty) {
                 None | Some(Type::Any) => {}
                 Some(Type::String) if value.as_text().is_some() => {}
-                Some(ty) => match convert(value, ty) {
+                Some(ty) => match host.convert(value, ty) {
                     Ok(converted) => *value = converted,
                     Err(mismatches) => refusals.extend(
                         mismatches
@@ -110,15 +170,16 @@ impl Function {
         if !refusals.is_empty() {
             return Err(refusals);
         }
-        // The engine stops looking at the first argument of unknown type.
-        for (index, value) in values
-            .iter()
-            .enumerate()
-            .take_while(|(_, value)| value.is_known())
-        {
+        self.check_opaque_arguments(values, host)?;
+        // The engine stops looking at the first argument of unknown type, until that is known.
+        let is_looked_at = |index: usize| {
+            let is_typed = |value: &Value| value.is_known() || value.ty() != Type::Any;
+            values[..index].iter().all(is_typed) || host.assume()
+        };
+        for (index, value) in values.iter().enumerate() {
             if let Some(param) = self
                 .param(index)
-                .filter(|param| *param != Param::Nullable && value.is_null())
+                .filter(|param| *param != Param::Nullable && value.is_null() && is_looked_at(index))
             {
                 // Where any type is declared, the function itself knows best what it needs.
                 let own = (param == Param::Any)
@@ -141,13 +202,14 @@ impl Function {
             .iter()
             .enumerate()
             .all(|(index, value)| match self.reach {
-                Reach::Picks => index >= self.params.len() || value.is_wholly_known(),
+                Reach::Picks => index >= self.params.len() || value.is_known(),
                 Reach::Contents => value.is_wholly_known(),
                 // Where opaque elements hide a collection's type, the type of the result is hidden too.
                 Reach::Moves => {
                     value.is_known()
-                        && !(value.has_opaque()
-                            && value.ty_of_elements().is_some_and(Type::has_any))
+                        && (value.has_exact_type()
+                            || value.ty_of_elements().is_none()
+                            || host.assume())
                 }
                 Reach::Outline => value.is_known(),
             }))
@@ -178,6 +240,13 @@ impl Function {
             Marks::Removed | Marks::Tested => value.mark.only_secret(),
         }
     }
+}
+
+/// With an argument of no known type, the engine checks nothing more of a call, and gives a result of no known type.
+fn are_all_typed(values: &[Value]) -> bool {
+    values
+        .iter()
+        .all(|value| value.is_collection() || value.ty() != Type::Any)
 }
 
 /// How secret a failure is. A likely secret beside the culprit is not quoted, so it does not count.

@@ -22,7 +22,7 @@ pub const ALL: &[Function] = &[
         Ok(Value::string(BASE64.encode(a.str(0))))
     }),
     function(Id::Base64Gunzip, ONE, Gives::String, base64gunzip).only(Flavor::OpenTofu),
-    function(Id::CsvDecode, ONE, Gives::List, |a| Format::Csv.call(a))
+    function(Id::CsvDecode, ONE, Gives::Any, |a| Format::Csv.call(a))
         .flow(Flow::Decoded(Format::Csv))
         .costs(Cost::Decoding),
     function(Id::JsonDecode, ONE, Gives::Any, |a| Format::Json.call(a))

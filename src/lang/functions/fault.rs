@@ -21,6 +21,11 @@ pub enum Fault {
         key: Value,
         collection_span: Span,
     },
+    /// The type of an opaque object, such as a resource, lacks the attribute that the culprit names.
+    NoSuchAttribute {
+        object: Value,
+        object_span: Span,
+    },
     RepeatedKey {
         first: Value,
     },

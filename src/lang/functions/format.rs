@@ -141,7 +141,7 @@ impl<'a> Verb<'a> {
         let refused = || a.part_needs(index, value, what);
         let value = a.convert(index, value, &ty).map_err(|_| refused())?;
         Ok(match (self.letter, &value.kind) {
-            (_, Kind::Opaque) => {
+            (_, Kind::Opaque(_)) => {
                 return Err(BadArgument::limit(crate::base::source::Limit::Exponent));
             }
             ('v', Kind::String(text)) if !self.has('#') => self.padded(text),

@@ -3,7 +3,7 @@
 use super::{Files, fileset, patterns};
 use crate::base::flavor::{Feature, Flavor};
 use crate::base::source::{FileId, Span};
-use crate::lang::value::{Origin, Rank, Value};
+use crate::lang::value::{Mismatch, Origin, Rank, Type, Value, convert, convert_likely};
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
 use std::path::PathBuf;
@@ -14,6 +14,9 @@ pub struct Host<'a> {
     pub flavor: Flavor,
     /// What to evaluate without, as an older engine would.
     pub lacks: &'a [Feature],
+    /// Whether to go on with what a value is likely to be, where it cannot be proved. See [`Host::assume`].
+    pub uses_likely_values: bool,
+    has_assumed: Cell<bool>,
     pub files: Files<'a>,
     /// Work, in evaluation steps, that the size of a call's arguments does not show.
     pub unbilled: Cell<usize>,
@@ -33,12 +36,42 @@ impl<'a> Host<'a> {
             depths,
             flavor,
             lacks: &[],
+            uses_likely_values: false,
+            has_assumed: Cell::new(false),
             files,
             unbilled: Cell::new(0),
             patterns: patterns::Cache::default(),
             texts: RefCell::default(),
             file_reads: RefCell::default(),
             listings: fileset::Listings::default(),
+        }
+    }
+
+    /// Asks whether to go on with something that is likely but not proved. If so, no failure of this evaluation is a
+    /// proof by itself.
+    pub fn assume(&self) -> bool {
+        self.has_assumed.set(self.uses_likely_values);
+        self.uses_likely_values
+    }
+
+    pub fn has_assumed(&self) -> bool {
+        self.has_assumed.get()
+    }
+
+    /// Whether a conversion needs an assumption to keep the known parts of a value, and may make it.
+    pub fn assumes_conversion(&self, value: &Value, to: &Type) -> bool {
+        value.is_collection()
+            && value.has_opaque()
+            && *to != Type::Any
+            && to.has_any()
+            && self.assume()
+    }
+
+    pub fn convert(&self, value: &Value, to: &Type) -> Result<Value, Vec<Mismatch>> {
+        if self.assumes_conversion(value, to) {
+            convert_likely(value, to)
+        } else {
+            convert(value, to)
         }
     }
 

@@ -25,6 +25,7 @@ mod flow;
 mod format;
 pub mod go_regex;
 mod host;
+mod likely;
 mod numeric;
 mod patterns;
 mod sequences;
@@ -47,7 +48,7 @@ use crate::base::builtin::Builtin as Id;
 use crate::base::flavor::Flavor;
 use crate::lang::syntax::Call;
 use arguments::Args;
-use signature::{Cost, Gives, Marks, Quirk, Reach, function};
+use signature::{Cost, Gives, Marks, Quirk, Reach, Takes, function};
 use std::sync::LazyLock;
 
 type Outcome = Result<crate::lang::value::Value, BadArgument>;
@@ -77,10 +78,6 @@ pub fn signature(id: Id) -> &'static Function {
         all
     });
     BY_ID[id as usize]
-}
-
-pub fn find(name: &str) -> Option<&'static Function> {
-    Id::named(name).map(signature)
 }
 
 /// How the arguments of a call flow into its result. Of a function that is not built in, nothing is known.

@@ -2,7 +2,7 @@
 
 use super::{
     Args, BadArgument, Cost, Fallback, Flow, Function, Gives, Id, Marks, Outcome, Param::*, Quirk,
-    Selection, collections, function,
+    Selection, Takes, collections, function, likely,
 };
 use crate::lang::value::{Form, Kind, Mark, Type, Value};
 use foldhash::HashSet;
@@ -13,6 +13,7 @@ pub const ALL: &[Function] = &[
         .moves()
         .costs(Cost::ResultSize),
     function(Id::CoalesceList, &[Nullable], Gives::Any, coalescelist)
+        .likely(likely::coalescelist)
         .flow(Flow::FirstOf(Fallback::OnEmpty))
         .variadic(Nullable)
         .moves()
@@ -20,12 +21,16 @@ pub const ALL: &[Function] = &[
     function(Id::Compact, &[Strings], Gives::Strings, compact)
         .flow(Flow::Elements(Selection::ByValue)),
     function(Id::Concat, &[Any], Gives::Any, concat)
+        .takes(Takes::ListOrTuple)
         .flow(Flow::Elements(Selection::All))
         .variadic(Any)
         .moves(),
-    function(Id::Contains, &[Any, Nullable], Gives::Bool, contains).quirk(Quirk::NullMayBeRefused),
+    function(Id::Contains, &[Any, Nullable], Gives::Bool, contains)
+        .likely(likely::contains)
+        .quirk(Quirk::NullMayBeRefused),
     function(Id::Distinct, &[List], Gives::List, distinct).flow(Flow::Elements(Selection::ByValue)),
     function(Id::Element, &[Any, Number], Gives::Any, element)
+        .takes(Takes::ListOrTuple)
         .flow(Flow::Element)
         .moves()
         .costs(Cost::Nothing),
@@ -45,6 +50,7 @@ pub const ALL: &[Function] = &[
     .flow(Flow::Elements(Selection::All))
     .moves(),
     function(Id::Slice, &[Any, Number, Number], Gives::Any, slice)
+        .takes(Takes::ListOrTuple)
         .flow(Flow::Elements(Selection::ByPosition))
         .moves(),
 ];
@@ -165,8 +171,9 @@ fn flatten(a: &Args<'_>) -> Outcome {
     }
     let (mut flat, mut mark) = (Vec::new(), Mark::Plain);
     collect(a.items(0)?, &mut flat, &mut mark);
-    // An opaque element may itself be a list.
-    Ok(if flat.iter().all(Value::is_known) {
+    let may_be_a_list =
+        |item: &Value| !item.is_known() && (item.ty() == Type::Any || item.ty().is_sequence());
+    Ok(if !flat.iter().any(may_be_a_list) {
         Value::tuple(flat).marked(mark)
     } else {
         Value::OPAQUE

@@ -13,6 +13,7 @@ pub const ALL: &[Function] = &[
     .flow(Flow::Elements(Selection::ByComparison))
     .variadic(Set),
     function(Id::SetProduct, &[Any, Any], Gives::Any, product)
+        .likely(product_of_partly_opaque)
         .flow(Flow::Regrouped(Selection::All))
         .variadic(Any)
         .marks(Marks::Kept),
@@ -71,6 +72,12 @@ fn filtered(a: &Args<'_>, keep_shared: bool) -> Outcome {
         items.retain(|item| members.contains(&item.identity()) == keep_shared);
     }
     Ok(Value::set(element, items))
+}
+
+/// The engines pair opaque elements like any others, once they know how many there are.
+fn product_of_partly_opaque(a: &Args<'_>) -> Option<Outcome> {
+    let is_countable = |factor: &Value| factor.is_known() && factor.has_exact_type();
+    a.values.iter().all(is_countable).then(|| product(a))
 }
 
 fn product(a: &Args<'_>) -> Outcome {

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Param {
+    /// Any value but null.
     Any,
     Nullable,
     String,
@@ -42,6 +43,29 @@ impl Param {
     }
 }
 
+/// The kinds of value that a function takes, where no one type says it. It holds for the first argument, and for
+/// every argument of `merge` and `concat`.
+#[derive(Clone, Copy)]
+pub(super) enum Takes {
+    ListOrTuple,
+    MapOrObject,
+    CollectionOrString,
+}
+
+impl Takes {
+    /// What the function needs, unless a value of this type is that.
+    pub(super) fn unmet_by(self, ty: &Type) -> Option<&'static str> {
+        match (self, ty) {
+            (_, Type::Any) | (Takes::ListOrTuple, Type::List(_) | Type::Tuple(_)) => None,
+            (Takes::ListOrTuple, Type::Set(_)) => Some("a list, which `tolist()` makes of a set"),
+            (Takes::ListOrTuple, _) => Some("a list"),
+            (Takes::MapOrObject, _) => (!ty.is_mapping()).then_some("a map or an object"),
+            (Takes::CollectionOrString, Type::Bool | Type::Number) => Some("a list, map or string"),
+            (Takes::CollectionOrString, _) => None,
+        }
+    }
+}
+
 /// The type of a function's result.
 #[derive(Clone, Copy)]
 pub(super) enum Gives {
@@ -66,7 +90,7 @@ pub(super) enum Reach {
     Contents,
     /// It only moves elements, which may be opaque.
     Moves,
-    /// It picks an element once its parameters are wholly known, or else gives its further argument untouched.
+    /// It picks an element, which may be opaque, or else gives its further argument untouched.
     Picks,
     /// Only the outermost keys, length or mark.
     Outline,
@@ -119,7 +143,10 @@ pub struct Function {
     gives: Gives,
     pub(super) params: &'static [Param],
     pub(super) variadic: Option<Param>,
+    pub(super) takes: Option<Takes>,
     pub(super) reach: Reach,
+    /// The result that it likely has when an argument is partly opaque, if its known parts decide that.
+    pub(super) likely: Option<fn(&Args<'_>) -> Option<Outcome>>,
     pub(super) cost: Cost,
     pub(super) marks: Marks,
     pub(super) quirk: Option<Quirk>,
@@ -140,6 +167,8 @@ pub(super) const fn function(
         gives,
         params,
         variadic: None,
+        takes: None,
+        likely: None,
         reach: Reach::Contents,
         cost: Cost::AllSizes,
         marks: Marks::Gathered,
@@ -169,6 +198,20 @@ impl Function {
 
     pub(super) const fn moves(self) -> Function {
         self.reach(Reach::Moves)
+    }
+
+    pub(super) const fn takes(self, takes: Takes) -> Function {
+        Function {
+            takes: Some(takes),
+            ..self
+        }
+    }
+
+    pub(super) const fn likely(self, likely: fn(&Args<'_>) -> Option<Outcome>) -> Function {
+        Function {
+            likely: Some(likely),
+            ..self
+        }
     }
 
     pub(super) const fn flow(self, flow: Flow) -> Function {

@@ -86,7 +86,7 @@ impl Writer {
                     self.node(&entry.value, indent + 2, true)?;
                 }
             }
-            Kind::Opaque | Kind::Failed(_) => return None,
+            Kind::Opaque(_) | Kind::Failed(_) => return None,
         }
         Some(())
     }

@@ -12,7 +12,7 @@ fn supplied(expr: Expr) -> Value {
     let kind = if let ExprKind::Literal(kind) = expr.kind {
         kind
     } else {
-        Kind::Opaque
+        Value::OPAQUE.kind
     };
     Value::from(kind).at(Origin::new(expr.span, Rank::Supplied))
 }

@@ -47,6 +47,8 @@ pub(super) struct Summary {
     pub depth: u16,
     pub mark: Mark,
     pub has_opaque: bool,
+    /// Some opaque part lacks a full type.
+    pub has_inexact_type: bool,
     pub has_failed: bool,
 }
 
@@ -58,6 +60,7 @@ impl Summary {
             depth: 1,
             mark: Mark::Plain,
             has_opaque: false,
+            has_inexact_type: false,
             has_failed: false,
         };
         for child in children {
@@ -70,10 +73,14 @@ impl Summary {
                     summary.mark = summary.mark.max(inner.mark);
                     summary.depth = summary.depth.max(inner.depth.saturating_add(1));
                     summary.has_opaque |= inner.has_opaque;
+                    summary.has_inexact_type |= inner.has_inexact_type;
                     summary.has_failed |= inner.has_failed;
                 }
                 (Kind::String(_), _) => weight = child.weight() as u32,
-                (Kind::Opaque, _) => summary.has_opaque = true,
+                (Kind::Opaque(_), _) => {
+                    summary.has_opaque = true;
+                    summary.has_inexact_type = summary.has_inexact_type || !child.has_exact_type();
+                }
                 (Kind::Failed(_), _) => summary.has_failed = true,
                 _ => {}
             }
@@ -180,7 +187,7 @@ impl Value {
     /// The marks of the items, at any depth, move to the set itself.
     pub fn set(element: Type, mut items: Vec<Value>) -> Value {
         if items.iter().any(Value::has_opaque) {
-            return Value::OPAQUE;
+            return Value::opaque(Type::set(element));
         }
         let mark = items
             .iter()
@@ -275,6 +282,15 @@ impl Value {
             mark: Mark::Secret,
             ..changed.unwrap_or_else(|| self.clone())
         })
+    }
+
+    /// Tells one collection from all others that are alive, and is zero for any other value.
+    pub fn address(&self) -> usize {
+        match &self.kind {
+            Kind::Sequence(sequence) => Arc::as_ptr(sequence).addr(),
+            Kind::Mapping(mapping) => Arc::as_ptr(mapping).addr(),
+            _ => 0,
+        }
     }
 
     /// A key that is equal for values of one type exactly when they are equal.

@@ -1,7 +1,7 @@
 //! A type as it is declared: with its place in the source, and the defaults of its optional attributes.
 
 use super::convert::convert_declared;
-use super::{Attribute, Entry, Mismatch, PathStep, Type, Value, convert};
+use super::{Attribute, Entry, Mismatch, PathStep, Type, Value, convert, convert_likely};
 use crate::base::source::{Span, Text};
 
 #[derive(Clone, Debug)]
@@ -156,6 +156,12 @@ impl Constraint {
         } else {
             convert_declared(value, &self.ty, Some(self))
         }
+    }
+
+    /// The same by the rule of [`convert_likely`].
+    pub fn accept_likely(&self, value: &Value) -> Result<Value, Vec<Mismatch>> {
+        let defaults = self.original.as_deref().unwrap_or(self);
+        convert_likely(&defaults.with_defaults(value), &self.ty)
     }
 
     fn with_defaults(&self, value: &Value) -> Value {

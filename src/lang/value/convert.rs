@@ -1,9 +1,9 @@
 //! Conversion of a value to a type. It keeps origins and marks, and reports every leaf that does not fit.
 
-use super::unify::{convertible, member_type};
+use super::unify::{convertible, may_be_convertible, member_type};
 use super::{
-    Attribute, Constraint, Entry, Form, Kind, Mapping, Mark, Number, NumberError, Type, Value,
-    unify,
+    Attribute, Constraint, Entry, Form, Kind, Mapping, Mark, Number, NumberError, Opaque, Type,
+    Value, unify,
 };
 use crate::base::source::Text;
 
@@ -41,14 +41,30 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Vec<Mismatch>> {
     convert_declared(value, to, None)
 }
 
+/// The same, but where an opaque element keeps the type of a `list(any)` or `map(any)` from being known, its
+/// neighbours stay as they are. That is likely right, though the engine may turn a number among them into a string.
+pub fn convert_likely(value: &Value, to: &Type) -> Result<Value, Vec<Mismatch>> {
+    run(value, to, None, true)
+}
+
 /// With a constraint, which must be for `to` and hold no `any`, its defaults are filled in on the way.
 pub(super) fn convert_declared(
     value: &Value,
     to: &Type,
     constraint: Option<&Constraint>,
 ) -> Result<Value, Vec<Mismatch>> {
+    run(value, to, constraint, false)
+}
+
+fn run(
+    value: &Value,
+    to: &Type,
+    constraint: Option<&Constraint>,
+    keeps_likely_elements: bool,
+) -> Result<Value, Vec<Mismatch>> {
     let mut converter = Converter {
         mismatches: Vec::new(),
+        keeps_likely_elements,
         constraint: constraint.filter(|constraint| constraint.has_defaults()),
     };
     // The engines make each null inside a collection anew as they convert it, and most leave its mark behind.
@@ -65,6 +81,7 @@ pub(super) fn convert_declared(
 
 struct Converter<'c> {
     mismatches: Vec<Mismatch>,
+    keeps_likely_elements: bool,
     /// That of the value being converted, while it has defaults in it.
     constraint: Option<&'c Constraint>,
 }
@@ -120,6 +137,7 @@ impl Converter<'_> {
     fn value(&mut self, value: &Value, to: &Type) -> Option<Value> {
         let converted = match (&value.kind, to) {
             _ if stays(value, to) => return Some(value.clone()),
+            (Kind::Opaque(opaque), _) => self.opaque(value, opaque, to)?,
             (Kind::Null(from) | Kind::Failed(from), _) if !convertible(from, to) => {
                 return self.refuse(value, to, Problem::Type);
             }
@@ -180,6 +198,31 @@ impl Converter<'_> {
             _ => return self.refuse(value, to, Problem::Kind),
         };
         Some(value.replaced(converted))
+    }
+
+    fn opaque(&mut self, value: &Value, opaque: &Opaque, to: &Type) -> Option<Value> {
+        let from = &opaque.ty;
+        if !may_be_convertible(from, to) {
+            let is_same_kind =
+                (from.is_sequence() && to.is_sequence()) || (from.is_mapping() && to.is_mapping());
+            return self.refuse(
+                value,
+                to,
+                if is_same_kind {
+                    Problem::Type
+                } else {
+                    Problem::Kind
+                },
+            );
+        }
+        let keeps_type = from.element().is_some() && *to == from.with_element(Type::Any);
+        let ty = if keeps_type {
+            from.clone()
+        } else {
+            to.without_optional()
+        };
+        let attributes = opaque.attributes.clone().filter(|_| to.is_mapping());
+        Some(Kind::Opaque(Opaque { ty, attributes }).into())
     }
 
     /// Whether elements of their `own` type stay as they are in a collection of `declared`.
@@ -269,10 +312,8 @@ impl Converter<'_> {
             let items = self.each(value, value.children().map(|child| (child, declared)))?;
             return Some((declared.without_optional(), items));
         }
-        if value.has_opaque() {
-            // An opaque element may change the type of all its neighbours.
-            self.each(value, value.children().map(|child| (child, declared)))?;
-            return Some((Type::Any, vec![Value::OPAQUE; value.child_count()]));
+        if !value.has_exact_type() {
+            return self.elements_of_unknown_type(value, declared);
         }
         let first = match own {
             Some(_) => Some(declared.clone()),
@@ -282,6 +323,9 @@ impl Converter<'_> {
             return self.refuse_mix(value, value.children(), to);
         };
         let mut items = self.each(value, value.children().map(|child| (child, &first)))?;
+        if !items.iter().all(Value::has_exact_type) {
+            return self.elements_of_unknown_type(value, declared);
+        }
         let unifies_again = match to {
             Type::List(_) => own.is_none(),
             Type::Map(_) => first.element().is_some() || first.is_mapping(),
@@ -311,6 +355,23 @@ impl Converter<'_> {
             if let Kind::Null(ty) | Kind::Failed(ty) = &mut item.kind {
                 *ty = element.clone();
             }
+        }
+        Some((element, items))
+    }
+
+    /// An opaque element may change the type of its neighbours wherever `declared` says `any`.
+    fn elements_of_unknown_type(
+        &mut self,
+        value: &Value,
+        declared: &Type,
+    ) -> Option<(Type, Vec<Value>)> {
+        let mut items = self.each(value, value.children().map(|child| (child, declared)))?;
+        let element = declared.without_optional();
+        if !self.keeps_likely_elements {
+            items = items
+                .iter()
+                .map(|item| opaque_under_any(item, &element))
+                .collect();
         }
         Some((element, items))
     }
@@ -355,13 +416,27 @@ impl Converter<'_> {
     }
 }
 
+/// Makes those parts of a value opaque for which its type has `any`, and keeps the other attributes of an object.
+fn opaque_under_any(value: &Value, ty: &Type) -> Value {
+    match ty {
+        _ if !ty.has_any() => value.clone(),
+        Type::Object(attributes) if value.is_collection() => {
+            let entries = value.entries().iter().zip(attributes.iter());
+            let entries = entries.map(|(entry, attribute)| {
+                entry.with_value(opaque_under_any(&entry.value, &attribute.ty))
+            });
+            value.replaced(Value::object(entries.collect()))
+        }
+        _ => Value::opaque(ty.clone()),
+    }
+}
+
 /// Whether it is plain at a glance that conversion leaves the value as it is.
 #[inline]
 fn stays(value: &Value, to: &Type) -> bool {
     matches!(
         (&value.kind, to),
         (_, Type::Any)
-            | (Kind::Opaque, _)
             | (Kind::String(_), Type::String)
             | (Kind::Number(_), Type::Number)
             | (Kind::Bool(_), Type::Bool)

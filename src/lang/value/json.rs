@@ -29,7 +29,7 @@ pub fn encode(value: &Value) -> Option<String> {
 
 fn write_value(value: &Value, out: &mut String) -> Option<()> {
     match &value.kind {
-        Kind::Opaque | Kind::Failed(_) => return None,
+        Kind::Opaque(_) | Kind::Failed(_) => return None,
         Kind::Number(number) if number.is_infinite() => return None,
         Kind::Null(_) => out.push_str("null"),
         Kind::Bool(flag) => write!(out, "{flag}").ok()?,

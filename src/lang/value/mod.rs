@@ -8,6 +8,7 @@ mod decimal;
 pub mod json;
 pub mod likely;
 mod number;
+mod opaque;
 mod order;
 mod origin;
 pub mod print;
@@ -17,9 +18,10 @@ mod unify;
 
 pub use collection::{Entry, Form, Mapping, Sequence};
 pub use constraint::{Constraint, Field, Shape};
-pub use convert::{Mismatch, PathStep, Problem, convert};
+pub use convert::{Mismatch, PathStep, Problem, convert, convert_likely};
 pub use decimal::Decimal;
 pub use number::{Number, NumberError};
+pub use opaque::Opaque;
 pub use origin::{Mark, Origin, Rank, Role};
 pub use selector::{Select, Selector};
 pub use types::{Attribute, Type};
@@ -39,8 +41,8 @@ pub struct Value {
 
 #[derive(Clone, Debug)]
 pub enum Kind {
-    /// Not knowable offline. The engine may hold any value of any type here, or none yet.
-    Opaque,
+    /// Not knowable offline.
+    Opaque(Opaque),
     /// What an expression leaves behind when it fails. Its type still counts in the arm that is not taken.
     Failed(Type),
     Null(Type),
@@ -91,7 +93,7 @@ impl From<usize> for Value {
 
 impl Value {
     pub const OPAQUE: Value = Value {
-        kind: Kind::Opaque,
+        kind: Kind::Opaque(Opaque::UNTYPED),
         origin: Origin::NONE,
         mark: Mark::Plain,
     };
@@ -129,7 +131,7 @@ impl Value {
 
     pub fn ty(&self) -> Type {
         match &self.kind {
-            Kind::Opaque => Type::Any,
+            Kind::Opaque(opaque) => opaque.ty.clone(),
             Kind::Failed(ty) | Kind::Null(ty) => ty.clone(),
             Kind::Bool(_) => Type::Bool,
             Kind::Number(_) => Type::Number,
@@ -144,12 +146,12 @@ impl Value {
     }
 
     pub fn is_opaque(&self) -> bool {
-        matches!(self.kind, Kind::Opaque)
+        matches!(self.kind, Kind::Opaque(_))
     }
 
     /// Whether the value itself is known; its elements need not be.
     pub fn is_known(&self) -> bool {
-        !matches!(self.kind, Kind::Opaque | Kind::Failed(_))
+        !matches!(self.kind, Kind::Opaque(_) | Kind::Failed(_))
     }
 
     pub fn is_wholly_known(&self) -> bool {

@@ -38,7 +38,7 @@ fn spelt(value: &Value, exact: bool) -> String {
 
 fn spell(value: &Value, exact: bool, out: &mut String) {
     match &value.kind {
-        Kind::Opaque | Kind::Failed(_) => out.push('?'),
+        Kind::Opaque(_) | Kind::Failed(_) => out.push('?'),
         Kind::Null(_) => out.push('~'),
         Kind::Bool(value) => out.push(if *value { 'T' } else { 'F' }),
         Kind::Number(number) if exact => drop(write!(out, "{number}")),

@@ -84,7 +84,7 @@ impl Printer {
     fn write_line(self, value: &Value, max_bytes: usize, out: &mut String) {
         match &value.kind {
             _ if self.hides(value) => out.push_str(HIDDEN),
-            Kind::Opaque | Kind::Failed(_) => out.push_str("(unknown)"),
+            Kind::Opaque(_) | Kind::Failed(_) => out.push_str("(unknown)"),
             Kind::Null(_) => out.push_str("null"),
             Kind::Bool(flag) => drop(write!(out, "{flag}")),
             Kind::Number(number) => drop(write!(out, "{number}")),
@@ -169,7 +169,8 @@ pub fn brief(value: &Value) -> String {
 pub fn noun(value: &Value) -> &'static str {
     let (full, empty) = match &value.kind {
         Kind::Null(_) => return "null",
-        Kind::Opaque | Kind::Failed(_) => return "unknown",
+        _ if value.is_untyped_opaque() => return "unknown",
+        Kind::Failed(_) => return "unknown",
         Kind::Sequence(set) if set.form == Form::Set => ("a set", "an empty set"),
         Kind::Sequence(_) => ("a list", "an empty list"),
         Kind::Mapping(map) if map.element.is_some() => ("a map", "an empty map"),

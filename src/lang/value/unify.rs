@@ -6,6 +6,16 @@ use std::collections::VecDeque;
 
 /// Whether some value of type `from` converts to `to`.
 pub fn convertible(from: &Type, to: &Type) -> bool {
+    converts(from, to, true)
+}
+
+/// The same for the type of an opaque value, in which `any` may stand for whatever type lets the conversion succeed.
+pub fn may_be_convertible(from: &Type, to: &Type) -> bool {
+    converts(from, to, !from.has_any())
+}
+
+fn converts(from: &Type, to: &Type, unifies_members: bool) -> bool {
+    let convertible = |from: &Type, to: &Type| converts(from, to, unifies_members);
     match (from, to) {
         (Type::Any, _) | (_, Type::Any) => true,
         _ if from.is_primitive() && to.is_primitive() => {
@@ -28,7 +38,11 @@ pub fn convertible(from: &Type, to: &Type) -> bool {
         | (Type::Map(a), Type::Map(b)) => convertible(a, b),
         (Type::Tuple(_), Type::List(element) | Type::Set(element))
         | (Type::Object(_), Type::Map(element)) => {
-            let element = member_type(from.members().cloned(), element, from.is_sequence());
+            let element = if unifies_members {
+                member_type(from.members().cloned(), element, from.is_sequence())
+            } else {
+                Some(Type::clone(element))
+            };
             element
                 .is_some_and(|element| from.members().all(|member| convertible(member, &element)))
         }

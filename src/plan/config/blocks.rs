@@ -241,7 +241,8 @@ pub struct Resource {
     pub conditions: Vec<Condition>,
     pub provider: Option<Expr>,
     pub depends_on: Option<Expr>,
-
+    /// Its `lifecycle` block, without `enabled` and the conditions.
+    pub lifecycle: Body,
     /// Provisioners and connections, which run only while applying.
     pub deferred: Vec<Block>,
 }
@@ -283,6 +284,7 @@ impl Resource {
             conditions,
             provider,
             depends_on,
+            lifecycle,
             deferred,
         }
     }

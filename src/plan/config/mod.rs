@@ -1,15 +1,18 @@
 //! A configuration as it is written: each module's files and declarations, and the tree of module calls.
 
 mod address;
+mod aliases;
 mod arguments;
 mod blocks;
 mod broken;
 mod choices;
 mod constants;
+mod cycles;
 mod fallbacks;
 mod fetched;
 mod files;
 mod json;
+mod lifecycle;
 mod loader;
 mod locate;
 mod manifest;

@@ -7,6 +7,7 @@ use super::{
     files, overrides, references,
 };
 
+use crate::base::ids::{Id, Table};
 use crate::base::source::{File, Sources, Span};
 use crate::lang::diagnostic::{Code, Diagnostic};
 use crate::lang::expr::Context;
@@ -42,6 +43,7 @@ pub struct Module {
     pub broken_secrets: Vec<Span>,
     /// What each reference names, by its symbol.
     pub(super) resolutions: Vec<Resolution>,
+    pub(super) is_referred_to: Table<Resource, bool>,
 }
 
 impl Module {
@@ -69,6 +71,11 @@ impl Module {
             .extend(context.take_events().limit_warnings());
         references::check(&mut module, sources);
         module
+    }
+
+    /// Whether some expression in the module reads a resource.
+    pub fn is_referred_to(&self, resource: Id<Resource>) -> bool {
+        self.is_referred_to[resource]
     }
 
     /// Whether runs happen on a server, which may supply or override any variable.

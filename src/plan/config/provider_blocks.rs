@@ -33,7 +33,7 @@ impl<'m> ProviderName<'m> {
     }
 
     /// Reads `aws.west`. An instance key after it, as in `aws.west[each.key]`, is left out.
-    fn of(reference: &'m Expr) -> Option<Self> {
+    pub(super) fn of(reference: &'m Expr) -> Option<Self> {
         if let ExprKind::Reference(root, steps) = &reference.ungrouped().kind {
             let alias = steps.first().and_then(|step| step.name());
             return Some(ProviderName {
@@ -54,7 +54,7 @@ impl<'m> ProviderName<'m> {
         })
     }
 
-    fn block_in(self, module: &'m Module) -> Option<&'m Block> {
+    pub(super) fn block_in(self, module: &'m Module) -> Option<&'m Block> {
         module.providers.iter().find(|block| {
             let alias = block.body.get("alias").and_then(Expr::as_text);
             block.labels[0].text == self.local_name && alias.map(|it| it.as_str()) == self.alias
@@ -63,15 +63,18 @@ impl<'m> ProviderName<'m> {
 
     /// The caller's name for it, if the call's `providers` argument passes one.
     fn passed_by(self, call: &'m ModuleCall) -> Option<Self> {
+        ProviderName::of(self.passed_as(call)?)
+    }
+
+    /// The same as it is written.
+    pub(super) fn passed_as(self, call: &'m ModuleCall) -> Option<&'m Expr> {
         let ExprKind::Object(entries) = &call.providers.as_ref()?.kind else {
             return None;
         };
         let mut entries = entries.iter();
-        ProviderName::of(
-            &entries
-                .find(|(key, _)| ProviderName::of(key) == Some(self))?
-                .1,
-        )
+        entries
+            .find(|(key, _)| ProviderName::of(key) == Some(self))
+            .map(|(_, passed)| passed)
     }
 }
 

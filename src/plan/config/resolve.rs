@@ -104,10 +104,10 @@ impl Module {
     }
 }
 
-/// Resolves every reference in a module, and calls `on_undeclared` for each that names nothing.
+/// Resolves every reference in a module, and shows each to `visit`.
 pub(super) fn resolve_all(
     module: &Module,
-    mut on_undeclared: impl FnMut(super::Slot<'_, '_>, &Expr, Namespace),
+    mut visit: impl FnMut(super::Slot<'_, '_>, &Expr, Resolution),
 ) -> Vec<Resolution> {
     let mut resolutions = Vec::new();
     module.for_each_slot(|slot| {
@@ -124,9 +124,7 @@ pub(super) fn resolve_all(
                 };
                 root.set_symbol(resolutions.len());
                 resolutions.push(resolution);
-                if let (Target::Undeclared(namespace), _) = resolution {
-                    on_undeclared(slot, reference, namespace);
-                }
+                visit(slot, reference, resolution);
             });
     });
     resolutions

@@ -1,8 +1,9 @@
 //! The arguments and nested blocks of resources, and of provider blocks.
 
 use super::instance::Expanded;
+use super::repetition::Expansion;
 use super::state::InstanceContext;
-use super::{Each, Instance, Site, conditions, repetition};
+use super::{Each, Instance, Site, attributes, conditions, repetition};
 use crate::base::ids::Id;
 use crate::lang::expr::{Actor, Evaluator};
 use crate::lang::syntax::{Block, Body, Expr, Name};
@@ -59,37 +60,77 @@ pub fn expanded<'s>(here: InstanceContext<'s, '_>, id: Id<Resource>) -> Option<&
     here.instance.resources[id].force(|| {
         let resource = &here.module().resources[id];
         let expansion = repetition::expand(here, &resource.repetition);
-        let value = match resource.mode {
-            // Until it is opened, the engine takes the whole of one as unknown.
-            ResourceMode::Ephemeral => Value::OPAQUE,
-            _ => expansion.value(|_| Value::OPAQUE),
-        };
-        Expanded { expansion, value }
+        // Until it is opened, the engine takes the whole of an ephemeral resource as unknown.
+        if resource.mode == ResourceMode::Ephemeral {
+            return Expanded {
+                expansion,
+                value: Value::OPAQUE,
+                is_evaluated: false,
+            };
+        }
+        let is_read = here.module().is_referred_to(id);
+        let is_evaluated = is_read && here.state.setup.uses_likely_values;
+        let mut instances = Vec::new();
+        if is_evaluated {
+            evaluate_instances(here, resource, &expansion, Some(&mut instances));
+        }
+        let unevaluated = attributes::instance_value(here, resource, &[]);
+        let value =
+            expansion.value(|position| instances.get(position).unwrap_or(&unevaluated).clone());
+        Expanded {
+            expansion,
+            value,
+            is_evaluated,
+        }
     })
 }
 
 pub fn evaluate_resource(here: InstanceContext<'_, '_>, id: Id<Resource>) {
-    let Some(expanded) = expanded(here, id) else {
-        return;
-    };
-    let resource = &here.module().resources[id];
+    if let Some(expanded) = expanded(here, id).filter(|expanded| !expanded.is_evaluated) {
+        evaluate_instances(
+            here,
+            &here.module().resources[id],
+            &expanded.expansion,
+            None,
+        );
+    }
+}
+
+/// Evaluates the conditions and the body of each instance, and adds the value of each to `values`.
+fn evaluate_instances<'a>(
+    here: InstanceContext<'_, 'a>,
+    resource: &'a Resource,
+    expansion: &Expansion,
+    mut values: Option<&mut Vec<Value>>,
+) {
     let site = here.site().under(resource.repetition.expr());
-    for each in expanded.expansion.instances() {
+    let mut given = Vec::new();
+    for each in expansion.instances() {
+        given.clear();
         // A failed precondition is there to keep the arguments from being evaluated.
-        if !conditions::all_hold(here, &site, &resource.conditions, &each, None) {
-            continue;
+        if conditions::all_hold(here, &site, &resource.conditions, &each, None) {
+            let given = values.is_some().then_some(&mut given);
+            let arguments = here.within(&site, &each, |evaluator| {
+                body(here, evaluator, &resource.body, &site, given)
+            });
+            if here.state.setup.keeps_arguments {
+                let instance = ResourceInstance {
+                    instance: here.instance.id,
+                    resource,
+                    each,
+                    arguments,
+                };
+                here.state.events.borrow_mut().resources.push(instance);
+            }
         }
-        let arguments = here.within(&site, &each, |evaluator| {
-            body(here, evaluator, &resource.body, &site)
-        });
-        if here.state.setup.keeps_arguments {
-            let instance = ResourceInstance {
-                instance: here.instance.id,
+        if let Some(values) = &mut values {
+            // The attributes take memory, which the budget must bound.
+            let fits = here.state.context.spend(2 * given.len(), resource.header);
+            values.push(attributes::instance_value(
+                here,
                 resource,
-                each,
-                arguments,
-            };
-            here.state.events.borrow_mut().resources.push(instance);
+                if fits { &given } else { &[] },
+            ));
         }
     }
 }
@@ -97,18 +138,19 @@ pub fn evaluate_resource(here: InstanceContext<'_, '_>, id: Id<Resource>) {
 pub fn evaluate_provider<'a>(here: InstanceContext<'_, 'a>, settings: &'a Body) {
     let site = here.site().inside(super::Block::Provider);
     let arguments = here.within(&site, &Each::None, |evaluator| {
-        body(here, evaluator, settings, &site)
+        body(here, evaluator, settings, &site, None)
     });
     let handed_over = &mut here.state.events.borrow_mut().handed_over;
     arguments.for_each(&mut |argument| handed_over.push(argument.value.clone()));
 }
 
-/// Gives nothing back unless arguments are kept.
+/// The result is empty unless arguments are kept. The value of each attribute is also added to `values`.
 fn body<'a>(
     here: InstanceContext<'_, 'a>,
     evaluator: &mut Evaluator<'_>,
     written: &'a Body,
     site: &Site<'a>,
+    mut values: Option<&mut Vec<Value>>,
 ) -> Arguments<'a> {
     let keeps = here.state.setup.keeps_arguments;
     let mut arguments = Arguments::default();
@@ -116,6 +158,9 @@ fn body<'a>(
         let expr = &attribute.value;
         let value = evaluator.value(expr);
         record(here, evaluator, expr, site);
+        if let Some(values) = &mut values {
+            values.push(value.clone());
+        }
         if keeps {
             arguments.attributes.push(Argument {
                 name: &attribute.name,
@@ -141,7 +186,7 @@ fn nested_block<'a>(
     site: &Site<'a>,
 ) -> NestedBlock<'a> {
     if block.kind.text != "dynamic" {
-        let bodies = Some(vec![body(here, evaluator, &block.body, site)]);
+        let bodies = Some(vec![body(here, evaluator, &block.body, site, None)]);
         return NestedBlock {
             kind: &block.kind,
             repeated_by: None,
@@ -158,7 +203,7 @@ fn nested_block<'a>(
     };
     let expr = dynamic.collection;
     let collection = evaluator.value(expr);
-    if collection.is_known() && !collection.is_collection() {
+    if !collection.is_collection() && (collection.is_known() || collection.ty().is_primitive()) {
         let needed = "a list, set or map in `for_each`";
         evaluator.needs(
             Actor::Word("dynamic"),
@@ -184,7 +229,7 @@ fn nested_block<'a>(
         let one_body = |(key, value)| {
             let pair = Value::object(vec![Entry::new("key", key), Entry::new("value", value)]);
             evaluator.binding(dynamic.iterator.into(), pair, |evaluator| {
-                body(here, evaluator, dynamic.content, &site)
+                body(here, evaluator, dynamic.content, &site, None)
             })
         };
         bodies = Some(collection.pairs().map(one_body).collect());

@@ -44,6 +44,8 @@ pub struct Called {
 pub struct Expanded {
     pub expansion: Expansion,
     pub value: Value,
+    /// Its arguments were evaluated for the value, and need not be again.
+    pub(super) is_evaluated: bool,
 }
 
 pub struct Instance {

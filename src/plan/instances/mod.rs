@@ -5,6 +5,7 @@
 
 mod addresses;
 mod arguments;
+mod attributes;
 mod calls;
 pub mod changes;
 mod conditions;
@@ -12,6 +13,7 @@ mod failures;
 mod instance;
 mod reach;
 mod repetition;
+mod schemas;
 mod scope;
 mod site;
 mod state;
@@ -23,6 +25,7 @@ pub use failures::{BrokenRule, Failures, Mistake};
 pub use instance::{Instance, Memo};
 pub use reach::unused_keys;
 pub use repetition::{Each, Expansion};
+pub use schemas::{ResourceSchema, SchemaAttribute, Schemas};
 pub use site::{Block, Site};
 
 use crate::base::flavor::{Feature, Flavor};
@@ -46,6 +49,7 @@ pub struct Setup<'a> {
     pub tree: &'a Tree,
     pub inputs: &'a Inputs,
     pub secret_flows: &'a SecretFlows,
+    pub schemas: &'a Schemas,
     pub flavor: Flavor,
     /// The root module's folder, from the working folder.
     pub folder: &'a Path,
@@ -55,6 +59,9 @@ pub struct Setup<'a> {
     pub is_partial: bool,
     /// What to evaluate without, as an older engine would.
     pub lacks: &'a [Feature],
+    /// Whether to go on with what an opaque value is likely to be, such as the argument that a resource was given.
+    /// That reaches more code, but see [`Evaluation::has_assumed`].
+    pub uses_likely_values: bool,
     /// Whether to take every file as opaque.
     pub distrusts_files: bool,
     /// Whether to keep each resource's arguments, which takes memory that most runs can save.
@@ -108,6 +115,8 @@ pub struct Evaluation<'a> {
     pub events: Events<'a>,
     /// The value of the expression, if that was the goal and its instance exists.
     pub answer: Option<Value>,
+    /// A likely value was used, so a failure is a proof only if an evaluation without them has it too.
+    pub has_assumed: bool,
 }
 
 /// `is_opaque` picks the root variables to take as opaque, whatever is supplied.
@@ -154,6 +163,7 @@ fn host_for(setup: Setup<'_>) -> Host<'_> {
     let depths = nodes.flat_map(|node| node.module.files.iter().map(|file| (file.id, node.depth)));
     let mut host = Host::new(setup.flavor, files, depths.collect());
     host.lacks = setup.lacks;
+    host.uses_likely_values = setup.uses_likely_values;
     host
 }
 

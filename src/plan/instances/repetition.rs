@@ -3,7 +3,7 @@
 use super::state::InstanceContext;
 use crate::base::source::{Limit, Span};
 use crate::lang::expr::{Actor, Evaluator};
-use crate::lang::value::{Entry, Form, Kind, Mark, Origin, Type, Value};
+use crate::lang::value::{Entry, Form, Kind, Mark, Origin, Type, Value, convert};
 use crate::plan::config::Repetition;
 
 /// `count` or `each` in one instance.
@@ -78,7 +78,10 @@ pub(super) fn expand<'a>(here: InstanceContext<'_, 'a>, repetition: &'a Repetiti
         return Expansion::Single;
     };
     let expansion = here.within(&here.site().under([expr]), &Each::None, |evaluator| {
-        let value = Some(evaluator.value(expr)).filter(Value::is_known)?;
+        let mut value = Some(evaluator.value(expr)).filter(|value| !value.is_untyped_opaque())?;
+        if matches!(repetition, Repetition::ForEach(_)) && here.state.context.may_be_a_set(&value) {
+            value = convert(&value, &Type::set(Type::String)).unwrap_or(value);
+        }
         here.state.context.watch(|watch| watch.use_keys(&value));
         match repetition {
             Repetition::Count(_) => count(evaluator, value, expr.span),
@@ -124,6 +127,9 @@ fn count(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<Expa
 
 fn for_each(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<Expansion> {
     let (culprit, what) = match &value.kind {
+        Kind::Opaque(_) if value.ty().is_mapping() || matches!(value.ty(), Type::Set(_)) => {
+            return None;
+        }
         _ if value.mark == Mark::Sensitive && value.is_collection() => (
             &value,
             "keys that are not sensitive, as they appear in addresses",
@@ -135,7 +141,9 @@ fn for_each(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<E
                 Some(item) => (item, "a string for each element of a set"),
             }
         }
-        Kind::Sequence(_) => (&value, "a map, or a set of strings such as `toset()` makes"),
+        _ if !value.is_null() && value.ty().is_sequence() => {
+            (&value, "a map, or a set of strings such as `toset()` makes")
+        }
         _ => (&value, "a map or a set of strings"),
     };
     evaluator.needs(

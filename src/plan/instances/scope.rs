@@ -7,8 +7,8 @@ use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::base::world::paths;
 use crate::lang::expr::Scope;
-use crate::lang::syntax::{Root, Step};
-use crate::lang::value::{Origin, Rank, Selector, Value};
+use crate::lang::syntax::{ExprKind, Root, Step, StepKind};
+use crate::lang::value::{Kind, Origin, Rank, Selector, Value};
 use crate::plan::config::{ModuleCall, Target};
 
 pub struct Frame<'s, 'a> {
@@ -71,11 +71,22 @@ impl Frame<'_, '_> {
     /// Only the output that is read gets evaluated, so that two modules may feed each other.
     fn module_call(&self, id: Id<ModuleCall>, steps: &[Step]) -> Option<(Value, usize)> {
         let called = calls::called(self.here, id)?;
-        if let (Expansion::Single, [child]) = (&called.expansion, &called.children[..])
-            && let Some(name) = steps.get(1).and_then(Step::name)
+        let (child, used) = match (&called.expansion, steps.get(1).map(|step| &step.kind)) {
+            (Expansion::Single, _) => (called.children.first(), 1),
+            // `module.name[0].output` is the usual way to read a module that has a switch.
+            (Expansion::Count(..), Some(StepKind::Index(key)))
+                if let ExprKind::Literal(Kind::Number(index)) = &key.kind =>
+            {
+                let index = index.as_i64().and_then(|index| usize::try_from(index).ok());
+                (index.and_then(|index| called.children.get(index)), 2)
+            }
+            _ => (None, 1),
+        };
+        if let Some(child) = child
+            && let Some(name) = steps.get(used).and_then(Step::name)
             && let Some(output) = self.here.with(child).module().outputs.id(name)
         {
-            return Some((values::output(self.here.with(child), output), 2));
+            return Some((values::output(self.here.with(child), output), used + 1));
         }
         Some((calls::value(self.here, id), 1))
     }

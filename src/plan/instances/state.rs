@@ -87,6 +87,7 @@ impl<'a> State<'a> {
                 ..self.events.into_inner()
             },
             answer,
+            has_assumed: self.context.host.has_assumed(),
         }
     }
 }

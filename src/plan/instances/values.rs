@@ -66,6 +66,10 @@ fn before_validation(here: InstanceContext<'_, '_>, id: Id<Variable>) -> Value {
             }
             default.clone()
         }
+        // A required variable of the root may be asked for. A module call that lacks one has its own error.
+        (None, None) if here.instance.parent.is_none() => {
+            Value::opaque(variable.constraint.ty.without_optional())
+        }
         (None, None) => Value::OPAQUE,
     };
     value.with_secret_parts(secret_parts).marked(variable.mark)
@@ -169,7 +173,17 @@ fn convert<'a>(
     constraint: &Constraint,
     subject: Span,
 ) -> Option<Value> {
-    let mismatches = match constraint.accept(value) {
+    let accepted = if here
+        .state
+        .context
+        .host
+        .assumes_conversion(value, &constraint.ty)
+    {
+        constraint.accept_likely(value)
+    } else {
+        constraint.accept(value)
+    };
+    let mismatches = match accepted {
         Ok(accepted) => return Some(accepted),
         Err(mismatches) => mismatches.into_iter(),
     };

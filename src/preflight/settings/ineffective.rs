@@ -15,13 +15,14 @@ use std::ops::Range;
 use toml::de::{DeTable, DeValue};
 
 /// The codes that are only ever given for what the engine refuses.
-const ERRORS: [Code; 21] = [
+const ERRORS: [Code; 22] = [
     Code::SYNTAX_ERROR,
     Code::UNREADABLE_FILE,
     Code::MALFORMED_FLAG,
     Code::NOT_A_CONSTANT,
     Code::INVALID_DECLARATION,
     Code::UNDECLARED_REFERENCE,
+    Code::REFERENCE_CYCLE,
     Code::WRONG_TYPE,
     Code::MISSING_ATTRIBUTE,
     Code::NULL_VALUE,

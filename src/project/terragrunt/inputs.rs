@@ -150,7 +150,8 @@ fn supplied(mut origin: Origin, around: Span) -> Origin {
 pub(super) fn as_json(value: &Value, around: Span) -> Value {
     let origin = supplied(value.origin, around);
     let plain = match &value.kind {
-        Kind::Opaque | Kind::Failed(_) => Value::OPAQUE,
+        // Its type is lost: a null has none in JSON, and the engine may parse a string as HCL.
+        Kind::Opaque(_) | Kind::Failed(_) => Value::OPAQUE,
         Kind::Null(_) => Value::null(Type::Any),
         Kind::Sequence(sequence) => {
             let items = sequence.items.iter();

@@ -76,6 +76,8 @@ pub struct Attribute {
     pub required: bool,
     #[prost(bool, tag = "5")]
     pub optional: bool,
+    #[prost(bool, tag = "6")]
+    pub computed: bool,
     #[prost(bool, tag = "7")]
     pub sensitive: bool,
 }

@@ -136,7 +136,11 @@ fn evaluate(
         .map_err(|error| refused(&[error.diagnostic()]))?;
     let mut undeclared = Vec::new();
     expr.free_references(&mut Vec::new(), &mut |reference| {
-        undeclared.extend(config::undeclared(scope.module, reference))
+        undeclared.extend(config::undeclared(
+            scope.module,
+            reference,
+            &prepared.loader.sources,
+        ))
     });
     if !undeclared.is_empty() {
         return Err(refused(&if scope.module.is_whole {

@@ -2,10 +2,13 @@
 //!
 //! `length(var.size)` with `size = 4` gives "`var.size` is a number, but `length()` needs a list, map or string".
 
+mod attribute;
 mod constants;
 mod data;
 mod mismatch;
 mod missing_key;
+
+pub use attribute::no_such_attribute;
 
 use super::{Actor, Failure};
 use crate::base::source::{Sources, Span};
@@ -194,6 +197,15 @@ impl Wording<'_> {
                 key,
                 collection_span,
             } => missing_key::render(self, collection, key, *collection_span),
+            Fault::NoSuchAttribute {
+                object,
+                object_span,
+            } => no_such_attribute(
+                &self.with_secrecy(object),
+                *object_span,
+                &self.culprit,
+                self.sources,
+            ),
             Fault::NotGiven { name, given } => missing_key::not_given(self, name, given),
             Fault::RepeatedKey { first } => self.repeated_key(first),
             Fault::Arms { other } => mismatch::arms(self, other),

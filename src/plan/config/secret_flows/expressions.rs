@@ -5,7 +5,7 @@ use crate::base::ids::Id;
 use crate::lang::functions::{Flow, flow_of};
 use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, For, Root, Step, StepKind};
 use crate::lang::value::{Kind, Select, Selector};
-use crate::plan::config::{Node, Repetition, Slot, Target};
+use crate::plan::config::{Node, Repetition, Resource, Slot, Target};
 
 /// A longer selector is cut short, which only hides more.
 const LONGEST_SELECTOR: usize = 8;
@@ -98,6 +98,12 @@ fn before_steps(steps: &[Step], parts: &[Select]) -> Selector {
             _ => joined(&[Select::Each], &parts),
         }
     })
+}
+
+/// The parts of one instance, given those of the whole block.
+fn of_instance<'p>(repetition: &Repetition, parts: &'p [Select]) -> Option<&'p [Select]> {
+    let is_repeated = matches!(repetition, Repetition::Count(_) | Repetition::ForEach(_));
+    parts.get(usize::from(is_repeated)..)
 }
 
 impl<'t> Tracer<'t> {
@@ -292,17 +298,43 @@ impl<'t> Tracer<'t> {
         match target {
             Target::Variable(id) => self.want(node, Holder::Variable(id), rest),
             Target::Local(id) => self.want(node, Holder::Local(id), rest),
+            Target::Resource(id) => {
+                // A whole resource is often marked only because it has a secret somewhere, so a name is needed.
+                if let Some([Select::Name(_), ..]) =
+                    of_instance(&module.resources[id].repetition, &rest)
+                {
+                    self.want(node, Holder::Resource(id), rest);
+                }
+            }
             Target::Call(id) => {
-                let is_repeated = matches!(
-                    module.calls[id].repetition,
-                    Repetition::Count(_) | Repetition::ForEach(_)
-                );
-                let of_instance = rest.get(usize::from(is_repeated)..).unwrap_or_default();
+                let of_instance =
+                    of_instance(&module.calls[id].repetition, &rest).unwrap_or_default();
                 if let Some(child) = self.tree.nodes[node].children[id] {
                     self.outputs(child, of_instance);
                 }
             }
             _ => {}
+        }
+    }
+
+    /// An attribute of a resource is likely the argument of the same name.
+    pub(super) fn resource(&mut self, node: Id<Node>, resource: &'t Resource, parts: &[Select]) {
+        let wanted = of_instance(&resource.repetition, parts).unwrap_or_default();
+        for argument in &resource.body.attributes {
+            let name = argument.name.text.as_str();
+            let is_output = resource.is_terraform_data() && name == "input";
+            let is_wanted = |first: &Select| {
+                first.leads_to(Some(name)) || (is_output && first.leads_to(Some("output")))
+            };
+            if wanted.first().is_none_or(is_wanted) {
+                let mut names = Names::under(&resource.repetition);
+                self.expression(
+                    node,
+                    &argument.value,
+                    wanted.get(1..).unwrap_or_default(),
+                    &mut names,
+                );
+            }
         }
     }
 

@@ -7,7 +7,9 @@
 
 mod expressions;
 
-use super::{Item, Local, Module, ModuleCall, Node, Output, Purpose, Slot, Tree, Variable};
+use super::{
+    Item, Local, Module, ModuleCall, Node, Output, Purpose, Resource, Slot, Tree, Variable,
+};
 use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::lang::value::{Mark, Selector};
@@ -23,6 +25,7 @@ enum Holder {
     Variable(Id<Variable>),
     Local(Id<Local>),
     Output(Id<Output>),
+    Resource(Id<Resource>),
 }
 
 #[derive(Default)]
@@ -185,6 +188,7 @@ impl<'t> Tracer<'t> {
                 parts,
                 &mut Names::default(),
             ),
+            Holder::Resource(id) => self.resource(node, &module.resources[id], parts),
             Holder::Variable(id) => self.variable(node, &module.variables[id], parts),
         }
     }
