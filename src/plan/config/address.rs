@@ -25,7 +25,8 @@ pub fn is_local_source(source: &str) -> bool {
 /// The folder that a source such as `/srv/modules/vpc` names. The engine links to it, and copies nothing.
 pub fn absolute_folder(source: &str) -> Option<&str> {
     const ARCHIVES: [&str; 7] = [".zip", ".gz", ".tgz", ".bz2", ".tbz2", ".xz", ".txz"];
-    let path = source.strip_prefix("file://").unwrap_or(source);
+    let url = source.strip_prefix("file::").unwrap_or(source);
+    let path = url.strip_prefix("file://").unwrap_or(url);
     let (package, _) = split_subfolder(path);
     let is_archive = package.contains('?') || ARCHIVES.iter().any(|end| package.ends_with(end));
     (std::path::Path::new(path).is_absolute() && !is_archive).then_some(path)
@@ -89,12 +90,11 @@ impl RemoteModule {
         if self.subfolder.split(['/', '\\']).any(|name| name == "..") {
             return Some("its subfolder leads out of the package");
         }
-        let (address, reference) = match &self.package {
+        let (url, reference) = match &self.package {
             ModulePackage::Registry { .. } => return None,
             ModulePackage::Git { url, reference } => (url.as_str(), reference.as_str()),
-            ModulePackage::Other(address) => (address.as_str(), parameter(address, "rev")),
+            ModulePackage::Other(address) => (split_getter(address).1, parameter(address, "rev")),
         };
-        let (_, url) = split_getter(address);
         let (authority, _) = split_authority(url);
         let mut words = authority.split('@').chain([url, reference]).map(decoded);
         if words.any(|word| word.starts_with('-') || word.contains(char::is_control)) {
@@ -172,7 +172,9 @@ impl ModulePackage {
         let public = |address: &str| {
             let (location, query) = address.split_once('?').unwrap_or((address, ""));
             let (scheme, _) = location.split_once("://").unwrap_or_default();
-            let location = format!("{scheme}://{}", host_and_path(location));
+            let (authority, path) = split_authority(location);
+            let host = authority.rsplit('@').next().unwrap_or_default();
+            let location = format!("{scheme}://{host}{path}");
             with_query(&location, query, &CREDENTIALS)
         };
         match self {
@@ -277,12 +279,12 @@ fn host_and_path(address: &str) -> String {
     let url = split_getter(address).1;
     let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
     let (authority, _) = split_authority(url);
-    // A password that was not escaped may hold a slash or a question mark, and then ends only at the last `@`.
-    let has_password = authority
-        .split_once(':')
-        .is_some_and(|(_, port)| !authority.starts_with('[') && port.parse::<u16>().is_err());
-    let credentials = if has_password { rest } else { authority };
-    let start = credentials.rfind('@').map_or(0, |at| at + 1);
+    // A password that was not escaped may hold `/`, `?` or `@`. It then ends at the last `@` that a path follows.
+    let before_last_slash = &rest[..rest.rfind('/').unwrap_or(0)];
+    let late_end = before_last_slash
+        .rfind('@')
+        .filter(|_| authority.contains(':'));
+    let start = late_end.max(authority.rfind('@')).map_or(0, |at| at + 1);
     let public = rest[start..].split(['?', '#']).next();
     public.unwrap_or_default().to_owned()
 }
@@ -406,6 +408,39 @@ mod tests {
             assert_eq!(module.to_string(), name, "{source}");
             assert_eq!(module.subfolder, subfolder, "{source}");
             assert_eq!(module.hazard(), None, "{source}");
+        }
+    }
+
+    #[test]
+    fn a_name_has_no_password_even_if_that_was_not_escaped() {
+        for (source, name) in [
+            ("git::https://ann:1234/otter@host.test/a.git", "host.test/a"),
+            ("git::https://ann:ot@t/t?er@host.test/a.git", "host.test/a"),
+            (
+                "https://ann:otter@host.test/vpc@1.0.0.zip",
+                "host.test/vpc@1.0.0.zip",
+            ),
+        ] {
+            assert_eq!(parsed(source).to_string(), name);
+        }
+        let key = |name: &str| {
+            parsed(&format!("https://ann:otter@host.test/{name}@1/a.zip"))
+                .package
+                .key()
+        };
+        assert_ne!(key("vpc"), key("eks"));
+    }
+
+    #[test]
+    fn a_folder_is_not_remote_however_it_is_spelt() {
+        for source in [
+            "./a",
+            "/srv/a",
+            "file:///srv/a",
+            "file::/srv/a",
+            "file::file:///srv/a",
+        ] {
+            assert!(RemoteModule::parse(source, None).is_none(), "{source}");
         }
     }
 

@@ -51,6 +51,8 @@ const LIMIT_ADVICE: &str = "; TFGUARD_FETCH_TIMEOUT sets that limit";
 const MAX_OUTPUT: u64 = 1 << 20;
 /// How often to look whether a program has ended, as something that it started may keep its output open.
 const POLL: Duration = Duration::from_millis(200);
+/// How long to wait for the rest of its output after that.
+const DRAIN: Duration = Duration::from_secs(3);
 
 /// What became of one source.
 pub struct Outcome {
@@ -160,6 +162,7 @@ impl Downloader<'_> {
 
         let deadline = Instant::now() + self.time_limit;
         let mut errors = String::new();
+        let mut ended_at = None;
         while Instant::now() < deadline {
             match lines.recv_timeout(POLL) {
                 Ok(Line::Output(line)) => {
@@ -168,12 +171,20 @@ impl Downloader<'_> {
                     }
                 }
                 Ok(Line::Error(line)) => errors.extend([&line, "\n"]),
-                Err(quiet) => match process.child.try_wait().map_err(cannot_run)? {
-                    Some(status) if status.success() => return Ok(Ending::Succeeded),
-                    Some(_) => return Ok(Ending::Failed(errors)),
-                    None if quiet == RecvTimeoutError::Timeout => {}
-                    None => std::thread::sleep(Duration::from_millis(1)),
-                },
+                Err(quiet) => {
+                    let is_drained = quiet == RecvTimeoutError::Disconnected;
+                    let Some(status) = process.child.try_wait().map_err(cannot_run)? else {
+                        std::thread::sleep(Duration::from_millis(1));
+                        continue;
+                    };
+                    if is_drained || ended_at.get_or_insert_with(Instant::now).elapsed() > DRAIN {
+                        return Ok(if status.success() {
+                            Ending::Succeeded
+                        } else {
+                            Ending::Failed(errors)
+                        });
+                    }
+                }
             }
         }
         let seconds = words::count(self.time_limit.as_secs() as usize, "second");

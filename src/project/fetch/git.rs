@@ -56,8 +56,15 @@ fn fetch_shallow(
         _ => return Ok(None),
     };
     let clone = GitClone { downloader, files };
-    let is_tag = clone.commit_of(&format!("refs/tags/{}", decoded(reference)))?;
-    clone.store(package, is_tag.is_some()).map(Some)
+    let name = decoded(reference);
+    let tag = format!("refs/tags/{name}");
+    let branch = clone.commit_of(&format!("refs/remotes/origin/{name}"))?;
+    // Where a branch and a tag have one name, a shallow clone takes the branch, but the engine takes the tag.
+    if branch.is_some() && clone.first_line(&["ls-remote", "origin", &tag])?.is_some() {
+        return Ok(None);
+    }
+    let is_tag = clone.commit_of(&tag)?.is_some();
+    clone.store(package, is_tag).map(Some)
 }
 
 fn reference_of(package: &ModulePackage) -> &str {
@@ -120,10 +127,14 @@ impl<'a> GitClone<'a> {
     /// `name` never starts with a dash: [`RemoteModule::hazard`](crate::plan::config::RemoteModule::hazard) refuses that.
     fn commit_of(&self, name: &str) -> Result<Option<String>, String> {
         let commit = format!("{name}^{{commit}}");
-        let command = self.git(&["rev-parse", "--verify", "--quiet", &commit]);
-        let first_line = |line: &str| ControlFlow::Break(line.to_owned());
-        Ok(match self.downloader.run(command, first_line)? {
-            Ending::Stopped(commit) => Some(commit),
+        self.first_line(&["rev-parse", "--verify", "--quiet", &commit])
+    }
+
+    /// `None` if git prints nothing.
+    fn first_line(&self, arguments: &[&str]) -> Result<Option<String>, String> {
+        let stop = |line: &str| ControlFlow::Break(line.to_owned());
+        Ok(match self.downloader.run(self.git(arguments), stop)? {
+            Ending::Stopped(line) => Some(line),
             Ending::Succeeded | Ending::Failed(_) => None,
         })
     }

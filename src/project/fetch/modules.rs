@@ -40,6 +40,10 @@ impl TemporaryPackage {
         downloader: &Downloader<'_>,
         package: &ModulePackage,
     ) -> Result<(Download, Status), String> {
+        // A registry may answer with a folder of this machine, which must not end up in a cache that CI saves.
+        if downloader.world.is_link(&self.folder()) {
+            return Err("it leads to a folder on this machine, which is not copied".to_owned());
+        }
         let name = package.name(self.version.as_deref());
         let folder = downloader.cache.add_copy(&self.folder(), &name);
         let download = Download {

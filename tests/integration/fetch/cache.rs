@@ -9,7 +9,7 @@ use std::os::unix::process::ExitStatusExt;
 const ARCHIVE: &str = "module.tar.gz";
 
 fn with_one_call(setup: &Setup) {
-    setup.publish("net", "1.0.0", &[SIZED]);
+    setup.publish("net", "1.0.0", &[SIZED, ("README.md", "")]);
     setup
         .project
         .write("main.tf", &call("net", "1.0.0", BAD_SIZE));

@@ -151,3 +151,19 @@ fn nothing_in_a_package_leads_out_of_it() {
             .says("1 module call not checked");
     });
 }
+
+#[test]
+#[ignore = "needs tofu, terraform and git"]
+fn a_tag_outranks_a_branch_of_the_same_name() {
+    with_each_engine(|setup| {
+        setup.commit(&[ANY_SIZE]);
+        setup.git("tag release");
+        setup.commit(&[SIZED]);
+        setup.git("branch release");
+        setup.project.write(
+            "main.tf",
+            &call_of(&setup.git_source("?ref=release"), BAD_SIZE),
+        );
+        setup.run("check --fetch --fail-unchecked").exits(0);
+    });
+}

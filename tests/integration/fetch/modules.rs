@@ -183,6 +183,31 @@ fn an_upgrade_shows_every_argument_that_is_refused_or_dropped() {
 }
 
 #[test]
+#[ignore = "needs tofu and terraform"]
+fn a_folder_of_this_machine_is_never_copied_into_the_cache() {
+    with_each_engine(|setup| {
+        setup
+            .home
+            .write("own/main.tf", &format!("# otter\n{}", SIZED.1));
+        let folder = setup.home.path("own").display().to_string();
+        setup.release(
+            "net",
+            "1.0.0",
+            Release::Elsewhere(format!("file://{folder}")),
+        );
+        setup.project.write("a/main.tf", &call("net", "1.0.0", ""));
+        setup
+            .project
+            .write("b/main.tf", &call_of(&format!("file::{folder}"), BAD_SIZE));
+        setup
+            .run("check --fetch")
+            .says("which is not copied")
+            .says("b/main.tf:3");
+        setup.stores_no("otter");
+    });
+}
+
+#[test]
 fn with_no_engine_fetch_says_that_it_needs_one() {
     let setup = Setup::new("none");
     setup.project.write("main.tf", &call("net", "1.0.0", ""));

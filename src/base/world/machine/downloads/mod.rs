@@ -18,9 +18,10 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, io};
 
 /// It starts like `.terraform`, so that a cache inside a repository, as in GitLab CI, is not searched for modules.
 const PACKAGES: &str = ".terraform-fetched";
@@ -42,6 +43,8 @@ pub struct Download {
     pub is_pinned: bool,
     /// A provider's `h1:` hash.
     pub hash: Option<String>,
+    /// How many files the package had when it was recorded. With fewer, it has been deleted or restored in part.
+    pub file_count: usize,
 }
 
 pub struct DownloadCache {
@@ -56,7 +59,7 @@ impl DownloadCache {
         Some(DownloadCache { root, index })
     }
 
-    /// The entry for a key, if its package is still there. This counts as a use.
+    /// The entry for a key, if its package is still whole. This counts as a use.
     pub fn find(&self, key: &str) -> Option<Download> {
         let name = format!("{}.json", digest(key));
         let download = self.read_entry(&name)?;
@@ -64,8 +67,7 @@ impl DownloadCache {
         if is_older_than(&entry, DAY) {
             touch(&entry);
         }
-        let has_files = fs::read_dir(&download.folder).ok()?.next().is_some();
-        has_files.then_some(download)
+        is_whole(&download).then_some(download)
     }
 
     fn read_entry(&self, name: &str) -> Option<Download> {
@@ -87,6 +89,30 @@ pub fn fetched_name(path: &str) -> Option<String> {
         Some(file) => format!("{package}: {file}"),
         None => package.into_owned(),
     })
+}
+
+/// A large repository looks one package up thousands of times, so a count that was right is trusted for a while.
+fn is_whole(download: &Download) -> bool {
+    const TRUSTED_FOR: Duration = Duration::from_secs(10);
+    static COUNTED_AT: Mutex<BTreeMap<PathBuf, Instant>> = Mutex::new(BTreeMap::new());
+    let counted_at = || COUNTED_AT.lock().unwrap_or_else(PoisonError::into_inner);
+    let last = counted_at().get(&download.folder).copied();
+    if last.is_some_and(|time| time.elapsed() < TRUSTED_FOR) {
+        return true;
+    }
+    let is_whole = count_files(&download.folder).is_ok_and(|count| count >= download.file_count);
+    if is_whole {
+        counted_at().insert(download.folder.clone(), Instant::now());
+    }
+    is_whole
+}
+
+fn count_files(folder: &Path) -> io::Result<usize> {
+    let count = |entry: io::Result<fs::DirEntry>| match entry? {
+        entry if entry.file_type()?.is_dir() => count_files(&entry.path()),
+        _ => Ok(1),
+    };
+    fs::read_dir(folder)?.map(count).sum()
 }
 
 fn digest(text: &str) -> String {

@@ -1,6 +1,6 @@
 //! Writes the cache of downloads: adds packages and index entries, and removes those that are no longer used.
 
-use super::{DAY, Download, DownloadCache, PACKAGES, digest, is_older_than, touch};
+use super::{DAY, Download, DownloadCache, PACKAGES, count_files, digest, is_older_than, touch};
 use crate::base::world::machine::{CacheFolder, CacheLock, TemporaryFolder, hex};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
@@ -73,6 +73,7 @@ impl DownloadCache {
         let folder = download.folder.strip_prefix(self.root.join(PACKAGES));
         let entry = Download {
             folder: folder.map_err(io::Error::other)?.to_owned(),
+            file_count: count_files(&download.folder)?,
             ..download.clone()
         };
         self.index.create()?;
