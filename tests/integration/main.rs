@@ -10,6 +10,7 @@ mod batches;
 mod causes;
 mod check;
 mod ci;
+mod coverage;
 mod data_files;
 mod editor;
 mod edits;

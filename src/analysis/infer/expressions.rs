@@ -5,7 +5,7 @@ use super::evidence::some_value_of;
 use super::flow::{
     Absence, Analyser, Carrier, Flow, attribute, elements, for_each_part, unsure, whole_parts,
 };
-use crate::base::source::{Limit, Span, Text};
+use crate::base::source::{Limit, Span};
 use crate::lang::expr::Evaluator;
 use crate::lang::syntax::{Expr, ExprKind, For, Operator, Root, Step, StepKind};
 use crate::lang::value::{self, Origin, Rank, Type, Value};

@@ -6,7 +6,7 @@ use crate::base::source::Position;
 use crate::base::world::machine::fetched_name;
 use crate::base::world::paths;
 use crate::lang::diagnostic::Safety;
-use crate::project::repository::{Task, Unchecked};
+use crate::project::repository::{BlockCoverage, Task, Unchecked};
 use serde::Serialize;
 use serde_json::json;
 
@@ -27,6 +27,23 @@ struct Document<'a> {
 pub struct Coverage {
     pub checked: Vec<CheckedRun>,
     pub unchecked: Vec<Unchecked>,
+    /// `--list` evaluates nothing, and so has none.
+    #[serde(rename = "coverage", skip_serializing_if = "Option::is_none")]
+    pub blocks: Option<Blocks>,
+}
+
+/// The resource and data blocks. Those that are neither evaluated nor skipped are switched off in every run.
+#[derive(Serialize)]
+pub struct Blocks {
+    pub blocks: usize,
+    pub evaluated: usize,
+    pub skipped: Vec<SkippedBlock>,
+}
+
+#[derive(Serialize)]
+pub struct SkippedBlock {
+    range: Range,
+    reason: String,
 }
 
 #[derive(Serialize)]
@@ -60,6 +77,26 @@ impl Coverage {
         Coverage {
             checked: tasks.iter().filter_map(run).collect(),
             unchecked: unchecked.into_iter().collect(),
+            blocks: None,
+        }
+    }
+
+    pub fn with_blocks(self, coverage: &BlockCoverage) -> Coverage {
+        let skipped = coverage
+            .skipped()
+            .into_iter()
+            .map(|(header, reason)| SkippedBlock {
+                range: Range::of(&header),
+                reason: reason.to_owned(),
+            });
+        let blocks = Blocks {
+            blocks: coverage.blocks(),
+            evaluated: coverage.evaluated(),
+            skipped: skipped.collect(),
+        };
+        Coverage {
+            blocks: Some(blocks),
+            ..self
         }
     }
 

@@ -20,6 +20,7 @@ pub fn gather(tasks: &[Task], mut results: Vec<Checked>) -> Checked {
         all.findings.extend(result.findings);
         all.unchecked.extend(result.unchecked);
         all.data_files.extend(result.data_files);
+        all.blocks.extend(result.blocks);
     }
     all
 }

@@ -4,6 +4,7 @@
 
 mod affected;
 mod baseline;
+mod block_coverage;
 mod choice;
 mod complete;
 mod data_files;
@@ -16,6 +17,7 @@ mod task;
 pub use super::git::Changes;
 pub use super::layouts::Unchecked;
 pub use baseline::Baseline;
+pub use block_coverage::BlockCoverage;
 pub use choice::{Choice, Plan, plan};
 pub use gather::gather;
 pub use perform::{Checked, check, check_beside, perform, unchecked_calls};

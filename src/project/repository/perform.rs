@@ -1,5 +1,6 @@
 //! Performs tasks: what each finds, and what it leaves unchecked.
 
+use super::block_coverage::BlockCoverage;
 use super::data_files::DataFiles;
 use super::gather::{drop_repeats_through_links, gather};
 use super::shared_secrets::{self, OtherRuns};
@@ -27,6 +28,7 @@ pub struct Checked {
     /// Only in the result of one task.
     pub exposure: Exposure,
     pub data_files: DataFiles,
+    pub blocks: BlockCoverage,
 }
 
 /// Performs the tasks on that many threads. No finding shows what any run of the repository marks as secret.
@@ -94,6 +96,9 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
         .data_files
         .possible
         .retain(|file, _| !settings.excludes(file));
+    checked
+        .blocks
+        .retain_files(|name| !settings.excludes(Path::new(name)));
     checked.data_files.extend(task.data_files.clone());
     (checked.findings).retain(|finding| !finding.location().is_some_and(is_excluded));
     checked
@@ -152,6 +157,7 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
         unchecked,
         exposure,
         data_files: notes.data_files,
+        blocks: notes.blocks,
     }
 }
 
@@ -197,6 +203,7 @@ struct Notes {
     /// Something failed, whether or not the settings show that as a warning.
     has_failure: bool,
     data_files: DataFiles,
+    blocks: BlockCoverage,
 }
 
 impl Observer {
@@ -220,6 +227,9 @@ impl DiagnosticAdjuster for Observer {
         notes.data_files.add_read(prepared, evaluation);
         // The second check of a guessed workspace switches nothing off, and so would list too much.
         let is_second_check = self.run.workspace.is_some() && prepared.job.workspace.is_none();
+        if !is_second_check {
+            notes.blocks.extend(BlockCoverage::of(evaluation));
+        }
         if self.lists_unread_data && !is_second_check {
             notes.data_files.add_possible(prepared, evaluation);
         }

@@ -147,7 +147,7 @@ fn check(
         hidden = baseline.hide(&mut report.findings);
     }
     unchecked.extend(hidden.iter().filter_map(Unchecked::behind_hidden));
-    let coverage = Coverage::new(&tasks, unchecked);
+    let coverage = Coverage::new(&tasks, unchecked).with_blocks(&checked.blocks);
 
     let text = match format {
         _ if arguments.fixing.diff => String::new(),

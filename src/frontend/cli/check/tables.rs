@@ -92,6 +92,17 @@ pub fn closing_line(
         };
         line += &format!("; {} (`{option}` says why)", gaps(coverage));
     }
+    if let Some(blocks) = coverage
+        .blocks
+        .as_ref()
+        .filter(|blocks| !blocks.skipped.is_empty())
+    {
+        let (all, skipped) = (words::count(blocks.blocks, "block"), blocks.skipped.len());
+        line += &format!(
+            "; evaluated {} of {all}, and skipped {skipped} (`--format json` says why)",
+            blocks.evaluated
+        );
+    }
     let mut to_fetch = coverage
         .unchecked
         .iter()
