@@ -189,7 +189,7 @@ fn read_config(
             }
             default.cloned()
         }
-        (STACK_FILE, _) => None,
+        (STACK_FILE, _) => reader.stack_value(&file),
         (VALUES_FILE, None) => read_assignments(scope, &file, at),
         _ => {
             let config = reader.config(&ConfigPath::alone(&file));

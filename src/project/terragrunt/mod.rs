@@ -13,6 +13,7 @@
 //! Nothing is run, downloaded or decrypted. Whatever would need that is opaque.
 
 mod arguments;
+mod component;
 mod config;
 mod copy_filter;
 mod delivery;

@@ -4,6 +4,7 @@ use super::config::Config;
 use super::generated_tree::GeneratedTree;
 use super::hooks::Effect;
 use super::scope::FileScope;
+use super::component;
 use crate::base::flavor::Flavor;
 use crate::base::source::{File, FileKind, Sources, Span};
 use crate::base::world::{World, paths};
@@ -55,6 +56,8 @@ pub struct Reader<'a> {
     /// `None` while a file is being read, so that a cycle ends.
     configs: RefCell<foldhash::HashMap<ConfigPath, Option<Rc<Config>>>>,
     depth: Cell<usize>,
+    /// The stack files that `read_terragrunt_config` has read. `None` within one of those, where further ones are opaque.
+    stacks: Option<RefCell<foldhash::HashMap<PathBuf, Value>>>,
     /// The values of each variable file that `read_tfvars_file` read, by the file's span.
     pub file_values: RefCell<foldhash::HashMap<Span, Value>>,
     pub variable_files: RefCell<Vec<PathBuf>>,
@@ -73,6 +76,7 @@ impl<'a> Reader<'a> {
             top_file,
             configs: RefCell::default(),
             depth: Cell::new(0),
+            stacks: Some(RefCell::default()),
             file_values: RefCell::default(),
             variable_files: RefCell::default(),
             effect: Cell::new(Effect::Nothing),
@@ -98,6 +102,20 @@ impl<'a> Reader<'a> {
         let mut configs = self.configs.borrow_mut();
         configs.insert(path.clone(), Some(config.clone()));
         config
+    }
+
+    /// A stack file as `read_terragrunt_config` gives it.
+    pub fn stack_value(&self, file: &Path) -> Option<Value> {
+        let mut stacks = self.stacks.as_ref()?.borrow_mut();
+        let read = || {
+            let reader = Reader {
+                stacks: None,
+                ..Reader::new(file, self.sources, self.tree)
+            };
+            let value = reader.with_scope(&ConfigPath::alone(file), component::as_value);
+            value.unwrap_or(Value::OPAQUE)
+        };
+        Some(stacks.entry(file.to_owned()).or_insert_with(read).clone())
     }
 
     /// Parses a file, and gives `work` the scope in which its expressions are evaluated.
