@@ -1,30 +1,47 @@
 # Jobs to extend. docs/integrations.md shows how.
+# They define no variables, since a job's would outrank those at the top of your own file.
 
-# Builds tfguard from the git repository in TFGUARD_SOURCE, unless the image has it.
+# Installs the archive at TFGUARD_RELEASE_URL. Without one, builds TFGUARD_SOURCE, unless the image has tfguard.
 .tfguard-install:
   before_script:
     - |
-      if ! command -v tfguard >/dev/null; then
-        cargo install --quiet --locked --root "$HOME/.tfguard" --git "${TFGUARD_SOURCE:?must name a git repository of tfguard}"
-        export PATH="$HOME/.tfguard/bin:$PATH"
+      tfguard_home=$(mktemp -d)
+      if [ -n "${TFGUARD_RELEASE_URL:-}" ]; then
+        curl --fail --silent --show-error --location --retry 3 --output "$tfguard_home/release.tar.gz" --url "$TFGUARD_RELEASE_URL"
+        echo "${TFGUARD_RELEASE_SHA256:?must be the checksum of TFGUARD_RELEASE_URL}  $tfguard_home/release.tar.gz" | sha256sum -c - || exit 2
+        tar -C "$tfguard_home" --strip-components=1 -xzf "$tfguard_home/release.tar.gz"
+      elif ! command -v tfguard >/dev/null; then
+        # Outside the project, its rust-toolchain.toml does not apply.
+        (cd "$tfguard_home" && cargo install --quiet --locked --root . --git "${TFGUARD_SOURCE:?must name a git repository of tfguard}") || exit 2
       fi
+      export PATH="$tfguard_home/bin:$PATH"
+
+# Keeps what TFGUARD_FETCH downloads from one pipeline to the next. GitLab can cache only folders in the project.
+.tfguard-cached:
+  extends: .tfguard-install
+  cache:
+    key: tfguard-$CI_JOB_NAME_SLUG
+    paths: [.tfguard-cache/]
+    when: always
 
 # Runs `tfguard check`, for people and as a Code Quality report.
 .tfguard-check:
-  extends: .tfguard-install
-  variables:
-    TFGUARD_PATH: .
-    TFGUARD_STRICT: "false"
+  extends: .tfguard-cached
   script:
     - |
       set --
       [ -z "${TFGUARD_SINCE:-}" ] || set -- "$@" "--since=$TFGUARD_SINCE"
       [ -z "${TFGUARD_BASELINE:-}" ] || set -- "$@" "--baseline=$TFGUARD_BASELINE"
-      tfguard check "$@" --format gitlab -- "$TFGUARD_PATH" >gl-code-quality-report.json 2>/dev/null || true
+      [ "${TFGUARD_ASK_PROVIDERS:-}" != true ] || set -- "$@" --providers
+      if [ "${TFGUARD_FETCH:-}" = true ]; then
+        export XDG_CACHE_HOME="$CI_PROJECT_DIR/.tfguard-cache"
+        set -- "$@" --fetch
+      fi
+      tfguard check "$@" --format gitlab -- "${TFGUARD_PATH:-.}" >gl-code-quality-report.json 2>/dev/null || true
       [ "${TFGUARD_STRICT:-}" != true ] || set -- "$@" --strict
       [ "${TFGUARD_FAIL_UNCHECKED:-}" != true ] || set -- "$@" --fail-unchecked
       [ "${TFGUARD_STATISTICS:-}" != true ] || set -- "$@" --statistics
-      tfguard check "$@" -- "$TFGUARD_PATH"
+      tfguard check "$@" -- "${TFGUARD_PATH:-.}"
   artifacts:
     when: always
     reports:

@@ -103,18 +103,7 @@ fn the_actions_script_checks_or_links() {
         ("my app/terraform.tfvars", BAD_SIZE.1),
         ("$(touch x)/main.tf", ""),
     ]);
-    let action = |inputs: &[(&str, &str)]| {
-        let mut command = project.real("bash");
-        command
-            .env("RUNNER_TEMP", project.path("temp"))
-            .env("GITHUB_PATH", project.path("paths"))
-            .env("GITHUB_ACTIONS", "true");
-        Run::of(
-            command
-                .envs(inputs.iter().copied())
-                .arg(repository("packaging/github-action/run")),
-        )
-    };
+    let action = |inputs: &[(&str, &str)]| action(&project, inputs);
     action(&[("INPUT_MODE", "check"), ("INPUT_PATHS", "my app\n")])
         .exits(1)
         .says("::error file=my app/terraform.tfvars");
@@ -146,36 +135,26 @@ fn the_actions_script_checks_or_links() {
         .says("`tofu plan` was not run");
 }
 
-#[test]
-fn the_gitlab_templates_scripts_check_and_link() {
+/// The template's scripts: to install, to check, and to link.
+fn gitlab_scripts() -> [String; 3] {
     let template = std::fs::read_to_string(repository("packaging/gitlab-ci.yml")).unwrap();
     // Each script is one block scalar, indented by six spaces.
     let script = |block: &str| {
-        block
-            .lines()
-            .skip(1)
+        let lines = block.lines().skip(1);
+        let lines: Vec<_> = lines
             .map_while(|line| line.strip_prefix("      "))
-            .collect::<Vec<_>>()
-            .join("\n")
+            .collect();
+        lines.join("\n")
     };
-    let scripts: Vec<String> = template
-        .split("- |")
-        .skip(1)
-        .map(script)
-        .filter(|script| !script.is_empty())
-        .collect();
-    let [install, check, link] = &scripts[..] else {
-        panic!("{scripts:?}")
-    };
+    let scripts: Vec<String> = template.split("    - |").skip(1).map(script).collect();
+    scripts.try_into().unwrap()
+}
+
+#[test]
+fn the_gitlab_templates_scripts_check_and_link() {
+    let [_, check, link] = &gitlab_scripts();
     let project = Project::new(&[NEEDS_NUMBER, BAD_SIZE]);
-    let job = |script: &str| {
-        Run::of(
-            project
-                .real("sh")
-                .env("TFGUARD_PATH", ".")
-                .args(["-ec", &format!("{install}\n{script}")]),
-        )
-    };
+    let job = |script: &str| gitlab_job(&project, script, &[]);
     job(check).exits(1).says("terraform.tfvars:1:8");
     assert!(
         project
@@ -201,4 +180,187 @@ fn the_gitlab_templates_scripts_check_and_link() {
     job(&format!("{link}\ntofu plan"))
         .exits(1)
         .says("`tofu plan` was not run");
+}
+
+fn action(project: &Project, inputs: &[(&str, &str)]) -> Run {
+    let mut command = project.real("bash");
+    command
+        .env("RUNNER_TEMP", project.path(".temp"))
+        .env("GITHUB_PATH", project.path("paths"))
+        .env("GITHUB_STEP_SUMMARY", project.path("summary"))
+        .env("GITHUB_ACTIONS", "true");
+    Run::of(
+        command
+            .envs(inputs.iter().copied())
+            .arg(repository("packaging/github-action/run")),
+    )
+}
+
+fn gitlab_job(project: &Project, script: &str, variables: &[(&str, &str)]) -> Run {
+    let [install, ..] = gitlab_scripts();
+    let mut command = project.real("sh");
+    command
+        .env("CI_PROJECT_DIR", project.path(""))
+        .env("TMPDIR", project.path(""));
+    Run::of(
+        command
+            .envs(variables.iter().copied())
+            .args(["-ec", &format!("{install}\n{script}")]),
+    )
+}
+
+#[test]
+#[ignore = "needs curl, tar and sha256sum"]
+fn a_release_file_is_used_only_if_its_checksum_is_right() {
+    let project = Project::new(&[]);
+    project.script(
+        "tfguard-1/bin/tfguard",
+        "echo \"released: $* in $XDG_CACHE_HOME\"",
+    );
+    Run::of(
+        project
+            .real("tar")
+            .args(["-czf", "release.tar.gz", "tfguard-1"]),
+    )
+    .exits(0);
+    let sum = Run::of(project.real("sha256sum").arg("release.tar.gz")).text();
+    let (right, wrong) = (&sum[..64], &"0".repeat(64));
+    let url = &format!("file://{}", project.path("release.tar.gz").display());
+
+    let with_sum = |sum| {
+        let release = [("INPUT_RELEASE_URL", &**url), ("INPUT_RELEASE_SHA256", sum)];
+        action(
+            &project,
+            &[
+                &release[..],
+                &[("INPUT_FETCH", "true"), ("INPUT_PROVIDERS", "true")],
+            ]
+            .concat(),
+        )
+    };
+    with_sum("").exits(2).says("needs release-sha256");
+    with_sum(wrong)
+        .exits(2)
+        .says("does not match")
+        .lacks("released");
+    with_sum(right)
+        .exits(0)
+        .says("released: check --fetch --providers --")
+        .says(".temp/tfguard/cache");
+
+    let [_, check, ..] = &gitlab_scripts();
+    let with_sum = |sum| {
+        let release = [
+            ("TFGUARD_RELEASE_URL", &**url),
+            ("TFGUARD_RELEASE_SHA256", sum),
+        ];
+        let options = [("TFGUARD_FETCH", "true"), ("TFGUARD_ASK_PROVIDERS", "true")];
+        gitlab_job(&project, check, &[release, options].concat())
+    };
+    with_sum(wrong).exits(2).lacks("released");
+    with_sum(right)
+        .exits(0)
+        .says("released: check --providers --fetch -- .")
+        .says("/.tfguard-cache");
+}
+
+#[test]
+fn the_action_builds_outside_the_users_repository() {
+    let project = Project::new(&[("rust-toolchain.toml", "[toolchain]\nchannel = \"1.40\"\n")]);
+    let runner = Project::new(&[]);
+    runner.script(
+        "bin/cargo",
+        "echo \"cargo in $PWD, with [$RUSTUP_TOOLCHAIN]\"; exit 3",
+    );
+    let (path, temp) = (
+        format!("{}:/usr/bin:/bin", runner.path("bin").display()),
+        runner.path("temp"),
+    );
+    let environment = [
+        ("PATH", &*path),
+        ("RUNNER_TEMP", temp.to_str().unwrap()),
+        ("RUSTUP_TOOLCHAIN", "1.40"),
+    ];
+    action(&project, &environment)
+        .exits(3)
+        .says("/temp/tfguard, with []");
+}
+
+#[test]
+fn the_job_summary_lists_every_finding_as_text() {
+    let rule =
+        "validation {\n condition = var.v0 == 1\n error_message = \"```\\n# <img src=x>\"\n}";
+    let variables = (1..15).map(|n| format!("variable \"v{n}\" {{ type = number }}\n"));
+    let module = format!(
+        "variable \"v0\" {{\n{rule}\n}}\n{}",
+        variables.collect::<String>()
+    );
+    let values: String = (0..15).map(|n| format!("v{n} = []\n")).collect();
+    let project = Project::new(&[
+        ("main.tf", &module),
+        ("terraform.tfvars", &values),
+        ("summary", "earlier\n"),
+    ]);
+    let check = "GITHUB_ACTIONS=true GITHUB_STEP_SUMMARY=summary check";
+    project.run(check).exits(1).says("::notice title=tfguard::");
+    let summary = project.read("summary");
+    assert!(
+        summary.starts_with("earlier\n\n### tfguard: 15 errors\n\n````text\n"),
+        "{summary}"
+    );
+    assert_eq!(summary.matches("\nterraform.tfvars:").count(), 15);
+
+    // With little room left in the step's megabyte, the list is cut short.
+    project.write("summary", &"-".repeat((1 << 20) - 1500));
+    project.run(check).exits(1);
+    let summary = project.read("summary");
+    assert!(summary.len() <= 1 << 20 && summary.ends_with("more findings.\n"));
+
+    project.write("summary", "");
+    project
+        .run("GITHUB_ACTIONS=true GITHUB_STEP_SUMMARY=summary plan")
+        .exits(1);
+    assert!(project.read("summary").contains("15 errors"));
+}
+
+#[test]
+fn without_git_paths_start_at_the_checkout_that_ci_names() {
+    let project = Project::new(&[
+        ("app/main.tf", NEEDS_NUMBER.1),
+        ("app/terraform.tfvars", BAD_SIZE.1),
+    ]);
+    for name in ["GITHUB_WORKSPACE", "CI_PROJECT_DIR"] {
+        let mut check = project.command(TFGUARD);
+        check
+            .current_dir(project.path("app"))
+            .env(name, project.path(""));
+        Run::of(check.args(["check", "--format=github"])).says("file=app/terraform.tfvars,");
+    }
+}
+
+#[test]
+fn sarif_has_what_github_asks_for_and_doubles_braces() {
+    let module = "variable \"id\" {\n validation {\n condition = var.id == 1\n error_message = \"Match [0-9]{12}.\"\n }\n}\n";
+    let project = Project::new(&[("main.tf", module), ("terraform.tfvars", "id = 2\n")]);
+    let log = project.run("check --format sarif").json();
+    let (rule, result) = (
+        &log["runs"][0]["tool"]["driver"]["rules"][0],
+        &log["runs"][0]["results"][0],
+    );
+    let description = rule["fullDescription"]["text"].as_str().unwrap();
+    assert!(log["$schema"].is_string() && (1..=1024).contains(&description.len()));
+    assert!(
+        result["message"]["text"]
+            .as_str()
+            .unwrap()
+            .contains("[0-9]{{12}}")
+    );
+
+    project.write("terraform.tfvars", "\n\nid = 2\n");
+    let moved = project.run("check --format sarif").json();
+    assert!(result["partialFingerprints"]["primaryLocationLineHash"].is_string());
+    assert_eq!(
+        result["partialFingerprints"],
+        moved["runs"][0]["results"][0]["partialFingerprints"]
+    );
 }

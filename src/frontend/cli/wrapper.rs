@@ -252,6 +252,7 @@ impl<'a> Guard<'a> {
             return false;
         }
         let blocks = mode != Mode::Warn && report.fails(mode == Mode::Strict);
+        report.add_to_job_summary(format, world);
         let mut text = report.render(format, world);
         if !format.is_document() && (blocks || report.errors() > 0) {
             let command = format!(

@@ -3,12 +3,21 @@
 use super::{Report, Repository, first_in_a_file, full_text, human};
 use crate::analysis::redact::{Finding, Location, printable};
 
+/// How many errors, and how many warnings, GitHub keeps of a step's annotations.
+const MAX_ANNOTATIONS: usize = 10;
+
 pub fn render(report: &Report, repository: &Repository) -> String {
-    let annotations: String = report
+    let mut annotations: String = report
         .findings
         .iter()
         .map(|finding| annotation(finding, repository))
         .collect();
+    if report.errors().max(report.warnings()) > MAX_ANNOTATIONS {
+        annotations += &format!(
+            "::notice title=tfguard::GitHub annotates only {MAX_ANNOTATIONS} findings of a kind. The job summary lists {}.\n",
+            report.tally()
+        );
+    }
     // The runner takes a line for a command if `::` starts it, after any spaces, or if `##[` is anywhere in it.
     let text: String = human::render(report)
         .split_inclusive('\n')

@@ -3,6 +3,7 @@
 mod github;
 mod gitlab;
 mod human;
+mod job_summary;
 mod json;
 mod sarif;
 
@@ -11,9 +12,10 @@ pub use json::{Coverage, Range, engine_lines};
 
 use crate::analysis::redact::{Finding, Location, is_unprintable, printable};
 use crate::base::words;
-use crate::base::world::{World, paths};
+use crate::base::world::{World, machine, paths};
 use crate::lang::diagnostic::Code;
 use std::path::{Path, PathBuf};
+use uuid::Uuid;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -115,6 +117,31 @@ impl Report {
         }
     }
 
+    /// In GitHub Actions, adds the findings to the step's summary. The log has them too, so a failure to write is ignored.
+    pub fn add_to_job_summary(&self, format: Format, world: &dyn World) {
+        let file = world.setting("GITHUB_STEP_SUMMARY");
+        if let Some(file) = file.filter(|_| format == Format::Github && !self.findings.is_empty()) {
+            let _ = machine::append(Path::new(&file), |used| {
+                let room = job_summary::MAX_SIZE.saturating_sub(used);
+                job_summary::render(self, &Repository::find(world), room)
+            });
+        }
+    }
+
+    /// A name for each finding that stays the same from one run to the next. It leaves out the line, so that it also
+    /// outlasts a change to the text above the finding.
+    fn fingerprints(&self, repository: &Repository) -> Vec<String> {
+        let mut occurrences = foldhash::HashMap::<String, usize>::default();
+        let fingerprint = |finding: &Finding| {
+            let path = first_in_a_file(finding).map_or(".".to_owned(), |at| repository.path(at));
+            let identity = format!("{path}\n{}\n{}", finding.code, finding.summary);
+            let earlier = occurrences.entry(identity.clone()).and_modify(|count| *count += 1).or_default();
+            let name = format!("{identity}\n{earlier}");
+            Uuid::new_v5(&Uuid::nil(), name.as_bytes()).simple().to_string()
+        };
+        self.findings.iter().map(fingerprint).collect()
+    }
+
     fn short(&self, repository: &Repository) -> String {
         let line = |finding: &Finding| {
             let place = finding.location().map(|at| {
@@ -141,12 +168,17 @@ pub fn for_people(report: &Report) -> String {
     human::render(report)
 }
 
-/// The first of a finding's places that is in a file, for formats that can point at nothing else.
+/// Whether a place is in a file that a CI service can show. A fetched file has a name such as `acme/vpc/aws 1.2.0: main.tf`.
+fn is_in_checkout(location: &Location) -> bool {
+    location.is_on_disk && !(location.is_installed && location.name.contains(": "))
+}
+
+/// The first of a finding's places that is in the checkout, for formats that can point at nothing else.
 fn first_in_a_file(finding: &Finding) -> Option<&Location> {
     finding
         .steps()
         .map(|step| &step.location)
-        .find(|location| location.is_on_disk)
+        .find(|location| is_in_checkout(location))
 }
 
 /// The summary, notes and help as plain lines.
@@ -168,15 +200,21 @@ struct Repository {
 }
 
 impl Repository {
+    /// The top is the nearest folder that has a `.git`, or that the CI service names as its checkout. A checkout that was
+    /// downloaded as an archive has no `.git`.
     fn find(world: &dyn World) -> Repository {
-        let top = world.absolute(&world.repository_root().unwrap_or_default());
+        let here = world.working_folder();
+        let named = ["GITHUB_WORKSPACE", "CI_PROJECT_DIR"].into_iter();
+        let named = named.filter_map(|name| world.real_path(Path::new(&world.setting(name)?)));
+        let tops: Vec<PathBuf> = named.chain(world.repository_root().map(|it| world.absolute(&it))).collect();
+        let is_top = |folder: &&Path| tops.iter().any(|top| top == folder || Some(top) == world.real_path(folder).as_ref());
         Repository {
-            start: paths::relative(world.working_folder(), &top),
+            start: paths::relative(here, here.ancestors().find(is_top).unwrap_or(here)),
         }
     }
 
     fn path(&self, location: &Location) -> String {
-        if location.is_on_disk {
+        if is_in_checkout(location) {
             paths::display(&self.start.join(Path::new(&location.name)))
         } else {
             location.name.clone()

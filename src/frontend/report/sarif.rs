@@ -1,8 +1,9 @@
 //! SARIF 2.1.0, with each value's route as related locations, and with fixes.
 
-use super::{Report, Repository, first_in_a_file, full_text, json_text};
+use super::{Report, Repository, first_in_a_file, full_text, is_in_checkout, json_text};
 use crate::analysis::redact::{self, Finding, Mend};
 use crate::base::source::Position;
+use crate::base::words;
 use crate::base::world::{EntryKind, World};
 use crate::lang::diagnostic::{Code, Safety};
 use serde::Serialize;
@@ -11,6 +12,8 @@ use std::path::Path;
 
 #[derive(Serialize)]
 struct Log {
+    #[serde(rename = "$schema")]
+    schema: &'static str,
     version: &'static str,
     runs: [Run; 1],
 }
@@ -40,13 +43,8 @@ struct Driver {
 struct Rule {
     id: &'static str,
     short_description: Message,
-    help: Help,
-}
-
-#[derive(Serialize)]
-struct Help {
-    text: &'static str,
-    markdown: &'static str,
+    full_description: Message,
+    help: Message,
 }
 
 #[derive(Serialize)]
@@ -57,8 +55,17 @@ struct SarifResult {
     message: Message,
     locations: Vec<Location>,
     related_locations: Vec<Location>,
+    partial_fingerprints: Fingerprints,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     fixes: Vec<Fix>,
+}
+
+/// GitHub tracks an alert by this one key. Its own value would be a weak hash of the source text, secrets included, so
+/// this is the finding's fingerprint instead.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Fingerprints {
+    primary_location_line_hash: String,
 }
 
 #[derive(Serialize)]
@@ -96,6 +103,8 @@ struct Content {
 #[derive(Serialize)]
 struct Message {
     text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    markdown: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -159,11 +168,13 @@ pub fn render(report: &Report, world: &dyn World) -> String {
         results: report
             .findings
             .iter()
-            .map(|finding| result(finding, &places))
+            .zip(report.fingerprints(&places.repository))
+            .map(|(finding, fingerprint)| result(finding, fingerprint, &places))
             .collect(),
     };
     json_text(
         &Log {
+            schema: "https://json.schemastore.org/sarif-2.1.0.json",
             version: "2.1.0",
             runs: [run],
         },
@@ -172,21 +183,26 @@ pub fn render(report: &Report, world: &dyn World) -> String {
 }
 
 fn rule(code: Code) -> Rule {
+    // GitHub takes at most 1,024 characters.
+    const MAX_DESCRIPTION: usize = 1000;
+    let prose = code.page().split("\n```").next().unwrap_or_default();
+    let words: Vec<&str> = prose.split_whitespace().collect();
     Rule {
         id: code.name(),
         short_description: message(code.summary()),
-        help: Help {
-            text: code.page(),
-            markdown: code.page(),
+        full_description: message(&words::shorten(&words.join(" "), MAX_DESCRIPTION)),
+        help: Message {
+            markdown: Some(double_braces(code.page())),
+            ..message(code.page())
         },
     }
 }
 
-fn result(finding: &Finding, places: &Places<'_>) -> SarifResult {
+fn result(finding: &Finding, fingerprint: String, places: &Places<'_>) -> SarifResult {
     let route = finding
         .related
         .iter()
-        .filter(|step| step.location.is_on_disk)
+        .filter(|step| is_in_checkout(&step.location))
         .enumerate();
     let route = route.map(|(id, step)| Location {
         id: Some(id),
@@ -206,6 +222,9 @@ fn result(finding: &Finding, places: &Places<'_>) -> SarifResult {
         message: message(&full_text(finding)),
         locations: at.iter().map(|at| places.location(at)).collect(),
         related_locations: route.collect(),
+        partial_fingerprints: Fingerprints {
+ primary_location_line_hash: fingerprint,
+},
         fixes: fixes.map(|mend| fix(mend, places)).collect(),
     }
 }
@@ -244,6 +263,7 @@ impl Places<'_> {
             name: finding
                 .module_file
                 .clone()
+                .filter(|name| self.world.is_file(Path::new(name)))
                 .or_else(|| self.any_file(Path::new("")))?,
             is_on_disk: true,
             is_installed: false,
@@ -314,6 +334,12 @@ impl Places<'_> {
 /// In SARIF's plain text, brackets can form a link.
 fn message(text: &str) -> Message {
     Message {
-        text: text.replace("](", "\\]("),
+        text: double_braces(&text.replace("](", "\\](")),
+        markdown: None,
     }
+}
+
+/// In any of SARIF's messages, `{0}` is a placeholder, and `{{` stands for a brace.
+fn double_braces(text: &str) -> String {
+    text.replace('{', "{{").replace('}', "}}")
 }

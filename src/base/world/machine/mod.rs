@@ -15,7 +15,7 @@ pub use package::{HashProgress, Package};
 use super::World;
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 /// Held by one process at a time, until it is dropped or the process ends.
@@ -105,4 +105,11 @@ impl CacheFolder {
 
 pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Adds text to a file, and creates it if need be. `text` is given the size that the file has so far.
+pub fn append(path: &Path, text: impl FnOnce(usize) -> String) -> io::Result<()> {
+    let mut file = fs::File::options().append(true).create(true).open(path)?;
+    let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+    file.write_all(text(size).as_bytes())
 }

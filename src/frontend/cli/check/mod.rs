@@ -156,6 +156,7 @@ fn check(
         _ => report.render(format, &**world),
     };
     output::print(&text)?;
+    report.add_to_job_summary(format, &**world);
     let closing = tables::closing_line(&coverage, &report, hidden.len(), is_of_changes);
     let is_hook = arguments.staged || arguments.pre_commit;
     if format.is_document() || arguments.fixing.diff {
