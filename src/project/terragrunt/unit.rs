@@ -20,7 +20,7 @@ use crate::lang::syntax::{self, Expr, ExprKind};
 use crate::plan::config::{RemoteModule, is_configuration};
 use crate::plan::inputs::is_automatic;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// Enough to read a unit in any world. Both paths are absolute.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -137,8 +137,6 @@ pub struct Unit {
     pub(super) has_download_dir: bool,
     pub(super) dependencies: Dependencies,
     pub(super) tree: Arc<GeneratedTree>,
-    /// For each name or key in `files`, the expression that follows it.
-    value_spans: OnceLock<foldhash::HashMap<Span, Span>>,
 }
 
 impl Unit {
@@ -196,7 +194,6 @@ impl Unit {
             has_download_dir: config.has_download_dir,
             dependencies: config.dependencies,
             tree: tree.clone(),
-            value_spans: OnceLock::new(),
         }
     }
 
@@ -215,22 +212,16 @@ impl Unit {
 
     /// The expression after a name or a key in the unit's files.
     pub(super) fn value_after(&self, name: Span) -> Option<Span> {
-        let index = || {
-            let mut spans = foldhash::HashMap::default();
-            let is_hcl = |file: &&Arc<File>| file.kind == FileKind::Configuration;
-            for file in self.files.iter().filter(is_hcl) {
-                references::each_assignment(&syntax::parse_body(file).body, &mut |assignment| {
-                    spans.insert(assignment.name.span, assignment.value.span);
-                    assignment.value.walk(&mut |expr: &Expr| {
-                        if let ExprKind::Object(items) = &expr.kind {
-                            spans.extend(items.iter().map(|(key, value)| (key.span, value.span)));
-                        }
-                    });
-                });
+        let is_its_file = |file: &&Arc<File>| file.id == name.file && file.kind == FileKind::Configuration;
+        let parsed = syntax::parse_body(self.files.iter().find(is_its_file)?);
+        let mut found = None;
+        references::each_assignment(&parsed.body, &mut |assignment| {
+            if assignment.name.span == name {
+                found = Some(assignment.value.span);
             }
-            spans
-        };
-        self.value_spans.get_or_init(index).get(&name).copied()
+            found = found.or_else(|| value_of_key(&assignment.value, name));
+        });
+        found
     }
 
     /// Whether it generates opaque text in a file whose name passes the test.
@@ -258,6 +249,19 @@ impl Unit {
     pub fn generates_unknown_values(&self) -> bool {
         self.generates_opaque(|name| is_automatic(name) || name.contains("override.t"))
     }
+}
+
+/// The span of the value that follows a key, in an object anywhere within an expression.
+fn value_of_key(expr: &Expr, key: Span) -> Option<Span> {
+    if !expr.span.contains(key) {
+        return None;
+    }
+    let mut found = match &expr.kind {
+        ExprKind::Object(items) => items.iter().find(|(it, _)| it.span == key).map(|(_, value)| value.span),
+        _ => None,
+    };
+    expr.for_each_child(&mut |child| found = found.or_else(|| value_of_key(child, key)));
+    found
 }
 
 fn doubt(config: &Config, effect: Effect, generated: &[Generated]) -> Option<&'static str> {

@@ -84,6 +84,8 @@ impl WorkingCopy {
         let Some(path) = &generated.path else {
             return;
         };
+        // What is generated into the unit's own folder is copied with that folder, from the second run on.
+        let path = path.strip_prefix(&self.unit.folder).unwrap_or(path);
         let path = paths::clean(&self.package.module.join(path));
         let exists = self.kind(&path).is_ok();
         if exists && generated.if_exists == IfExists::Keep {

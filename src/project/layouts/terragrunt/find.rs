@@ -6,7 +6,7 @@ use crate::base::world::paths::name_of;
 use crate::plan::config::{RemoteModule, is_module};
 use crate::preflight::contained;
 use crate::project::discovery::Inventory;
-use crate::project::terragrunt::{ModuleSource, STACK_FILE, Stack, Unit, UnitAddress};
+use crate::project::terragrunt::{ModuleSource, STACK_FILE, Stack, UNIT_FILE, Unit, UnitAddress};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -98,16 +98,10 @@ pub fn units_and_stacks(inventory: &Inventory<'_>) -> FoundFiles {
 impl FoundFiles {
     fn sort_units(&mut self, units: Vec<Arc<Unit>>, world: &dyn World) {
         let sharing = Sharing::of(&units, world);
+        // Each unit reads its own unit file, so a change to one need not affect the stack's other units.
         let files_read = |stack: &Stack| {
-            Arc::new(
-                stack
-                    .reads
-                    .files
-                    .iter()
-                    .filter(|it| world.is_file(it))
-                    .cloned()
-                    .collect(),
-            )
+            let files = stack.reads.files.iter();
+            Arc::new(files.filter(|it| name_of(it) != UNIT_FILE && !world.is_folder(it)).cloned().collect())
         };
         let stack_files: BTreeMap<&PathBuf, Arc<Vec<PathBuf>>> = self
             .stacks
