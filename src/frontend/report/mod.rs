@@ -135,9 +135,14 @@ impl Report {
         let fingerprint = |finding: &Finding| {
             let path = first_in_a_file(finding).map_or(".".to_owned(), |at| repository.path(at));
             let identity = format!("{path}\n{}\n{}", finding.code, finding.summary);
-            let earlier = occurrences.entry(identity.clone()).and_modify(|count| *count += 1).or_default();
+            let earlier = occurrences
+                .entry(identity.clone())
+                .and_modify(|count| *count += 1)
+                .or_default();
             let name = format!("{identity}\n{earlier}");
-            Uuid::new_v5(&Uuid::nil(), name.as_bytes()).simple().to_string()
+            Uuid::new_v5(&Uuid::nil(), name.as_bytes())
+                .simple()
+                .to_string()
         };
         self.findings.iter().map(fingerprint).collect()
     }
@@ -206,8 +211,13 @@ impl Repository {
         let here = world.working_folder();
         let named = ["GITHUB_WORKSPACE", "CI_PROJECT_DIR"].into_iter();
         let named = named.filter_map(|name| world.real_path(Path::new(&world.setting(name)?)));
-        let tops: Vec<PathBuf> = named.chain(world.repository_root().map(|it| world.absolute(&it))).collect();
-        let is_top = |folder: &&Path| tops.iter().any(|top| top == folder || Some(top) == world.real_path(folder).as_ref());
+        let tops: Vec<PathBuf> = named
+            .chain(world.repository_root().map(|it| world.absolute(&it)))
+            .collect();
+        let is_top = |folder: &&Path| {
+            tops.iter()
+                .any(|top| top == folder || Some(top) == world.real_path(folder).as_ref())
+        };
         Repository {
             start: paths::relative(here, here.ancestors().find(is_top).unwrap_or(here)),
         }

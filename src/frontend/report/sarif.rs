@@ -223,8 +223,8 @@ fn result(finding: &Finding, fingerprint: String, places: &Places<'_>) -> SarifR
         locations: at.iter().map(|at| places.location(at)).collect(),
         related_locations: route.collect(),
         partial_fingerprints: Fingerprints {
- primary_location_line_hash: fingerprint,
-},
+            primary_location_line_hash: fingerprint,
+        },
         fixes: fixes.map(|mend| fix(mend, places)).collect(),
     }
 }

@@ -244,7 +244,8 @@ pub(super) fn as_value(scope: &FileScope<'_>) -> Value {
     }
     let settings = |block: &Block| {
         let attributes = block.body.attributes.iter();
-        let entries = attributes.map(|set| Entry::new(set.name.text.clone(), scope.value(&set.value)));
+        let entries =
+            attributes.map(|set| Entry::new(set.name.text.clone(), scope.value(&set.value)));
         let name = Entry::new("name", Value::string(label(block)));
         Entry::new(label(block), Value::object(entries.chain([name]).collect()))
     };

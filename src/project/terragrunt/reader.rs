@@ -1,10 +1,10 @@
 //! Reads and evaluates the files of one unit or stack, each once, within limits.
 
+use super::component;
 use super::config::Config;
 use super::generated_tree::GeneratedTree;
 use super::hooks::Effect;
 use super::scope::FileScope;
-use super::component;
 use crate::base::flavor::Flavor;
 use crate::base::source::{File, FileKind, Sources, Span};
 use crate::base::world::{World, paths};

@@ -4,7 +4,7 @@ use super::config::Config;
 use super::inputs::Strategy;
 use super::reader::{ConfigPath, Reader};
 use super::references::{each_assignment, each_certain, undefined_name};
-use super::{VALUES_FILE, dependency, functions, problems, component};
+use super::{VALUES_FILE, component, dependency, functions, problems};
 use crate::base::source::{File, Span, Text};
 use crate::base::world::paths;
 use crate::lang::diagnostic::Diagnostic;
@@ -291,7 +291,9 @@ impl Scope for FileScope<'_> {
             }
             ("values", name) => (self.resolve_value(name), 0),
             ("dependency", _) => dependency::resolve(steps),
-            (kind @ ("unit" | "stack"), _) if self.is_stack() => component::resolve(self, kind, steps),
+            (kind @ ("unit" | "stack"), _) if self.is_stack() => {
+                component::resolve(self, kind, steps)
+            }
             _ => (Value::OPAQUE, 0),
         }
     }

@@ -256,4 +256,3 @@ fn included_file(scope: &FileScope<'_>, block: &Block) -> Option<PathBuf> {
     }
     Some(file)
 }
-

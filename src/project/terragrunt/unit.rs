@@ -212,7 +212,8 @@ impl Unit {
 
     /// The expression after a name or a key in the unit's files.
     pub(super) fn value_after(&self, name: Span) -> Option<Span> {
-        let is_its_file = |file: &&Arc<File>| file.id == name.file && file.kind == FileKind::Configuration;
+        let is_its_file =
+            |file: &&Arc<File>| file.id == name.file && file.kind == FileKind::Configuration;
         let parsed = syntax::parse_body(self.files.iter().find(is_its_file)?);
         let mut found = None;
         references::each_assignment(&parsed.body, &mut |assignment| {
@@ -257,7 +258,10 @@ fn value_of_key(expr: &Expr, key: Span) -> Option<Span> {
         return None;
     }
     let mut found = match &expr.kind {
-        ExprKind::Object(items) => items.iter().find(|(it, _)| it.span == key).map(|(_, value)| value.span),
+        ExprKind::Object(items) => items
+            .iter()
+            .find(|(it, _)| it.span == key)
+            .map(|(_, value)| value.span),
         _ => None,
     };
     expr.for_each_child(&mut |child| found = found.or_else(|| value_of_key(child, key)));

@@ -151,6 +151,12 @@ fn under_terragrunt_the_wrapper_blames_the_users_files() {
 fn a_unit_can_read_a_stack_file() {
     let project = live();
     let read = "read_terragrunt_config(\"../prod/terragrunt.stack.hcl\").unit.app.values.size";
-    project.write("live/test/terragrunt.hcl", &APP.replace("values.size", read));
-    project.run("-chdir=live/test eval var.size").exits(0).says("3");
+    project.write(
+        "live/test/terragrunt.hcl",
+        &APP.replace("values.size", read),
+    );
+    project
+        .run("-chdir=live/test eval var.size")
+        .exits(0)
+        .says("3");
 }

@@ -101,7 +101,12 @@ impl FoundFiles {
         // Each unit reads its own unit file, so a change to one need not affect the stack's other units.
         let files_read = |stack: &Stack| {
             let files = stack.reads.files.iter();
-            Arc::new(files.filter(|it| name_of(it) != UNIT_FILE && !world.is_folder(it)).cloned().collect())
+            Arc::new(
+                files
+                    .filter(|it| name_of(it) != UNIT_FILE && !world.is_folder(it))
+                    .cloned()
+                    .collect(),
+            )
         };
         let stack_files: BTreeMap<&PathBuf, Arc<Vec<PathBuf>>> = self
             .stacks
