@@ -79,6 +79,10 @@ fn main() -> Result<()> {
         &large,
         Place::new(&large).time(&tfguard("plan"))?.milliseconds,
     )?;
+    for repository in &arguments.check {
+        let check = Place::new(repository).time(&tfguard("check"))?;
+        editor::report_on_repository(repository, check.milliseconds)?;
+    }
     growth::report(scratch, mirror.as_deref())
 }
 

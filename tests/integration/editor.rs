@@ -2,7 +2,11 @@
 
 mod answers;
 mod client;
+mod disk;
 mod findings;
+mod inputs;
 mod neovim;
 mod protocol;
 mod providers;
+mod rename;
+mod values;

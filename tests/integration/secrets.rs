@@ -42,9 +42,53 @@ fn no_choice_of_runs_shows_what_another_run_marks() {
         "-chdir=b check",
         "-chdir=b plan -var-file=../envs/common.tfvars",
         "-chdir=b vars -var-file=../envs/common.tfvars",
+        "-chdir=b eval -var-file=../envs/common.tfvars var.pin",
     ] {
         project.run(line).says("(sensitive)").lacks(SECRET);
     }
+}
+
+#[test]
+fn no_command_prints_what_another_run_marks() {
+    let project = two_roots();
+    project.write(
+        "b/main.tf",
+        "variable \"pin\" {}\nvariable \"region\" {}\noutput \"o\" { value = var.pin }\n",
+    );
+    for command in [
+        "vars",
+        "vars pin",
+        "eval var.pin",
+        "eval '\"${var.region}${var.pin}\"'",
+        "why output.o",
+    ] {
+        let line = format!("-chdir=b {command} -var-file=../envs/common.tfvars");
+        project
+            .run(&line)
+            .exits(0)
+            .says("(sensitive)")
+            .lacks(SECRET);
+    }
+    project
+        .run("-chdir=b eval var.region -var-file=../envs/common.tfvars")
+        .says("north");
+}
+
+#[test]
+fn a_diff_hides_what_a_run_that_was_not_chosen_marks() {
+    let project = two_roots();
+    project.write(
+        "b/main.tf",
+        "variable \"pin\" {}\nvariable \"region\" { type = list(string) }\n",
+    );
+    std::fs::remove_file(project.path("envs/common.tfvars")).unwrap();
+    project.write(
+        "envs/common.tfvars.json",
+        r#"{"pin": "PLANTED", "region": "north"}"#,
+    );
+    let diff = project.run("check b --diff --unsafe-fixes");
+    diff.says(r#"+{"pin": (sensitive), "region": ["north"]}"#)
+        .lacks(SECRET);
 }
 
 #[test]

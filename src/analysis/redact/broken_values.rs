@@ -9,7 +9,7 @@
 //! belong to just one variable, and that one has no secret.
 
 use super::marked::with_comment;
-use crate::base::source::{File, Span};
+use crate::base::source::Span;
 use crate::base::words;
 use crate::lang::syntax::Assignment;
 use crate::lang::value::likely::is_secret_name;
@@ -66,7 +66,7 @@ pub fn add_secrets(read: &VariableFile, names: &VariableNames<'_>, spans: &mut V
         });
     }
     if !names.secret.is_empty() && !read.is_json {
-        swallowed_assignments(file, names, spans);
+        swallowed_assignments(read, names, spans);
     }
     let Some(error) = &read.parsed.error else {
         return;
@@ -92,10 +92,16 @@ pub fn add_secrets(read: &VariableFile, names: &VariableNames<'_>, spans: &mut V
 }
 
 /// A bracket or a heredoc that is closed too late makes a secret's assignment part of another value.
-fn swallowed_assignments(file: &File, names: &VariableNames<'_>, spans: &mut Vec<Span>) {
+fn swallowed_assignments(read: &VariableFile, names: &VariableNames<'_>, spans: &mut Vec<Span>) {
+    let file = &*read.file;
+    let assignments = read.parsed.body.attributes.iter();
+    let starts: foldhash::HashSet<usize> =
+        assignments.map(|it| it.name.span.start as usize).collect();
     for line in (2..=file.line_count()).map(|line| file.line(line)) {
         let text = &file.bytes[line.clone()];
+        let is_own_assignment = read.parsed.error.is_none() && starts.contains(&line.start);
         if text.first().is_some_and(is_word_byte)
+            && !is_own_assignment
             && let Some(head) =
                 assignment_head(text).filter(|head| names.secret.contains(&head.name.as_str()))
         {

@@ -5,11 +5,12 @@
 //! ```
 //!
 //! `csvdecode` makes keys of the first line, and reports show keys. If `users.csv` has lost its header, those keys
-//! are `ann` and `hunter2`. So the line counts as a header only if the code reads one of its fields as an attribute.
+//! are `ann` and `hunter2`. So the line counts as a header only if the evaluation has read one of its fields by name.
+//! Otherwise a field is shown only if the code has that name too, or one that differs from it by a typo.
 
 use crate::base::source::Span;
 use crate::base::words;
-use crate::lang::expr::Decoding;
+use crate::lang::expr::Events;
 use crate::lang::functions::data::Format;
 use crate::lang::value::likely::is_secret_name;
 use crate::lang::value::{Entry, Select};
@@ -19,10 +20,14 @@ use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 /// The fields of first lines that may be data.
-pub fn fields_to_hide(decodings: &[Decoding], tree: &Tree, flows: &SecretFlows) -> Vec<Span> {
+pub fn fields_to_hide(events: &Events, tree: &Tree, flows: &SecretFlows) -> Vec<Span> {
     let attributes = LazyCell::new(|| attribute_names(tree));
     let mut spans = Vec::new();
-    for decoding in decodings.iter().filter(|it| it.format == Format::Csv) {
+    for decoding in events
+        .decodings
+        .iter()
+        .filter(|it| it.format == Format::Csv)
+    {
         let Some(row) = decoding.value.items().first() else {
             continue;
         };
@@ -32,14 +37,15 @@ pub fn fields_to_hide(decodings: &[Decoding], tree: &Tree, flows: &SecretFlows) 
             let mut names = field.key.split([';', '\t']).map(simplified);
             names.any(|name| attributes.contains(&name))
         };
-        // A field such as `admin` may be an attribute's name by chance. That is not risked beside a marked column.
+        // A field such as `admin` may have been read by chance. That is not risked beside a marked column.
         let lacks_marked_column = flows.of_call(decoding.call).iter().any(|selector| {
             matches!(&selector[..], [_, Select::Name(column), ..] if row.get(column).is_none())
         });
-        let is_header = !lacks_marked_column
-            && (fields.iter()).any(|field| is_attribute(field) || is_typo(field, &attributes));
-        if !is_header {
-            let unknown = fields.iter().filter(|field| !is_attribute(field));
+        let is_read = |field: &Entry| events.reads.contains(&field.origin.span);
+        if lacks_marked_column || !fields.iter().any(is_read) {
+            let unknown = fields
+                .iter()
+                .filter(|it| !is_attribute(it) && !is_typo(it, &attributes));
             spans.extend(unknown.map(|field| field.origin.span));
         }
     }

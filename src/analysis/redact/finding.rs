@@ -55,6 +55,8 @@ pub struct Step {
 pub struct Location {
     /// From the working folder, or a name such as `<-var x>`.
     pub name: String,
+    /// Where the file lies, if `fetch` put it there. Its name is then a short one.
+    pub fetched_path: Option<String>,
     pub is_on_disk: bool,
     pub is_installed: bool,
     pub start: Position,
@@ -62,10 +64,16 @@ pub struct Location {
 }
 
 impl Location {
+    /// The path of its file from the working folder.
+    pub fn path(&self) -> &str {
+        self.fetched_path.as_deref().unwrap_or(&self.name)
+    }
+
     pub fn of(file: &File, span: Span) -> Location {
         let bytes = file.range(span);
         Location {
             name: file.name.clone(),
+            fetched_path: file.fetched_path.clone(),
             is_on_disk: file.is_on_disk(),
             is_installed: file.is_installed,
             start: file.position(bytes.start),

@@ -21,6 +21,8 @@ pub struct Secrets<'a> {
     pub(super) sources: &'a Sources,
     /// What is marked, or may be. Likely secrets come from the outlines.
     pub(super) concealed: Spans,
+    /// The part of that which only other runs mark.
+    pub(super) marked_elsewhere: Spans,
     /// Another run marks one of this job's inputs, so any computed value may hold a secret.
     pub(super) hides_computed_values: bool,
     /// No module is at hand to say what is sensitive.
@@ -48,6 +50,7 @@ impl<'a> Secrets<'a> {
         Secrets {
             sources,
             concealed: Spans::new(concealed),
+            marked_elsewhere: Spans::default(),
             hides_computed_values: false,
             lacks_declarations: false,
             arguments,
@@ -101,12 +104,12 @@ impl<'a> Secrets<'a> {
     pub fn of(evaluation: &Evaluation<'a>) -> Self {
         let setup = evaluation.setup;
         let (tree, flows) = (setup.tree, setup.secret_flows);
-        let decoded = &evaluation.events.expressions.decodings;
+        let events = &evaluation.events.expressions;
         let mut spans = marked::in_evaluation(evaluation);
         spans.extend(suspected::in_job(tree, flows, setup.inputs));
-        spans.extend(csv_header::fields_to_hide(decoded, tree, flows));
+        spans.extend(csv_header::fields_to_hide(events, tree, flows));
         let mut decodings: foldhash::HashMap<Span, Vec<Decoding>> = Default::default();
-        for decoding in decoded {
+        for decoding in &events.decodings {
             decodings
                 .entry(decoding.file.whole())
                 .or_default()

@@ -17,6 +17,7 @@ use crate::base::source::{File, Sources, Span};
 use crate::base::world::World;
 use crate::base::world::paths::name_of;
 use crate::lang::syntax::ExprKind;
+use crate::lang::value::{Role, Value};
 use crate::plan::config::{SecretFlows, Tree, is_configuration};
 use crate::plan::inputs::Content;
 use crate::plan::instances::Evaluation;
@@ -185,8 +186,17 @@ impl Secrets<'_> {
                 }
             }
         }
-        self.concealed.extend(spans);
+        self.concealed.extend(spans.clone());
+        self.marked_elsewhere.extend(spans);
         self
+    }
+
+    /// Whether a value holds, or may be computed from, something that only another run marks.
+    pub fn is_marked_elsewhere(&self, value: &Value) -> bool {
+        let is_marked = |span| !self.marked_elsewhere.overlapping(span).is_empty();
+        value.any_origin(&|origin| {
+            is_marked(origin.span) || (self.hides_computed_values && origin.role == Role::Derived)
+        })
     }
 }
 
@@ -211,7 +221,8 @@ fn code_at_risk(secrets: &Secrets<'_>, shown: &[Span], tree: &Tree) -> BTreeSet<
         for module in tree.modules() {
             spans.extend(module.variables.iter().flat_map(|it| &it.default_spans));
             let locals = module.locals.iter().map(|local| &local.value);
-            let constants = locals.filter(|value| matches!(value.kind, ExprKind::Literal(_)));
+            let constants = locals
+                .filter(|value| !value.any(&mut |it| matches!(it.kind, ExprKind::Reference(..))));
             spans.extend(constants.map(|value| value.span));
         }
         Spans::new(spans)

@@ -64,8 +64,8 @@ fn the_plain_neighbour_of_another_roots_secret_is_shown() {
 #[test]
 fn a_value_that_another_root_overrides_is_still_its_secret() {
     let b = "variable \"pin\" { type = number }\nvariable \"region\" {}\n";
-    let settings = "[[target]]\nmodule = \"a\"\nvar_files = [\"../envs/common.tfvars\", \"own.tfvars\"]\n\
-                    [[target]]\nmodule = \"b\"\nvar_files = [\"../envs/common.tfvars\"]\n";
+    let settings = "[[target]]\nmodule = \"a\"\nvar_files = [\"envs/common.tfvars\", \"a/own.tfvars\"]\n\
+                    [[target]]\nmodule = \"b\"\nvar_files = [\"envs/common.tfvars\"]\n";
     let a = [
         MARKS_PIN,
         ("a/own.tfvars", "pin = 1\n"),
@@ -122,7 +122,7 @@ fn a_value_that_another_unit_hands_to_a_sensitive_variable_is_hidden() {
 #[test]
 fn a_broken_line_that_another_root_marks_is_hidden() {
     let target =
-        |root: &str| format!("[[target]]\nmodule = \"{root}\"\nvar_files = [\"../v.tfvars\"]\n");
+        |root: &str| format!("[[target]]\nmodule = \"{root}\"\nvar_files = [\"v.tfvars\"]\n");
     let settings = target("a") + &target("b");
     let files = [
         MARKS_PIN,
@@ -138,8 +138,9 @@ fn a_broken_line_that_another_root_marks_is_hidden() {
 fn the_first_line_of_a_csv_file_is_shown_only_if_it_is_a_header() {
     let report_on = |column: &str, table: &str| {
         let rows = "csvdecode(file(\"${path.module}/users.csv\"))";
-        let module =
-            format!("output \"o\" {{ value = [for row in {rows} : [{column}, row.name]] }}\n");
+        let module = format!(
+            "output \"o\" {{ value = [for row in {rows} : [{column}, row.name]] }}\nlocals {{ sizes = {{ ann = 1 }} }}\n"
+        );
         report(&[("main.tf", &module), ("users.csv", table)], "")
     };
     for column in [

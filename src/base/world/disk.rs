@@ -7,11 +7,30 @@ use std::ffi::OsString;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::time::{Duration, SystemTime};
 use std::{env, fs};
 
 #[derive(Default)]
 pub struct Disk {
     working_folder: OnceLock<PathBuf>,
+}
+
+/// Tells one version of a file or a folder from the next, without reading it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Stamp {
+    modified: Option<SystemTime>,
+    length: u64,
+    /// The inode, and when it last changed. Unlike the modification time, no program can set those back.
+    #[cfg(unix)]
+    inode: (u64, i64, i64),
+}
+
+impl Stamp {
+    /// Whether a further write could give the same stamp. Some file systems count time in steps of two seconds.
+    pub fn is_recent(self) -> bool {
+        let age = self.modified.and_then(|time| time.elapsed().ok());
+        age.is_some_and(|age| age < Duration::from_secs(2))
+    }
 }
 
 fn kind_of(file_type: fs::FileType) -> EntryKind {
@@ -65,6 +84,18 @@ impl World for Disk {
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         fs::canonicalize(paths::or_dot(path)).ok()
+    }
+
+    fn stamp(&self, path: &Path) -> Option<Stamp> {
+        #[cfg(unix)]
+        use std::os::unix::fs::MetadataExt;
+        let metadata = fs::metadata(paths::or_dot(path)).ok()?;
+        Some(Stamp {
+            modified: metadata.modified().ok(),
+            length: metadata.len(),
+            #[cfg(unix)]
+            inode: (metadata.ino(), metadata.ctime(), metadata.ctime_nsec()),
+        })
     }
 
     fn working_folder(&self) -> &Path {

@@ -10,7 +10,7 @@ pub mod paths;
 mod walk;
 mod watched;
 
-pub use disk::Disk;
+pub use disk::{Disk, Stamp};
 pub use overlay::Overlay;
 pub use walk::{Links, Visit};
 pub use watched::{Accessed, Watched};
@@ -90,6 +90,11 @@ pub trait World: Send + Sync {
     /// The absolute path with links resolved, if it exists.
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         self.inner()?.real_path(path)
+    }
+
+    /// What changes when the file or the folder at the end of any links does. `None` if there is none.
+    fn stamp(&self, path: &Path) -> Option<Stamp> {
+        self.inner()?.stamp(path)
     }
 
     /// The absolute folder in which tfguard was started.

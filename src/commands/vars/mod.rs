@@ -49,10 +49,17 @@ pub struct Overridden {
 }
 
 impl<'a> Resolved<'a> {
-    pub fn new(evaluation: &Evaluation<'a>, id: Id<Variable>, printer: Printer) -> Self {
+    pub fn new(
+        evaluation: &Evaluation<'a>,
+        id: Id<Variable>,
+        secrets: &Secrets<'_>,
+        printer: Printer,
+    ) -> Self {
         let setup = evaluation.setup;
         let value = evaluation.root_variable(id);
-        let is_secret = value.has_secret() || setup.tree.secret_flows.touches(id);
+        let is_secret = value.has_secret()
+            || setup.tree.secret_flows.touches(id)
+            || secrets.is_marked_elsewhere(&value);
         Resolved {
             variable: &setup.tree.root().variables[id],
             offers: &setup.inputs.offers[id],
@@ -70,7 +77,7 @@ impl<'a> Resolved<'a> {
     }
 
     /// Also hides the parts that a report would, for a variable that nobody asked for by name.
-    pub fn hiding(mut self, secrets: &Secrets<'_>) -> Self {
+    pub fn hiding_likely_secrets(mut self, secrets: &Secrets<'_>) -> Self {
         self.value = secrets.mark_secret_parts(&self.value);
         self.is_secret |= self.value.has_secret();
         self

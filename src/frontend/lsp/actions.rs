@@ -7,7 +7,8 @@
 
 use super::diagnostics::{diagnostic, marked_step};
 use super::places::Places;
-use super::plan::Plans;
+use super::project::Projects;
+use super::runs::Freshness;
 use super::workspace::Workspace;
 use crate::analysis::redact::{Finding, Location, Mend, printable};
 use crate::lang::diagnostic::{Code, Safety};
@@ -24,7 +25,11 @@ const MAX_FINDINGS: usize = 50;
 
 type Edits = HashMap<Uri, Vec<TextEdit>>;
 
-pub fn at(workspace: &Workspace, plans: &Plans, params: &CodeActionParams) -> Vec<CodeAction> {
+pub fn at(
+    workspace: &Workspace,
+    projects: &Projects,
+    params: &CodeActionParams,
+) -> Vec<CodeAction> {
     let Some(document) = workspace.document(&params.text_document.uri) else {
         return Vec::new();
     };
@@ -33,9 +38,12 @@ pub fn at(workspace: &Workspace, plans: &Plans, params: &CodeActionParams) -> Ve
         return Vec::new();
     }
     let mut actions = Vec::new();
-    for (root, plan) in plans {
+    for (root, project) in projects {
         let mut places = Places::new(workspace, root);
-        let mut findings = plan.findings();
+        // The edits of an outdated finding would go to the wrong places.
+        let runs = project.shown_runs(workspace);
+        let current = runs.filter(|run| run.freshness <= Freshness::Resurveyed);
+        let mut findings = project.findings(workspace, current);
         findings.retain(|finding| {
             let at = marked_step(finding).and_then(|step| places.of_location(&step.location));
             at.is_some_and(|at| at.uri == document.uri && is_meant(finding, at.range, params))

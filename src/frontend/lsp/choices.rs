@@ -1,17 +1,19 @@
 //! The values that a variable's validations name for a place in it.
 
-use super::declarations::{Declaration, Scope};
+use super::declarations::{Declaration, PartFinder};
 use crate::lang::value::Value;
 use crate::plan::config::{Choices, choices_in};
 
 pub fn of(declaration: &Declaration<'_>) -> Vec<Value> {
     let is_for_the_place = |choices: &Choices<'_>| {
-        let mut scope = Scope::of(declaration);
+        let mut finder = PartFinder::of(declaration);
         for each in &choices.loops {
-            let elements = scope.elements(&each.collection);
-            scope.bound.push((each.value_name.clone(), elements));
+            let elements = finder.elements(&each.collection);
+            finder.bound.push((each.value_name.clone(), elements));
         }
-        scope.way_from(choices.subject).is_some_and(<[_]>::is_empty)
+        finder
+            .path_from(choices.subject)
+            .is_some_and(<[_]>::is_empty)
     };
     let rules = declaration.variable.validations.iter();
     rules

@@ -1,4 +1,4 @@
-//! What the client asks for and can do, and what the server offers in return.
+//! What the client asks for and can do, and what the server can do in return.
 
 use super::lines::Encoding;
 use super::uri;
@@ -43,7 +43,7 @@ impl Client {
     }
 
     /// The answer to `initialize`.
-    pub fn greeting(self) -> Json {
+    pub fn initialize_result(self) -> Json {
         let sync = TextDocumentSyncOptions {
             open_close: Some(true),
             change: Some(TextDocumentSyncKind::INCREMENTAL),
@@ -66,6 +66,10 @@ impl Client {
             }),
             hover_provider: Some(true.into()),
             definition_provider: Some(OneOf::Left(true)),
+            rename_provider: Some(OneOf::Right(RenameOptions {
+                prepare_provider: Some(true),
+                work_done_progress_options: Default::default(),
+            })),
             references_provider: Some(OneOf::Left(true)),
             code_action_provider: Some(CodeActionProviderCapability::Options(CodeActionOptions {
                 code_action_kinds: Some(vec![CodeActionKind::QUICKFIX]),
@@ -97,7 +101,7 @@ pub fn folders(params: &Json) -> Vec<PathBuf> {
         .collect()
 }
 
-/// Asks the client to tell of changes on disk, such as those of a checkout.
+/// Asks the client to report changes on disk, such as those of a checkout, so that they are noticed at once.
 pub fn watch_request() -> Request {
     let watchers = vec![FileSystemWatcher {
         glob_pattern: GlobPattern::String(WATCHED.to_owned()),

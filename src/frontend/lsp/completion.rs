@@ -2,19 +2,20 @@
 
 use super::cursor::{Cursor, Quotes, Spot};
 use super::declarations::{self, Declaration};
-use super::question::{Question, Subject};
-use super::{choices, half_written};
+use super::question::{Question, Section, Syntax};
+use super::subject::{Subject, Symbol};
+use super::{choices, half_written, probe};
 use crate::analysis::infer::Usage;
+use crate::base::ids::Id;
 use crate::base::source::Text;
 use crate::base::words;
 use crate::lang::value::likely::is_secret_name;
 use crate::lang::value::{PathStep, Shape, Type, Value, print};
-use crate::plan::config::{Tree, Variable};
+use crate::plan::config::{Node, Tree, Variable};
 use crate::preflight::Prepared;
 use lsp_types::{CompletionItem, CompletionItemKind, Documentation, TextEdit};
-use std::cell::LazyCell;
 
-const LONGEST_TYPE: usize = 80;
+const MAX_TYPE_LENGTH: usize = 80;
 
 struct Suggestion {
     /// A key is a string.
@@ -28,7 +29,7 @@ struct Suggestion {
 impl Suggestion {
     fn key(name: &Text, ty: &Type, is_required: bool) -> Suggestion {
         let need = if is_required { "required" } else { "optional" };
-        let ty = words::shorten(&ty.to_string(), LONGEST_TYPE);
+        let ty = words::shorten(&ty.to_string(), MAX_TYPE_LENGTH);
         Suggestion {
             value: Value::string(name.clone()),
             kind: CompletionItemKind::PROPERTY,
@@ -72,11 +73,33 @@ pub fn at(question: &Question<'_>) -> Vec<CompletionItem> {
         return Vec::new();
     }
     let mut suggestions = Vec::new();
-    half_written::for_each_job(question, |job| suggestions.extend(suggest(job, cursor)));
     let mut taken: foldhash::HashSet<String> = match &cursor.spot {
         Spot::Key { others, .. } => others.iter().map(Text::to_string).collect(),
         Spot::Value => Default::default(),
     };
+    if question.section == Section::Data {
+        probe::for_each_job(question, cursor, |job, destinations| {
+            if destinations.is_inputs {
+                suggestions.extend(variables(job, Tree::ROOT));
+            }
+            for subject in &destinations.subjects {
+                suggestions.extend(suggest(job, subject, cursor));
+            }
+            let wanted = destinations.wanted_keys.iter();
+            suggestions.extend(
+                wanted.map(|(name, is_required)| Suggestion::key(name, &Type::Any, *is_required)),
+            );
+            taken.extend(destinations.present_keys.iter().map(Text::to_string));
+        });
+    } else {
+        half_written::for_each_receiver(question, |job, node| {
+            if cursor.path.is_empty() && cursor.spot != Spot::Value {
+                suggestions.extend(variables(job, node));
+            } else if let Some(subject) = Subject::in_variable(&job.tree, node, &cursor.path) {
+                suggestions.extend(suggest(job, &subject, cursor));
+            }
+        });
+    }
     suggestions.retain(|suggestion| taken.insert(suggestion.label()));
     suggestions.sort_by_key(|suggestion| !suggestion.is_required);
     let range = question.lines.range(replaced(question, cursor));
@@ -85,7 +108,11 @@ pub fn at(question: &Question<'_>) -> Vec<CompletionItem> {
         kind: Some(suggestion.kind),
         sort_text: Some(format!("{position:05}")),
         text_edit: Some(
-            TextEdit::new(range, spelt(&suggestion.value, cursor, question.is_json)).into(),
+            TextEdit::new(
+                range,
+                replacement(&suggestion.value, cursor, question.syntax),
+            )
+            .into(),
         ),
         documentation: (suggestion.description)
             .map(|text| Documentation::String(text.trim().to_owned())),
@@ -95,31 +122,58 @@ pub fn at(question: &Question<'_>) -> Vec<CompletionItem> {
     suggestions.into_iter().enumerate().map(item).collect()
 }
 
-fn suggest(job: &Prepared<'_>, cursor: &Cursor) -> Vec<Suggestion> {
-    let is_key = cursor.spot != Spot::Value;
-    if is_key && cursor.path.is_empty() {
-        let variables = job.tree.root().variables.iter();
-        return variables.map(Suggestion::variable).collect();
-    }
-    let Some(subject) = Subject::at(job, &cursor.path) else {
+fn variables(job: &Prepared<'_>, node: Id<Node>) -> Vec<Suggestion> {
+    let variables = job.tree.nodes[node].module.variables.iter();
+    variables.map(Suggestion::variable).collect()
+}
+
+/// For a key, the subject is the mapping around it.
+fn suggest(job: &Prepared<'_>, subject: &Subject, cursor: &Cursor) -> Vec<Suggestion> {
+    let Symbol::Variable(variable) = subject.symbol else {
         return Vec::new();
     };
-    let declarations = declarations::of(&job.tree, &subject);
-    if is_key {
-        attributes(job, &subject, &declarations)
-    } else {
-        let values = values(job, &subject, &declarations);
-        let fits = |value: &Value| cursor.quotes == Quotes::None || value.as_str().is_some();
-        let values = values.into_iter().filter(fits);
-        values.map(Suggestion::choice).collect()
+    let declarations = declarations::of(&job.tree, subject);
+    let part = Part {
+        job,
+        subject,
+        variable,
+    };
+    if cursor.spot != Spot::Value {
+        return attributes(&part, &declarations);
+    }
+    let fits = |value: &Value| cursor.quotes == Quotes::None || value.as_str().is_some();
+    let values = values(&part, &declarations).into_iter().filter(fits);
+    values.map(Suggestion::choice).collect()
+}
+
+/// A part of a variable in a job.
+struct Part<'p> {
+    job: &'p Prepared<'p>,
+    subject: &'p Subject,
+    variable: Id<Variable>,
+}
+
+impl Part<'_> {
+    /// What the variable's module does with its variables. That analysis takes the module as a root.
+    fn usage(&self) -> Option<Usage> {
+        let (job, loader) = (self.job, self.job.loader);
+        if self.subject.node == Tree::ROOT {
+            return Some(Usage::of(&job.tree, &loader.sources));
+        }
+        let node = &job.tree.nodes[self.subject.node];
+        let folder = loader.world().relative(&node.real_folder);
+        let tree = loader.tree(&folder, job.flavor, None, &job.job.unfollowed);
+        let is_same = tree
+            .root()
+            .variables
+            .names()
+            .eq(node.module.variables.names());
+        is_same.then(|| Usage::of(&tree, &loader.sources))
     }
 }
 
-fn attributes(
-    job: &Prepared<'_>,
-    subject: &Subject,
-    declarations: &[Declaration<'_>],
-) -> Vec<Suggestion> {
+fn attributes(part: &Part<'_>, declarations: &[Declaration<'_>]) -> Vec<Suggestion> {
+    let subject = part.subject;
     let declared = |declaration: &Declaration<'_>| {
         let fields = declaration.constraint().map(|own| own.fields());
         let fields = fields.unwrap_or_default().iter();
@@ -135,10 +189,12 @@ fn attributes(
         return declared(&declarations[0]);
     }
     let mut suggestions: Vec<Suggestion> = declarations.iter().flat_map(declared).collect();
-    let usage = Usage::of(&job.tree, &job.loader.sources);
-    for (name, is_required) in usage.attributes_at(subject.variable, &subject.path) {
+    let Some(usage) = part.usage() else {
+        return suggestions;
+    };
+    for (name, is_required) in usage.attributes_at(part.variable, &subject.path) {
         let path = [&subject.path[..], &[PathStep::Attribute(name.clone())]].concat();
-        let ty = usage.primitive_at(subject.variable, &path);
+        let ty = usage.primitive_at(part.variable, &path);
         suggestions.push(Suggestion::key(
             &name,
             &ty.unwrap_or(Type::Any),
@@ -148,16 +204,19 @@ fn attributes(
     suggestions
 }
 
-fn values(job: &Prepared<'_>, subject: &Subject, declarations: &[Declaration<'_>]) -> Vec<Value> {
+fn values(part: &Part<'_>, declarations: &[Declaration<'_>]) -> Vec<Value> {
     let mut values = Vec::new();
     // The choices for a secret would give it away.
-    if !is_secret(job, subject) {
+    if !is_secret(part) {
         let mut named = declarations.iter().map(choices::of);
         values = named.find(|named| !named.is_empty()).unwrap_or_default();
     }
-    let usage = LazyCell::new(|| Usage::of(&job.tree, &job.loader.sources));
     let is_bool = match declarations[0].constraint().map(|own| &own.ty) {
-        Some(Type::Any) => usage.primitive_at(subject.variable, &subject.path) == Some(Type::Bool),
+        Some(Type::Any) => {
+            part.usage()
+                .and_then(|usage| usage.primitive_at(part.variable, &part.subject.path))
+                == Some(Type::Bool)
+        }
         declared => declared == Some(&Type::Bool),
     };
     if is_bool {
@@ -166,16 +225,19 @@ fn values(job: &Prepared<'_>, subject: &Subject, declarations: &[Declaration<'_>
     values
 }
 
-fn is_secret(job: &Prepared<'_>, subject: &Subject) -> bool {
+fn is_secret(part: &Part<'_>) -> bool {
+    let Part { job, subject, .. } = part;
     let mut names = vec![Some(
-        job.tree.root().variables[subject.variable].name.as_str(),
+        job.tree.nodes[subject.node].module.variables[part.variable]
+            .name
+            .as_str(),
     )];
     names.extend(subject.path.iter().map(|step| match step {
         PathStep::Attribute(name) | PathStep::Key(name) => Some(name.as_str()),
         PathStep::Index(_) => None,
     }));
     let flows = job.setup().secret_flows;
-    let secret_parts = flows.of_variable(Tree::ROOT, subject.variable);
+    let secret_parts = flows.of_variable(subject.node, part.variable);
     let is_marked = secret_parts.iter().any(|selector| {
         let mut steps = selector.iter().zip(&names[1..]);
         steps.all(|(select, name)| select.leads_to(*name))
@@ -192,23 +254,34 @@ fn replaced(question: &Question<'_>, cursor: &Cursor) -> std::ops::Range<usize> 
 }
 
 /// The text that takes the word's place.
-fn spelt(value: &Value, cursor: &Cursor, is_json: bool) -> String {
+fn replacement(value: &Value, cursor: &Cursor, syntax: Syntax) -> String {
+    let is_native = syntax == Syntax::Native;
     let Some(text) = value.as_str() else {
         return print::brief(value);
     };
-    let quoted = if is_json {
-        serde_json::Value::from(text).to_string()
-    } else {
+    let quoted = if is_native {
         print::quoted(text)
+    } else {
+        serde_json::Value::from(text).to_string()
     };
     let written = match (cursor.quotes, &cursor.spot) {
         (Quotes::Closed, _) => return quoted[1..quoted.len() - 1].to_owned(),
         (Quotes::Unclosed, _) => quoted[1..].to_owned(),
-        (Quotes::None, Spot::Key { .. }) if !is_json => print::key(text),
+        (Quotes::None, Spot::Key { .. }) if is_native => print::key(text),
+        (Quotes::None, _) if syntax == Syntax::Yaml && is_plain_in_yaml(text) => text.to_owned(),
         (Quotes::None, _) => quoted,
     };
     match cursor.spot {
-        Spot::Key { has_value, .. } if !has_value => written + if is_json { ": " } else { " = " },
+        Spot::Key { has_value, .. } if !has_value => written + if is_native { " = " } else { ": " },
         _ => written,
     }
+}
+
+/// Whether YAML reads a text without quotes as that same string, and not as a bool, a number or null.
+fn is_plain_in_yaml(text: &str) -> bool {
+    const OTHER_TYPES: [&str; 9] = ["y", "n", "yes", "no", "on", "off", "true", "false", "null"];
+    print::is_identifier(text)
+        && !OTHER_TYPES
+            .iter()
+            .any(|word| text.eq_ignore_ascii_case(word))
 }

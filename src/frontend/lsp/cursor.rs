@@ -1,4 +1,11 @@
-//! Where in a file of values the cursor is, by brackets and names alone, so that the file need not parse.
+//! Where the cursor is in native syntax or JSON, by brackets and names alone, so that the file need not parse.
+//!
+//! ```hcl
+//! module "app" {
+//!   pools = [{ size = 1, |
+//! ```
+//!
+//! At the `|`, the cursor is in the block `module "app"`, at a key beside `size`, on the path `.pools[0]`.
 
 use crate::base::source::Text;
 use crate::lang::syntax::scanner::{Lexeme, Token};
@@ -14,12 +21,45 @@ const SHAPE_KEEPERS: [&str; 6] = ["merge", "concat", "tolist", "tomap", "toset",
 
 #[derive(Debug, PartialEq)]
 pub struct Cursor {
-    /// From the top of the file to the value, or to the mapping that the key is in.
+    /// The blocks around it, outermost first.
+    pub blocks: Vec<Block>,
+    /// From the innermost block, or the top of the file, to the value or to the mapping that the key is in.
     pub path: Vec<PathStep>,
     pub spot: Spot,
     /// What is written there, without its quotes. It is empty between words.
     pub word: Range<usize>,
     pub quotes: Quotes,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Block {
+    pub kind: Text,
+    /// The first one.
+    pub label: Option<Text>,
+    /// The offset after its opening brace.
+    body_start: usize,
+}
+
+impl Block {
+    /// The text of one of its arguments with the quotes, if that is a string. `text` is that of the whole file.
+    pub fn string_argument<'t>(&self, text: &'t str, name: &str) -> Option<&'t str> {
+        let mut tokens = Tokens::new(text.as_bytes(), Strings::Templates);
+        tokens.skip_to(self.body_start);
+        let mut depth: usize = 0;
+        let mut last_two = ["", ""];
+        loop {
+            let Lexeme { token, start, end } = tokens.take();
+            let word = text.get(start..end)?;
+            match token {
+                Token::Quote if depth == 0 && last_two == [name, "="] => return Some(word),
+                Token::Open(_) => depth += 1,
+                Token::Close(_) => depth = depth.checked_sub(1)?,
+                Token::End => return None,
+                _ => {}
+            }
+            last_two = [last_two[1], word];
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -48,7 +88,7 @@ enum Kind {
     List,
     /// What is in it stands in its place: the top of a JSON file, or the arguments of `merge`.
     Transparent,
-    /// A block, a `for`, an index or any other call.
+    /// A `for`, an index or any other call.
     Opaque,
 }
 
@@ -56,6 +96,8 @@ enum Kind {
 enum Expected {
     Key,
     Equals,
+    /// The further labels of a block, or its brace.
+    Labels,
     Value,
     /// The `(` after one of [`SHAPE_KEEPERS`].
     Arguments,
@@ -68,6 +110,10 @@ struct Level {
     closer: Option<u8>,
     expected: Expected,
     keys: Vec<Text>,
+    /// The first word after the last key, in case that key starts a block.
+    label: Option<Text>,
+    /// The block whose body this is.
+    block: Option<Block>,
     /// How many values have begun.
     count: usize,
 }
@@ -79,6 +125,8 @@ impl Level {
             closer,
             expected: Expected::Separator,
             keys: Vec::new(),
+            label: None,
+            block: None,
             count: 0,
         };
         level.next_item();
@@ -129,18 +177,37 @@ impl Cursor {
         if reader.levels.iter().any(|level| level.kind == Kind::Opaque) {
             return None;
         }
-        let path = reader.levels.iter().filter_map(Level::step).collect();
+        let levels = &reader.levels;
+        let blocks = levels
+            .iter()
+            .filter_map(|level| level.block.clone())
+            .collect();
+        let body = levels.iter().rposition(|level| level.block.is_some());
+        let path = levels[body.unwrap_or(0)..]
+            .iter()
+            .filter_map(Level::step)
+            .collect();
         let spot = match reader.levels.last()?.expected {
             Expected::Key => reader.key(!word.is_empty() || quotes != Quotes::None),
             Expected::Value => Spot::Value,
-            Expected::Equals | Expected::Arguments | Expected::Separator => return None,
+            _ => return None,
         };
         Some(Cursor {
+            blocks,
             path,
             spot,
             word,
             quotes,
         })
+    }
+
+    /// The path to the value that the word is, or is the key of. `None` between keys.
+    pub fn path_to_word(&self) -> Option<Vec<PathStep>> {
+        let mut path = self.path.clone();
+        if let Spot::Key { name, .. } = &self.spot {
+            path.push(PathStep::Attribute(name.clone()?));
+        }
+        Some(path)
     }
 }
 
@@ -222,7 +289,7 @@ impl Reader<'_> {
     /// `None` past the limit of brackets.
     fn follow(&mut self, lexeme: Lexeme) -> Option<()> {
         match lexeme.token {
-            Token::Open(bracket) => self.open(bracket)?,
+            Token::Open(bracket) => self.open(bracket, lexeme.end)?,
             Token::Close(bracket) => {
                 let level = self.opener_of(bracket);
                 self.levels.truncate(level.unwrap_or(usize::MAX));
@@ -232,9 +299,19 @@ impl Reader<'_> {
         (self.levels.len() <= MAX_BRACKETS).then_some(())
     }
 
-    fn open(&mut self, bracket: u8) -> Option<()> {
+    fn open(&mut self, bracket: u8, end: usize) -> Option<()> {
+        let is_at_top = self.levels.len() == 1 && !self.is_json;
         let outer = self.levels.last_mut()?;
+        let is_block = bracket == b'{'
+            && (is_at_top || outer.block.is_some())
+            && matches!(outer.expected, Expected::Equals | Expected::Labels);
+        let block = outer.keys.last().filter(|_| is_block).map(|kind| Block {
+            kind: kind.clone(),
+            label: outer.label.clone(),
+            body_start: end,
+        });
         let kind = match (outer.expected, bracket) {
+            _ if is_block => Kind::Mapping,
             (Expected::Value, b'{') => Kind::Mapping,
             (Expected::Value, b'[') => Kind::List,
             (Expected::Value | Expected::Arguments, b'(') => Kind::Transparent,
@@ -247,7 +324,10 @@ impl Reader<'_> {
             b'[' => b']',
             _ => b')',
         };
-        self.levels.push(Level::new(kind, Some(closer)));
+        self.levels.push(Level {
+            block,
+            ..Level::new(kind, Some(closer))
+        });
         Some(())
     }
 
@@ -257,8 +337,12 @@ impl Reader<'_> {
             lexeme.token,
             Token::Name | Token::Quote | Token::UnclosedQuote | Token::Number
         );
-        let is_key = is_word && self.levels.last()?.expected == Expected::Key;
-        let key = is_key.then(|| self.name(lexeme));
+        let is_name = is_word
+            && matches!(
+                self.levels.last()?.expected,
+                Expected::Key | Expected::Equals
+            );
+        let name = is_name.then(|| self.name(lexeme));
         let written = self.text.get(lexeme.start..lexeme.end)?;
         let level = self.levels.last_mut()?;
         match (level.expected, lexeme.token) {
@@ -266,9 +350,14 @@ impl Reader<'_> {
             (Expected::Value, Token::Newline) if self.is_json => {}
             // The comma before a new line is often not yet written.
             (_, Token::Newline | Token::Comma) => level.next_item(),
-            (Expected::Key, _) if is_key => {
-                level.keys.extend(key);
+            (Expected::Key, _) if is_word => {
+                level.keys.extend(name);
+                level.label = None;
                 level.expected = Expected::Equals;
+            }
+            (Expected::Equals | Expected::Labels, _) if is_word => {
+                level.label = level.label.take().or(name);
+                level.expected = Expected::Labels;
             }
             (Expected::Equals, Token::Equals | Token::Colon) => level.expected = Expected::Value,
             (Expected::Value, _) => {
@@ -310,6 +399,7 @@ mod tests {
             ("a = \"${f(\"}\")}{\"\nb = |", ".b value "),
             ("a = <<-E\r\n {\r\n E\r\nb = [|]", ".b[0] value "),
             ("a = \"open\nb = { # }\n|}", ".b key beside "),
+            ("run \"r\" {\n variables {\n a = { | }", ".a key beside "),
             ("a = merge(x, { b = 1, | })", ".a key beside b"),
             ("{\"a\": {\"b\":\n [\"|\"]}}", ".a.b[0] value "),
             ("{\"a\": 1\n \"|\"\n \"c\": {\"d\": 2}}", " key beside a,c"),
@@ -321,7 +411,6 @@ mod tests {
             "a = 1 |",
             "a = <<E\n|\nE",
             "a = [for x in y : { | }]",
-            "locals {\n|}",
         ] {
             assert_eq!(seen(text), None, "{text}");
         }

@@ -1,20 +1,29 @@
-//! What declares a value: its root variable, and the variables of the modules that it is handed to as it is.
+//! What declares a value: its variable, and the variables of the modules that it is passed to unchanged.
 //!
-//! A root module often leaves a variable `any`, and the module that it calls has the type and the rules.
+//! ```hcl
+//! variable "db" {}
+//! module "db" {
+//!   source   = "./db"
+//!   settings = var.db
+//! }
+//! ```
+//!
+//! A root module often leaves a variable `any`. Here `var.db.size` is declared by `settings` in `./db` too, which has
+//! the type and the validations.
 
-use super::question::{Question, Subject};
+use super::subject::{Subject, Symbol};
 use crate::base::ids::Id;
 use crate::base::source::{Span, Text};
-use crate::lang::syntax::{Expr, ExprKind, Step, StepKind};
+use crate::lang::functions::{Flow, flow_of};
+use crate::lang::syntax::{Builtin, Expr, ExprKind, Step, StepKind};
 use crate::lang::value::{Constraint, Field, PathStep, Select, Selector, Type};
-use crate::plan::config::{Module, Node, Repetition, Tree, Variable};
-use lsp_types::Location;
+use crate::plan::config::{Module, Node, Repetition, Target, Tree, Variable};
 
 const MAX_DECLARATIONS: usize = 50;
 /// How many locals and calls are looked through. It also ends a cycle.
-const DEEPEST: usize = 16;
+const MAX_DEPTH: usize = 16;
 
-/// A variable, and the way from it to the value.
+/// A variable, and the path from it to the value.
 pub struct Declaration<'t> {
     node: Id<Node>,
     pub module: &'t Module,
@@ -22,28 +31,16 @@ pub struct Declaration<'t> {
     pub path: Vec<PathStep>,
 }
 
-/// Go to definition.
-pub fn at(question: &Question<'_>) -> Vec<Location> {
-    let mut places = question.places();
-    let mut locations = Vec::new();
-    question.for_each_job(|job| {
-        let Some(subject) = question.subject(&job) else {
-            return;
-        };
-        let all = of(&job.tree, &subject);
-        let span = most_telling(&all, &subject).span();
-        let location = places.of_span(&job.loader.sources, span);
-        locations.extend(location.filter(|location| !locations.contains(location)));
-    });
-    locations
-}
-
-/// The root's comes first, so there is always one.
+/// The subject's own variable comes first. A subject that is no variable has none.
 pub fn of<'t>(tree: &'t Tree, subject: &Subject) -> Vec<Declaration<'t>> {
+    let Symbol::Variable(id) = subject.symbol else {
+        return Vec::new();
+    };
+    let module = &*tree.nodes[subject.node].module;
     let mut found = vec![Declaration {
-        node: Tree::ROOT,
-        module: tree.root(),
-        variable: &tree.root().variables[subject.variable],
+        node: subject.node,
+        module,
+        variable: &module.variables[id],
         path: subject.path.clone(),
     }];
     let mut next = 0;
@@ -55,14 +52,20 @@ pub fn of<'t>(tree: &'t Tree, subject: &Subject) -> Vec<Declaration<'t>> {
 }
 
 /// For a part of a variable, the first declaration that says more of it than `any`.
-pub fn most_telling<'d, 't>(all: &'d [Declaration<'t>], subject: &Subject) -> &'d Declaration<'t> {
-    let tells = |declaration: &&Declaration<'_>| {
-        subject.path.is_empty() || declaration.field().is_some() || !declaration.takes_anything()
-    };
-    all.iter().find(tells).unwrap_or(&all[0])
+pub fn most_specific<'d, 't>(all: &'d [Declaration<'t>]) -> Option<&'d Declaration<'t>> {
+    let own = all.first()?;
+    let specific = all
+        .iter()
+        .find(|it| own.path.is_empty() || it.is_specific());
+    specific.or(Some(own))
 }
 
 impl<'t> Declaration<'t> {
+    /// Whether it says more of the value than `any`.
+    pub fn is_specific(&self) -> bool {
+        self.field().is_some() || !self.takes_anything()
+    }
+
     fn constraint_at(&self, path: &[PathStep]) -> Option<&'t Constraint> {
         let whole = &self.variable.constraint;
         path.iter().try_fold(whole, |outer, step| match step {
@@ -76,7 +79,7 @@ impl<'t> Declaration<'t> {
         self.constraint_at(&self.path)
     }
 
-    pub fn takes_anything(&self) -> bool {
+    fn takes_anything(&self) -> bool {
         self.constraint().is_some_and(|own| own.ty == Type::Any)
     }
 
@@ -108,13 +111,13 @@ impl<'t> Declaration<'t> {
                 continue;
             };
             let module = &*tree.nodes[node].module;
-            let mut scope = Scope::of(self);
+            let mut finder = PartFinder::of(self);
             if let Repetition::ForEach(collection) = &call.repetition {
-                scope.each_value = scope.elements(collection);
+                finder.each_value = finder.elements(collection);
             }
             for argument in &call.arguments {
                 if let Some(variable) = module.variables.get(&argument.name.text)
-                    && let Some(path) = scope.way_from(&argument.value)
+                    && let Some(path) = finder.path_from(&argument.value)
                 {
                     receivers.push(Declaration {
                         node,
@@ -130,25 +133,25 @@ impl<'t> Declaration<'t> {
 }
 
 /// Tells which part of a declaration's variable an expression in its module stands for.
-pub struct Scope<'d> {
+pub struct PartFinder<'d> {
     declaration: &'d Declaration<'d>,
     each_value: Option<Selector>,
     /// The names of the `for` expressions around, innermost last.
     pub bound: Vec<(Text, Option<Selector>)>,
 }
 
-impl<'d> Scope<'d> {
+impl<'d> PartFinder<'d> {
     pub fn of(declaration: &'d Declaration<'d>) -> Self {
-        Scope {
+        PartFinder {
             declaration,
             each_value: None,
             bound: Vec::new(),
         }
     }
 
-    /// The rest of the way to the value, if the expression is the value or holds it.
-    pub fn way_from(&self, expr: &Expr) -> Option<&'d [PathStep]> {
-        let selector = self.part(expr, DEEPEST)?;
+    /// The rest of the path to the value, if the expression is the value or holds it.
+    pub fn path_from(&self, expr: &Expr) -> Option<&'d [PathStep]> {
+        let selector = self.part(expr, MAX_DEPTH)?;
         let (passed, rest) = self.declaration.path.split_at_checked(selector.len())?;
         let is_same = |(select, step): (&Select, &PathStep)| match step {
             PathStep::Attribute(name) | PathStep::Key(name) => select.leads_to(Some(name)),
@@ -158,7 +161,7 @@ impl<'d> Scope<'d> {
     }
 
     pub fn elements(&self, collection: &Expr) -> Option<Selector> {
-        let mut selector = self.part(collection, DEEPEST)?;
+        let mut selector = self.part(collection, MAX_DEPTH)?;
         selector.push(Select::Each);
         Some(selector)
     }
@@ -169,10 +172,10 @@ impl<'d> Scope<'d> {
             ExprKind::Reference(root, steps) => (root, &steps[..]),
             ExprKind::Call(call) => {
                 let mut selector = self.part(call.arguments.first()?, depth)?;
-                match call.name.text.as_str() {
-                    "try" | "coalesce" | "values" | "tolist" | "tomap" | "toset" => {}
-                    "lower" | "upper" => {}
-                    "lookup" => {
+                match (flow_of(call), call.builtin) {
+                    (Flow::Same | Flow::FirstOf(_) | Flow::Values, _) => {}
+                    (_, Some(Builtin::Lower | Builtin::Upper | Builtin::ToSet)) => {}
+                    (Flow::Lookup, _) => {
                         selector.push(Select::Name(call.arguments.get(1)?.as_text()?.clone()));
                     }
                     _ => return None,
@@ -181,20 +184,20 @@ impl<'d> Scope<'d> {
             }
             _ => return None,
         };
-        if let Some((_, bound)) = self.bound.iter().rfind(|(name, _)| name == root.text()) {
+        if let Some((_, bound)) = self.bound.iter().rfind(|(name, _)| **name == **root.text()) {
             return followed(bound.clone()?, steps);
         }
         let Declaration {
             module, variable, ..
         } = self.declaration;
-        let name = steps.first()?.name()?;
-        let start = match root.as_str() {
-            "var" if *name == variable.name => Selector::new(),
-            "each" if name == "value" => self.each_value.clone()?,
-            "local" => self.part(&module.locals.get(name)?.value, depth)?,
+        let (target, used) = module.resolve(root, steps);
+        let start = match target {
+            Target::Variable(id) if module.variables[id].name == variable.name => Selector::new(),
+            Target::EachValue => self.each_value.clone()?,
+            Target::Local(id) => self.part(&module.locals[id].value, depth)?,
             _ => return None,
         };
-        followed(start, &steps[1..])
+        followed(start, &steps[used..])
     }
 }
 

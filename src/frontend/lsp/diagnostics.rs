@@ -1,7 +1,7 @@
 //! Findings as the protocol's diagnostics, and which of them the client has to be told.
 
 use super::places::Places;
-use super::plan::{Plan, Plans};
+use super::project::{Project, Projects};
 use super::workspace::Workspace;
 use crate::analysis::redact::{Finding, Step, printable};
 use crate::lang::diagnostic::Code;
@@ -64,16 +64,16 @@ pub fn diagnostic(finding: &Finding, places: &mut Places<'_>) -> Diagnostic {
 
 /// What each file should show, by the text of its URI.
 #[derive(Default)]
-pub struct Marks(BTreeMap<String, PublishDiagnosticsParams>);
+pub struct Published(BTreeMap<String, PublishDiagnosticsParams>);
 
-impl Marks {
-    pub fn of(workspace: &Workspace, plans: &Plans) -> Marks {
-        let mut marks = Marks::default();
+impl Published {
+    pub fn of(workspace: &Workspace, projects: &Projects) -> Published {
+        let mut marks = Published::default();
         for document in workspace.documents() {
             marks.file(&document.uri).version = Some(document.version);
         }
-        for (root, plan) in plans {
-            marks.add_plan(workspace, plan, &mut Places::new(workspace, root));
+        for (root, project) in projects {
+            marks.add_project(workspace, project, &mut Places::new(workspace, root));
         }
         marks
     }
@@ -83,28 +83,28 @@ impl Marks {
         self.0.entry(uri.to_string()).or_insert_with(unmarked)
     }
 
-    fn add_plan(&mut self, workspace: &Workspace, plan: &Plan, places: &mut Places<'_>) {
-        for finding in plan.findings() {
-            let file = marked_step(&finding).and_then(|step| places.file(&step.location.name));
+    fn add_project(&mut self, workspace: &Workspace, project: &Project, places: &mut Places<'_>) {
+        for finding in &project.findings(workspace, project.shown_runs(workspace)) {
+            let file = marked_step(finding).and_then(|step| places.file(step.location.path()));
             if let Some(file) = file {
-                self.add(&file.uri, || diagnostic(&finding, places));
+                self.add(&file.uri, || diagnostic(finding, places));
             }
         }
         // A finding that has no place, such as tfguard's own failure, goes to the open files of its run.
-        for run in &plan.runs {
-            let findings = run.findings.iter().flatten();
-            for finding in findings.filter(|finding| marked_step(finding).is_none()) {
-                for open in workspace.documents() {
-                    if run.read.contains(&open.real_path) {
-                        self.add(&open.uri, || diagnostic(finding, places));
-                    }
+        let has_no_place = |finding: &&Finding| marked_step(finding).is_none();
+        let runs = project.shown_runs(workspace);
+        for run in runs.filter(|run| run.findings().iter().any(|it| has_no_place(&it))) {
+            let findings = project.findings(workspace, [run].into_iter());
+            for finding in findings.iter().filter(has_no_place) {
+                for open in workspace.documents().filter(|open| run.concerns(open)) {
+                    self.add(&open.uri, || diagnostic(finding, places));
                 }
             }
         }
-        for (path, reason) in &plan.unchecked {
+        for (path, reason) in &project.survey.unchecked {
             if let Some(open) = workspace.document_at(path) {
                 let message = format!("this file is not checked: {}", printable(reason));
-                self.add(&open.uri, || remark(message));
+                self.add(&open.uri, || not_checked_note(message));
             }
         }
     }
@@ -112,17 +112,17 @@ impl Marks {
     fn add(&mut self, uri: &Uri, make: impl FnOnce() -> Diagnostic) {
         let marked = &mut self.file(uri).diagnostics;
         if marked.len() < MAX_IN_A_FILE {
-            // Two roots can share a module, and two runs a trouble.
+            // Two roots can share a module, and two runs can have the same finding.
             marked.extend(Some(make()).filter(|new| !marked.contains(new)));
         } else if marked.len() == MAX_IN_A_FILE {
-            marked.push(remark(format!(
+            marked.push(not_checked_note(format!(
                 "only {MAX_IN_A_FILE} findings in this file are shown; `tfguard check` lists them all"
             )));
         }
     }
 
     /// Takes on newer marks, and gives the notifications that make the client do so.
-    pub fn update(&mut self, new: Marks) -> Vec<PublishDiagnosticsParams> {
+    pub fn update(&mut self, new: Published) -> Vec<PublishDiagnosticsParams> {
         let mut old = std::mem::replace(&mut self.0, new.0);
         let mut changed = Vec::new();
         for (uri, file) in &self.0 {
@@ -138,6 +138,6 @@ impl Marks {
     }
 }
 
-fn remark(message: String) -> Diagnostic {
+fn not_checked_note(message: String) -> Diagnostic {
     bare(Code::NOT_CHECKED, DiagnosticSeverity::INFORMATION, message)
 }

@@ -1,61 +1,87 @@
-//! Hover: a value's description, type and default, what it comes to, and which source wins.
+//! Hover: a value in each environment, and then what declares it.
 //!
-//! Nobody asked for these values as they do of `vars`, so each goes through the job's secrets, as in a report.
+//! ```hcl
+//! "large"  # prod.tfvars
+//! "small"  # dev.tfvars; test.tfvars
+//! ```
+//!
+//! Unlike `vars NAME`, a hover is not a request to see a secret. It hides each part that a report calls secret.
 
 use super::declarations::{self, Declaration};
-use super::question::{Question, Subject};
-use crate::analysis::redact::{Secrets, printable};
+use super::half_written;
+use super::question::{MAX_JOBS, Question, Section};
+use super::runs::{self, Task};
+use super::subject::{self, Subject, Symbol};
+use super::values::{self, Sample};
+use crate::analysis::redact::{Secrets, SharedSecrets, printable};
 use crate::base::source::Text;
-use crate::base::words;
-use crate::lang::diagnostic::{Datum, Message, plain, quote, say};
-use crate::lang::value::{Form, Mark, PathStep, Role, Selector, Value, print};
+use crate::base::world::paths;
+use crate::base::{parallel, words};
+use crate::lang::diagnostic::quote;
+use crate::lang::value::Value;
+use crate::lang::value::print::Printer;
 use crate::plan::config::Tree;
-use crate::plan::inputs::Supplied;
-use crate::plan::instances::{Evaluation, Goal};
+use crate::plan::instances::Goal;
 use crate::preflight::Prepared;
 use lsp_types::{Hover, HoverContents, MarkupContent, MarkupKind};
 
-const LONGEST_TYPE: usize = 300;
-/// How many elements of a collection get a line.
-const MAX_ELEMENTS: usize = 12;
+const MAX_TYPE_LENGTH: usize = 200;
+const MAX_LINE_LENGTH: usize = 100;
+/// How many different values are listed, and how many labels are named beside one.
+const MAX_VALUES: usize = 10;
+const MAX_LABELS: usize = 3;
+/// Values are laid out over several lines only if all of them fit in this many.
+const MAX_LINES: usize = 20;
 
-/// What one job says of the value.
-#[derive(PartialEq)]
+/// What one job says of the word at the cursor.
+#[derive(Default)]
 struct Account {
+    samples: Vec<Sample>,
     /// The name, the type and the default.
-    declaration: String,
+    declaration: Option<String>,
     description: Option<Text>,
-    /// The final value, and its source.
-    outcome: String,
 }
 
 pub fn at(question: &Question<'_>) -> Option<Hover> {
-    let mut accounts = Vec::new();
-    question.for_each_job(|job| {
-        if let Some(subject) = question.subject(&job) {
-            accounts.extend(Some(account(&job, &subject)).filter(|new| !accounts.contains(new)));
-        }
+    let tasks = question.tasks();
+    let shown = &tasks[..tasks.len().min(MAX_JOBS)];
+    let shared = question.project.shared_secrets(&question.view);
+    let accounts = parallel::map(shown, "evaluating", |task| {
+        let (loader, _) = question.view.loader();
+        let run = (tasks.len() > 1).then(|| run_name(task, &tasks));
+        runs::with_prepared(&loader, task, |job| account(question, &job, &shared, run))?
     });
+    let mut accounts: Vec<Account> = accounts.into_iter().flatten().collect();
+    if accounts.is_empty() {
+        accounts.extend(declaration_only(question));
+    }
+
     let is_markdown = question.workspace.client.shows_markdown;
     let code = |text: &str| match is_markdown {
         true => format!("```hcl\n{text}\n```"),
         false => text.to_owned(),
     };
-    let first = accounts.first()?;
-    let mut parts = vec![code(&first.declaration)];
-    parts.extend(first.description.as_ref().map(|text| match is_markdown {
+    let mut lines = value_lines(accounts.iter().flat_map(|account| &account.samples));
+    if !lines.is_empty() && tasks.len() > shown.len() {
+        lines.push(format!(
+            "# not evaluated: {}",
+            words::count(tasks.len() - shown.len(), "more run")
+        ));
+    }
+    let mut parts = Vec::from_iter((!lines.is_empty()).then(|| code(&lines.join("\n"))));
+    parts.extend(
+        accounts
+            .iter()
+            .find_map(|it| it.declaration.as_deref())
+            .map(code),
+    );
+    let description = accounts.iter().find_map(|it| it.description.as_ref());
+    parts.extend(description.map(|text| match is_markdown {
         true => inert(text.trim()),
         false => text.trim().to_owned(),
     }));
-    let mut outcomes: Vec<&str> = accounts.iter().map(|each| &*each.outcome).collect();
-    outcomes.dedup();
-    parts.push(code(&outcomes.join("\n\n")));
-    if question.further_jobs() > 0 {
-        let further = words::count(question.further_jobs(), "more set");
-        parts.push(format!("Not shown: {further} of inputs."));
-    }
     let word = question.cursor.as_ref().map(|cursor| cursor.word.clone());
-    Some(Hover {
+    (!parts.is_empty()).then(|| Hover {
         contents: HoverContents::Markup(MarkupContent {
             kind: match is_markdown {
                 true => MarkupKind::Markdown,
@@ -76,138 +102,177 @@ fn inert(text: &str) -> String {
     })
 }
 
-fn account(job: &Prepared<'_>, subject: &Subject) -> Account {
-    // A value may meet a mark anywhere on its way.
+/// What tells a run from the others: its unit, its strongest input or its module, and then any workspace or test run.
+fn run_name(task: &Task, all: &[std::sync::Arc<Task>]) -> String {
+    let module = paths::display(task.module.as_deref().unwrap_or(".".as_ref()));
+    let mut name = match (task.unit_file(), task.inputs.first(), task.inputs.last()) {
+        (Some(_), Some(unit), _) => paths::display(paths::folder_of(unit)),
+        (_, _, Some(file)) => {
+            let is_shared = all
+                .iter()
+                .any(|other| other.inputs.last() == Some(file) && other.module != task.module);
+            let file = paths::display(file);
+            if is_shared {
+                format!("{module} with {file}")
+            } else {
+                file
+            }
+        }
+        _ => module,
+    };
+    if let Some(workspace) = task.workspace() {
+        name += &format!(" in workspace {workspace}");
+    }
+    if let Some(run) = &task.test_run {
+        name += &format!(" run {run}");
+    }
+    name
+}
+
+fn account(
+    question: &Question<'_>,
+    job: &Prepared<'_>,
+    shared: &SharedSecrets,
+    run: Option<String>,
+) -> Option<Account> {
+    let mut subjects = subject::as_written(question, job);
+    if subjects.is_empty() && question.section != Section::Data {
+        return None;
+    }
+    // A value may meet a mark anywhere on its way, so all of the job is evaluated.
     let evaluation = job.evaluate(Goal::Everything);
-    let secrets = Secrets::of(&evaluation);
-    let lines = |messages: Vec<Message>| {
-        let lines = messages.iter().map(|line| printable(&secrets.text(line)));
-        lines.collect::<Vec<_>>().join("\n")
-    };
-    let all = declarations::of(&job.tree, subject);
-    let telling = declarations::most_telling(&all, subject);
-    let descriptions = [telling, &all[0]].into_iter().chain(&all);
-    let mut descriptions = descriptions.filter_map(|each| each.variable.description.clone());
-    Account {
-        declaration: lines(declaration(job, subject, telling)),
-        description: descriptions.next(),
-        outcome: lines(outcome(&evaluation, subject)),
+    let secrets = Secrets::of(&evaluation).with_shared(shared);
+    let is_here = question.is_here(job);
+    if subjects.is_empty() {
+        subjects = subject::in_data(&evaluation, &is_here);
     }
-}
-
-fn declaration(job: &Prepared<'_>, subject: &Subject, telling: &Declaration<'_>) -> Vec<Message> {
-    let variable = &job.tree.root().variables[subject.variable];
-    // The path is what stands at the cursor, but the keys of a secret are part of it.
-    let written = job.inputs.supplied[subject.variable].value();
-    let whole = written.cloned().unwrap_or(Value::OPAQUE);
-    let whole = whole.with_secret_parts(secret_parts(job, subject));
-    let steps = quote::steps(&whole, Some(&variable.constraint), &subject.path);
-    let mut lines = vec![say!("{}{}", plain!("var.{}", variable.name), steps)];
-    lines.push(match telling.constraint() {
-        Some(own) => plain!(
-            "type    = {}",
-            words::shorten(&own.ty.to_string(), LONGEST_TYPE)
-        ),
-        None => "# the type does not declare this".into(),
-    });
-
-    let (is_required, default) = match (telling.field(), &telling.variable.default) {
-        (Some(field), _) => (!field.optional, field.default.as_ref()),
-        _ if !telling.path.is_empty() => return lines,
-        (None, default) => (default.is_none(), default.as_ref().map(|(_, typed)| typed)),
-    };
-    lines.push(match default {
-        Some(default) => say!("default = {}", quote::brief(default)),
-        None if is_required => "# required".into(),
-        None => "default = null".into(),
-    });
-    lines
-}
-
-fn secret_parts<'j>(job: &'j Prepared<'_>, subject: &Subject) -> &'j [Selector] {
-    let flows = job.setup().secret_flows;
-    flows.of_variable(Tree::ROOT, subject.variable)
-}
-
-fn outcome(evaluation: &Evaluation<'_>, subject: &Subject) -> Vec<Message> {
-    let setup = evaluation.setup;
-    let variable = &setup.tree.root().variables[subject.variable];
-    let supplied = &setup.inputs.supplied[subject.variable];
-    let whole = evaluation.root_variable(subject.variable);
-    let value = descend(whole, supplied.value(), &subject.path);
-    let mut lines = match &value {
-        Some(value) if value.is_known() => laid_out(value),
-        _ if matches!(supplied, Supplied::Unset) && variable.is_required() => {
-            return vec!["# no input sets it".into()];
-        }
-        Some(_) => vec!["# its value is not known".into()],
-        None => vec!["# the final value has no such part".into()],
-    };
-
-    let place = |span| setup.sources.place(span);
-    match setup.inputs.offers[subject.variable].split_last() {
-        None if matches!(supplied, Supplied::Unset) => lines.push("# from the default".into()),
-        None => {}
-        Some((winner, [])) => lines.push(plain!("# set in {}", place(winner.name_span))),
-        Some((winner, losers)) => {
-            let losers: Vec<String> = losers.iter().map(|lost| place(lost.name_span)).collect();
-            let winner = place(winner.name_span);
-            lines.push(plain!(
-                "# set in {winner}, which wins over {}",
-                losers.join(", ")
-            ));
-        }
-    }
-    lines
-}
-
-/// The part of a final value at a path through the value as it was written. `None` if it has none.
-fn descend(mut value: Value, mut written: Option<&Value>, path: &[PathStep]) -> Option<Value> {
-    for step in path {
-        if !value.is_known() {
-            break;
-        }
-        written = written.and_then(|written| written.child(step));
-        let is_set = value.as_sequence().is_some_and(|own| own.form == Form::Set);
-        // A set has an order of its own.
-        let child = if is_set {
-            let span = written?.origin.span;
-            let is_written_there =
-                |item: &&Value| item.origin.span == span && item.origin.role == Role::Written;
-            value.items().iter().find(is_written_there)
-        } else {
-            value.child(step)
+    let mut account = subjects.first().map_or_else(Account::default, |_| {
+        // Under `any`, a module further down may say more.
+        let is_specific = |subject: &&Subject| {
+            declarations::of(&job.tree, subject)
+                .iter()
+                .any(Declaration::is_specific)
         };
-        value = child?.clone().marked(value.mark);
-    }
-    Some(value)
+        let subject = subjects.iter().find(is_specific).unwrap_or(&subjects[0]);
+        declared(job, subject, &secrets, values::whole(&evaluation, subject))
+    });
+    account.samples = values::samples(&evaluation, &subjects, &secrets, &is_here, run);
+    Some(account)
 }
 
-/// A line for each element, so that a secret among them hides only itself.
-fn laid_out(value: &Value) -> Vec<Message> {
-    if value.child_count() == 0 || value.mark > Mark::Plain {
-        return vec![say!("value   = {}", quote::brief(value))];
-    }
-    let (opening, closing) = match value.as_mapping() {
-        Some(_) => ("value   = {", "}"),
-        None => ("value   = [", "]"),
+/// For text that no job can evaluate now, such as a half-written `module` block.
+fn declaration_only(question: &Question<'_>) -> Option<Account> {
+    let path = question.cursor.as_ref()?.path_to_word()?;
+    let mut account = None;
+    half_written::for_each_receiver(question, |job, node| {
+        if let Some(subject) =
+            Subject::in_variable(&job.tree, node, &path).filter(|_| account.is_none())
+        {
+            account = Some(declared(job, &subject, &job.secrets(), Value::OPAQUE));
+        }
+    });
+    account
+}
+
+/// The declaration of a variable's part. `whole` is the variable's value, which tells whether its keys are secret.
+fn declared(job: &Prepared<'_>, subject: &Subject, secrets: &Secrets<'_>, whole: Value) -> Account {
+    let all = declarations::of(&job.tree, subject);
+    let (Symbol::Variable(id), Some(specific)) =
+        (subject.symbol, declarations::most_specific(&all))
+    else {
+        return Account::default();
     };
-    let mut lines = vec![opening.into()];
-    for item in value.items().iter().take(MAX_ELEMENTS) {
-        lines.push(say!("  {},", quote::brief(item)));
+    let variable = all[0].variable;
+    let given = (subject.node == Tree::ROOT).then(|| job.inputs.supplied[id].value());
+    let whole = given
+        .flatten()
+        .cloned()
+        .unwrap_or(whole)
+        .under_name(&variable.name);
+    let whole = whole.with_secret_parts(job.setup().secret_flows.of_variable(subject.node, id));
+    let steps = quote::steps(
+        &secrets.mark_secret_parts(&whole),
+        Some(&variable.constraint),
+        &subject.path,
+    );
+    let name = format!("var.{}{}", variable.name, secrets.text(&steps));
+
+    let mut lines = vec![match specific.constraint() {
+        Some(own) => format!(
+            "{name}: {}",
+            words::shorten(&own.ty.to_string(), MAX_TYPE_LENGTH)
+        ),
+        None => format!("{name}  # the type does not declare this"),
+    }];
+    let need = match (specific.field(), &specific.variable.default) {
+        (Some(field), _) => Some((!field.optional, field.default.as_ref())),
+        _ if !specific.path.is_empty() => None,
+        (None, default) => Some((default.is_none(), default.as_ref().map(|(_, typed)| typed))),
+    };
+    lines.extend(need.map(|need| match need {
+        (_, Some(default)) => {
+            let default = secrets.mark_secret_parts(default);
+            format!(
+                "default = {}",
+                Printer::default().line(&default, MAX_LINE_LENGTH)
+            )
+        }
+        (true, None) => "# required".to_owned(),
+        (false, None) => "default = null".to_owned(),
+    }));
+    let lines: Vec<String> = lines.iter().map(|line| printable(line)).collect();
+    let mut descriptions = [specific].into_iter().chain(&all);
+    Account {
+        samples: Vec::new(),
+        declaration: Some(lines.join("\n")),
+        description: descriptions.find_map(|it| it.variable.description.clone()),
     }
-    for entry in value.entries().iter().take(MAX_ELEMENTS) {
-        let shown = say!(
-            "  {} = {}",
-            plain!("{}", print::key(&words::shorten(&entry.key, 60))),
-            quote::brief(&entry.value)
+}
+
+/// Each different value once, with the runs and instances that have it. Unknown values come last.
+fn value_lines<'s>(samples: impl Iterator<Item = &'s Sample>) -> Vec<String> {
+    let mut groups: Vec<(&Sample, Vec<&str>)> = Vec::new();
+    for sample in samples {
+        let known = groups
+            .iter()
+            .position(|(first, _)| first.block == sample.block);
+        let position = known.unwrap_or_else(|| {
+            groups.push((sample, Vec::new()));
+            groups.len() - 1
+        });
+        let labels = &mut groups[position].1;
+        if !sample.label.is_empty() && !labels.contains(&&*sample.label) {
+            labels.push(&sample.label);
+        }
+    }
+    groups.sort_by_key(|(sample, _)| !sample.is_known);
+    let left_out = groups.len().saturating_sub(MAX_VALUES);
+    groups.truncate(MAX_VALUES);
+    let height: usize = groups.iter().map(|(it, _)| it.block.lines().count()).sum();
+    let is_laid_out = height <= MAX_LINES || groups.len() == 1;
+
+    let mut lines = Vec::new();
+    for (sample, labels) in groups {
+        let text = if is_laid_out {
+            &sample.block
+        } else {
+            &sample.line
+        };
+        let first = lines.len();
+        lines.extend(
+            text.lines()
+                .take(MAX_LINES)
+                .map(|line| words::shorten(line, MAX_LINE_LENGTH)),
         );
-        let key = Datum::Shape(value.key_of(entry));
-        lines.push(Message::quotation(vec![key], shown, "  (sensitive)"));
+        lines.extend(text.lines().nth(MAX_LINES).map(|_| "  …".to_owned()));
+        if let Some(line) = lines.get_mut(first).filter(|_| !labels.is_empty()) {
+            *line += &format!("  # {}", labels[..labels.len().min(MAX_LABELS)].join("; "));
+            if labels.len() > MAX_LABELS {
+                *line += &format!("; and {} more", labels.len() - MAX_LABELS);
+            }
+        }
     }
-    if value.child_count() > MAX_ELEMENTS {
-        lines.push("  ...".into());
-    }
-    lines.push(closing.into());
     lines
+        .extend((left_out > 0).then(|| format!("# and {}", words::count(left_out, "other value"))));
+    lines.iter().map(|line| printable(line)).collect()
 }

@@ -1,7 +1,7 @@
 //! The language server: the findings of `check` as one types, and answers about the value under the cursor.
 //!
-//! Nothing that was parsed outlives a keystroke. The server keeps the open buffers, which tasks they lead to, and
-//! each task's findings with the files that it read. An edit performs again the tasks that read its file.
+//! The server surveys a repository once, and remembers which files each run read. An edit, or a change on disk,
+//! performs again just the runs that read that file. Files and their parses stay in memory.
 
 // The protocol.
 mod client;
@@ -10,24 +10,35 @@ mod server;
 mod transport;
 mod uri;
 
-// What the editor holds, and what `check` finds in it.
+// What the editor and the disk hold, and what `check` finds in it.
 mod actions;
-mod checks;
+mod background;
 mod diagnostics;
+mod disk_cache;
+mod pairing_text;
 mod places;
-mod plan;
-mod refresh;
+mod project;
+mod runs;
 mod workspace;
 mod worlds;
 
-// The value under the cursor.
+// What is under the cursor.
 mod choices;
-mod completion;
 mod cursor;
 mod declarations;
 mod half_written;
-mod hover;
+mod occurrences;
+mod probe;
 mod question;
+mod subject;
+mod values;
+mod yaml_cursor;
+
+// A file for each request.
+mod completion;
+mod definition;
+mod hover;
 mod references;
+mod rename;
 
 pub use server::serve;

@@ -3,16 +3,21 @@
 use super::lines::Lines;
 use super::workspace::Workspace;
 use crate::analysis::redact::Location;
-use crate::base::source::{Sources, Span};
+use crate::base::source::{File, Sources, Span};
 use crate::base::world::paths;
 use lsp_types::Uri;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+/// The path of a file from the root. A fetched file has a short name that is no path.
+pub fn path_of(file: &File) -> &str {
+    file.fetched_path.as_deref().unwrap_or(&file.name)
+}
+
 /// A file as the editor shows it, or would.
-pub struct Shown {
+pub struct EditorFile {
     pub uri: Uri,
     pub bytes: Arc<[u8]>,
     pub lines: Lines,
@@ -23,7 +28,7 @@ pub struct Places<'a> {
     workspace: &'a Workspace,
     /// Where the names of files start.
     root: &'a Path,
-    files: foldhash::HashMap<String, Option<Rc<Shown>>>,
+    files: foldhash::HashMap<PathBuf, Option<Rc<EditorFile>>>,
 }
 
 impl<'a> Places<'a> {
@@ -35,18 +40,23 @@ impl<'a> Places<'a> {
         }
     }
 
-    pub fn file(&mut self, name: &str) -> Option<Rc<Shown>> {
-        if !self.files.contains_key(name) {
-            let file = self.read(&paths::clean(&self.root.join(name)));
-            self.files.insert(name.to_owned(), file.map(Rc::new));
-        }
-        self.files[name].clone()
+    pub fn file(&mut self, name: &str) -> Option<Rc<EditorFile>> {
+        self.file_at(Path::new(name))
     }
 
-    fn read(&self, path: &Path) -> Option<Shown> {
+    /// The path is absolute, or starts at the root.
+    pub fn file_at(&mut self, path: &Path) -> Option<Rc<EditorFile>> {
+        if !self.files.contains_key(path) {
+            let file = self.read(&paths::clean(&self.root.join(path)));
+            self.files.insert(path.to_owned(), file.map(Rc::new));
+        }
+        self.files[path].clone()
+    }
+
+    fn read(&self, path: &Path) -> Option<EditorFile> {
         let encoding = self.workspace.client.encoding;
         if let Some(document) = self.workspace.document_at(path) {
-            return Some(Shown {
+            return Some(EditorFile {
                 uri: document.uri.clone(),
                 bytes: document.text.clone().into(),
                 lines: document.lines(encoding),
@@ -55,7 +65,7 @@ impl<'a> Places<'a> {
         let (uri, bytes) = self.workspace.closed_file(path)?;
         // Editors take a byte order mark out of the text.
         let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
-        Some(Shown {
+        Some(EditorFile {
             uri,
             lines: Lines::new(&bytes, bytes.len() - text.len(), encoding),
             bytes: bytes.into(),
@@ -73,11 +83,11 @@ impl<'a> Places<'a> {
         if !at.is_on_disk {
             return None;
         }
-        self.of_bytes(&at.name, at.start.byte..at.end.byte)
+        self.of_bytes(at.path(), at.start.byte..at.end.byte)
     }
 
     pub fn of_span(&mut self, sources: &Sources, span: Span) -> Option<lsp_types::Location> {
         let file = sources.file(span).filter(|file| file.is_on_disk())?;
-        self.of_bytes(&file.name, file.range(span))
+        self.of_bytes(path_of(&file), file.range(span))
     }
 }

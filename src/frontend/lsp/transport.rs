@@ -1,4 +1,4 @@
-//! Messages on a stream of bytes. Unlike the reader of `lsp-server`, this one finds its feet again after a bad one.
+//! Messages on a stream of bytes. Unlike the reader of `lsp-server`, this one recovers after a malformed message.
 
 use lsp_server::{ErrorCode, Message, RequestId};
 use regex::bytes::{Captures, Regex};
@@ -6,8 +6,8 @@ use serde_json::{Value as Json, json};
 use std::io::{self, BufRead, Read, Write};
 
 /// Room for the largest file that is checked, with every character escaped.
-const LARGEST_MESSAGE: u64 = 256 << 20;
-const LONGEST_HEADER: u64 = 64 << 10;
+const MAX_MESSAGE_SIZE: u64 = 256 << 20;
+const MAX_HEADER_LENGTH: u64 = 64 << 10;
 
 /// What could not be read as a message. It keeps none of the text, which may be secret.
 pub struct Malformed {
@@ -23,18 +23,18 @@ pub fn read(input: &mut impl BufRead) -> Option<Result<Message, Malformed>> {
     Some(parse(&body))
 }
 
-/// Passes over everything up to the end of the next headers that give a length.
+/// Skips everything up to the end of the next headers that give a length.
 fn read_headers(input: &mut impl BufRead) -> Option<u64> {
     let mut length = None;
     loop {
         let mut line = Vec::new();
-        let count = input.take(LONGEST_HEADER).read_until(b'\n', &mut line);
+        let count = input.take(MAX_HEADER_LENGTH).read_until(b'\n', &mut line);
         count.ok().filter(|&count| count > 0)?;
         let line = String::from_utf8_lossy(&line).to_ascii_lowercase();
         // What is left of a message whose length was wrong stands before the next header, on its line.
         if let Some((_, number)) = line.rsplit_once("content-length:") {
             let number = number.trim().parse().ok();
-            length = number.filter(|&number| number <= LARGEST_MESSAGE);
+            length = number.filter(|&number| number <= MAX_MESSAGE_SIZE);
         } else if line.trim().is_empty() && length.is_some() {
             return length;
         }

@@ -1,9 +1,10 @@
 //! What the editor holds: its folders, and its open buffers.
 
-use super::checks::Task;
 use super::client::Client;
+use super::disk_cache::DiskCache;
 use super::lines::{Encoding, Lines};
-use super::plan::Plans;
+use super::project::Projects;
+use super::runs::Task;
 use super::uri;
 use super::worlds::real;
 use crate::base::world::paths::folder_of;
@@ -13,16 +14,19 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+#[derive(Clone)]
 pub struct Document {
     /// As the client spells it.
     pub uri: Uri,
     /// With the links among its folders resolved. The file may still be a link, into the module of its folder.
     pub path: PathBuf,
     pub real_path: PathBuf,
+    /// The folder from which it is checked.
+    pub root: PathBuf,
     pub version: i32,
     pub text: Arc<str>,
-    /// The last text that parsed, and a task that it was part of. Half written, it may be matched with no module.
-    pub last_whole: Option<(Arc<str>, Task)>,
+    /// The last text that parsed, and its tasks then. While it is half written, it may be paired with no module.
+    pub last_whole: Option<(Arc<str>, Vec<Arc<Task>>)>,
 }
 
 struct Folder {
@@ -32,7 +36,7 @@ struct Folder {
 
 pub struct Workspace {
     pub client: Client,
-    disk: Arc<dyn World>,
+    pub disk: Arc<DiskCache>,
     folders: Vec<Folder>,
     /// By the path that the URI spells.
     documents: BTreeMap<PathBuf, Document>,
@@ -60,7 +64,7 @@ impl Workspace {
     pub fn new(disk: Arc<dyn World>) -> Workspace {
         Workspace {
             client: Client::default(),
-            disk,
+            disk: Arc::new(DiskCache::new(disk)),
             folders: Vec::new(),
             documents: BTreeMap::new(),
         }
@@ -73,17 +77,28 @@ impl Workspace {
     pub fn add_folder(&mut self, spelt: PathBuf) {
         let real = self.real(&spelt);
         self.folders.push(Folder { spelt, real });
+        self.assign_roots();
     }
 
     pub fn remove_folder(&mut self, spelt: &Path) {
         self.folders.retain(|folder| folder.spelt != spelt);
+        self.assign_roots();
+    }
+
+    fn assign_roots(&mut self) {
+        let roots: Vec<PathBuf> = self.documents().map(|it| self.root_of(&it.path)).collect();
+        for (document, root) in self.documents.values_mut().zip(roots) {
+            document.root = root;
+        }
     }
 
     pub fn open(&mut self, item: TextDocumentItem) -> Option<&Document> {
         let spelt = uri::to_path(&item.uri)?;
+        let path = self.real(folder_of(&spelt)).join(spelt.file_name()?);
         let document = Document {
             uri: item.uri,
-            path: self.real(folder_of(&spelt)).join(spelt.file_name()?),
+            root: self.root_of(&path),
+            path,
             real_path: self.real(&spelt),
             version: item.version,
             text: item.text.into(),
@@ -119,12 +134,20 @@ impl Workspace {
         self.documents.values()
     }
 
-    pub fn remember_tasks(&mut self, plans: &Plans) {
+    pub fn documents_in(&self, root: &Path) -> impl Iterator<Item = &Document> {
+        self.documents()
+            .filter(move |document| document.root == root)
+    }
+
+    pub fn remember_tasks(&mut self, projects: &Projects) {
         for document in self.documents.values_mut() {
-            let file = document.real_path.clone();
-            let mut runs = plans.values().flat_map(|plan| plan.runs_with(&file));
-            if let Some(run) = runs.find(|run| !run.has_syntax_error()) {
-                document.last_whole = Some((document.text.clone(), run.task.clone()));
+            if let Some(project) = projects
+                .get(&document.root)
+                .filter(|it| it.is_whole(document))
+            {
+                let runs = project.runs_with(document).into_iter();
+                let tasks = runs.map(|run| run.task.clone()).collect();
+                document.last_whole = Some((document.text.clone(), tasks));
             }
         }
     }
@@ -137,23 +160,14 @@ impl Workspace {
 
     /// The folder from which a file is checked: the outermost that the editor has open, else the top of the
     /// file's repository, else its own.
-    pub fn root_of<'a>(&'a self, file: &'a Path) -> &'a Path {
+    fn root_of(&self, file: &Path) -> PathBuf {
         if let Some(folder) = self.folder_around(file) {
-            return &folder.real;
+            return folder.real.clone();
         }
         let own = folder_of(file);
-        let is_top = |folder: &&Path| self.disk.has_entry(&folder.join(".git"));
-        own.ancestors().find(is_top).unwrap_or(own)
-    }
-
-    /// The open files below each root.
-    pub fn open_files(&self) -> BTreeMap<PathBuf, Vec<PathBuf>> {
-        let mut by_root: BTreeMap<PathBuf, Vec<PathBuf>> = BTreeMap::new();
-        for document in self.documents() {
-            let root = self.root_of(&document.path).to_owned();
-            by_root.entry(root).or_default().push(document.path.clone());
-        }
-        by_root
+        let disk: &dyn World = &*self.disk;
+        let is_top = |folder: &&Path| disk.has_entry(&folder.join(".git"));
+        own.ancestors().find(is_top).unwrap_or(own).to_owned()
     }
 
     /// The disk, with the buffers as they are now laid over it.

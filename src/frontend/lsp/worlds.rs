@@ -3,16 +3,33 @@
 use crate::base::world::{EntryKind, FolderEntry, ReadError, World};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// Files by their real paths.
 pub type Files = foldhash::HashSet<PathBuf>;
+
+/// What some work has asked of the world, and so depends on.
+#[derive(Default)]
+pub struct Accessed {
+    /// The files that it read or tried to.
+    pub read: Files,
+    /// The paths of which it only asked whether they exist.
+    looked_up: Files,
+    pub listed: Files,
+}
+
+impl Accessed {
+    pub fn has_file(&self, path: &Path) -> bool {
+        self.read.contains(path) || self.looked_up.contains(path)
+    }
+}
 
 /// Another world, as if tfguard had been started in `folder`.
 pub struct Rooted {
     base: Arc<dyn World>,
     folder: PathBuf,
-    read: Mutex<Vec<PathBuf>>,
+    /// With the paths as they were asked for.
+    accessed: Mutex<Accessed>,
 }
 
 impl Rooted {
@@ -20,14 +37,23 @@ impl Rooted {
         Arc::new(Rooted {
             base,
             folder: folder.to_owned(),
-            read: Mutex::default(),
+            accessed: Mutex::default(),
         })
     }
 
-    /// The files that something has tried to read so far.
-    pub fn files_read(&self) -> Files {
-        let read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        read.iter().map(|path| real(&*self.base, path)).collect()
+    /// What has been asked since the last call.
+    pub fn accessed(&self) -> Accessed {
+        let asked = std::mem::take(&mut *self.log());
+        let resolved = |paths: Files| paths.iter().map(|path| real(&*self.base, path)).collect();
+        Accessed {
+            read: resolved(asked.read),
+            looked_up: resolved(asked.looked_up),
+            listed: resolved(asked.listed),
+        }
+    }
+
+    fn log(&self) -> MutexGuard<'_, Accessed> {
+        self.accessed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -48,14 +74,14 @@ impl World for Rooted {
 
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         let path = self.folder.join(path);
-        let content = self.base.read(&path);
-        let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
-        read.push(path);
-        content
+        self.log().read.insert(path.clone());
+        self.base.read(&path)
     }
 
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {
-        self.base.kind(&self.folder.join(path))
+        let path = self.folder.join(path);
+        self.log().looked_up.insert(path.clone());
+        self.base.kind(&path)
     }
 
     fn is_link(&self, path: &Path) -> bool {
@@ -63,7 +89,9 @@ impl World for Rooted {
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
-        self.base.list(&self.folder.join(folder))
+        let folder = self.folder.join(folder);
+        self.log().listed.insert(folder.clone());
+        self.base.list(&folder)
     }
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {

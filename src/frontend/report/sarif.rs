@@ -266,6 +266,7 @@ impl Places<'_> {
                 .filter(|name| self.world.is_file(Path::new(name)))
                 .or_else(|| self.any_file(Path::new("")))?,
             is_on_disk: true,
+            fetched_path: None,
             is_installed: false,
             start,
             end: start,

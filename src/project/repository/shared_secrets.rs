@@ -92,10 +92,13 @@ pub fn secrets_with_other_runs<'e>(
     prepared: &Prepared<'_>,
     evaluation: &Evaluation<'e>,
 ) -> Secrets<'e> {
+    Secrets::of(evaluation).with_shared(&marked_by_other_runs(prepared, evaluation))
+}
+
+pub fn marked_by_other_runs(prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) -> SharedSecrets {
     let files = Exposure::input_files(evaluation);
     let names = files.iter().map(|file| Path::new(&file.name));
-    let shared = marked_by_readers(&with_own_sources(prepared.loader), names);
-    Secrets::of(evaluation).with_shared(&shared)
+    marked_by_readers(&with_own_sources(prepared.loader), names)
 }
 
 fn marked_by_readers<'p>(loader: &Loader, files: impl Iterator<Item = &'p Path>) -> SharedSecrets {

@@ -172,6 +172,17 @@ impl Editor {
 
     /// Sets a buffer to a text, and asks about the place of the `|` in it.
     pub fn ask(&mut self, method: &str, name: &str, marked: &str) -> Value {
+        self.try_ask(method, name, marked, "").unwrap()
+    }
+
+    /// The same, with the new name for a rename. The error is its code.
+    pub fn try_ask(
+        &mut self,
+        method: &str,
+        name: &str,
+        marked: &str,
+        new_name: &str,
+    ) -> Result<Value, i32> {
         let (before, after) = marked.split_once('|').unwrap();
         self.set(name, &[before, after].concat());
         let column = before.rsplit('\n').next().unwrap().encode_utf16().count();
@@ -179,11 +190,18 @@ impl Editor {
         let params = json!({
             "textDocument": { "uri": self.uri(name) },
             "position": position,
+            "newName": new_name,
             "range": { "start": position, "end": position },
             "context": { "diagnostics": [], "includeDeclaration": false, "triggerKind": 1 },
         });
         self.request(&format!("textDocument/{method}"), params)
-            .unwrap()
+    }
+
+    /// How many bytes the server has read so far, from files and from the client.
+    #[cfg(target_os = "linux")]
+    pub fn bytes_read(&self) -> usize {
+        let counts = std::fs::read_to_string(format!("/proc/{}/io", self.server.id())).unwrap();
+        counts.split_whitespace().nth(1).unwrap().parse().unwrap()
     }
 
     /// Applies edits to a buffer, and gives its new text.

@@ -89,7 +89,7 @@ fn a_terragrunt_unit_is_marked_completed_and_explained() {
     );
     let text = hover["contents"]["value"].as_str().unwrap();
     assert!(
-        text.ends_with("= 2\n# set in live/prod/terragrunt.hcl:3"),
+        text.starts_with("2  # set in live/prod/terragrunt.hcl:3"),
         "{text}"
     );
     editor.sees(name, &[]);
@@ -114,8 +114,8 @@ fn a_file_is_matched_anew_after_a_pause_and_keeps_its_module_while_half_written(
 
     let half_written = unit.replace("size = \"large\"", "si|");
     editor.set(name, &half_written.replace('|', ""));
-    // To open a file is to plan anew.
-    editor.set("README.md", "");
+    // To open a new variable file is to survey the repository again.
+    editor.set("new.tfvars", "");
     let items = editor.ask("completion", name, &half_written);
     assert_eq!(items[0]["detail"], "number, required");
 }
@@ -179,16 +179,16 @@ fn act(editor: &mut Editor, name: &str, marked: &str, words: &str) -> Option<Str
 }
 
 #[test]
-fn a_fix_mends_its_finding() {
+fn a_fix_removes_its_finding() {
     let object = "variable \"o\" { type = object({ name = string }) }\n";
-    for (marked, mended) in [
+    for (marked, fixed) in [
         ("/* 🚀 */ v = \"|a\"\r\n", "/* 🚀 */ v = [\"a\"]\r\n"),
         ("v = [1.|10]", "v = [\"1.10\"]"),
         ("o = { na|em = \"a\" }", "o = { name = \"a\" }"),
     ] {
         let mut editor = Editor::new(&[VERSION, ("more.tf", object)]);
         let text = act(&mut editor, "a.tfvars", marked, "");
-        assert_eq!(text.as_deref(), Some(mended));
+        assert_eq!(text.as_deref(), Some(fixed));
         assert!(editor.verdict("a.tfvars").is_empty());
     }
 }

@@ -47,5 +47,5 @@ fn a_provider_that_is_asked_for_marks_values_and_hides_its_secrets() {
     let marked = VALUES.replace("word", "|word");
     let hover = editor.ask("hover", "terraform.tfvars", &marked);
     let text = hover["contents"]["value"].as_str().unwrap();
-    assert!(text.contains("value   = (sensitive)"), "{text}");
+    assert!(text.starts_with("(sensitive)"), "{text}");
 }

@@ -7,6 +7,7 @@ use super::output::{self, ValueFormat};
 use super::session::Session;
 use super::target::TargetOption;
 use crate::analysis::redact::{Finding, printable};
+use crate::analysis::redact::{Secrets, SharedSecrets};
 use crate::base::source::{FileKind, Span};
 use crate::base::words;
 use crate::frontend::report::json_text;
@@ -16,6 +17,7 @@ use crate::lang::value::{Kind, Mark, Value, json};
 use crate::plan::config;
 use crate::plan::instances::Goal;
 use crate::preflight::Prepared;
+use crate::project::repository;
 use anyhow::bail;
 use owo_colors::OwoColorize;
 use scope::Scope;
@@ -83,9 +85,19 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let printer = Printer {
         show_sensitive: arguments.show_sensitive,
     };
+    let everything = prepared.evaluate(Goal::Everything);
+    let shared = repository::marked_by_other_runs(&prepared, &everything);
+    let secrets = Secrets::of(&everything).with_shared(&shared);
     let mut failed = false;
     for text in expressions {
-        let outcome = evaluate(text?.trim_ascii().to_vec(), &scope, &prepared);
+        let outcome = evaluate(text?.trim_ascii().to_vec(), &scope, &prepared, &shared);
+        let outcome = outcome.map(|value| {
+            if secrets.is_marked_elsewhere(&value) {
+                value.marked(Mark::Secret)
+            } else {
+                value
+            }
+        });
         failed |= outcome.is_err();
         let text = match (arguments.format, outcome) {
             (ValueFormat::Json, outcome) => json_text(&as_json(outcome, printer), false),
@@ -124,6 +136,7 @@ fn evaluate(
     text: Vec<u8>,
     scope: &Scope<'_>,
     prepared: &Prepared<'_>,
+    shared: &SharedSecrets,
 ) -> Result<Value, Vec<Finding>> {
     let file =
         prepared
@@ -131,7 +144,8 @@ fn evaluate(
             .sources
             .add(FileKind::Configuration, "<expression>".to_owned(), text);
 
-    let refused = |problems: &[_]| prepared.findings(problems, &prepared.secrets());
+    let refused =
+        |problems: &[_]| prepared.findings(problems, &prepared.secrets().with_shared(shared));
     let expr = parse_expression(&file.bytes, file.whole())
         .map_err(|error| refused(&[error.diagnostic()]))?;
     let mut undeclared = Vec::new();
@@ -178,7 +192,7 @@ fn evaluate(
     if outcome.diagnostics.is_empty() {
         Ok(value)
     } else {
-        Err(prepared.findings(&outcome.diagnostics, &outcome.secrets()))
+        Err(prepared.findings(&outcome.diagnostics, &outcome.secrets().with_shared(shared)))
     }
 }
 

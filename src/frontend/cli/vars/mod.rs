@@ -62,23 +62,25 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     }
 
     let outcome = prepared.judge(prepared.evaluate(Goal::Variables(&ids)));
-    let mut findings = prepared.findings(&outcome.diagnostics, &outcome.secrets());
+    // A value may meet a mark anywhere in the configuration, or in another run that reads its file.
+    let everything = prepared.evaluate(Goal::Everything);
+    let secrets = repository::secrets_with_other_runs(&prepared, &everything);
+    let mut findings = prepared.findings(&outcome.diagnostics, &secrets);
     findings.retain(|finding| finding.is_error());
     output::show(findings);
 
     let printer = Printer {
         show_sensitive: arguments.show_sensitive,
     };
-    let mut resolved: Vec<Resolved<'_>> = ids
-        .iter()
-        .map(|&id| Resolved::new(&outcome.evaluation, id, printer))
-        .collect();
-    if arguments.names.is_empty() && !arguments.template {
-        // A value may reach a secret's name anywhere in the configuration, or in another run that reads its file.
-        let evaluation = prepared.evaluate(Goal::Everything);
-        let secrets = repository::secrets_with_other_runs(&prepared, &evaluation);
-        resolved = resolved.into_iter().map(|it| it.hiding(&secrets)).collect();
-    }
+    let resolve = |&id| {
+        let resolved = Resolved::new(&outcome.evaluation, id, &secrets, printer);
+        if arguments.names.is_empty() {
+            resolved.hiding_likely_secrets(&secrets)
+        } else {
+            resolved
+        }
+    };
+    let resolved: Vec<Resolved<'_>> = ids.iter().map(resolve).collect();
     output::print(&match arguments.format {
         _ if arguments.template => template::render(&resolved),
         ValueFormat::Json => json::render(&resolved),

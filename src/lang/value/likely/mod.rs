@@ -216,7 +216,7 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// Whether a text holds, anywhere in it, a credential in a known format, a login with a password, or `password=...`.
 pub fn looks_secret(text: &str) -> bool {
-    if known_formats::holds_credential(text) {
+    if known_formats::holds_credential(text) || passes_a_secret_option(text) {
         return true;
     }
     let mentions_value = LazyCell::new(|| words(text).any(|word| is_one_of(word, &["value"])));
@@ -225,6 +225,22 @@ pub fn looks_secret(text: &str) -> bool {
         has_password_in_login(after)
             || assigns_a_secret(before, after)
             || (assigns_a_secret_name(before, after) && *mentions_value)
+    })
+}
+
+/// Whether a command line has `--password hunter2` or `-u ann:hunter2`.
+fn passes_a_secret_option(text: &str) -> bool {
+    if !text.starts_with('-') && !text.contains(" -") {
+        return false;
+    }
+    let arguments = text.split_ascii_whitespace();
+    let mut pairs = arguments.clone().zip(arguments.skip(1));
+    pairs.any(|(option, value)| match option {
+        // `docker run -u 1000:1000` names a user and a group.
+        "-u" | "--user" => value
+            .split_once(':')
+            .is_some_and(|(_, it)| it.parse::<u32>().is_err()),
+        _ => option.starts_with('-') && !value.starts_with('-') && is_secret_name(option),
     })
 }
 
@@ -254,9 +270,12 @@ fn assigns_a_secret_name(before: &str, from_sign: &str) -> bool {
     }
 }
 
-/// Whether `from_colon` is the `://user:password@host` of a URL, or the `:password@tcp(host)` of a MySQL source name.
+/// Whether `from_colon` is the `://user:password@host` or `://token@host` of a URL, or the `:password@tcp(host)` of
+/// a MySQL source name.
 fn has_password_in_login(from_colon: &str) -> bool {
     const MAX_LOGIN_LENGTH: usize = 300;
+    /// A user's name is shorter.
+    const MIN_TOKEN_LENGTH: usize = 20;
     let text = &from_colon[..from_colon.floor_char_boundary(MAX_LOGIN_LENGTH)];
     let Some((login, _)) = text.split_once('@') else {
         return false;
@@ -265,9 +284,10 @@ fn has_password_in_login(from_colon: &str) -> bool {
         return false;
     }
     match login.strip_prefix("://") {
-        Some(login) => login
-            .split_once(':')
-            .is_some_and(|(user, password)| !user.contains('/') && !password.is_empty()),
+        Some(login) => match login.split_once(':') {
+            Some((user, password)) => !user.contains('/') && !password.is_empty(),
+            None => login.len() >= MIN_TOKEN_LENGTH && !login.contains(['/', '$']),
+        },
         None => text.contains("@tcp(") || text.contains("@unix("),
     }
 }
@@ -422,6 +442,9 @@ mod tests {
             "token: abc",
             "app:p@w@tcp(db:3306)/x",
             "Bearer abc",
+            "https://0a1b2c3d4e5f6a7b8c9d0a1b@git.test/a.git",
+            "mysql --password hunter2",
+            "curl -u ann:hunter2 https://example.test",
             "curl -H 'X: bearer 0a1b2c3d4e5f6a7b8c9d'",
             r#"[{"Value": "x", "Name": "DB_PASSWORD"}]"#,
         ];
@@ -433,6 +456,7 @@ mod tests {
             "ssh://git@example.test/a",
             "arn:aws:secretsmanager:r:1:secret:db",
             "a=b",
+            "docker run -u 1000:1000 --token-file a --password-stdin -it",
             "the bearer of bad news",
             r#"[{"Name": "DB_HOST", "Value": "x"}]"#,
             "user:ann@example.test",

@@ -1,0 +1,328 @@
+//! Every place in the repository that has the name of one variable or local.
+//!
+//! ```hcl
+//! variable "size" {}                     # its declaration
+//! locals { total = 2 * var.size }        # a use
+//! size = 3                               # set in prod.tfvars, a `module` block, `inputs` or a test
+//! ```
+//!
+//! If one line of a shared file sets `size` in two root modules, the two variables count as one. Renaming only one of
+//! them would take the value from the other.
+
+use super::cursor::Cursor;
+use super::places::path_of;
+use super::question::Question;
+use super::runs::{self, Task};
+use super::subject::{self, Subject, Symbol};
+use crate::base::ids::Id;
+use crate::base::source::{File, FileKind, Span, Text};
+use crate::base::world::paths::name_of;
+use crate::lang::syntax::{self, Body, Expr, ExprKind};
+use crate::lang::value::PathStep;
+use crate::plan::config::{Module, Node, Tree};
+use crate::plan::inputs::{Offer, is_variable_file};
+use crate::preflight::{InputCompleteness, Prepared};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, PartialEq)]
+pub struct Name {
+    pub text: Text,
+    pub is_local: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Usage {
+    Declares,
+    Reads,
+    Sets,
+}
+
+#[derive(Default)]
+pub struct Occurrences {
+    /// By the real path of the file, and the offset at which the name starts.
+    pub places: BTreeMap<(PathBuf, usize), Usage>,
+    /// The reasons why the name cannot be changed everywhere.
+    pub obstacles: BTreeSet<String>,
+    /// The names that it would collide with.
+    pub taken_names: BTreeSet<Text>,
+}
+
+impl Occurrences {
+    fn absorb(&mut self, mut other: Occurrences) {
+        self.places.append(&mut other.places);
+        self.obstacles.append(&mut other.obstacles);
+        self.taken_names.append(&mut other.taken_names);
+    }
+}
+
+impl Name {
+    /// `None` for `each`.
+    pub fn of(tree: &Tree, subject: &Subject) -> Option<Name> {
+        let module = &tree.nodes[subject.node].module;
+        let (text, is_local) = match subject.symbol {
+            Symbol::Variable(id) => (module.variables[id].name.clone(), false),
+            Symbol::Local(id) => (module.locals[id].name.clone(), true),
+            Symbol::EachKey(_) | Symbol::EachValue(_) => return None,
+        };
+        Some(Name { text, is_local })
+    }
+}
+
+/// Of the variable or the local whose name is at the cursor. `None` anywhere else, also on an attribute of one.
+pub fn at(question: &Question<'_>) -> Option<(Name, Occurrences)> {
+    let (name, mut found) = in_own_jobs(question)?;
+    let (loader, _) = question.view.loader();
+    let mut unvisited: Vec<_> = question.project.survey.runs.iter().collect();
+    // Those of other variables of the same name. One joins as soon as it has a place in common with what is found.
+    let mut candidates: Vec<Occurrences> = Vec::new();
+    loop {
+        let files: BTreeSet<&Path> = found.places.keys().map(|(file, _)| &**file).collect();
+        for run in unvisited.extract_if(.., |run| files.iter().any(|file| run.has_read(file))) {
+            runs::with_prepared(&loader, &run.task, |job| {
+                let search = Search {
+                    question,
+                    job: &job,
+                    name: &name,
+                };
+                candidates.extend(
+                    job.tree
+                        .nodes
+                        .ids()
+                        .filter_map(|node| search.in_node(node, Some(&run.task))),
+                );
+            });
+        }
+        let is_joined = |other: &mut Occurrences| {
+            other
+                .places
+                .keys()
+                .any(|place| found.places.contains_key(place))
+        };
+        let joined: Vec<Occurrences> = candidates.extract_if(.., is_joined).collect();
+        if joined.is_empty() {
+            return Some((name, found));
+        }
+        joined.into_iter().for_each(|other| found.absorb(other));
+    }
+}
+
+/// Those that the jobs of the document know of.
+pub fn in_own_jobs(question: &Question<'_>) -> Option<(Name, Occurrences)> {
+    let mut own: Option<(Name, Occurrences)> = None;
+    question.for_each_job(|job| {
+        for subject in subject::as_written(question, job)
+            .iter()
+            .filter(|it| it.path.is_empty())
+        {
+            if let Some(name) = Name::of(&job.tree, subject) {
+                let found = Search {
+                    question,
+                    job,
+                    name: &name,
+                }
+                .in_node(subject.node, None);
+                own.get_or_insert_with(|| (name, Occurrences::default()))
+                    .1
+                    .absorb(found.unwrap_or_default());
+            }
+        }
+    });
+    own
+}
+
+struct Search<'s> {
+    question: &'s Question<'s>,
+    job: &'s Prepared<'s>,
+    name: &'s Name,
+}
+
+impl Search<'_> {
+    /// `None` if the node's module does not declare the name.
+    fn in_node(&self, node: Id<Node>, task: Option<&Task>) -> Option<Occurrences> {
+        let module = &*self.job.tree.nodes[node].module;
+        let mut found = Occurrences::default();
+        if self.name.is_local {
+            self.add(
+                module.locals.get(&self.name.text)?.name_span,
+                Usage::Declares,
+                &mut found,
+            );
+            found
+                .taken_names
+                .extend(module.locals.names().map(Text::from));
+        } else {
+            self.add(
+                module.variables.get(&self.name.text)?.header,
+                Usage::Declares,
+                &mut found,
+            );
+            found
+                .taken_names
+                .extend(module.variables.names().map(Text::from));
+            self.setters(node, task, &mut found);
+        }
+        module.for_each_slot(|slot| self.reads(slot.expr, &mut found));
+        // A module drops what an override file replaces, but that text has to be renamed too.
+        self.for_each_native_body(module, |body| self.in_body(body, &mut found));
+        Some(found)
+    }
+
+    fn for_each_native_body(&self, module: &Module, mut visit: impl FnMut(&Body)) {
+        let files = module
+            .files
+            .iter()
+            .filter(|file| !file.name.ends_with(".json"));
+        for file in files.filter(|file| file.mentions(&self.name.text)) {
+            visit(&syntax::parse_body(file).body);
+        }
+    }
+
+    fn setters(&self, node: Id<Node>, task: Option<&Task>, found: &mut Occurrences) {
+        let tree = &self.job.tree;
+        let Some((parent, call)) = tree.nodes[node].caller else {
+            return self.inputs(task, found);
+        };
+        let caller = &tree.nodes[parent].module;
+        let call = &caller.calls[call];
+        let mut spans = Vec::from_iter(call.argument(&self.name.text).map(|it| it.name.span));
+        self.for_each_native_body(caller, |body| {
+            let blocks = body.blocks.iter().filter(|block| {
+                block.kind.text == "module" && block.labels.iter().any(|it| it.text == call.name)
+            });
+            spans.extend(
+                blocks.filter_map(|block| Some(block.body.assignment(&self.name.text)?.name.span)),
+            );
+        });
+        spans
+            .into_iter()
+            .for_each(|span| self.add(span, Usage::Sets, found));
+        found
+            .taken_names
+            .extend(call.arguments.iter().map(|it| it.name.text.clone()));
+    }
+
+    fn inputs(&self, task: Option<&Task>, found: &mut Occurrences) {
+        let (inputs, name) = (&self.job.inputs, &self.name.text);
+        for offer in inputs
+            .offers
+            .iter()
+            .flatten()
+            .filter(|offer| offer.name == *name)
+        {
+            self.add(offer.name_span, Usage::Sets, found);
+            if offer.file.is_on_disk() && !is_plain_input(offer) {
+                let place = self.job.loader.sources.place(offer.name_span);
+                found.obstacles.insert(format!(
+                    "it is set from {place}, which other code may read by that name"
+                ));
+            }
+        }
+        found
+            .taken_names
+            .extend(inputs.undeclared.iter().map(|offer| offer.name.clone()));
+        if matches!(&self.job.job.completeness, InputCompleteness::Complete { elsewhere } if elsewhere.iter().any(|it| it == name))
+        {
+            found.obstacles.insert(
+                "a `[[target]]` lists it in `elsewhere`, so a pipeline sets it by that name"
+                    .to_owned(),
+            );
+        }
+        let test = task
+            .filter(|task| task.test_run.is_some())
+            .and_then(|task| task.run.as_ref()?.defined_in.as_ref());
+        if let Some(Ok(file)) =
+            test.map(|path| self.job.loader.sources.open(FileKind::Configuration, path))
+        {
+            self.in_body(&syntax::parse_body(&file).body, found);
+        }
+    }
+
+    /// For a module's file or a test file.
+    fn in_body(&self, body: &Body, found: &mut Occurrences) {
+        for assignment in &body.attributes {
+            self.reads(&assignment.value, found);
+        }
+        for block in &body.blocks {
+            let assignment = block
+                .body
+                .assignment(&self.name.text)
+                .map(|it| it.name.span);
+            let label = block.labels.iter().find(|it| it.text == self.name.text);
+            match (
+                block.kind.text.as_str(),
+                self.name.is_local,
+                assignment,
+                label,
+            ) {
+                ("variable", false, _, Some(label)) => self.add(label.span, Usage::Declares, found),
+                ("variables", false, Some(span), _) => self.add(span, Usage::Sets, found),
+                ("locals", true, Some(span), _) => self.add(span, Usage::Declares, found),
+                _ => {}
+            }
+            self.in_body(&block.body, found);
+        }
+    }
+
+    fn reads(&self, expr: &Expr, found: &mut Occurrences) {
+        // Test files and overridden text belong to no module, so no resolver has seen them.
+        let namespace = if self.name.is_local { "local" } else { "var" };
+        expr.free_references(&mut Vec::new(), &mut |reference| {
+            if let ExprKind::Reference(root, steps) = &reference.kind
+                && root == namespace
+                && let Some(step) = steps
+                    .first()
+                    .filter(|it| it.name() == Some(&self.name.text))
+            {
+                self.add(step.span, Usage::Reads, found);
+            }
+        });
+    }
+
+    /// The span may also cover quotes, a dot or the word `variable`.
+    fn add(&self, span: Span, usage: Usage, found: &mut Occurrences) {
+        let sources = &self.job.loader.sources;
+        let Some(file) = sources.file(span) else {
+            return;
+        };
+        let range = file.range(span);
+        let start = memchr::memmem::rfind(&file.bytes[range.clone()], self.name.text.as_bytes());
+        if let Some(start) = start.filter(|_| file.is_on_disk()) {
+            found
+                .places
+                .insert((self.real_path(&file), range.start + start), usage);
+        }
+        if start.is_none() || !file.is_on_disk() || file.is_installed {
+            found.obstacles.insert(format!(
+                "the name in {} cannot be edited",
+                sources.place(span)
+            ));
+        }
+    }
+
+    fn real_path(&self, file: &File) -> PathBuf {
+        self.question
+            .workspace
+            .real(&self.question.project.root.join(path_of(file)))
+    }
+}
+
+/// Whether an input's name is written for that input alone. A key of a data file or a Terragrunt local is not.
+fn is_plain_input(offer: &Offer) -> bool {
+    let name = name_of(Path::new(&offer.file.name));
+    if is_variable_file(name) {
+        return true;
+    }
+    let text = String::from_utf8_lossy(&offer.file.bytes);
+    let cursor = Cursor::at(
+        &text,
+        offer.name_span.start as usize,
+        name.ends_with(".json"),
+    );
+    cursor
+        .filter(|_| offer.file.kind != FileKind::Data)
+        .is_some_and(|cursor| match cursor.blocks.last() {
+            Some(block) => block.kind == "variables",
+            None => cursor.path == [PathStep::Attribute("inputs".into())],
+        })
+}

@@ -1,0 +1,168 @@
+//! References to a variable across files, and renaming it in all of them.
+
+use super::client::{Editor, bytes_of};
+use serde_json::Value;
+
+const REFUSED: i32 = -32803;
+
+/// Each `@` stands for the name that is renamed, and `size` for another thing of the same name.
+fn editor(files: &[(&str, &str)]) -> Editor {
+    let texts: Vec<String> = files
+        .iter()
+        .map(|(_, text)| text.replace('@', "size"))
+        .collect();
+    let names = files.iter().map(|(name, _)| *name);
+    Editor::new(
+        &names
+            .zip(texts.iter().map(String::as_str))
+            .collect::<Vec<_>>(),
+    )
+}
+
+/// Renames at the first `@` of a file.
+fn rename(editor: &mut Editor, (name, text): (&str, &str), new_name: &str) -> Result<Value, i32> {
+    let marked = text.replacen('@', "s|ize", 1).replace('@', "size");
+    editor.try_ask("rename", name, &marked, new_name)
+}
+
+/// From any of the files, a rename changes just the places of the `@`s.
+#[track_caller]
+fn assert_renamed_from_anywhere(files: &[(&str, &str)]) {
+    let mut editor = editor(files);
+    for start in files.iter().filter(|(_, text)| text.contains('@')) {
+        let edit = rename(&mut editor, *start, "capacity")
+            .unwrap_or_else(|_| panic!("{:#}", editor.heard.last().unwrap()));
+        for (name, template) in files {
+            let mut text = template.replace('@', "size");
+            let edits = edit["changes"][editor.uri(name)].as_array();
+            for edit in edits.into_iter().flatten().rev() {
+                text.replace_range(
+                    bytes_of(&text, &edit["range"]),
+                    edit["newText"].as_str().unwrap(),
+                );
+            }
+            assert_eq!(text, template.replace('@', "capacity"), "from {}", start.0);
+        }
+    }
+}
+
+#[test]
+fn a_root_variable_is_renamed_in_its_module_its_variable_files_and_its_tests() {
+    assert_renamed_from_anywhere(&[
+        (
+            "main.tf",
+            "variable \"@\" {}\nlocals { size = \"🚀 ${var.@}\" } # size\noutput \"o\" { value = var[\"@\"] }\n",
+        ),
+        (
+            "o_override.tf",
+            "output \"o\" { value = [var.@, local.size] }\n",
+        ),
+        ("dev.tfvars", "@ = { size = 1 }\r\n"),
+        ("prod.tfvars.json", "{\"@\": 2}"),
+        (
+            "tests/a.tftest.hcl",
+            "variables {\n  @ = 1\n}\nrun \"r\" {\n  assert {\n    condition = var.@ == 1\n    error_message = \"size\"\n  }\n}\n",
+        ),
+    ]);
+}
+
+#[test]
+fn a_childs_variable_is_renamed_in_every_call_and_unit() {
+    let call = "module \"m\" {\n  source = \"../m\"\n  @ = var.size\n}\nvariable \"size\" { default = 1 }\n";
+    assert_renamed_from_anywhere(&[
+        (
+            "m/main.tf",
+            "variable \"@\" {}\noutput \"size\" { value = var.@ }\n",
+        ),
+        ("a/main.tf", call),
+        ("b/main.tf", call),
+        (
+            "live/terragrunt.hcl",
+            "terraform { source = \"../m\" }\ninputs = {\n  @ = 1\n}\n",
+        ),
+    ]);
+}
+
+#[test]
+fn two_roots_that_one_line_sets_are_renamed_together() {
+    let module = "variable \"@\" {}\nvariable \"region\" {}\n";
+    assert_renamed_from_anywhere(&[
+        ("a/main.tf", module),
+        ("b/main.tf", module),
+        ("envs/common.tfvars", "@ = 1\nregion = \"north\"\n"),
+    ]);
+}
+
+#[test]
+fn a_local_is_renamed_in_its_module() {
+    assert_renamed_from_anywhere(&[
+        (
+            "main.tf",
+            "locals {\n  @ = var.size\n}\nvariable \"size\" { default = 1 }\n",
+        ),
+        ("more.tf", "output \"o\" { value = local.@ }\n"),
+    ]);
+}
+
+#[test]
+fn a_rename_that_could_change_a_plan_is_refused() {
+    let module = (
+        "m/main.tf",
+        "variable \"@\" {}\nvariable \"tier\" { default = 1 }\n",
+    );
+    let from_data = "terraform { source = \"../m\" }\ninputs = yamldecode(file(\"env.yaml\"))\n";
+    let target = "[[target]]\nmodule = \"m\"\nelsewhere = [\"size\"]\n";
+    let cases: [(&[(&str, &str)], &str, &str); 6] = [
+        (&[], "tier", "in use"),
+        (&[], "count", "not a valid name"),
+        (&[], "a b", "not a valid name"),
+        (
+            &[("m/dev.tfvars", "size = [\n")],
+            "capacity",
+            "syntax error",
+        ),
+        (&[(".tfguard.toml", target)], "capacity", "`elsewhere`"),
+        (
+            &[
+                ("live/terragrunt.hcl", from_data),
+                ("live/env.yaml", "size: 1\n"),
+            ],
+            "capacity",
+            "live/env.yaml:1",
+        ),
+    ];
+    for (others, new_name, reason) in cases {
+        let mut editor = editor(&[others, &[module]].concat());
+        assert_eq!(
+            rename(&mut editor, module, new_name),
+            Err(REFUSED),
+            "{reason}"
+        );
+        let answer = editor.heard.last().unwrap().to_string();
+        assert!(answer.contains(reason), "{answer}");
+    }
+}
+
+#[test]
+fn references_include_every_file_that_sets_the_variable() {
+    let mut editor = editor(&[
+        ("main.tf", "variable \"@\" {}\n"),
+        ("dev.tfvars", "@ = 1\n"),
+        ("prod.tfvars", "@ = 2\n"),
+    ]);
+    let found = editor.ask("references", "dev.tfvars", "si|ze = 1\n");
+    let found: Vec<String> = found
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|at| editor.quote(at))
+        .collect();
+    assert_eq!(found, ["dev.tfvars: size", "prod.tfvars: size"]);
+    let name = editor.ask("prepareRename", "main.tf", "variable \"si|ze\" {}\n");
+    assert_eq!(bytes_of("variable \"size\" {}\n", &name), 10..14);
+    assert!(
+        editor
+            .ask("prepareRename", "dev.tfvars", "size = { a|b = 1 }\n")
+            .is_null()
+    );
+}
