@@ -13,3 +13,5 @@ pub mod retype;
 pub mod fix;
 
 pub mod why;
+
+pub mod impact;

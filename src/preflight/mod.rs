@@ -396,6 +396,15 @@ impl<'a> Prepared<'a> {
         Circumstances::ordinary(&defaults, &self.loader.sources).disclose(diagnostics, secrets)
     }
 
+    /// The findings for warnings about this job that `check` reports, at the levels that its settings give them.
+    pub fn findings_with_settings(
+        &self,
+        warnings: &[Diagnostic],
+        secrets: &Secrets<'_>,
+    ) -> Vec<Finding> {
+        self.circumstances().disclose(warnings, secrets)
+    }
+
     /// The secrets of this job, as far as they are known without evaluating it.
     pub fn secrets(&self) -> Secrets<'a> {
         Secrets::of_inputs(&self.loader.sources, &self.tree, &self.inputs)

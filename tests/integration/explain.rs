@@ -1,5 +1,6 @@
 //! Runs the example and the fix on each page of `tfguard explain`.
 
+use crate::impact::{WARNINGS, commit};
 use crate::support::{Project, Run};
 
 /// Writes the files that a part of a page shows, and returns its command line if it has one.
@@ -24,8 +25,25 @@ fn each_example_provokes_its_code_and_its_fix_is_clean() {
         .filter(|code| !["internal-error", "provider-refused"].contains(code))
         .collect();
     assert!(codes.len() > 30);
-    for code in codes {
+    for code in codes.iter().filter(|code| !WARNINGS.contains(code)) {
         try_page(code, |_| {});
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn each_example_of_an_edit_provokes_its_code_and_its_fix_is_clean() {
+    for code in WARNINGS {
+        let project = Project::new(&[]);
+        let page = project.run(&format!("explain {code}")).exits(0).stdout;
+        let (wrong, fix) = page.split_once("\nFix: ").unwrap();
+        let (base, edit) = wrong.split_once("\nAfter this edit").unwrap();
+        set_up(&project, base);
+        commit(&project);
+        set_up(&project, edit);
+        project.run("impact").exits(0).says(&format!("[{code}]"));
+        set_up(&project, fix);
+        project.run("impact --strict").exits(0);
     }
 }
 

@@ -21,6 +21,7 @@ mod fetch;
 mod fixes;
 mod functions;
 mod hooks;
+mod impact;
 mod infer;
 mod instances;
 mod layouts;

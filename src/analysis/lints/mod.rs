@@ -3,6 +3,7 @@
 //! A lint is one file, which holds its page, its rule and its wording, and one line in the list below.
 //! `literal_quotes.rs` is a short one to start from.
 
+pub mod against_base;
 mod always_unequal;
 mod ambiguous_engine;
 mod dropped_attribute;
@@ -91,6 +92,7 @@ pub fn all_codes() -> Vec<Code> {
         .copied()
         .chain([Code::FAILS_LATER])
         .chain(lints)
+        .chain(against_base::CODES)
         .collect()
 }
 

@@ -65,6 +65,11 @@ impl Secrets<'_> {
         self.hides_computed_values && is_computed_data(value)
     }
 
+    /// For a command that prints values by itself: any input of the job may now be on show.
+    pub fn note_inputs_as_shown(&self) {
+        self.has_shown_computed_value.set(true);
+    }
+
     fn note_shown(&self, value: &Value) {
         if !value.is_collection() {
             self.shown.borrow_mut().push(value.origin.span);

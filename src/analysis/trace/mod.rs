@@ -43,7 +43,7 @@ mod variables;
 pub use blocks::{BlockExpr, BlockExprKind, BlockInstance};
 pub use demand::{Demand, Extent, descend, index_of, is_set, key_of, step_at, step_for};
 pub use expressions::is_literal;
-pub use frames::{Frames, Start, Term};
+pub use frames::{FrameId, Frames, Start, Term, memoized};
 pub use trail::{Cause, CauseKind, Hop, HopKind, Influence, Trail};
 pub use uses::{Input, uses_of};
 

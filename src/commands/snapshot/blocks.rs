@@ -1,60 +1,88 @@
 //! Walks every module instance, and makes a [`PlannedBlock`] of each thing in it that leaves the configuration.
 
-use super::names::{ExprContext, ModuleInstanceId, SnapshotBuilder, call_name, pair};
+use super::names::{
+    BlockInstances, ExprContext, ModuleInstanceId, SnapshotBuilder, call_name, pair,
+};
 use super::symbolic::{Operation, Symbolic};
-use super::{Address, InstanceKey, PlannedBlock};
-use crate::base::source::Text;
-use crate::lang::syntax::{self, Body, Expr, Name};
+use super::{
+    Address, BlockKind, InstanceKey, Lifecycle, OpaqueRepetition, PlannedBlock, Snapshot,
+    as_reference,
+};
+use crate::base::ids::Id;
+use crate::base::source::{Span, Text};
+use crate::lang::syntax::{self, Body, Expr, ExprKind, Name, Step};
 use crate::lang::value::{Origin, Rank, Value};
-use crate::plan::config::{Dynamic, ModuleCall, Repetition, Resource};
+use crate::plan::config::{Dynamic, ModuleCall, Repetition, Resource, ResourceMode};
 use crate::plan::instances::{Arguments, NestedBlock};
 use ecow::eco_format;
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 fn key_of(name: &Name) -> Value {
     Value::string(name.text.clone()).at(Origin::new(name.span, Rank::Configuration))
 }
 
-impl PlannedBlock {
-    fn new(address: Address, at: &ExprContext, arguments: Symbolic) -> PlannedBlock {
+/// What a block takes over from the module calls on the way to it, and from its own instance.
+#[derive(Clone, Default)]
+struct Lineage {
+    keys: Vec<Value>,
+    providers: Text,
+}
+
+impl Lineage {
+    fn with(&self, at: &ExprContext, providers: Option<&Expr>) -> Lineage {
+        let mut inner = self.clone();
+        let key = at.each.as_ref().map(|each| each.key.value.clone());
+        inner.keys.extend(key.filter(Value::is_known));
+        if let Some(providers) = providers {
+            providers.walk(&mut |part| {
+                if let ExprKind::Reference(root, steps) = &as_reference(part).kind {
+                    let names = steps.iter().filter_map(Step::name);
+                    let name = names.fold(root.text().clone(), |all, it| eco_format!("{all}.{it}"));
+                    inner.providers = eco_format!("{} {name}", inner.providers);
+                }
+            });
+        }
+        inner
+    }
+
+    /// A block with no arguments yet.
+    fn block(
+        self,
+        kind: BlockKind,
+        address: Address,
+        header: Span,
+        at: &ExprContext,
+    ) -> PlannedBlock {
         PlannedBlock {
+            kind,
+            is_converted: kind == BlockKind::Output || address.type_name() == "terraform_data",
             address,
-            arguments,
+            keys: self.keys,
+            header,
+            arguments: Symbolic::null(),
             repetitions: Symbolic::items(at.opaque_loops.clone()),
             provisioners: Symbolic::null(),
+            replaced_with: Symbolic::null(),
+            lifecycle: Arc::default(),
+            provider: self.providers,
         }
     }
 }
 
 impl SnapshotBuilder<'_> {
-    pub fn blocks(&self) -> Vec<PlannedBlock> {
-        let mut blocks = Vec::new();
-        self.add_module(Self::ROOT, &mut blocks);
-        self.add_root_only(&mut blocks);
-        blocks
+    pub fn add_blocks(&self, snapshot: &mut Snapshot) {
+        self.add_module(Self::ROOT, &Lineage::default(), snapshot);
+        self.add_root_only(snapshot);
     }
 
-    fn add_module(&self, module: ModuleInstanceId, blocks: &mut Vec<PlannedBlock>) {
+    fn add_module(&self, module: ModuleInstanceId, lineage: &Lineage, snapshot: &mut Snapshot) {
         let instance = self.instance(module);
-        let address = |name: Text, key: &InstanceKey| instance.address.join(name, key.clone());
-        for (id, resource) in instance.module.resources.with_ids() {
-            for (key, at) in &self.resource_instances(module, id).all {
-                let address = address(resource.address.clone(), key);
-                blocks.push(self.resource(resource, address, key, at));
-            }
+        for id in instance.module.resources.ids() {
+            self.add_resource(module, id, lineage, snapshot);
         }
-        for (id, call) in instance.module.calls.with_ids() {
-            let Some(called) = self.called(module, id) else {
-                continue;
-            };
-            for &child in &called.children {
-                self.add_module(child, blocks);
-            }
-            for (key, at) in called.instances.all.iter().skip(called.children.len()) {
-                let arguments = self.call_arguments(call, at);
-                let address = address(call_name(call), key);
-                blocks.push(PlannedBlock::new(address, at, arguments));
-            }
+        for id in instance.module.calls.ids() {
+            self.add_call(module, id, lineage, snapshot);
         }
         for provider in &instance.module.providers {
             let alias = provider.body.get("alias").and_then(Expr::as_text);
@@ -62,40 +90,129 @@ impl SnapshotBuilder<'_> {
             let name = names.fold(Text::from("provider"), |all, name| {
                 eco_format!("{all}.{name}")
             });
+            let address = instance.address.join(name, InstanceKey::None);
             // OpenTofu's `for_each` on a provider is among these arguments, so `each` needs no value.
             let top = self.top_of(module);
-            let arguments = self.body(&top, &provider.body, None);
-            let address = address(name, &InstanceKey::None);
-            blocks.push(PlannedBlock::new(address, &top, arguments));
+            snapshot.blocks.push(PlannedBlock {
+                arguments: self.body(&top, &provider.body, None),
+                ..(lineage.clone()).block(BlockKind::Provider, address, provider.header(), &top)
+            });
         }
     }
 
-    fn add_root_only(&self, blocks: &mut Vec<PlannedBlock>) {
+    fn add_resource(
+        &self,
+        module: ModuleInstanceId,
+        id: Id<Resource>,
+        lineage: &Lineage,
+        snapshot: &mut Snapshot,
+    ) {
+        let instance = self.instance(module);
+        let resource = &instance.module.resources[id];
+        let instances = self.resource_instances(module, id);
+        let address =
+            |key: &InstanceKey| instance.address.join(resource.address.clone(), key.clone());
+        note_if_opaque(&instances, &resource.repetition, address, snapshot);
+        let Some((_, first)) = instances.all.first() else {
+            return;
+        };
+        let lifecycle = Arc::new(Lifecycle::read(&resource.lifecycle, |it| {
+            self.symbolic(first, it)
+        }));
+        let kind = match resource.mode {
+            ResourceMode::Managed => BlockKind::Resource,
+            ResourceMode::Data | ResourceMode::Ephemeral => BlockKind::DataSource,
+        };
+        for (key, at) in &instances.all {
+            let provisioners = resource
+                .deferred
+                .iter()
+                .map(|it| self.body(at, &it.body, None));
+            let triggers = resource.lifecycle.get("replace_triggered_by");
+            let lineage = lineage.with(at, resource.provider.as_ref());
+            snapshot.blocks.push(PlannedBlock {
+                arguments: self.resource_arguments(resource, key, at),
+                provisioners: Symbolic::items(provisioners.collect()),
+                replaced_with: triggers.map_or_else(Symbolic::null, |it| self.symbolic(at, it)),
+                lifecycle: lifecycle.clone(),
+                ..lineage.block(kind, address(key), resource.header, at)
+            });
+        }
+    }
+
+    fn add_call(
+        &self,
+        module: ModuleInstanceId,
+        id: Id<ModuleCall>,
+        lineage: &Lineage,
+        snapshot: &mut Snapshot,
+    ) {
+        let instance = self.instance(module);
+        let call = &instance.module.calls[id];
+        let Some(called) = self.called(module, id) else {
+            return;
+        };
+        let address = |key: &InstanceKey| instance.address.join(call_name(call), key.clone());
+        note_if_opaque(&called.instances, &call.repetition, address, snapshot);
+        for (position, (key, at)) in called.instances.all.iter().enumerate() {
+            let lineage = lineage.with(at, call.providers.as_ref());
+            match called.children.get(position) {
+                Some(&child) => self.add_module(child, &lineage, snapshot),
+                None => snapshot.blocks.push(PlannedBlock {
+                    arguments: self.call_arguments(call, at),
+                    ..lineage.block(BlockKind::UnreadModule, address(key), call.header, at)
+                }),
+            }
+        }
+    }
+
+    fn add_root_only(&self, snapshot: &mut Snapshot) {
         let root = self.instance(Self::ROOT).module;
         let top = self.top_of(Self::ROOT);
-        let mut add = |name: Text, arguments| {
+        let mut add = |kind, name: Text, header, arguments| {
             let address = Address::default().join(name, InstanceKey::None);
-            blocks.push(PlannedBlock::new(address, &top, arguments));
+            let block = Lineage::default().block(kind, address, header, &top);
+            snapshot.blocks.push(PlannedBlock { arguments, ..block });
         };
         for (id, output) in root.outputs.with_ids() {
             let value = (Value::string("value"), self.output(Self::ROOT, id));
             let name = eco_format!("output.{}", output.name);
-            add(name, Symbolic::entries(vec![value]));
+            add(
+                BlockKind::Output,
+                name,
+                output.header,
+                Symbolic::entries(vec![value]),
+            );
         }
         let nested = root.settings.iter().flat_map(|settings| &settings.blocks);
         for block in nested.filter(|block| block.kind.text != "required_providers") {
             let name = eco_format!("terraform.{}", block.kind.text);
-            add(name, self.body(&top, &block.body, None));
+            let labels = block.labels.iter().map(|label| label.text.as_str());
+            let name = labels.fold(name, |all, label| eco_format!("{all}.{label}"));
+            add(
+                BlockKind::Backend,
+                name,
+                block.header(),
+                self.body(&top, &block.body, None),
+            );
         }
         let mut identifiers = Vec::new();
         for import in &root.imports {
             for at in self.import_instances(&import.repetition) {
                 let values = import.identifiers.iter();
                 identifiers.extend(values.map(|it| self.symbolic(&at, &it.value)));
+                let key_of = |key: &Expr| InstanceKey::of(&self.symbolic(&at, key).value);
+                let to = import.to.as_ref().map(as_reference);
+                (snapshot.imports).extend(to.and_then(|to| Address::of_reference(&to, key_of)));
             }
         }
         let ids = (Value::string("id"), Symbolic::items(identifiers));
-        add("import".into(), Symbolic::entries(vec![ids]));
+        add(
+            BlockKind::Imports,
+            "import".into(),
+            Span::NONE,
+            Symbolic::entries(vec![ids]),
+        );
     }
 
     /// Unlike a resource's, the `for_each` of an `import` block takes a list too.
@@ -111,21 +228,6 @@ impl SnapshotBuilder<'_> {
             ..top.clone()
         };
         elements.into_iter().map(position).collect()
-    }
-
-    fn resource(
-        &self,
-        resource: &Resource,
-        address: Address,
-        key: &InstanceKey,
-        at: &ExprContext,
-    ) -> PlannedBlock {
-        let provisioners = resource.deferred.iter();
-        let provisioners = provisioners.map(|block| self.body(at, &block.body, None));
-        PlannedBlock {
-            provisioners: Symbolic::items(provisioners.collect()),
-            ..PlannedBlock::new(address, at, self.resource_arguments(resource, key, at))
-        }
     }
 
     pub fn resource_arguments(
@@ -224,5 +326,26 @@ impl SnapshotBuilder<'_> {
                 Symbolic::operation(Operation::Loop, operands)
             }
         }
+    }
+}
+
+fn note_if_opaque(
+    instances: &BlockInstances,
+    repetition: &Repetition,
+    address: impl Fn(&InstanceKey) -> Address,
+    snapshot: &mut Snapshot,
+) {
+    if let Some((value, expr)) = instances.opaque_repetition().zip(repetition.expr())
+        && instances
+            .all
+            .iter()
+            .all(|(_, at)| at.opaque_loops.len() == 1)
+    {
+        snapshot.opaque_repetitions.push(OpaqueRepetition {
+            address: address(&InstanceKey::Unknown),
+            is_count: !matches!(repetition, Repetition::ForEach(_)),
+            span: expr.span,
+            value: value.clone(),
+        });
     }
 }

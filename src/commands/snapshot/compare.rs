@@ -1,33 +1,74 @@
-//! Compares the snapshots of one run before and after an edit.
+//! Compares the snapshots of one run before and after an edit, block by block.
 //!
-//! | Before | After | Relation |
-//! | --- | --- | --- |
-//! | `"${aws_vpc.a.id}-x"` | `"${local.vpc}-x"`, where the local is that id | the same |
-//! | `"${aws_vpc.a.id}-x"` | `"${aws_vpc.a.id}-y"` | changed |
-//! | `data.x.y.on ? 1 : 2` | `data.x.y.on ? 1 : 3` | unsure |
+//! ```hcl
+//! tags = { team = "a", env = "dev" }    ->    tags = { team = "b", env = "dev" }
+//! ```
+//!
+//! gives one [`Difference`], at the path `tags.team`. Opaque values are compared in `relation`.
 
-use super::symbolic::Operation;
-use super::{Address, FileName, Snapshot, Symbolic, reads_a_file};
-use foldhash::HashMap;
+use super::relation::{Reason, Relation, Verdict};
+use super::{Address, PlannedBlock, Snapshot, Symbolic};
+use crate::base::source::Text;
+use crate::lang::value::{PathStep, Type, Value, convert};
+use foldhash::{HashMap, HashSet};
 use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::rc::Rc;
 
-/// How a value after the edit relates to the one before it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Relation {
-    Same,
-    /// The engine would have refused the old value, so there is nothing to keep.
-    Repaired,
-    Unsure,
-    Changed,
+/// An argument, or a part of one, that is not proved to stay the same.
+pub struct Difference {
+    /// It starts with the argument's name.
+    pub path: Vec<PathStep>,
+    /// Null for what is not set.
+    pub before: Value,
+    pub after: Value,
+    pub verdict: Verdict,
+    /// `ignore_changes` keeps it out of the plan.
+    pub is_ignored: bool,
+}
+
+impl Difference {
+    pub fn argument(&self) -> &str {
+        match self.path.first() {
+            Some(PathStep::Attribute(name)) => name,
+            _ => "",
+        }
+    }
+}
+
+/// How one block differs from its counterpart before the edit.
+#[derive(Default)]
+pub struct BlockComparison {
+    pub differences: Vec<Difference>,
+    /// Its opaque `count` or `for_each`, and its provider configuration.
+    pub surroundings: Verdict,
+    /// What `replace_triggered_by` lists.
+    pub triggers: Verdict,
+}
+
+impl BlockComparison {
+    /// The differences that a plan would show.
+    pub fn planned(&self) -> impl Iterator<Item = &Difference> {
+        self.differences.iter().filter(|it| !it.is_ignored)
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        let differences = self.planned().map(|it| it.verdict.clone());
+        Verdict::of_all(differences.chain([self.surroundings.clone(), self.triggers.clone()]))
+    }
 }
 
 pub struct SnapshotComparison<'s> {
-    before: &'s Snapshot,
-    after: &'s Snapshot,
+    pub before: &'s Snapshot,
+    pub after: &'s Snapshot,
     /// The names of the edited files, without their folders.
-    edited_files: &'s [String],
-    /// By the identities of two symbolic values. Symbolic values share their parts, so without this the work could be exponential.
-    relations: RefCell<HashMap<(usize, usize), Relation>>,
+    pub(super) edited_files: &'s [String],
+    /// The new address of each block that is moved, and the reverse.
+    moved_to: HashMap<Address, Address>,
+    moved_from: HashMap<Address, Address>,
+    /// By the identities of two symbolic values. They share their parts, so without this the work could be exponential.
+    pub(super) verdicts: RefCell<HashMap<(usize, usize), Verdict>>,
+    blocks: RefCell<HashMap<Address, Rc<BlockComparison>>>,
 }
 
 impl<'s> SnapshotComparison<'s> {
@@ -36,125 +77,213 @@ impl<'s> SnapshotComparison<'s> {
             before,
             after,
             edited_files,
-            relations: RefCell::default(),
+            moved_to: HashMap::default(),
+            moved_from: HashMap::default(),
+            verdicts: RefCell::default(),
+            blocks: RefCell::default(),
         }
+    }
+
+    /// Takes each old address of a pair to be the same object as its new one.
+    pub fn with_moves(mut self, moves: Vec<(Address, Address)>) -> Self {
+        self.moved_from = moves
+            .iter()
+            .map(|(old, new)| (new.clone(), old.clone()))
+            .collect();
+        self.moved_to = moves.into_iter().collect();
+        self
+    }
+
+    /// Where an old address is after any move.
+    pub fn destination<'a>(&'a self, old: &'a Address) -> &'a Address {
+        self.moved_to.get(old).unwrap_or(old)
+    }
+
+    /// The block before the edit that has become the one at this address.
+    pub fn counterpart(&self, new: &Address) -> Option<&'s PlannedBlock> {
+        match self.moved_from.get(new) {
+            Some(old) => self.before.block(old),
+            None if self.moved_to.contains_key(new) => None,
+            None => self.before.block(new),
+        }
+    }
+
+    /// `None` for a block that is new.
+    pub fn block(&self, new: &PlannedBlock) -> Option<Rc<BlockComparison>> {
+        let old = self.counterpart(&new.address)?;
+        if let Some(known) = self.blocks.borrow().get(&new.address) {
+            return Some(known.clone());
+        }
+        // This is what a cycle of references finds.
+        (self.blocks.borrow_mut()).insert(new.address.clone(), Rc::default());
+        let provider = match old.provider == new.provider {
+            true => Verdict::default(),
+            false => Verdict::unsure(Reason::Provider),
+        };
+        let repetitions = self.verdict(&old.repetitions, &new.repetitions);
+        let comparison = Rc::new(BlockComparison {
+            differences: self.differences(old, new),
+            surroundings: Verdict::of_all([provider, repetitions.in_doubt(Reason::Instances)]),
+            triggers: self.triggered(&new.replaced_with),
+        });
+        (self.blocks.borrow_mut()).insert(new.address.clone(), comparison.clone());
+        Some(comparison)
+    }
+
+    /// The arguments in which two blocks differ. They need not be counterparts.
+    pub fn differences(&self, old: &PlannedBlock, new: &PlannedBlock) -> Vec<Difference> {
+        let mut search = DifferenceSearch {
+            comparison: self,
+            block: new,
+            path: Vec::new(),
+            found: Vec::new(),
+        };
+        search.entries(&old.arguments, &new.arguments);
+        search.found
     }
 
     /// A root variable that is not proved to keep its value.
     pub fn first_changed_variable(&self) -> Option<(&'s str, Relation)> {
         let pairs = self.before.variables.iter().zip(&self.after.variables);
         pairs
-            .map(|((name, old), (_, new))| (name.as_str(), self.relation(old, new)))
+            .map(|((name, old), (_, new))| (name.as_str(), self.verdict(old, new).relation))
             .find(|(_, relation)| *relation > Relation::Repaired)
     }
 
-    /// A block that is not proved to stay as it is.
+    /// A block that is not proved to stay as it is, even in what a plan does not show.
     pub fn first_changed_block(&self) -> Option<(&'s Address, Relation)> {
-        let mut repaired: Vec<&Address> = Vec::new();
+        self.first_block_past(Relation::Repaired)
+    }
+
+    /// Whether every block is proved to stay as it is, and none is repaired.
+    pub fn is_unchanged(&self) -> bool {
+        self.first_block_past(Relation::Same).is_none()
+    }
+
+    fn first_block_past(&self, allowed: Relation) -> Option<(&'s Address, Relation)> {
+        let mut repaired: HashSet<String> = HashSet::default();
         for old in &self.before.blocks {
-            let relation = match self.after.block(&old.address) {
-                _ if old.repetitions.fails() => {
-                    repaired.push(&old.address);
-                    continue;
+            if old.repetitions.fails() {
+                repaired.insert(old.address.without_keys());
+            } else if self.after.block(&old.address).is_none() {
+                return Some((&old.address, Relation::Changed));
+            }
+        }
+        self.after.blocks.iter().find_map(|new| {
+            let relation = match self.counterpart(&new.address).zip(self.block(new)) {
+                _ if !repaired.is_empty() && repaired.contains(&new.address.without_keys()) => {
+                    Relation::Repaired
                 }
-                Some(new) => (self.relation(&old.arguments, &new.arguments))
-                    .max(self.relation(&old.repetitions, &new.repetitions))
-                    .max(self.relation(&old.provisioners, &new.provisioners)),
+                Some((old, comparison)) => (comparison.differences.iter())
+                    .map(|it| it.verdict.relation)
+                    .fold(comparison.surroundings.relation, Relation::max)
+                    .max(self.verdict(&old.provisioners, &new.provisioners).relation),
                 None => Relation::Changed,
             };
-            if relation > Relation::Repaired {
-                return Some((&old.address, relation));
-            }
-        }
-        let repaired: foldhash::HashSet<String> =
-            repaired.into_iter().map(Address::without_keys).collect();
-        let mut addresses = self.after.blocks.iter().map(|new| &new.address);
-        let is_new = |address: &&Address| {
-            self.before.block(address).is_none() && !repaired.contains(&address.without_keys())
-        };
-        Some((addresses.find(is_new)?, Relation::Changed))
-    }
-
-    fn relation(&self, old: &Symbolic, new: &Symbolic) -> Relation {
-        if old.is_known() || new.is_known() {
-            return self.relation_anew(old, new);
-        }
-        let key = (old.identity(), new.identity());
-        if let Some(known) = self.relations.borrow().get(&key) {
-            return *known;
-        }
-        let relation = self.relation_anew(old, new);
-        self.relations.borrow_mut().insert(key, relation);
-        relation
-    }
-
-    fn relation_anew(&self, old: &Symbolic, new: &Symbolic) -> Relation {
-        let relation = match (old.as_operation(), new.as_operation()) {
-            _ if old.is_known() && new.is_known() => match old.value.same_content(&new.value) {
-                true => Relation::Same,
-                false => Relation::Changed,
-            },
-            (None, None) if have_same_keys(old, new) => {
-                return self.of_all(old.children().zip(new.children()));
-            }
-            (None, None) => Relation::Changed,
-            (Some((operation, before)), Some((same, after)))
-                if operation == same && before.len() == after.len() =>
-            {
-                self.of_operation(operation, before, after)
-            }
-            _ => Relation::Unsure,
-        };
-        match relation {
-            Relation::Unsure | Relation::Changed if old.fails() => Relation::Repaired,
-            relation => relation,
-        }
-    }
-
-    fn of_all(&self, pairs: impl Iterator<Item = (Symbolic, Symbolic)>) -> Relation {
-        let relations = pairs.map(|(old, new)| self.relation(&old, &new));
-        relations.max().unwrap_or(Relation::Same)
-    }
-
-    fn of_operation(
-        &self,
-        operation: &Operation,
-        before: &[Symbolic],
-        after: &[Symbolic],
-    ) -> Relation {
-        let operands = self.of_all(before.iter().cloned().zip(after.iter().cloned()));
-        match operation {
-            Operation::Unfinished => Relation::Unsure,
-            Operation::Function(name)
-                if reads_a_file(name) && self.may_be_edited(after.first()) =>
-            {
-                Relation::Unsure
-            }
-            Operation::Template => operands,
-            _ => operands.min(Relation::Unsure),
-        }
-    }
-
-    /// Whether a path, which may be opaque, may lead to an edited file.
-    fn may_be_edited(&self, path: Option<&Symbolic>) -> bool {
-        let Some(path) = path else {
-            return false;
-        };
-        let tail = match path.as_operation() {
-            Some((Operation::Template, [.., tail])) => tail,
-            _ => path,
-        };
-        let name = FileName::of(tail.value.as_str().unwrap_or_default(), path.is_known());
-        self.edited_files.iter().any(|edited| name.may_be(edited))
+            (relation > allowed).then_some((&new.address, relation))
+        })
     }
 }
 
-/// Whether both are sequences of one length, or mappings with the same keys.
-fn have_same_keys(old: &Symbolic, new: &Symbolic) -> bool {
-    let (old, new) = (&old.value, &new.value);
-    match (old.as_mapping(), new.as_mapping()) {
-        (Some(old), Some(new)) => old.keys().eq(new.keys()),
-        _ => (old.as_sequence().zip(new.as_sequence()))
-            .is_some_and(|(old, new)| old.items.len() == new.items.len()),
+struct DifferenceSearch<'c, 's> {
+    comparison: &'c SnapshotComparison<'s>,
+    block: &'c PlannedBlock,
+    path: Vec<PathStep>,
+    found: Vec<Difference>,
+}
+
+impl DifferenceSearch<'_, '_> {
+    fn entries(&mut self, old: &Symbolic, new: &Symbolic) {
+        let entries = old.value.entries().iter().chain(new.value.entries());
+        let names: BTreeSet<&Text> = entries.map(|entry| &entry.key).collect();
+        for name in names {
+            let [before, after] = [old, new].map(|it| it.entry(name));
+            self.path.push(PathStep::Attribute(name.clone()));
+            match (before, after) {
+                (Some(before), Some(after)) => self.values(&before, &after),
+                (before, after) => {
+                    let [before, after] =
+                        [before, after].map(|it| it.unwrap_or_else(Symbolic::null));
+                    // A key that holds null is still a key of a map.
+                    let is_only_key = before.value.is_null() && after.value.is_null();
+                    match is_only_key {
+                        true => self.add(&before, &after, Verdict::unsure(Reason::Conversion)),
+                        false => self.values(&before, &after),
+                    }
+                }
+            }
+            self.path.pop();
+        }
+    }
+
+    fn values(&mut self, old: &Symbolic, new: &Symbolic) {
+        let (before, after) = (&old.value, &new.value);
+        if old.is_known() && new.is_known() {
+            let is_same = before.same_content(after);
+            let is_data = self.block.address.type_name() == "terraform_data";
+            if is_same && (!is_data || before.equals(after)) {
+                return;
+            }
+            if is_same || (!self.block.is_converted && loosely(before) == loosely(after)) {
+                return self.add(old, new, Verdict::unsure(Reason::Conversion));
+            }
+        }
+        let are_sequences = before.as_sequence().is_some() && after.as_sequence().is_some();
+        if before.as_mapping().is_some() && after.as_mapping().is_some() {
+            self.entries(old, new);
+        } else if are_sequences && before.child_count() == after.child_count() {
+            self.items(old, new);
+        } else {
+            self.add(old, new, self.comparison.verdict(old, new));
+        }
+    }
+
+    fn items(&mut self, old: &Symbolic, new: &Symbolic) {
+        let first = self.found.len();
+        for (position, (before, after)) in old.children().zip(new.children()).enumerate() {
+            self.path.push(PathStep::Index(position));
+            self.values(&before, &after);
+            self.path.pop();
+        }
+        let may_be_a_set = self.block.address.type_name() != "terraform_data" && !old.is_known();
+        if self.found.len() > first && may_be_a_set && self.comparison.is_reordered(old, new) {
+            self.found.truncate(first);
+            self.add(old, new, Verdict::unsure(Reason::Conversion));
+        }
+    }
+
+    fn add(&mut self, old: &Symbolic, new: &Symbolic, verdict: Verdict) {
+        if verdict.relation != Relation::Same {
+            self.found.push(Difference {
+                is_ignored: self.block.lifecycle.ignores(&self.path),
+                path: self.path.clone(),
+                before: old.value.clone(),
+                after: new.value.clone(),
+                verdict,
+            });
+        }
+    }
+}
+
+/// A spelling that is the same for two values if some schema would convert them to one: `7` and `"7"`, a list in
+/// another order, an empty collection and null.
+fn loosely(value: &Value) -> String {
+    if !value.is_collection() {
+        let text = convert(value, &Type::String).ok();
+        let text = text.as_ref().and_then(Value::as_str);
+        return text.map(|text| format!("{text:?}")).unwrap_or_default();
+    }
+    let entries = value.entries().iter().filter_map(|entry| {
+        let inner = Some(loosely(&entry.value)).filter(|inner| !inner.is_empty())?;
+        Some(format!("{:?}={inner}", entry.key))
+    });
+    let items = value
+        .items()
+        .iter()
+        .map(|item| format!("({})", loosely(item)));
+    let parts: BTreeSet<String> = entries.chain(items).collect();
+    match parts.is_empty() {
+        true => String::new(),
+        false => format!("[{}]", Vec::from_iter(parts).join(",")),
     }
 }

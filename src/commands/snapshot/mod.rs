@@ -17,30 +17,63 @@ mod blocks;
 mod compare;
 mod expressions;
 mod functions;
+mod lifecycle;
 mod names;
+mod relation;
 mod symbolic;
 
-pub use address::{Address, InstanceKey};
-pub use compare::{Relation, SnapshotComparison};
+pub use address::{Address, AddressPart, InstanceKey};
+pub use compare::{BlockComparison, Difference, SnapshotComparison};
 pub use functions::{FileName, reads_a_file};
-pub use symbolic::Symbolic;
+pub use lifecycle::{Lifecycle, as_reference};
+pub use relation::{Reason, Relation};
+pub use symbolic::{Operation, Symbolic};
 
-use crate::base::source::Text;
+use crate::base::source::{Span, Text};
+use crate::lang::value::Value;
 use crate::plan::inputs::Supplied;
 use crate::plan::instances::{self, Evaluation, Goal, Setup};
 use crate::preflight::{InputCompleteness, Prepared};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use names::SnapshotBuilder;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BlockKind {
+    Resource,
+    /// Also an ephemeral resource.
+    DataSource,
+    /// A call of a module that is not on disk. Its arguments are all that is known of it.
+    UnreadModule,
+    Provider,
+    /// An output of the root module.
+    Output,
+    /// A `backend`, `cloud` or `encryption` block, which may use variables in OpenTofu.
+    Backend,
+    /// The ids of all `import` blocks.
+    Imports,
+}
 
 /// One instance of a block. Where `count` or `for_each` is opaque, one stands for all instances.
 pub struct PlannedBlock {
+    pub kind: BlockKind,
     pub address: Address,
+    /// The known keys in its address as values, with their origins and marks.
+    pub keys: Vec<Value>,
+    pub header: Span,
     /// An object, with a list of objects for each type of nested block. Null arguments are left out.
     pub arguments: Symbolic,
+    /// The arguments have the types that the provider sees, so `7` and `"7"` really differ.
+    pub is_converted: bool,
     /// Each opaque `count` or `for_each` on the way to it.
     pub repetitions: Symbolic,
     /// The arguments of its provisioners, which no plan shows.
     pub provisioners: Symbolic,
+    /// What `replace_triggered_by` lists.
+    pub replaced_with: Symbolic,
+    pub lifecycle: Arc<Lifecycle>,
+    /// The names in its `provider` argument, and in the `providers` of the calls on the way to it.
+    pub provider: Text,
 }
 
 #[derive(Default)]
@@ -48,9 +81,21 @@ pub struct Snapshot {
     /// The root module's variables.
     pub variables: Vec<(Text, Symbolic)>,
     pub blocks: Vec<PlannedBlock>,
+    /// The addresses that `import` blocks name.
+    pub imports: HashSet<Address>,
+    /// Each `count` or `for_each` that is opaque, outside any other such.
+    pub opaque_repetitions: Vec<OpaqueRepetition>,
     positions: HashMap<Address, usize>,
     /// The root module does not parse, or a limit was reached, so blocks may be missing.
     pub is_incomplete: bool,
+}
+
+pub struct OpaqueRepetition {
+    /// The block, with an unknown key.
+    pub address: Address,
+    pub is_count: bool,
+    pub span: Span,
+    pub value: Symbolic,
 }
 
 /// What to assume of a root variable that none of the run's inputs sets.
@@ -85,15 +130,15 @@ impl Snapshot {
     /// The variables and the blocks of an evaluation of everything.
     pub fn of(prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) -> Snapshot {
         let builder = SnapshotBuilder::new(prepared, evaluation);
-        let variables = builder.root_variables();
-        let blocks = builder.blocks();
-        let addresses = blocks.iter().map(|block| block.address.clone());
-        Snapshot {
-            variables,
-            positions: addresses.zip(0..).collect(),
-            blocks,
-            is_incomplete: builder.is_incomplete(),
-        }
+        let mut snapshot = Snapshot {
+            variables: builder.root_variables(),
+            ..Snapshot::default()
+        };
+        builder.add_blocks(&mut snapshot);
+        let addresses = snapshot.blocks.iter().map(|block| block.address.clone());
+        snapshot.positions = addresses.zip(0..).collect();
+        snapshot.is_incomplete = builder.is_incomplete();
+        snapshot
     }
 
     /// The root variables alone. If only variable files were edited, they decide all the rest.

@@ -81,6 +81,14 @@ enum Multiplicity {
 }
 
 impl BlockInstances {
+    /// The value of the `count` or the `for_each`, if it is opaque.
+    pub fn opaque_repetition(&self) -> Option<&Symbolic> {
+        match &self.form {
+            Multiplicity::Opaque(value) => Some(value),
+            _ => None,
+        }
+    }
+
     fn symbolic(&self, instance: impl Fn(usize) -> Symbolic) -> Symbolic {
         let symbolics = (0..self.all.len()).map(instance);
         match &self.form {

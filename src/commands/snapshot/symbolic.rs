@@ -210,6 +210,17 @@ impl Symbolic {
         }
     }
 
+    /// For an attribute of a resource instance, the instance and the attribute's name.
+    pub fn as_attribute(&self) -> Option<(&Address, &str)> {
+        let (Operation::Index, [source, key]) = self.as_operation()? else {
+            return None;
+        };
+        let (Operation::Block(address), _) = source.as_operation()? else {
+            return None;
+        };
+        Some((address, key.value.as_str()?))
+    }
+
     pub fn marked(mut self, mark: Mark) -> Symbolic {
         self.value = self.value.marked(mark);
         self

@@ -7,7 +7,7 @@ use crate::preflight::allows_providers;
 use crate::preflight::settings::Settings;
 use crate::project::fetch::{Fetched, Options, Status, fetch};
 use crate::project::repository::Choice;
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -51,15 +51,7 @@ impl FetchOption {
 
 pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
     let world = &place.world;
-    let mut paths: Vec<PathBuf> = (arguments.paths.iter())
-        .map(|path| world.relative(&place.folder.join(path)))
-        .collect();
-    if let Some(missing) = paths.iter().find(|path| !world.has_entry(path)) {
-        bail!("`{}` does not exist", missing.display());
-    }
-    if paths.is_empty() {
-        paths.push(world.relative(&place.folder));
-    }
+    let paths = place.existing_paths(&arguments.paths)?;
     let choice = match &place.flags[..] {
         [] => Choice::Paths(paths),
         flags => Choice::Complete {

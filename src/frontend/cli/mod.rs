@@ -6,6 +6,7 @@ mod environment;
 mod eval;
 mod explain;
 mod fetch;
+mod impact;
 mod infer;
 mod lsp;
 mod output;
@@ -62,6 +63,9 @@ enum Command {
     /// Check modules and variable files, with no engine
     #[command(after_help = VARIABLE_FLAGS)]
     Check(check::Arguments),
+    /// Show what an edit creates, deletes and updates in each environment, with no cloud
+    #[command(after_help = VARIABLE_FLAGS)]
+    Impact(impact::Arguments),
     /// Download the remote modules that a repository uses, for the other commands
     #[command(after_help = VARIABLE_FLAGS)]
     Fetch(fetch::Arguments),
@@ -87,8 +91,8 @@ enum Command {
 }
 
 /// Their names. A command that is only passed through must not wait for clap to list them.
-const OWN_COMMANDS: [&str; 10] = [
-    "check", "fetch", "vars", "eval", "why", "infer", "schema", "lsp", "explain", "shell",
+const OWN_COMMANDS: [&str; 11] = [
+    "check", "impact", "fetch", "vars", "eval", "why", "infer", "schema", "lsp", "explain", "shell",
 ];
 
 /// Where one of tfguard's commands runs, and what the engine's own flags say to it.
@@ -97,6 +101,24 @@ struct Place {
     /// From `-chdir`.
     folder: PathBuf,
     flags: Vec<Flag>,
+}
+
+impl Place {
+    /// The paths from the working folder. With none, the folder of `-chdir`.
+    fn existing_paths(&self, given: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+        let world = &self.world;
+        let paths = given
+            .iter()
+            .map(|path| world.relative(&self.folder.join(path)));
+        let mut paths: Vec<PathBuf> = paths.collect();
+        if let Some(missing) = paths.iter().find(|path| !world.has_entry(path)) {
+            bail!("`{}` does not exist", missing.display());
+        }
+        if paths.is_empty() {
+            paths.push(world.relative(&self.folder));
+        }
+        Ok(paths)
+    }
 }
 
 /// Runs tfguard on the arguments of this process.
@@ -169,6 +191,7 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
         && !matches!(
             command,
             Command::Check(_)
+                | Command::Impact(_)
                 | Command::Fetch(_)
                 | Command::Vars(_)
                 | Command::Eval(_)
@@ -188,6 +211,7 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
     };
     match command {
         Command::Check(arguments) => check::run(&arguments, &place),
+        Command::Impact(arguments) => impact::run(&arguments, &place),
         Command::Fetch(arguments) => fetch::run(&arguments, &place),
         Command::Vars(arguments) => vars::run(&arguments, &place),
         Command::Eval(arguments) => eval::run(&arguments, &place),

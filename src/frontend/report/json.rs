@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 
 #[derive(Serialize)]
-struct Document<'a> {
+struct Document<'a, More> {
     format_version: &'static str,
     valid: bool,
     error_count: usize,
@@ -20,6 +20,9 @@ struct Document<'a> {
     /// Only `check` has this.
     #[serde(flatten)]
     coverage: Option<&'a Coverage>,
+    /// The fields that `impact` adds.
+    #[serde(flatten)]
+    more: More,
 }
 
 /// What `check` looked at, and what it did not.
@@ -101,7 +104,11 @@ impl Coverage {
     }
 
     pub fn json_report(&self, report: &Report) -> String {
-        document(report, Some(self))
+        self.json_report_with(report, ())
+    }
+
+    pub fn json_report_with(&self, report: &Report, more: impl Serialize) -> String {
+        document(report, Some(self), more)
     }
 }
 
@@ -196,10 +203,10 @@ fn fix(mend: &Mend) -> Option<Fix<'_>> {
 }
 
 pub fn render(report: &Report) -> String {
-    document(report, None)
+    document(report, None, ())
 }
 
-fn document(report: &Report, coverage: Option<&Coverage>) -> String {
+fn document(report: &Report, coverage: Option<&Coverage>, more: impl Serialize) -> String {
     let document = Document {
         format_version: "1.0",
         valid: report.errors() == 0,
@@ -207,6 +214,7 @@ fn document(report: &Report, coverage: Option<&Coverage>) -> String {
         warning_count: report.warnings(),
         diagnostics: report.findings.iter().map(entry).collect(),
         coverage,
+        more,
     };
     json_text(&document, true)
 }

@@ -294,6 +294,7 @@ pub struct Import {
     pub repetition: Repetition,
     /// `id` or `identity`.
     pub identifiers: Vec<Assignment>,
+    pub to: Option<Expr>,
 }
 
 impl Import {
@@ -306,6 +307,7 @@ impl Import {
                 .take("for_each")
                 .map_or(Repetition::Single, Repetition::ForEach),
             identifiers: body.attributes.extract_if(.., is_identifier).collect(),
+            to: body.get("to").cloned(),
         }
     }
 }

@@ -27,6 +27,9 @@ pub struct Module {
     /// The assertions of `check` blocks.
     pub assertions: Vec<Condition>,
     pub imports: Vec<Import>,
+    /// The bodies of the `moved` blocks, and those of the `removed` blocks. Both are also in `unevaluated`.
+    pub moved: Vec<Body>,
+    pub removed: Vec<Body>,
     pub providers: Vec<Block>,
     /// The bodies of the `terraform` and `language` blocks.
     pub settings: Vec<Body>,
@@ -183,6 +186,14 @@ impl Module {
             }
             ("import", 0) => {
                 self.imports.push(Import::take_from(&mut block.body));
+                self.unevaluated.push(block.body);
+            }
+            ("moved", 0) => {
+                self.moved.push(block.body.clone());
+                self.unevaluated.push(block.body);
+            }
+            ("removed", 0) => {
+                self.removed.push(block.body.clone());
                 self.unevaluated.push(block.body);
             }
             ("language", _) => self.settings.push(block.body),

@@ -1,7 +1,7 @@
 //! The files that `--since`, `--staged` or pre-commit select, and the world in which to check them.
 
+use super::recorded::Recorded;
 use super::removals::AfterRemovals;
-use super::staged::Staged;
 use super::{Git, Ignored};
 use crate::analysis::redact::Finding;
 use crate::base::world::World;
@@ -14,7 +14,28 @@ pub struct Changes {
     /// Absolute. Some may no longer exist, and a submodule is listed as its folder.
     pub paths: Vec<PathBuf>,
     pub world: Arc<dyn World>,
-    staged: Option<Arc<Staged>>,
+    staged: Option<Arc<Recorded>>,
+    /// `world`, without its knowledge of what was removed.
+    files: Arc<dyn World>,
+    start: Start,
+}
+
+/// What the changes are made to.
+enum Start {
+    Commit(String),
+    /// `HEAD`, if there is one. The changes are those in the index.
+    Head,
+    /// The merge base with a revision. The paths are those that pre-commit names, whether or not they differ from it.
+    Revision(String),
+}
+
+/// The files as they were before the changes.
+pub struct Base {
+    pub world: Arc<dyn World>,
+    /// The absolute paths that differ from it.
+    pub changed: Vec<PathBuf>,
+    /// Those of them that are submodules. `world` shows their files as they are now.
+    pub submodules: Vec<PathBuf>,
 }
 
 fn git(world: &dyn World) -> anyhow::Result<Git> {
@@ -23,15 +44,21 @@ fn git(world: &dyn World) -> anyhow::Result<Git> {
 
 impl Changes {
     pub fn since(revision: &str, world: Arc<dyn World>) -> anyhow::Result<Changes> {
-        Ok(Changes::new(git(&*world)?.changed_since(revision)?, world))
+        let git = git(&*world)?;
+        let commit = git.merge_base(revision)?;
+        Ok(Changes::new(
+            git.changed_since(&commit)?,
+            world,
+            Start::Commit(commit),
+        ))
     }
 
     /// What the next commit changes. The world shows each file as that commit will have it.
     pub fn staged(world: Arc<dyn World>) -> anyhow::Result<Changes> {
         let git = git(&*world)?;
         let paths = git.staged()?;
-        let staged = Arc::new(Staged::over(world, git)?);
-        let changes = Changes::new(paths, staged.clone());
+        let staged = Arc::new(Recorded::staged(world, git)?);
+        let changes = Changes::new(paths, staged.clone(), Start::Head);
         Ok(Changes {
             staged: Some(staged),
             ..changes
@@ -47,15 +74,15 @@ impl Changes {
     ) -> anyhow::Result<Changes> {
         let git = git(&*world)?;
         let from = world.setting("PRE_COMMIT_FROM_REF");
-        let changed = match from.zip(world.setting("PRE_COMMIT_TO_REF")) {
-            Some((from, to)) => git.changed_between(&from, &to)?,
-            None => git.staged()?,
+        let (changed, start) = match from.zip(world.setting("PRE_COMMIT_TO_REF")) {
+            Some((from, to)) => (git.changed_between(&from, &to)?, from),
+            None => (git.staged()?, "HEAD".to_owned()),
         };
         named.extend(changed.into_iter().filter(|path| !world.is_file(path)));
-        Ok(Changes::new(named, world))
+        Ok(Changes::new(named, world, Start::Revision(start)))
     }
 
-    fn new(paths: Vec<PathBuf>, world: Arc<dyn World>) -> Changes {
+    fn new(paths: Vec<PathBuf>, world: Arc<dyn World>, start: Start) -> Changes {
         // A file that is deleted and also ignored is probably generated from now on.
         let mut ignored = Ignored::new(&*world);
         let mut is_generated = |path: &Path| {
@@ -70,12 +97,45 @@ impl Changes {
         let removed = removed.cloned().collect();
         Changes {
             world: Arc::new(AfterRemovals {
-                base: world,
+                base: world.clone(),
                 removed,
             }),
             paths,
             staged: None,
+            files: world,
+            start,
         }
+    }
+
+    /// Reads the base from git, and checks nothing out. Before the first commit it is empty.
+    pub fn base(&self) -> anyhow::Result<Base> {
+        let git = git(&*self.files)?;
+        let (commit, changed) = match &self.start {
+            Start::Commit(commit) => (Some(commit.clone()), self.paths.clone()),
+            Start::Head => (git.commit("HEAD"), self.paths.clone()),
+            Start::Revision(revision) => match git
+                .merge_base(revision)
+                .ok()
+                .or_else(|| git.commit(revision))
+            {
+                Some(commit) => (Some(commit.clone()), git.changed_since(&commit)?),
+                None => (None, git.staged()?),
+            },
+        };
+        let entries = commit.map_or(Ok(Vec::new()), |commit| git.tree(&commit))?;
+        let submodules = entries
+            .iter()
+            .filter(|it| it.is_submodule && changed.contains(&it.path));
+        Ok(Base {
+            submodules: submodules.map(|it| it.path.clone()).collect(),
+            world: Arc::new(Recorded::at_commit(
+                self.files.clone(),
+                git,
+                entries,
+                &changed,
+            )),
+            changed,
+        })
     }
 
     /// A mistake in an ignored file is no reason to refuse a commit.

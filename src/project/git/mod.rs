@@ -3,8 +3,8 @@
 mod changes;
 mod ignored;
 mod program;
+mod recorded;
 mod removals;
-mod staged;
 mod submodules;
 
 pub use changes::Changes;

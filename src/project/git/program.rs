@@ -129,20 +129,29 @@ impl Git {
         self.diff(&["--cached"])
     }
 
-    /// What has changed since the merge base with a revision, whether it is committed or not.
-    pub fn changed_since(&self, revision: &str) -> anyhow::Result<Vec<PathBuf>> {
+    /// The commit that a revision names.
+    pub fn commit(&self, revision: &str) -> Option<String> {
+        let commit = format!("{revision}^{{commit}}");
+        self.line(&["rev-parse", "--verify", "--end-of-options", &commit])
+            .ok()
+    }
+
+    /// The commit at which `HEAD` parts from a revision.
+    pub fn merge_base(&self, revision: &str) -> anyhow::Result<String> {
         const FETCH: &str =
             "in CI, fetch it with its history, as `fetch-depth: 0` or `GIT_DEPTH: 0` does";
         // If git cannot work here at all, say that, and not that the revision is unknown.
         self.line(&["rev-parse", "--git-dir"])?;
-        let commit = format!("{revision}^{{commit}}");
-        let commit = self
-            .line(&["rev-parse", "--verify", "--end-of-options", &commit])
-            .map_err(|_| anyhow!("git knows no revision `{revision}`; {FETCH}"))?;
-        let base = self
-            .line(&["merge-base", &commit, "HEAD"])
-            .map_err(|_| anyhow!("`{revision}` has no merge base with `HEAD`; {FETCH}"))?;
-        let mut changed = self.diff(&[&base])?;
+        let commit = self.commit(revision);
+        let commit =
+            commit.with_context(|| format!("git knows no revision `{revision}`; {FETCH}"))?;
+        self.line(&["merge-base", &commit, "HEAD"])
+            .map_err(|_| anyhow!("`{revision}` has no merge base with `HEAD`; {FETCH}"))
+    }
+
+    /// What has changed since a commit, whether it is committed or not.
+    pub fn changed_since(&self, commit: &str) -> anyhow::Result<Vec<PathBuf>> {
+        let mut changed = self.diff(&[commit])?;
         changed.extend(self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?);
         Ok(changed)
     }
@@ -162,6 +171,25 @@ impl Git {
                 is_link: mode == "120000",
                 is_submodule: mode == "160000",
                 is_unwatched: matches!(tag, "S" | "s" | "h"),
+            })
+        };
+        Ok(records(&output).filter_map(entry).collect())
+    }
+
+    /// The files, links and submodules in a commit.
+    pub fn tree(&self, commit: &str) -> anyhow::Result<Vec<IndexEntry>> {
+        let output = self.output(&["ls-tree", "-r", "-z", commit])?;
+        let entry = |record: &[u8]| {
+            // MODE TYPE OBJECT, a tab, and the name.
+            let tab = memchr::memchr(b'\t', record)?;
+            let mut fields = str::from_utf8(&record[..tab]).ok()?.split(' ');
+            let mode = fields.next()?;
+            Some(IndexEntry {
+                path: self.path(&record[tab + 1..]),
+                object: fields.nth(1)?.to_owned(),
+                is_link: mode == "120000",
+                is_submodule: mode == "160000",
+                is_unwatched: false,
             })
         };
         Ok(records(&output).filter_map(entry).collect())
@@ -198,7 +226,7 @@ impl Objects {
         answer.read_line(&mut header)?;
         let size = header.split_whitespace().nth(2);
         let size: usize = (size.and_then(|size| size.parse().ok()))
-            .ok_or_else(|| io::Error::other("git does not have its staged content"))?;
+            .ok_or_else(|| io::Error::other("git does not have its content"))?;
         let mut with_newline = answer.take(size as u64 + 1);
         if size > max_size {
             io::copy(&mut with_newline, &mut io::sink())?;

@@ -35,6 +35,19 @@ impl OtherRuns {
             _ => OtherRuns::MayExist,
         }
     }
+
+    /// What the runs that read any of these files mark, apart from the chosen ones.
+    pub fn exposures<'p>(
+        self,
+        loader: &Loader,
+        files: impl Iterator<Item = &'p Path>,
+        chosen: &[Task],
+    ) -> Vec<Exposure> {
+        match self {
+            OtherRuns::MayExist => exposures_of(loader, &other_readers(loader, files, chosen)),
+            OtherRuns::Ignore => Vec::new(),
+        }
+    }
 }
 
 /// Replaces each result that shows another run's secret. `results` are in the order of the tasks.
@@ -43,13 +56,7 @@ pub(super) fn hide(loader: &Loader, tasks: &[Task], results: &mut [Checked], oth
     if results.iter().all(|result| result.findings.is_empty()) {
         return;
     }
-    let unchosen = match others {
-        OtherRuns::MayExist => {
-            let files = exposures().flat_map(Exposure::files_at_risk);
-            exposures_of(loader, &other_readers(loader, files, tasks))
-        }
-        OtherRuns::Ignore => Vec::new(),
-    };
+    let unchosen = others.exposures(loader, exposures().flat_map(Exposure::files_at_risk), tasks);
     let world = loader.sources.world().clone();
     let shared = Arc::new(SharedSecrets::of(exposures().chain(&unchosen), world));
     let leaking: Vec<usize> = (0..tasks.len())

@@ -12,7 +12,9 @@ use crate::base::world::paths::{self, folder_of};
 use crate::plan::config::Loader;
 use crate::plan::engine::PartialReach;
 use crate::preflight::settings::{FILE_NAME, IneffectiveSetting, Settings, SettingsCache};
-use crate::preflight::{Job, allows_providers, check_lone_file, chosen_flavor, general_findings};
+use crate::preflight::{
+    InputCompleteness, Job, allows_providers, check_lone_file, chosen_flavor, general_findings,
+};
 use crate::project::discovery::FileRole;
 use crate::project::layouts::Certainty;
 use crate::project::layouts::{self, JobBuilder, Run, Unchecked, UncheckedKind};
@@ -227,6 +229,11 @@ impl Task {
             filename: paths::display(self.module.as_ref()?),
             reason: format!("{switch} keeps its providers from being asked"),
         })
+    }
+
+    /// `None` for a lone file.
+    pub fn completeness(&self) -> Option<&InputCompleteness> {
+        self.job.as_ref().map(|job| &job.completeness)
     }
 
     /// The engine that was chosen for it, if one was.

@@ -4,6 +4,7 @@ mod fixes;
 mod tables;
 
 use super::fetch::FetchOption;
+use super::impact::BaseComparison;
 use super::{Place, environment, output};
 use crate::analysis::redact::Finding;
 use crate::base::parallel;
@@ -124,6 +125,16 @@ fn check(
         return Ok(output::status(lacks_coverage(&coverage)));
     }
     let mut checked = arguments.perform(&loader, &mut tasks, &choice, changes.as_ref());
+    if let Some(changes) = &changes {
+        let comparison = BaseComparison {
+            changes,
+            fetching: &arguments.fetching,
+            choice: &choice,
+            lists_changes: false,
+        };
+        let impact = comparison.of(&loader, &tasks, &mut unchecked)?;
+        checked.findings.extend(impact.findings);
+    }
     let hide = |findings: &mut Vec<Finding>| {
         findings.retain(|finding| changes.as_ref().is_none_or(|it| it.concerns(finding)));
         *findings = Report::new(std::mem::take(findings)).findings;
@@ -203,19 +214,10 @@ impl Arguments {
 
     /// The paths from the working folder. With none, the folder of `-chdir`.
     fn named_paths(&self, place: &Place) -> anyhow::Result<Vec<PathBuf>> {
-        let world = &*place.world;
-        if self.paths.is_empty() && !self.pre_commit {
-            return Ok(vec![world.relative(&place.folder)]);
+        match self.pre_commit && self.paths.is_empty() {
+            true => Ok(Vec::new()),
+            false => place.existing_paths(&self.paths),
         }
-        let mut named = Vec::new();
-        for path in &self.paths {
-            let path = world.relative(&place.folder.join(path));
-            if !world.has_entry(&path) {
-                bail!("`{}` does not exist", path.display());
-            }
-            named.push(path);
-        }
-        Ok(named)
     }
 
     fn changes(&self, place: &Place, named: &[PathBuf]) -> anyhow::Result<Option<Changes>> {

@@ -1,6 +1,6 @@
-//! The working tree as the next commit will have it.
+//! The working tree as git records it: in the index, for the next commit, or in an earlier commit.
 //!
-//! Staged content is laid over the files that differ from it, and untracked files are hidden. Ignored
+//! Recorded content is laid over the files that differ from it, and untracked files are hidden. Ignored
 //! files stay, since a commit is meant to be used with them.
 
 use super::program::{Git, IndexEntry, Objects};
@@ -12,13 +12,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 const MAX_LINKS: usize = 40;
 
-pub struct Staged {
+pub struct Recorded {
     base: Arc<dyn World>,
     git: Git,
     objects: Mutex<Option<Objects>>,
-    /// The files, links and submodules in the index.
+    /// The files, links and submodules that git records.
     tracked: foldhash::HashSet<PathBuf>,
-    /// What must come from the index: every link, and each file that may differ in the working tree.
+    /// What must come from git: every link, and each file that may differ in the working tree.
     layer: BTreeMap<PathBuf, Layered>,
     untracked: foldhash::HashSet<PathBuf>,
 }
@@ -28,8 +28,9 @@ struct Layered {
     link_target: OnceLock<Option<PathBuf>>,
 }
 
-impl Staged {
-    pub fn over(base: Arc<dyn World>, git: Git) -> anyhow::Result<Staged> {
+impl Recorded {
+    /// As the next commit will have it.
+    pub fn staged(base: Arc<dyn World>, git: Git) -> anyhow::Result<Recorded> {
         let unstaged: foldhash::HashSet<PathBuf> = git.unstaged()?.into_iter().collect();
         let mut tracked = foldhash::HashSet::default();
         let mut layer = BTreeMap::new();
@@ -45,7 +46,7 @@ impl Staged {
                 layer.insert(entry.path.clone(), Layered { entry, link_target });
             }
         }
-        Ok(Staged {
+        Ok(Recorded {
             untracked,
             base,
             git,
@@ -53,6 +54,38 @@ impl Staged {
             tracked,
             layer,
         })
+    }
+
+    /// As a commit has it. `entries` are all of that commit's, and `changed` has the paths in which `base` differs.
+    pub fn at_commit(
+        base: Arc<dyn World>,
+        git: Git,
+        entries: Vec<IndexEntry>,
+        changed: &[PathBuf],
+    ) -> Recorded {
+        let tracked: foldhash::HashSet<PathBuf> =
+            entries.iter().map(|it| it.path.clone()).collect();
+        let changed: foldhash::HashSet<&PathBuf> = changed.iter().collect();
+        let may_differ = |entry: &IndexEntry| {
+            !entry.is_submodule && (entry.is_link || changed.contains(&entry.path))
+        };
+        let layered = |entry: IndexEntry| {
+            let link_target = OnceLock::new();
+            (entry.path.clone(), Layered { entry, link_target })
+        };
+        let untracked = changed.iter().copied().filter(|it| !tracked.contains(*it));
+        Recorded {
+            layer: entries
+                .into_iter()
+                .filter(may_differ)
+                .map(layered)
+                .collect(),
+            untracked: untracked.cloned().collect(),
+            base,
+            git,
+            objects: Mutex::new(None),
+            tracked,
+        }
     }
 
     /// Whether a path leads to a file that exists and is not part of the commit. A name that is not UTF-8 reaches here
@@ -89,7 +122,7 @@ impl Staged {
         link.link_target.get_or_init(read).as_deref()
     }
 
-    /// The absolute path, with the index's links followed.
+    /// The absolute path, with the recorded links followed.
     fn resolve(&self, path: &Path) -> io::Result<PathBuf> {
         let mut path = self.working_folder().join(path);
         'links: for _ in 0..MAX_LINKS {
@@ -125,7 +158,7 @@ impl Staged {
     }
 }
 
-impl World for Staged {
+impl World for Recorded {
     fn inner(&self) -> Option<&dyn World> {
         Some(&*self.base)
     }

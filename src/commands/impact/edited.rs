@@ -1,0 +1,163 @@
+//! The lines that differ between the two revisions of each changed file.
+//!
+//! Spaces, comment lines and a comma at the end of a line do not count, so the neighbours that `fmt` lines up anew are
+//! not edited lines.
+
+use super::{Revision, Revisions};
+use crate::base::source::{File, Span};
+use crate::base::world::paths::name_of;
+use crate::plan::config::Loader;
+use foldhash::HashMap;
+use similar::{Algorithm, DiffTag};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+/// Lines that are replaced by others. Lines count from one.
+struct LineEdit {
+    lines: Revisions<Vec<usize>>,
+    /// The first new line or, if there is none, the line that now stands where the old ones were.
+    place: usize,
+}
+
+pub struct FileEdits {
+    texts: Revisions<String>,
+    /// In the order of their lines.
+    edits: Vec<LineEdit>,
+}
+
+pub struct EditedFiles<'a> {
+    loaders: Revisions<&'a Loader>,
+    by_path: HashMap<&'a Path, OnceLock<FileEdits>>,
+    /// Without their folders.
+    pub names: Vec<String>,
+}
+
+pub fn lines_of(file: &File, span: Span) -> RangeInclusive<usize> {
+    let bytes = file.range(span);
+    file.line_of(bytes.start)..=file.line_of(bytes.end.saturating_sub(1).max(bytes.start))
+}
+
+impl<'a> EditedFiles<'a> {
+    pub fn new(loaders: Revisions<&'a Loader>, changed: &'a [PathBuf]) -> Self {
+        EditedFiles {
+            loaders,
+            by_path: changed
+                .iter()
+                .map(|it| (it.as_path(), OnceLock::new()))
+                .collect(),
+            names: changed.iter().map(|it| name_of(it).to_owned()).collect(),
+        }
+    }
+
+    /// `None` if the file is the same in both revisions.
+    pub fn of(&self, revision: Revision, file: &File) -> Option<&FileEdits> {
+        let path = self
+            .loaders
+            .get(revision)
+            .real_path(Path::new(&file.name))?;
+        let texts = || {
+            self.loaders
+                .map(|it| it.world().text(&path).unwrap_or_default())
+        };
+        Some(
+            self.by_path
+                .get(&*path)?
+                .get_or_init(|| FileEdits::new(texts())),
+        )
+    }
+}
+
+/// The number and the text of each line that counts.
+fn significant_lines(text: &str) -> (Vec<usize>, Vec<String>) {
+    let squeezed = text.lines().map(|line| {
+        let line: String = line.split_whitespace().collect();
+        line.trim_end_matches(',').to_owned()
+    });
+    let counts = |line: &str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//");
+    (1..).zip(squeezed).filter(|(_, line)| counts(line)).unzip()
+}
+
+impl FileEdits {
+    fn new(texts: Revisions<String>) -> FileEdits {
+        // Past this, the diff is coarser but still right.
+        const TIME_LIMIT: Duration = Duration::from_secs(2);
+        let (old_numbers, old) = significant_lines(&texts.before);
+        let (new_numbers, new) = significant_lines(&texts.after);
+        let deadline = Some(Instant::now() + TIME_LIMIT);
+        let operations =
+            similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
+        let edit = |(tag, removed, added): (_, std::ops::Range<usize>, std::ops::Range<usize>)| {
+            let place = new_numbers.get(added.start).or(new_numbers.last());
+            (tag != DiffTag::Equal).then(|| LineEdit {
+                place: place.copied().unwrap_or(1),
+                lines: Revisions {
+                    before: old_numbers[removed].to_vec(),
+                    after: new_numbers[added].to_vec(),
+                },
+            })
+        };
+        let edits = operations
+            .iter()
+            .map(|it| it.as_tag_tuple())
+            .filter_map(edit)
+            .collect();
+        FileEdits { texts, edits }
+    }
+
+    /// If some of these lines were edited, the line of the new text that shows it.
+    pub fn first_within(&self, revision: Revision, lines: &RangeInclusive<usize>) -> Option<usize> {
+        self.edits.iter().find_map(|edit| {
+            let position = edit
+                .lines
+                .get(revision)
+                .iter()
+                .position(|line| lines.contains(line));
+            let is_removal_inside = revision == Revision::After
+                && edit.lines.after.is_empty()
+                && edit.place > *lines.start()
+                && edit.place <= *lines.end();
+            match position {
+                Some(position) => Some(*edit.lines.after.get(position).unwrap_or(&edit.place)),
+                None => is_removal_inside.then_some(edit.place),
+            }
+        })
+    }
+
+    /// The nearest edit at or above a line of the new text.
+    pub fn last_above(&self, line: usize) -> Option<usize> {
+        self.edits
+            .iter()
+            .map(|edit| edit.place)
+            .rfind(|place| *place <= line)
+    }
+
+    /// The new text, with the edits within some of its lines taken back.
+    pub fn reverted(&self, ranges: &[RangeInclusive<usize>]) -> String {
+        let old: Vec<&str> = self.texts.before.split_inclusive('\n').collect();
+        let old_line = |number: &usize| format!("{}\n", old[number - 1].trim_end());
+        let is_chosen = |line: &usize| ranges.iter().any(|range| range.contains(line));
+        let mut replacements: BTreeMap<usize, String> = BTreeMap::new();
+        for LineEdit { lines, .. } in &self.edits {
+            let chosen = lines
+                .after
+                .iter()
+                .enumerate()
+                .filter(|(_, line)| is_chosen(line));
+            if lines.before.is_empty() || lines.before.len() == lines.after.len() {
+                let old_text =
+                    |position| lines.before.get(position).map(old_line).unwrap_or_default();
+                replacements.extend(chosen.map(|(position, line)| (*line, old_text(position))));
+            } else if chosen.count() > 0 {
+                replacements.extend(lines.after.iter().map(|line| (*line, String::new())));
+                replacements.insert(lines.after[0], lines.before.iter().map(old_line).collect());
+            }
+        }
+        let lines = (1..).zip(self.texts.after.split_inclusive('\n'));
+        lines
+            .map(|(number, text)| replacements.get(&number).map_or(text, String::as_str))
+            .collect()
+    }
+}

@@ -1,0 +1,183 @@
+//! `tfguard impact`: what an edit does to each run.
+
+mod human;
+mod json;
+mod markdown;
+mod outline;
+
+use super::fetch::FetchOption;
+use super::{Place, output};
+use crate::base::parallel;
+use crate::commands::impact::{self, Impact, ImpactRequest, Revisions};
+use crate::frontend::report::{Coverage, Report};
+use crate::plan::config::Loader;
+use crate::preflight::settings::{Mode, Settings};
+use crate::project::layouts::UncheckedKind;
+use crate::project::repository::{self, Changes, Choice, OtherRuns, Plan, Task, Unchecked};
+use anyhow::anyhow;
+use std::collections::BTreeSet;
+use std::mem::ManuallyDrop;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// Folders, or files whose modules to compare [default: the tree below this folder]
+    #[arg(value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Compare with the merge base of REV and HEAD [default: HEAD]
+    #[arg(long, value_name = "REV", conflicts_with = "staged")]
+    since: Option<String>,
+    /// Compare what the next commit will have with HEAD
+    #[arg(long)]
+    staged: bool,
+    #[command(flatten)]
+    fetching: FetchOption,
+    /// Fail on warnings too
+    #[arg(long)]
+    strict: bool,
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Format {
+    /// For people
+    #[default]
+    Human,
+    /// For programs
+    Json,
+    /// A comment for a pull request
+    Markdown,
+}
+
+/// All that a format prints.
+struct ImpactReport {
+    impact: Impact,
+    report: Report,
+    coverage: Coverage,
+    /// From `--since`.
+    since: Option<String>,
+}
+
+impl ImpactReport {
+    /// `quote` sets a revision apart from the words around it.
+    fn assumption(&self, quote: impl Fn(&str) -> String) -> String {
+        let base = match &self.since {
+            Some(revision) => format!("the merge base with {}", quote(revision)),
+            None => quote("HEAD"),
+        };
+        format!("this assumes that {base} is what is deployed")
+    }
+}
+
+pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+    let paths = place.existing_paths(&arguments.paths)?;
+    let changes = match arguments.staged {
+        true => Changes::staged(place.world.clone())?,
+        false => Changes::since(
+            arguments.since.as_deref().unwrap_or("HEAD"),
+            place.world.clone(),
+        )?,
+    };
+    let settings = Settings::for_folder(&*changes.world, &place.folder);
+    let settings = settings.map_err(|broken| anyhow!(broken.message))?;
+    let choice = match &place.flags[..] {
+        [] => Choice::Changed {
+            files: changes.paths.clone(),
+            within: paths,
+        },
+        flags => Choice::Complete {
+            paths,
+            start: place.folder.clone(),
+            flags: flags.to_vec(),
+        },
+    };
+    let world = arguments.fetching.fetch(&changes.world, &choice, false)?;
+    // The process ends with this command.
+    let loader = ManuallyDrop::new(Loader::new(world));
+    let Plan {
+        tasks,
+        mut unchecked,
+        ..
+    } = repository::plan(&loader, &choice)?;
+    let threads = parallel::threads_for(tasks.len());
+    let mut checked = repository::check_beside(
+        &loader,
+        &tasks,
+        threads,
+        OtherRuns::beside(&choice, &loader),
+    );
+    let comparison = BaseComparison {
+        changes: &changes,
+        fetching: &arguments.fetching,
+        choice: &choice,
+        lists_changes: true,
+    };
+    let mut impact = comparison.of(&loader, &tasks, &mut unchecked)?;
+    checked.findings.retain(|finding| changes.concerns(finding));
+    checked.findings.append(&mut impact.findings);
+    unchecked.append(&mut checked.unchecked);
+    let all = ImpactReport {
+        impact,
+        report: Report::new(checked.findings),
+        coverage: Coverage::new(&tasks, unchecked).with_blocks(&checked.blocks),
+        since: arguments.since.clone(),
+    };
+    output::print(&match arguments.format {
+        Format::Human => human::render(&all),
+        Format::Json => json::render(&all),
+        Format::Markdown => markdown::render(&all),
+    })?;
+    let is_strict = arguments.strict || settings.mode == Some(Mode::Strict);
+    Ok(output::status(all.report.fails(is_strict)))
+}
+
+/// The step that `impact` shares with a `check` of changes.
+pub struct BaseComparison<'a> {
+    pub changes: &'a Changes,
+    pub fetching: &'a FetchOption,
+    pub choice: &'a Choice,
+    /// `check` wants only the warnings.
+    pub lists_changes: bool,
+}
+
+impl BaseComparison<'_> {
+    /// Adds to `unchecked` what cannot be compared.
+    pub fn of(
+        &self,
+        loader: &Loader,
+        tasks: &[Task],
+        unchecked: &mut BTreeSet<Unchecked>,
+    ) -> anyhow::Result<Impact> {
+        if tasks.is_empty() && !self.lists_changes {
+            return Ok(Impact::default());
+        }
+        let base = self.changes.base()?;
+        if base.changed.is_empty() {
+            return Ok(Impact::default());
+        }
+        let submodules = base.submodules.iter().filter(|_| self.lists_changes);
+        unchecked.extend(submodules.map(|path| Unchecked {
+            kind: UncheckedKind::Folder,
+            filename: loader.world().name_of(path),
+            reason: "it is a submodule, so the changes inside it are not compared".to_owned(),
+        }));
+        let world = self.fetching.fetch(&base.world, self.choice, false)?;
+        let before = ManuallyDrop::new(loader.with_world(world));
+        let mut impact = impact::compare(&ImpactRequest {
+            loaders: Revisions {
+                before: &before,
+                after: loader,
+            },
+            tasks,
+            choice: self.choice,
+            changed: &base.changed,
+            lists_changes: self.lists_changes,
+        })?;
+        impact
+            .findings
+            .retain(|finding| self.changes.concerns(finding));
+        Ok(impact)
+    }
+}
