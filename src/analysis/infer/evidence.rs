@@ -3,7 +3,7 @@
 //! A sample need not be a known value. An opaque one stands for anything, and [`some_value_of`] for any value of a
 //! primitive type. A mapping with the key [`ANY_KEY`] stands for mappings with any keys.
 
-use super::{AttributeUse, Escape, Kind, Usage, Uses};
+use super::{AttributeUse, Escape, CollectionKind, Usage, Uses};
 use crate::lang::value::{Type, Value};
 
 /// The key in a sample whose real keys are not known.
@@ -84,7 +84,7 @@ impl<'a> Evidence<'a> {
         self.uses().flat_map(|uses| &uses.conversions)
     }
 
-    pub fn kinds(&self) -> impl Iterator<Item = Kind> {
+    pub fn kinds(&self) -> impl Iterator<Item = CollectionKind> {
         self.uses().flat_map(|uses| &uses.kinds).copied()
     }
 
@@ -96,8 +96,8 @@ impl<'a> Evidence<'a> {
         self.uses().any(|uses| !uses.attributes.is_empty())
     }
 
-    /// The samples that have a type of their own to show.
-    pub fn telling_samples(&self) -> impl Iterator<Item = &Value> + Clone {
+    /// The samples that suggest a type: those that are neither opaque nor null.
+    pub fn typed_samples(&self) -> impl Iterator<Item = &Value> + Clone {
         let samples = self.samples.iter();
         samples.filter(|sample| !sample.is_opaque() && !sample.is_null())
     }

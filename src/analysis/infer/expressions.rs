@@ -1,9 +1,9 @@
 //! Follows a variable's parts through one expression.
 
-use super::Kind;
+use super::CollectionKind;
 use super::evidence::some_value_of;
 use super::flow::{
-    Absence, Analyser, Carrier, Flow, attribute, elements, for_each_part, unsure, whole_parts,
+    Absence, UseFinder, Carrier, Carriers, attribute, elements, for_each_part, conditional, whole_parts,
 };
 use crate::base::source::{Limit, Span};
 use crate::lang::expr::Evaluator;
@@ -13,7 +13,7 @@ use crate::plan::config::Target;
 
 const MAX_CARRIERS: usize = 1024;
 
-fn size(flow: &Flow) -> usize {
+fn size(flow: &Carriers) -> usize {
     let size_of = |carrier: &Carrier| match carrier {
         Carrier::Elements(inner) | Carrier::Attribute(_, inner) => 1 + size(inner),
         Carrier::Part { .. } | Carrier::TypeOf(_) => 1,
@@ -28,13 +28,13 @@ fn is_null(expr: &Expr) -> bool {
     )
 }
 
-impl Analyser<'_> {
-    pub fn flow(&mut self, expr: &Expr) -> Flow {
+impl UseFinder<'_> {
+    pub fn flow(&mut self, expr: &Expr) -> Carriers {
         self.flow_with(expr, Absence::Fails)
     }
 
     /// `absence` applies to the last step, if the expression is a reference.
-    pub fn flow_with(&mut self, expr: &Expr, absence: Absence) -> Flow {
+    pub fn flow_with(&mut self, expr: &Expr, absence: Absence) -> Carriers {
         if self.depth >= Limit::Depth.max() {
             return self.give_up(expr.span);
         }
@@ -46,7 +46,7 @@ impl Analyser<'_> {
         }
         let reason = "goes into a structure that is too large to follow";
         self.escape(&flow, expr.span, reason);
-        Flow::new()
+        Carriers::new()
     }
 
     /// The value of an expression that refers to nothing.
@@ -55,7 +55,7 @@ impl Analyser<'_> {
         value.is_wholly_known().then_some(value)
     }
 
-    /// As much as the expression alone tells of its value.
+    /// What is known of the value from the expression alone.
     pub fn sample_of(&self, expr: &Expr) -> Value {
         let origin = Origin::new(expr.span, Rank::Configuration);
         match expr.ungrouped().kind {
@@ -64,16 +64,16 @@ impl Analyser<'_> {
         }
     }
 
-    /// Anything may happen to any variable here.
-    fn give_up(&mut self, span: Span) -> Flow {
-        let all: Flow = self.variables.iter().flatten().cloned().collect();
+    /// For an expression that cannot be followed: every variable may be used in any way there.
+    fn give_up(&mut self, span: Span) -> Carriers {
+        let all: Carriers = self.variables.iter().flatten().cloned().collect();
         self.escape(&all, span, "may be used in an expression that was not read");
-        Flow::new()
+        Carriers::new()
     }
 
-    fn carriers(&mut self, expr: &Expr, absence: Absence) -> Flow {
+    fn carriers(&mut self, expr: &Expr, absence: Absence) -> Carriers {
         match &expr.kind {
-            ExprKind::Literal(_) => Flow::new(),
+            ExprKind::Literal(_) => Carriers::new(),
             ExprKind::Unreadable | ExprKind::Past(_) => self.give_up(expr.span),
             ExprKind::Group(inner) => self.flow_with(inner, absence),
             ExprKind::Template(parts) => self.operands(parts, &Type::String),
@@ -81,7 +81,7 @@ impl Analyser<'_> {
                 let texts = self.flow(each);
                 let texts = self.items(&texts, None);
                 self.converts(&texts, &Type::String, expr.span);
-                Flow::new()
+                Carriers::new()
             }
             ExprKind::Tuple(items) => {
                 elements(items.iter().flat_map(|item| self.flow(item)).collect())
@@ -109,16 +109,16 @@ impl Analyser<'_> {
         }
     }
 
-    /// Each is converted, and nothing of them is left in the result.
-    pub fn operands<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>, ty: &Type) -> Flow {
+    /// Each operand is converted to `ty`, and the result holds no part of it.
+    pub fn operands<'e>(&mut self, all: impl IntoIterator<Item = &'e Expr>, ty: &Type) -> Carriers {
         for operand in all {
             self.needs(operand, ty);
         }
-        Flow::new()
+        Carriers::new()
     }
 
-    fn object(&mut self, items: &[(Expr, Expr)]) -> Flow {
-        let mut object = Flow::new();
+    fn object(&mut self, items: &[(Expr, Expr)]) -> Carriers {
+        let mut object = Carriers::new();
         for (key, value) in items {
             self.needs(key, &Type::String);
             let flow = self.flow(value);
@@ -130,20 +130,20 @@ impl Analyser<'_> {
         object
     }
 
-    /// `==` takes any two values and converts neither. So it shows no type, and it notices every change of one.
-    fn comparison(&mut self, [left, right]: &[Expr; 2]) -> Flow {
+    /// `==` takes any two values and converts neither. So it suggests no type, and any conversion could change its result.
+    fn comparison(&mut self, [left, right]: &[Expr; 2]) -> Carriers {
         for (side, other) in [(left, right), (right, left)] {
             if is_null(other) {
                 self.flow(side);
             } else {
-                self.shows(side, "is compared with another value");
+                self.escapes_as_data(side, "is compared with another value");
             }
         }
-        Flow::new()
+        Carriers::new()
     }
 
-    /// One arm of a conditional. Its type and that of the other arm change each other, whichever is taken.
-    fn arm(&mut self, arm: &Expr, other: &Expr) -> Flow {
+    /// One arm of a conditional. The engine converts both arms to one type, whichever is taken.
+    fn arm(&mut self, arm: &Expr, other: &Expr) -> Carriers {
         let flow = self.guarded(|this| this.flow(arm));
         // The second is the usual `for_each` of an optional block.
         let has_nothing_to_unify = match (&arm.kind, &other.kind) {
@@ -167,11 +167,11 @@ impl Analyser<'_> {
         flow
     }
 
-    fn each(&mut self, each: &For) -> Flow {
+    fn each(&mut self, each: &For) -> Carriers {
         let collection = self.flow(&each.collection);
         let items = self.items(&collection, None);
         let key_name = each.key_name.clone().unwrap_or_default();
-        self.bindings.push((key_name, Flow::new()));
+        self.bindings.push((key_name, Carriers::new()));
         self.enter_loop(each.value_name.clone(), items);
         let results = match &each.filter {
             Some(filter) => {
@@ -185,7 +185,7 @@ impl Analyser<'_> {
         results
     }
 
-    fn results_of(&mut self, each: &For) -> Flow {
+    fn results_of(&mut self, each: &For) -> Carriers {
         self.operands(&each.key, &Type::String);
         let values = elements(self.flow(&each.value));
         if each.groups {
@@ -195,7 +195,7 @@ impl Analyser<'_> {
         }
     }
 
-    fn reference(&mut self, root: &Root, steps: &[Step], absence: Absence, span: Span) -> Flow {
+    fn reference(&mut self, root: &Root, steps: &[Step], absence: Absence, span: Span) -> Carriers {
         let binding = self
             .bindings
             .iter()
@@ -216,17 +216,17 @@ impl Analyser<'_> {
         match named {
             Some(flow) => self.steps(self.under_guards(&flow), &steps[1..], absence),
             // The keys among the steps may still use variables.
-            None => self.steps(Flow::new(), steps, absence),
+            None => self.steps(Carriers::new(), steps, absence),
         }
     }
 
-    fn steps(&mut self, mut flow: Flow, steps: &[Step], last_absence: Absence) -> Flow {
+    fn steps(&mut self, mut flow: Carriers, steps: &[Step], last_absence: Absence) -> Carriers {
         for (position, step) in steps.iter().enumerate() {
             let absence = match steps.get(position + 1).map(|next| &next.kind) {
                 None => last_absence.clone(),
                 // A splat takes a null, and so does not fail as the other steps do.
                 Some(StepKind::Splat(_)) => Absence::Fails,
-                Some(_) if self.may_fail => Absence::FailsLater,
+                Some(_) if self.may_fail => Absence::FailsAtNextStep,
                 Some(_) => Absence::Fails,
             };
             flow = self.step(flow, step, absence);
@@ -234,20 +234,20 @@ impl Analyser<'_> {
         flow
     }
 
-    fn step(&mut self, flow: Flow, step: &Step, absence: Absence) -> Flow {
+    fn step(&mut self, flow: Carriers, step: &Step, absence: Absence) -> Carriers {
         match (&step.kind, step.name()) {
             (_, Some(name)) => self.member(&flow, name, absence),
             (StepKind::Index(key), None) => {
                 let target = self.tree.nodes[self.node].module.target_of(key);
                 let is_position = matches!(key.kind, ExprKind::Literal(_))
                     || matches!(target, Some((Target::CountIndex, _)));
-                self.shows(key, "is used as a key");
-                unsure(&self.items(&flow, is_position.then_some(Kind::List)))
+                self.escapes_as_data(key, "is used as a key");
+                conditional(&self.items(&flow, is_position.then_some(CollectionKind::List)))
             }
             (StepKind::Splat(each), None) => {
                 let reason = "is read with a splat, which takes a list or a single value";
                 self.escape(&flow, step.span, reason);
-                self.steps(Flow::new(), each, Absence::Fails)
+                self.steps(Carriers::new(), each, Absence::Fails)
             }
             (StepKind::Attribute(_), None) => flow,
         }

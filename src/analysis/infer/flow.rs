@@ -1,6 +1,8 @@
-//! Where parts of the root variables go, and the record of what is done with them. Nothing is evaluated.
+//! Tracks which parts of the root variables an expression's value holds, and records what is done with them.
+//!
+//! The value of `{ id = var.net.id }` is `Attribute("id", [Part(net.id)])`. Nothing is evaluated.
 
-use super::{Escape, Kind, Usage, Uses};
+use super::{Escape, CollectionKind, Usage, Uses};
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Sources, Span, Text};
 use crate::lang::expr::Context;
@@ -11,21 +13,21 @@ use std::mem;
 use std::rc::Rc;
 
 /// What an expression's value may be made of. Anything that holds no part of a root variable is left out.
-pub type Flow = Vec<Carrier>;
+pub type Carriers = Vec<Carrier>;
 
 #[derive(Clone, PartialEq)]
 pub enum Carrier {
     Part {
         part: Id<Uses>,
         /// Every value of the part comes this way, whatever the other inputs are.
-        is_sure: bool,
+        is_unconditional: bool,
     },
     /// A collection whose own type follows that of the part: `slice` makes a list of a list, and a tuple of a tuple.
     TypeOf(Id<Uses>),
     /// A list or a map that the configuration builds.
-    Elements(Rc<Flow>),
+    Elements(Rc<Carriers>),
     /// An attribute of an object that the configuration builds.
-    Attribute(Text, Rc<Flow>),
+    Attribute(Text, Rc<Carriers>),
 }
 
 /// What happens when an attribute that is read is absent.
@@ -34,8 +36,8 @@ pub enum Absence {
     Fails,
     /// `try` or `lookup` gives this instead; `None` if it is not a constant.
     FallsBack(Option<Value>),
-    /// A step before the last in `try`: a null there fails just as well.
-    FailsLater,
+    /// A step before the last in `try`. A null there makes the next step fail, so it acts like an absent attribute.
+    FailsAtNextStep,
 }
 
 /// What decides whether an expression is evaluated.
@@ -43,19 +45,19 @@ pub enum Absence {
 pub struct Guards {
     /// A condition, a `count` or the like.
     pub is_conditional: bool,
-    /// For each loop around it, the parts that it is sure to be evaluated for. For any other part, the loop is a
-    /// guard too, since it may be empty.
+    /// For each loop around it, the parts that the loop goes over. For a use of any other part the loop is a
+    /// guard too, since it may have no elements.
     pub loops: Vec<Vec<Id<Uses>>>,
 }
 
-pub struct Analyser<'a> {
+pub struct UseFinder<'a> {
     pub usage: &'a mut Usage,
     pub tree: &'a Tree,
     pub constants: &'a Context<'a>,
     pub node: Id<Node>,
-    pub variables: Table<Variable, Flow>,
-    pub locals: Table<Local, Option<Flow>>,
-    pub bindings: Vec<(Text, Flow)>,
+    pub variables: Table<Variable, Carriers>,
+    pub locals: Table<Local, Option<Carriers>>,
+    pub bindings: Vec<(Text, Carriers)>,
     pub guards: Guards,
     /// The expression is inside `try` or `can`, where failing is one of its results.
     pub may_fail: bool,
@@ -63,15 +65,15 @@ pub struct Analyser<'a> {
 }
 
 pub fn analyse(usage: &mut Usage, tree: &Tree, sources: &Sources) {
-    let is_sure = true;
+    let is_unconditional = true;
     let variables = usage
         .roots
-        .map(|&part| vec![Carrier::Part { part, is_sure }]);
+        .map(|&part| vec![Carrier::Part { part, is_unconditional }]);
     let constants = Context::for_constants(sources);
-    Analyser::new(usage, tree, &constants, Tree::ROOT, variables).module();
+    UseFinder::new(usage, tree, &constants, Tree::ROOT, variables).module();
 }
 
-pub fn elements(flow: Flow) -> Flow {
+pub fn elements(flow: Carriers) -> Carriers {
     if flow.is_empty() {
         flow
     } else {
@@ -79,7 +81,7 @@ pub fn elements(flow: Flow) -> Flow {
     }
 }
 
-pub fn attribute(name: impl Into<Text>, flow: Flow) -> Flow {
+pub fn attribute(name: impl Into<Text>, flow: Carriers) -> Carriers {
     if flow.is_empty() {
         flow
     } else {
@@ -88,7 +90,7 @@ pub fn attribute(name: impl Into<Text>, flow: Flow) -> Flow {
 }
 
 /// The parts that the flow may be as a whole.
-pub fn whole_parts(flow: &Flow) -> impl Iterator<Item = Id<Uses>> {
+pub fn whole_parts(flow: &Carriers) -> impl Iterator<Item = Id<Uses>> {
     flow.iter().filter_map(|carrier| match carrier {
         Carrier::Part { part, .. } => Some(*part),
         _ => None,
@@ -105,30 +107,30 @@ pub fn for_each_part(flow: &[Carrier], visit: &mut impl FnMut(Id<Uses>)) {
     }
 }
 
-fn add_sure_parts(flow: &Flow, parts: &mut Vec<Id<Uses>>) {
+fn add_unconditional_parts(flow: &Carriers, parts: &mut Vec<Id<Uses>>) {
     for carrier in flow {
         match carrier {
             Carrier::Part {
                 part,
-                is_sure: true,
+                is_unconditional: true,
             } => parts.push(*part),
-            Carrier::Elements(inner) | Carrier::Attribute(_, inner) => add_sure_parts(inner, parts),
+            Carrier::Elements(inner) | Carrier::Attribute(_, inner) => add_unconditional_parts(inner, parts),
             Carrier::Part { .. } | Carrier::TypeOf(_) => {}
         }
     }
 }
 
-/// The same flow, where only some of its values are picked.
-pub fn unsure(flow: &Flow) -> Flow {
-    sure_only_if(flow, &|_| false)
+/// The same carriers, for a place that only some of their values reach.
+pub fn conditional(flow: &Carriers) -> Carriers {
+    unconditional_only_if(flow, &|_| false)
 }
 
-fn sure_only_if(flow: &Flow, stays_sure: &impl Fn(Id<Uses>) -> bool) -> Flow {
-    let nested = |inner: &Flow| Rc::new(sure_only_if(inner, stays_sure));
+fn unconditional_only_if(flow: &Carriers, stays_unconditional: &impl Fn(Id<Uses>) -> bool) -> Carriers {
+    let nested = |inner: &Carriers| Rc::new(unconditional_only_if(inner, stays_unconditional));
     let weakened = |carrier: &Carrier| match carrier {
-        Carrier::Part { part, is_sure } => Carrier::Part {
+        Carrier::Part { part, is_unconditional } => Carrier::Part {
             part: *part,
-            is_sure: *is_sure && stays_sure(*part),
+            is_unconditional: *is_unconditional && stays_unconditional(*part),
         },
         Carrier::TypeOf(part) => Carrier::TypeOf(*part),
         Carrier::Elements(inner) => Carrier::Elements(nested(inner)),
@@ -137,15 +139,15 @@ fn sure_only_if(flow: &Flow, stays_sure: &impl Fn(Id<Uses>) -> bool) -> Flow {
     flow.iter().map(weakened).collect()
 }
 
-impl<'a> Analyser<'a> {
+impl<'a> UseFinder<'a> {
     pub fn new(
         usage: &'a mut Usage,
         tree: &'a Tree,
         constants: &'a Context<'a>,
         node: Id<Node>,
-        variables: Table<Variable, Flow>,
+        variables: Table<Variable, Carriers>,
     ) -> Self {
-        Analyser {
+        UseFinder {
             usage,
             tree,
             constants,
@@ -160,18 +162,18 @@ impl<'a> Analyser<'a> {
     }
 
     /// A named value, as it is read under the present guards.
-    pub fn under_guards(&self, flow: &Flow) -> Flow {
+    pub fn under_guards(&self, flow: &Carriers) -> Carriers {
         let is_evaluated_for = |part| {
             let is_in = |items: &Vec<_>| items.iter().any(|&item| self.usage.is_within(part, item));
             !self.guards.is_conditional && self.guards.loops.iter().all(is_in)
         };
-        sure_only_if(flow, &is_evaluated_for)
+        unconditional_only_if(flow, &is_evaluated_for)
     }
 
     /// Starts the body of a loop, in which `name` stands for `flow`.
-    pub fn enter_loop(&mut self, name: Text, flow: Flow) {
+    pub fn enter_loop(&mut self, name: Text, flow: Carriers) {
         let mut items = Vec::new();
-        add_sure_parts(&flow, &mut items);
+        add_unconditional_parts(&flow, &mut items);
         self.guards.loops.push(items);
         self.bindings.push((name, flow));
     }
@@ -189,11 +191,11 @@ impl<'a> Analyser<'a> {
     }
 
     /// A local is evaluated once and by itself, wherever it is first read.
-    pub fn local(&mut self, id: Id<Local>) -> Flow {
+    pub fn local(&mut self, id: Id<Local>) -> Carriers {
         if let Some(known) = &self.locals[id] {
             return known.clone();
         }
-        self.locals[id] = Some(Flow::new());
+        self.locals[id] = Some(Carriers::new());
         let bindings = mem::take(&mut self.bindings);
         let guards = mem::take(&mut self.guards);
         let may_fail = mem::take(&mut self.may_fail);
@@ -219,8 +221,8 @@ impl<'a> Analyser<'a> {
         self.record_escape(flow, escape);
     }
 
-    /// The expression's value goes where all of it shows, but one null is as good as another.
-    pub fn shows(&mut self, expr: &Expr, reason: &'static str) {
+    /// The same, for a place where the value is only stored or printed, so that the type of a null does not matter.
+    pub fn escapes_as_data(&mut self, expr: &Expr, reason: &'static str) {
         let flow = self.flow(expr);
         let escape = Escape {
             span: expr.span,
@@ -245,14 +247,14 @@ impl<'a> Analyser<'a> {
         self.converts(&flow, ty, expr.span);
     }
 
-    pub fn converts(&mut self, flow: &Flow, ty: &Type, span: Span) {
+    pub fn converts(&mut self, flow: &Carriers, ty: &Type, span: Span) {
         if self.may_fail {
             return self.escape(flow, span, "is tested by `try` or `can`");
         }
         for carrier in flow {
-            if let Carrier::Part { part, is_sure } = *carrier {
+            if let Carrier::Part { part, is_unconditional } = *carrier {
                 let uses = &mut self.usage.parts[part];
-                uses.is_always_converted |= is_sure;
+                uses.is_always_converted |= is_unconditional;
                 if !uses.conversions.contains(ty) {
                     uses.conversions.push(ty.clone());
                 }
@@ -261,15 +263,15 @@ impl<'a> Analyser<'a> {
     }
 
     /// The elements of a collection, all of which may be read.
-    pub fn items(&mut self, flow: &Flow, kind: Option<Kind>) -> Flow {
-        let mut items = Flow::new();
+    pub fn items(&mut self, flow: &Carriers, kind: Option<CollectionKind>) -> Carriers {
+        let mut items = Carriers::new();
         for carrier in flow {
             match carrier {
-                &Carrier::Part { part, is_sure } => {
+                &Carrier::Part { part, is_unconditional } => {
                     self.usage.parts[part].is_enumerated = true;
                     self.usage.parts[part].kinds.extend(kind);
                     let part = self.usage.element(part);
-                    items.push(Carrier::Part { part, is_sure });
+                    items.push(Carrier::Part { part, is_unconditional });
                 }
                 Carrier::TypeOf(_) => {}
                 Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
@@ -280,23 +282,23 @@ impl<'a> Analyser<'a> {
         items
     }
 
-    pub fn member(&mut self, flow: &Flow, name: &Text, absence: Absence) -> Flow {
-        let mut members = Flow::new();
+    pub fn member(&mut self, flow: &Carriers, name: &Text, absence: Absence) -> Carriers {
+        let mut members = Carriers::new();
         for carrier in flow {
             match carrier {
-                &Carrier::Part { part, is_sure } => {
+                &Carrier::Part { part, is_unconditional } => {
                     let attribute = self.usage.attribute(part, name);
                     match &absence {
                         Absence::Fails if self.may_fail => attribute.fallbacks.push(None),
-                        Absence::Fails => attribute.is_required |= is_sure,
+                        Absence::Fails => attribute.is_required |= is_unconditional,
                         Absence::FallsBack(fallback) => attribute.fallbacks.push(fallback.clone()),
-                        Absence::FailsLater => attribute.is_tried_through = true,
+                        Absence::FailsAtNextStep => attribute.is_tried_through = true,
                     }
                     let part = attribute.part;
-                    members.push(Carrier::Part { part, is_sure });
+                    members.push(Carrier::Part { part, is_unconditional });
                 }
                 Carrier::Attribute(own, inner) if own == name => members.extend_from_slice(inner),
-                Carrier::Elements(inner) => members.extend(unsure(inner)),
+                Carrier::Elements(inner) => members.extend(conditional(inner)),
                 Carrier::Attribute(..) | Carrier::TypeOf(_) => {}
             }
         }

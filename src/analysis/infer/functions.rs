@@ -1,17 +1,17 @@
-//! What each function tells about its arguments.
+//! What each function needs of its arguments, and which of their parts end up in its result.
 
-use super::Kind;
-use super::flow::{Absence, Analyser, Carrier, Flow, elements, unsure, whole_parts};
+use super::CollectionKind;
+use super::flow::{Absence, UseFinder, Carrier, Carriers, elements, conditional, whole_parts};
 use crate::base::source::Span;
-use crate::lang::functions::{self, Fallback, Flow as Passes, Param, Selection};
+use crate::lang::functions::{self, Fallback, Flow, Param, Selection};
 use crate::lang::syntax::{Builtin, Call, Expr, ExprKind};
 use crate::lang::value::Type;
 
 const SEES_ALL: &str = "goes to a function that sees all of it";
 const COMPARED: &str = "is compared with other elements";
 
-impl Analyser<'_> {
-    pub(super) fn function(&mut self, call: &Call, span: Span) -> Flow {
+impl UseFinder<'_> {
+    pub(super) fn function(&mut self, call: &Call, span: Span) -> Carriers {
         let Some(function) = call
             .builtin
             .filter(|_| !call.expands)
@@ -20,31 +20,31 @@ impl Analyser<'_> {
             return self.opaque_call(call);
         };
         match (function.flow, &call.arguments[..]) {
-            (Passes::FirstOf(Fallback::OnError), [first, rest @ ..]) => {
+            (Flow::FirstOf(Fallback::OnError), [first, rest @ ..]) => {
                 self.first_success(first, rest)
             }
-            (Passes::Lookup, [map, key, default @ ..]) => self.lookup(map, key, default.first()),
-            (Passes::Keys, [map]) => {
-                let mut result = self.rearranged(map, Kind::Map);
+            (Flow::Lookup, [map, key, default @ ..]) => self.lookup(map, key, default.first()),
+            (Flow::Keys, [map]) => {
+                let mut result = self.rearranged(map, CollectionKind::Map);
                 result.retain(|carrier| matches!(carrier, Carrier::TypeOf(_)));
                 result
             }
-            (Passes::Values, [map]) => self.rearranged(map, Kind::Map),
+            (Flow::Values, [map]) => self.rearranged(map, CollectionKind::Map),
 
-            (Passes::Elements(Selection::ByPosition), [list, bounds @ ..]) => {
+            (Flow::Elements(Selection::ByPosition), [list, bounds @ ..]) => {
                 self.operands(bounds, &Type::Number);
-                unsure(&self.rearranged(list, Kind::List))
+                conditional(&self.rearranged(list, CollectionKind::List))
             }
-            (Passes::Element, [list, index]) => {
+            (Flow::Element, [list, index]) => {
                 self.needs(index, &Type::Number);
-                unsure(&self.items_of(list, Some(Kind::List)))
+                conditional(&self.items_of(list, Some(CollectionKind::List)))
             }
-            (Passes::FirstOf(Fallback::OnEmpty), lists) => {
+            (Flow::FirstOf(Fallback::OnEmpty), lists) => {
                 let each = lists.iter();
-                unsure(&each.flat_map(|list| self.flow(list)).collect())
+                conditional(&each.flat_map(|list| self.flow(list)).collect())
             }
-            (Passes::Flattened, [lists]) => self.flatten(lists),
-            (Passes::Same, [value]) if function.result_type().is_primitive() => {
+            (Flow::Flattened, [lists]) => self.flatten(lists),
+            (Flow::Same, [value]) if function.result_type().is_primitive() => {
                 self.operands([value], &function.result_type())
             }
             _ => self.by_own_rule(function.id, call, span),
@@ -52,27 +52,27 @@ impl Analyser<'_> {
     }
 
     /// The functions whose signatures do not say all that they need of an argument's type.
-    fn by_own_rule(&mut self, function: Builtin, call: &Call, span: Span) -> Flow {
+    fn by_own_rule(&mut self, function: Builtin, call: &Call, span: Span) -> Carriers {
         match (function, &call.arguments[..]) {
             (Builtin::Can, [tested]) => {
                 self.attempt(tested, Absence::FallsBack(None));
-                Flow::new()
+                Carriers::new()
             }
             (Builtin::Length, [value]) => {
                 self.items_of(value, None);
-                Flow::new()
+                Carriers::new()
             }
-            (Builtin::Reverse, [list]) => self.rearranged(list, Kind::List),
+            (Builtin::Reverse, [list]) => self.rearranged(list, CollectionKind::List),
             // With a tuple among them, the result is a tuple. Lists alone would be given one element type.
             (Builtin::Concat, lists) if lists.iter().any(is_tuple) => {
                 let each = lists.iter();
-                let items = each.flat_map(|list| self.items_of(list, Some(Kind::List)));
+                let items = each.flat_map(|list| self.items_of(list, Some(CollectionKind::List)));
                 elements(items.collect())
             }
             (Builtin::Contains | Builtin::Index, [list, wanted]) => {
                 self.compared_elements(list, span);
-                self.shows(wanted, COMPARED);
-                Flow::new()
+                self.escapes_as_data(wanted, COMPARED);
+                Carriers::new()
             }
             (Builtin::ToSet | Builtin::ToList | Builtin::Distinct, [list]) => {
                 self.compared_elements(list, span)
@@ -80,20 +80,20 @@ impl Analyser<'_> {
 
             (Builtin::Sum, [numbers]) => {
                 self.all_convert(numbers, &Type::Number);
-                Flow::new()
+                Carriers::new()
             }
             _ => self.by_signature(call, function),
         }
     }
 
-    fn opaque_call(&mut self, call: &Call) -> Flow {
+    fn opaque_call(&mut self, call: &Call) -> Carriers {
         for argument in &call.arguments {
             self.escapes(argument, SEES_ALL);
         }
-        Flow::new()
+        Carriers::new()
     }
 
-    fn by_signature(&mut self, call: &Call, id: Builtin) -> Flow {
+    fn by_signature(&mut self, call: &Call, id: Builtin) -> Carriers {
         let function = functions::signature(id);
         let is_encoder = matches!(
             id,
@@ -104,20 +104,20 @@ impl Analyser<'_> {
                 Some(param @ (Param::String | Param::Number)) => self.needs(argument, param.ty()),
                 Some(Param::Strings) => self.all_convert(argument, &Type::String),
                 Some(Param::Bools) => self.all_convert(argument, &Type::Bool),
-                _ if is_encoder => self.shows(argument, SEES_ALL),
+                _ if is_encoder => self.escapes_as_data(argument, SEES_ALL),
                 _ => self.escapes(argument, SEES_ALL),
             }
         }
-        Flow::new()
+        Carriers::new()
     }
 
-    fn items_of(&mut self, collection: &Expr, kind: Option<Kind>) -> Flow {
+    fn items_of(&mut self, collection: &Expr, kind: Option<CollectionKind>) -> Carriers {
         let flow = self.flow(collection);
         self.items(&flow, kind)
     }
 
     /// A collection of the same elements, whose own type depends on that of the argument.
-    fn rearranged(&mut self, collection: &Expr, kind: Kind) -> Flow {
+    fn rearranged(&mut self, collection: &Expr, kind: CollectionKind) -> Carriers {
         let flow = self.flow(collection);
         let mut result = elements(self.items(&flow, Some(kind)));
         for carrier in flow {
@@ -129,9 +129,9 @@ impl Analyser<'_> {
     }
 
     /// For a function that compares the elements of a list, or gives them one type.
-    fn compared_elements(&mut self, list: &Expr, span: Span) -> Flow {
-        let (types, items): (Flow, Flow) = self
-            .rearranged(list, Kind::List)
+    fn compared_elements(&mut self, list: &Expr, span: Span) -> Carriers {
+        let (types, items): (Carriers, Carriers) = self
+            .rearranged(list, CollectionKind::List)
             .into_iter()
             .partition(|carrier| matches!(carrier, Carrier::TypeOf(_)));
         self.escape(&items, span, COMPARED);
@@ -139,14 +139,14 @@ impl Analyser<'_> {
     }
 
     fn all_convert(&mut self, list: &Expr, ty: &Type) {
-        let items = self.items_of(list, Some(Kind::List));
+        let items = self.items_of(list, Some(CollectionKind::List));
         self.converts(&items, ty, list.span);
     }
 
     /// Lists that the configuration builds are opened. A variable's own part may be a list or not, so it escapes.
-    fn flatten(&mut self, lists: &Expr) -> Flow {
+    fn flatten(&mut self, lists: &Expr) -> Carriers {
         let mut pending = self.flow(lists);
-        let mut flat = Flow::new();
+        let mut flat = Carriers::new();
         while let Some(carrier) = pending.pop() {
             match &carrier {
                 Carrier::Elements(inner) => {
@@ -164,14 +164,14 @@ impl Analyser<'_> {
         elements(flat)
     }
 
-    fn attempt(&mut self, expr: &Expr, absence: Absence) -> Flow {
+    fn attempt(&mut self, expr: &Expr, absence: Absence) -> Carriers {
         let outer = std::mem::replace(&mut self.may_fail, true);
         let flow = self.guarded(|this| this.flow_with(expr, absence));
         self.may_fail = outer;
         flow
     }
 
-    fn first_success(&mut self, first: &Expr, rest: &[Expr]) -> Flow {
+    fn first_success(&mut self, first: &Expr, rest: &[Expr]) -> Carriers {
         let [next, after @ ..] = rest else {
             return self.guarded(|this| this.flow(first));
         };
@@ -180,7 +180,7 @@ impl Analyser<'_> {
         flow
     }
 
-    fn lookup(&mut self, map: &Expr, key: &Expr, default: Option<&Expr>) -> Flow {
+    fn lookup(&mut self, map: &Expr, key: &Expr, default: Option<&Expr>) -> Carriers {
         self.needs(key, &Type::String);
         let flow = self.flow(map);
         let absence = match default {
@@ -189,7 +189,7 @@ impl Analyser<'_> {
         };
         let found = match key.as_text() {
             Some(name) => self.member(&flow, name, absence),
-            None => unsure(&self.items(&flow, Some(Kind::Map))),
+            None => conditional(&self.items(&flow, Some(CollectionKind::Map))),
         };
         if let Some(default) = default {
             let sample = self.sample_of(default);

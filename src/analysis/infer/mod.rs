@@ -1,14 +1,26 @@
 //! Works out a type for an untyped root variable from the way that the configuration uses it.
 //!
-//! First, `flow` and its neighbours record what is done with each part of each variable, in every branch, without
-//! evaluating anything. Then `proposal` picks a type for each part, and holds it against the values that the part is
-//! known to take. A type converts, discards, demands and fills in, so a part keeps `any` unless no use could tell.
+//! ```hcl
+//! variable "pools" {}
+//! resource "pool" "p" {
+//!   for_each = var.pools
+//!   size     = each.value.size + 1
+//! }
+//! ```
+//!
+//! gives `map(object({ size = number }))`. There are two steps:
+//!
+//! 1. `flow` and its neighbours record what is done with each part of each variable, in every branch, without
+//!    evaluating anything. A part is the variable, an attribute in it, or its elements.
+//! 2. `proposal` picks a type for each part, and checks it against the values that the part is known to take.
+//!
+//! A type converts values, drops attributes and fills in defaults. So a part stays `any` if any use could notice that.
 
 mod evidence;
 mod expressions;
 mod flow;
 mod functions;
-mod layout;
+mod render;
 mod modules;
 mod objects;
 mod primitives;
@@ -33,7 +45,7 @@ pub struct Uses {
     conversions: Vec<Type>,
     /// One of those conversions happens whatever the other inputs are.
     is_always_converted: bool,
-    kinds: Vec<Kind>,
+    kinds: Vec<CollectionKind>,
     attributes: Vec<AttributeUse>,
     element: Option<Id<Uses>>,
     /// It is counted or looped over, so no key of it may be lost.
@@ -44,18 +56,18 @@ pub struct Uses {
     lookup_defaults: Vec<Value>,
 }
 
-/// A place that a part goes to whole, and where its uses cannot be followed.
+/// A place where the whole of a part goes out of sight, such as an output. Any change to it might matter there.
 #[derive(Clone, Copy)]
 struct Escape {
     span: Span,
-    /// It follows "it".
+    /// The end of a sentence that starts with "it", such as "goes to an output".
     reason: &'static str,
-    /// Even the type of a null may show there, as in `coalesce(x, 1)`.
+    /// Even the type of a null can change the result there, as in `coalesce(x, 1)`.
     sees_type_of_null: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum CollectionKind {
     List,
     Map,
 }

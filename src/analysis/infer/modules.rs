@@ -1,7 +1,7 @@
 //! Follows a variable's parts through a module's blocks, and into the modules that it calls.
 
-use super::Kind;
-use super::flow::{Absence, Analyser, Flow, Guards, attribute};
+use super::CollectionKind;
+use super::flow::{Absence, UseFinder, Carriers, Guards, attribute};
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Span, Text};
 use crate::lang::syntax::Expr;
@@ -9,12 +9,12 @@ use crate::lang::value::{Constraint, Shape, Type, Value};
 use crate::plan::config::{Item, ModuleCall, Node, Purpose, Repetition, Slot, Variable};
 
 /// What following one more module takes from the budget of steps.
-const COST_OF_A_MODULE: usize = 10_000;
+const STEPS_PER_MODULE: usize = 10_000;
 
 /// The flow of each collection's iterator, by the collection's span.
-type Iterators = foldhash::HashMap<Span, Flow>;
+type Iterators = foldhash::HashMap<Span, Carriers>;
 
-impl Analyser<'_> {
+impl UseFinder<'_> {
     pub fn module(&mut self) {
         let node = &self.tree.nodes[self.node];
         for item in node.module.items() {
@@ -23,7 +23,7 @@ impl Analyser<'_> {
             {
                 // What reaches each of the child's untyped variables.
                 let declared = &self.tree.nodes[child].module.variables;
-                let mut passed = declared.table(|_| Flow::new());
+                let mut passed = declared.table(|_| Carriers::new());
                 self.item(item, Some(&mut passed));
                 self.enter(child, passed, node.module.calls[id].header);
             } else {
@@ -32,7 +32,7 @@ impl Analyser<'_> {
         }
     }
 
-    fn item(&mut self, item: Item<'_>, mut passed: Option<&mut Table<Variable, Flow>>) {
+    fn item(&mut self, item: Item<'_>, mut passed: Option<&mut Table<Variable, Carriers>>) {
         let module = &self.tree.nodes[self.node].module;
         let mut iterators = Iterators::default();
         module.for_each_slot_of(item, &mut |slot| {
@@ -54,7 +54,7 @@ impl Analyser<'_> {
             );
         let mut loops = Vec::new();
         if let Repetition::ForEach(collection) = slot.repetition {
-            loops.push(("each", collection, Some(Kind::Map)));
+            loops.push(("each", collection, Some(CollectionKind::Map)));
         }
         for dynamic in slot.dynamics {
             loops.push((dynamic.iterator, dynamic.collection, None));
@@ -67,13 +67,13 @@ impl Analyser<'_> {
         }
     }
 
-    fn slot(&mut self, slot: Slot<'_, '_>, passed: Option<&mut Table<Variable, Flow>>) {
+    fn slot(&mut self, slot: Slot<'_, '_>, passed: Option<&mut Table<Variable, Carriers>>) {
         let module = &self.tree.nodes[self.node].module;
         let expr = slot.expr;
         match (slot.item, slot.purpose) {
             (Item::Local(id), _) => drop(self.local(id)),
-            (_, Purpose::Condition) => self.shows(expr, "is the result of a condition"),
-            (_, Purpose::Value) => self.shows(expr, "goes to an output"),
+            (_, Purpose::Condition) => self.escapes_as_data(expr, "is the result of a condition"),
+            (_, Purpose::Value) => self.escapes_as_data(expr, "goes to an output"),
             (_, Purpose::Source) => self.escapes(expr, "chooses a module"),
             (_, Purpose::Blocks) => drop(self.iterator(expr, None)),
             (Item::Call(id), Purpose::Repetition) => self.repetition(&module.calls[id].repetition),
@@ -84,7 +84,7 @@ impl Analyser<'_> {
                 Some(passed) => self.argument(id, &name.text, expr, passed),
                 None => self.escapes(expr, "goes to a module that is not on disk"),
             },
-            _ => self.shows(expr, "goes to a resource"),
+            _ => self.escapes_as_data(expr, "goes to a resource"),
         }
     }
 
@@ -93,12 +93,12 @@ impl Analyser<'_> {
             Repetition::Single => {}
             Repetition::Count(expr) => self.needs(expr, &Type::Number),
             Repetition::Enabled(expr) => self.needs(expr, &Type::Bool),
-            Repetition::ForEach(expr) => drop(self.iterator(expr, Some(Kind::Map))),
+            Repetition::ForEach(expr) => drop(self.iterator(expr, Some(CollectionKind::Map))),
         }
     }
 
     /// The `each` of a `for_each`, or the iterator of a `dynamic` block.
-    fn iterator(&mut self, collection: &Expr, kind: Option<Kind>) -> Flow {
+    fn iterator(&mut self, collection: &Expr, kind: Option<CollectionKind>) -> Carriers {
         let flow = self.flow(collection);
         attribute("value", self.items(&flow, kind))
     }
@@ -108,7 +108,7 @@ impl Analyser<'_> {
         call: Id<ModuleCall>,
         name: &str,
         expr: &Expr,
-        passed: &mut Table<Variable, Flow>,
+        passed: &mut Table<Variable, Carriers>,
     ) {
         let Some(child) = self.tree.nodes[self.node].children[call] else {
             return;
@@ -123,20 +123,20 @@ impl Analyser<'_> {
     }
 
     /// The guards around the call are already part of what is passed.
-    fn enter(&mut self, child: Id<Node>, passed: Table<Variable, Flow>, call: Span) {
-        let all: Flow = passed.iter().flatten().cloned().collect();
+    fn enter(&mut self, child: Id<Node>, passed: Table<Variable, Carriers>, call: Span) {
+        let all: Carriers = passed.iter().flatten().cloned().collect();
         if all.is_empty() {
             return;
         }
-        if self.constants.spend(COST_OF_A_MODULE, Span::NONE) {
-            Analyser::new(self.usage, self.tree, self.constants, child, passed).module();
+        if self.constants.spend(STEPS_PER_MODULE, Span::NONE) {
+            UseFinder::new(self.usage, self.tree, self.constants, child, passed).module();
         } else {
             self.escape(&all, call, "goes to more modules than are followed");
         }
     }
 
     /// A child's declared type is a use like any other.
-    fn conform(&mut self, flow: &Flow, constraint: &Constraint, span: Span) {
+    fn conform(&mut self, flow: &Carriers, constraint: &Constraint, span: Span) {
         match &constraint.shape {
             _ if flow.is_empty() => {}
             Shape::Leaf if constraint.ty.is_primitive() => {
@@ -144,9 +144,9 @@ impl Analyser<'_> {
             }
             Shape::Collection(element) if !element.ty.has_any() => {
                 let kind = if constraint.ty.is_mapping() {
-                    Kind::Map
+                    CollectionKind::Map
                 } else {
-                    Kind::List
+                    CollectionKind::List
                 };
                 let items = self.items(flow, Some(kind));
                 self.conform(&items, element, span);

@@ -11,13 +11,13 @@ const MAX_ATTRIBUTES: usize = 500;
 impl Evidence<'_> {
     pub fn object(&self) -> Inferred {
         let mut objects = Vec::new();
-        for sample in self.telling_samples() {
+        for sample in self.typed_samples() {
             if sample.get(ANY_KEY).is_some() {
                 return Err(NoType::about(sample, "it is given a map with unknown keys"));
             }
             match sample.as_mapping() {
                 Some(_) => objects.push(sample),
-                None => self.misfit(sample, "object")?,
+                None => self.refuse_mismatch(sample, "object")?,
             }
         }
         let mut fields = Vec::new();

@@ -1,4 +1,4 @@
-//! Picks `string`, `number` or `bool` for a part, if no use could tell that a value was converted.
+//! Picks `string`, `number` or `bool` for a part, if the conversion would change no result.
 
 use super::evidence::{Aim, Evidence};
 use super::proposal::{Inferred, NoType, leaf};
@@ -7,12 +7,12 @@ use crate::lang::value::{Type, Value, convert};
 impl Evidence<'_> {
     /// The one primitive type that all the samples have.
     pub fn shared_primitive(&self) -> Option<Type> {
-        let ty = self.telling_samples().next()?.ty();
-        let is_shared = self.telling_samples().all(|sample| sample.ty() == ty);
+        let ty = self.typed_samples().next()?.ty();
+        let is_shared = self.typed_samples().all(|sample| sample.ty() == ty);
         (ty.is_primitive() && is_shared).then_some(ty)
     }
 
-    /// The first harmless one of the type that the uses ask for, and the type that the samples have.
+    /// The type that the uses ask for, or else the samples' own, whichever changes no result.
     pub fn primitive(&self) -> Inferred {
         let asked_for = self.conversions().next().map(|first| {
             let is_unanimous = self.conversions().all(|ty| ty == first);
@@ -29,14 +29,14 @@ impl Evidence<'_> {
             Some(own) if choices == [Type::String] => choices.insert(0, own),
             own => choices.extend(own),
         }
-        let mut first_objection = None;
+        let mut first_reason = None;
         for ty in choices {
             match self.check_primitive(&ty) {
                 Ok(()) => return Ok(leaf(ty)),
-                Err(objection) => first_objection = first_objection.or(Some(objection)),
+                Err(no_type) => first_reason = first_reason.or(Some(no_type)),
             }
         }
-        Err(first_objection.unwrap_or_else(NoType::no_evidence))
+        Err(first_reason.unwrap_or_else(NoType::no_evidence))
     }
 
     fn check_primitive(&self, ty: &Type) -> Result<(), NoType> {
@@ -59,7 +59,7 @@ impl Evidence<'_> {
         self.escapes().next().is_some() || !self.other_arms.is_empty() || self.is_enumerated()
     }
 
-    /// Whether the uses already do to every value just what the type would.
+    /// Whether every use already converts the value to this type, so that declaring it changes nothing.
     fn converts_anything_to(&self, ty: &Type) -> bool {
         !self.parts.is_empty()
             && !self.is_seen_unconverted()
@@ -70,7 +70,7 @@ impl Evidence<'_> {
     fn check_conversion(&self, sample: &Value, ty: &Type) -> Result<(), NoType> {
         let is_harmless = if sample.is_known() {
             let Ok(converted) = convert(sample, ty) else {
-                return self.misfit(sample, ty.keyword());
+                return self.refuse_mismatch(sample, ty.keyword());
             };
             let is_same_for = |wanted| match convert(sample, wanted) {
                 Ok(before) => convert(&converted, wanted).is_ok_and(|after| after.equals(&before)),

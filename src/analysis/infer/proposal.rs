@@ -2,7 +2,7 @@
 
 use super::evidence::{Aim, Evidence, Part, child_of};
 use super::primitives::is_empty;
-use super::{Kind, Usage};
+use super::{CollectionKind, Usage};
 use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::lang::value::{Constraint, Form, Type, Value};
@@ -114,7 +114,7 @@ impl Evidence<'_> {
             return self.object();
         }
         // Nothing reads it, so only the samples can tell.
-        match self.telling_samples().next() {
+        match self.typed_samples().next() {
             Some(first) if first.as_mapping().is_some() => {
                 self.collection().or_else(|_| self.object())
             }
@@ -124,14 +124,14 @@ impl Evidence<'_> {
         }
     }
 
-    /// The answer to a sample that could be anything.
+    /// Refuses a sample that could be anything, if the type must take every sample.
     pub fn unknown(&self, sample: &Value) -> Result<(), NoType> {
         let reason = "it is given a value whose type is not known here";
         self.refuse_sample(sample, reason.to_owned())
     }
 
-    /// The answer to a sample that the type would not take.
-    pub fn misfit(&self, sample: &Value, keyword: &str) -> Result<(), NoType> {
+    /// The same for a sample that the type would not take.
+    pub fn refuse_mismatch(&self, sample: &Value, keyword: &str) -> Result<(), NoType> {
         let reason = format!("`{keyword}` would refuse a value that it is given");
         self.refuse_sample(sample, reason)
     }
@@ -145,16 +145,16 @@ impl Evidence<'_> {
 
     fn collection(&self) -> Inferred {
         let kind = self.kind()?;
-        let element = self.elements(kind)?.infer().map_err(|objection| {
-            let reason = format!("of its elements, {}", objection.reason);
-            NoType::new(reason, objection.span)
+        let element = self.elements(kind)?.infer().map_err(|no_type| {
+            let reason = format!("of its elements, {}", no_type.reason);
+            NoType::new(reason, no_type.span)
         })?;
         if element.ty.has_any() {
             return Err(NoType::because(
                 "a part of its elements must stay `any`, which a collection would force to one type",
             ));
         }
-        // Such a default would have to have every attribute, and would get no default of theirs.
+        // Converted to an object type, the default would need every attribute, and would get no optional defaults.
         let mut lookup_defaults = self.uses().flat_map(|uses| &uses.lookup_defaults);
         if has_object(&element.ty)
             && let Some(default) = lookup_defaults.find(|default| !default.is_null())
@@ -163,17 +163,17 @@ impl Evidence<'_> {
             return Err(NoType::about(default, reason));
         }
         let make = match kind {
-            Kind::List => Type::list,
-            Kind::Map => Type::map,
+            CollectionKind::List => Type::list,
+            CollectionKind::Map => Type::map,
         };
         Ok(Constraint::collection(make, element, Span::NONE))
     }
 
     /// Whether it is a list or a map: as the uses say, or else as the samples do.
-    fn kind(&self) -> Result<Kind, NoType> {
-        let mut kinds: Vec<Kind> = self.kinds().collect();
+    fn kind(&self) -> Result<CollectionKind, NoType> {
+        let mut kinds: Vec<CollectionKind> = self.kinds().collect();
         if self.has_attributes() {
-            kinds.push(Kind::Map);
+            kinds.push(CollectionKind::Map);
         }
         if kinds.is_empty() {
             kinds.extend(self.samples.iter().filter_map(kind_of));
@@ -189,11 +189,11 @@ impl Evidence<'_> {
         }
     }
 
-    fn elements(&self, kind: Kind) -> Result<Evidence<'_>, NoType> {
+    fn elements(&self, kind: CollectionKind) -> Result<Evidence<'_>, NoType> {
         let mut samples = Vec::new();
-        for sample in self.telling_samples() {
+        for sample in self.typed_samples() {
             if kind_of(sample) != Some(kind) {
-                self.misfit(sample, if kind == Kind::Map { "map" } else { "list" })?;
+                self.refuse_mismatch(sample, if kind == CollectionKind::Map { "map" } else { "list" })?;
             } else if is_set(sample) {
                 let reason = "it is given a set, whose keys in a loop are not those of a list";
                 return Err(NoType::about(sample, reason));
@@ -212,10 +212,10 @@ impl Evidence<'_> {
     }
 }
 
-fn kind_of(sample: &Value) -> Option<Kind> {
+fn kind_of(sample: &Value) -> Option<CollectionKind> {
     match sample.as_mapping() {
-        Some(_) => Some(Kind::Map),
-        None => sample.as_sequence().map(|_| Kind::List),
+        Some(_) => Some(CollectionKind::Map),
+        None => sample.as_sequence().map(|_| CollectionKind::List),
     }
 }
 

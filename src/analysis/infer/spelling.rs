@@ -1,4 +1,4 @@
-//! Keeps likely misspellings out of object types, where they would pass for intended.
+//! Keeps likely misspellings out of object types, where they would look intended.
 
 use super::proposal::NoType;
 use crate::base::source::Text;
@@ -7,8 +7,8 @@ use crate::base::words;
 /// The names to declare. `is_confirmed` tells whether a name that is read is surely right: some input has it, or
 /// the module could not work without it.
 ///
-/// A near miss that nothing reads is left out, so that the `dropped-attribute` warning points at it. If the slip may
-/// as well be in the module's code, there is no type.
+/// A likely typo that nothing reads is left out, so that the `dropped-attribute` warning points at it. If the typo
+/// could just as well be in the module's code, there is no type.
 pub fn without_misspellings(
     names: Vec<Text>,
     read: &[Text],

@@ -15,7 +15,7 @@ use crate::base::source::Span;
 use crate::lang::functions::Fault;
 use crate::lang::syntax::Expr;
 use crate::lang::value::{
-    Form, Kind, Mark, Origin, Type, Value, convert_likely, unify, unify_values,
+    Form, Kind, Mark, Origin, Type, Value, convert_likely, unify,
 };
 
 /// An arm, and its value.
@@ -82,7 +82,9 @@ impl Evaluator<'_> {
         let Some(common) = self.common_type(arms[0], arms[1], at) else {
             return Value::failed(Type::Any);
         };
-        unify_values(taken, &common).unwrap_or_else(|_| {
+        let host = &self.context.host;
+        let converted = if taken.ty() == common { Ok(taken.clone()) } else { host.convert(taken, &common) };
+        converted.unwrap_or_else(|_| {
             let fault = Fault::Arms {
                 other: other.clone(),
             };

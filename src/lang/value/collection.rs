@@ -185,10 +185,15 @@ impl Value {
 
     /// Sorts and drops repeats. An opaque item may repeat another, so it makes the whole set opaque.
     /// The marks of the items, at any depth, move to the set itself.
-    pub fn set(element: Type, mut items: Vec<Value>) -> Value {
+    pub fn set(element: Type, items: Vec<Value>) -> Value {
         if items.iter().any(Value::has_opaque) {
             return Value::opaque(Type::set(element));
         }
+        Value::likely_set(element, items)
+    }
+
+    /// The same, on the assumption that no opaque item repeats another.
+    pub(super) fn likely_set(element: Type, mut items: Vec<Value>) -> Value {
         let mark = items
             .iter()
             .map(Value::deep_mark)

@@ -1,4 +1,6 @@
-//! Conversion of a value to a type. It keeps origins and marks, and reports every leaf that does not fit.
+//! Converts a value to a type. It keeps origins and marks, and reports every leaf that does not fit.
+//!
+//! `["1", "x", []]` to `list(number)` gives two mismatches, at the paths `[1]` and `[2]`.
 
 use super::unify::{convertible, may_be_convertible, member_type};
 use super::{
@@ -43,6 +45,7 @@ pub fn convert(value: &Value, to: &Type) -> Result<Value, Vec<Mismatch>> {
 
 /// The same, but where an opaque element keeps the type of a `list(any)` or `map(any)` from being known, its
 /// neighbours stay as they are. That is likely right, though the engine may turn a number among them into a string.
+/// A set keeps its elements too, though an opaque one may turn out to repeat another.
 pub fn convert_likely(value: &Value, to: &Type) -> Result<Value, Vec<Mismatch>> {
     run(value, to, None, true)
 }
@@ -67,7 +70,7 @@ fn run(
         keeps_likely_elements,
         constraint: constraint.filter(|constraint| constraint.has_defaults()),
     };
-    // The engines make each null inside a collection anew as they convert it, and most leave its mark behind.
+    // The engines replace each null in a collection as they convert it, and most versions lose its mark.
     let may_rebuild = value.is_collection() && *to != Type::Any;
     let rebuilt = if may_rebuild {
         value.stripped_where(&Value::is_null)
@@ -82,7 +85,7 @@ fn run(
 struct Converter<'c> {
     mismatches: Vec<Mismatch>,
     keeps_likely_elements: bool,
-    /// That of the value being converted, while it has defaults in it.
+    /// The constraint on the value being converted, as long as it has defaults to fill in.
     constraint: Option<&'c Constraint>,
 }
 
@@ -97,7 +100,7 @@ impl Converter<'_> {
         None
     }
 
-    /// Places the mismatches since the first `before` in a child of `parent`.
+    /// Adds the step from `parent` to the path of each mismatch from position `before` on.
     fn place(&mut self, before: usize, parent: &Value, step: impl Fn() -> PathStep) {
         for mismatch in &mut self.mismatches[before..] {
             mismatch.path.insert(0, step());
@@ -170,9 +173,7 @@ impl Converter<'_> {
                 let (element, items) = self.elements(value, to, element)?;
                 if form == Form::List {
                     Value::list(element, items)
-                } else {
-                    Value::set(element, items)
-                }
+                } else if self.keeps_likely_elements { Value::likely_set(element, items) } else { Value::set(element, items) }
             }
             (Kind::Mapping(from), Type::Map(element)) => {
                 if from
@@ -431,7 +432,7 @@ fn opaque_under_any(value: &Value, ty: &Type) -> Value {
     }
 }
 
-/// Whether it is plain at a glance that conversion leaves the value as it is.
+/// A quick test that conversion leaves the value as it is.
 #[inline]
 fn stays(value: &Value, to: &Type) -> bool {
     matches!(

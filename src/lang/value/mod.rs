@@ -1,4 +1,11 @@
-//! Types and values as the engines have them, plus where each value was written.
+//! Types and values as the engines have them, plus where each value was written and how secret it is.
+//!
+//! ```hcl
+//! pools = { web = { size = "3" } } # in terraform.tfvars, for a `map(object({ size = number }))`
+//! ```
+//!
+//! [`Constraint::accept`] makes this a map of objects. Its `size` is now the number 3, and its [`Origin`] is still the
+//! `"3"` in the file, so that a later failure can point there.
 
 pub mod clash;
 mod collection;
@@ -25,7 +32,7 @@ pub use opaque::Opaque;
 pub use origin::{Mark, Origin, Rank, Role};
 pub use selector::{Select, Selector};
 pub use types::{Attribute, Type};
-pub use unify::{unify, unify_values};
+pub use unify::unify;
 
 use crate::base::source::Text;
 use collection::Summary;
@@ -43,7 +50,7 @@ pub struct Value {
 pub enum Kind {
     /// Not knowable offline.
     Opaque(Opaque),
-    /// What an expression leaves behind when it fails. Its type still counts in the arm that is not taken.
+    /// The result of an expression that failed. In a conditional's arm that is not taken, its type still counts.
     Failed(Type),
     Null(Type),
     Bool(bool),
@@ -116,7 +123,7 @@ impl Value {
     }
 
     pub fn marked(mut self, mark: Mark) -> Value {
-        // Whether a password is set, or is long enough, is no likely secret. Nor is what that decides.
+        // A bool or a null that comes from a likely secret, such as `var.password != ""`, gives nothing away.
         let is_exempt = mark == Mark::Likely && matches!(self.kind, Kind::Bool(_) | Kind::Null(_));
         if !is_exempt {
             self.mark = self.mark.max(mark);
@@ -124,7 +131,7 @@ impl Value {
         self
     }
 
-    /// Another kind in this value's place: same origin, same mark.
+    /// `other`, with this value's origin and at least its mark.
     pub fn replaced(&self, other: Value) -> Value {
         other.at(self.origin).marked(self.mark)
     }

@@ -12,7 +12,7 @@ pub fn as_set(mut items: Vec<Value>) -> Vec<Value> {
     }
     let mut seen = foldhash::HashSet::default();
     items.retain(|item| !item.is_wholly_known() || seen.insert(identity(item)));
-    items.sort_by_cached_key(|item| (item.is_null(), spelt(item, false)));
+    items.sort_by_cached_key(|item| (item.is_null(), sort_key(item, false)));
     items
 }
 
@@ -26,17 +26,17 @@ fn compare_primitives(a: &Value, b: &Value) -> Ordering {
 }
 
 pub fn identity(value: &Value) -> String {
-    spelt(value, true)
+    sort_key(value, true)
 }
 
-/// The engines order structures by this spelling, in which a number has ten digits unless `exact`.
-fn spelt(value: &Value, exact: bool) -> String {
+/// The engines order collections and objects by this text, in which a number has ten digits unless `exact`.
+fn sort_key(value: &Value, exact: bool) -> String {
     let mut out = String::new();
-    spell(value, exact, &mut out);
+    write_sort_key(value, exact, &mut out);
     out
 }
 
-fn spell(value: &Value, exact: bool, out: &mut String) {
+fn write_sort_key(value: &Value, exact: bool, out: &mut String) {
     match &value.kind {
         Kind::Opaque(_) | Kind::Failed(_) => out.push('?'),
         Kind::Null(_) => out.push('~'),
@@ -52,7 +52,7 @@ fn spell(value: &Value, exact: bool, out: &mut String) {
             };
             out.push(open);
             for item in &sequence.items {
-                spell(item, exact, out);
+                write_sort_key(item, exact, out);
                 out.push(';');
             }
             out.push(close);
@@ -65,7 +65,7 @@ fn spell(value: &Value, exact: bool, out: &mut String) {
                     quote(&entry.key, out);
                     out.push(':');
                 }
-                spell(&entry.value, exact, out);
+                write_sort_key(&entry.value, exact, out);
                 out.push(';');
             }
             out.push(if is_map { '}' } else { '>' });

@@ -2,7 +2,7 @@
 
 use crate::base::source::Span;
 
-/// How readily a user edits the place: blame goes to the highest.
+/// How likely the user is to edit a place. Blame goes to the highest rank.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Rank {
     Nowhere,
@@ -81,7 +81,8 @@ impl Origin {
     }
 }
 
-/// Secrecy. `Secret` errs towards hiding and `Sensitive` towards not blocking, so they are kept apart.
+/// How secret a value is. `Secret` only hides a value, so it is set when in doubt. `Sensitive` also causes errors,
+/// such as for an output that does not declare it, so it is set only when every engine would.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mark {
     Plain,
@@ -94,7 +95,7 @@ pub enum Mark {
 }
 
 impl Mark {
-    /// For places where some engine drops its mark.
+    /// The mark for a place where some engine drops its own: still hidden, but no cause of an error.
     pub fn only_secret(self) -> Mark {
         self.min(Mark::Secret)
     }

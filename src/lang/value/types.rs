@@ -119,7 +119,11 @@ impl Type {
         *self == Type::Any || self.members().any(Type::has_any)
     }
 
-    fn has_optional(&self) -> bool {
+    pub fn has_set(&self) -> bool {
+ matches!(self, Type::Set(_)) || self.members().any(Type::has_set)
+}
+
+fn has_optional(&self) -> bool {
         self.attributes().iter().any(|attribute| attribute.optional)
             || self.members().any(Type::has_optional)
     }

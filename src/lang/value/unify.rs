@@ -1,6 +1,8 @@
-//! Finding the one type that several can be converted to.
+//! Finds the one type that several can be converted to, as a conditional and `list(any)` need.
+//!
+//! `1` and `"a"` unify to `string`, and `{ a = 1 }` and `{ b = 2 }` to `map(number)`. `1` and `[]` share no type.
 
-use super::{Attribute, Mismatch, Type, Value, convert};
+use super::{Attribute, Type};
 use std::cmp::Ordering;
 use std::collections::VecDeque;
 
@@ -70,15 +72,6 @@ pub(super) fn member_type(
 
 pub fn unify(types: impl IntoIterator<Item = Type>) -> Option<Type> {
     unify_distinct(&distinct(types))
-}
-
-/// Converts the arm of a conditional that was taken to the type that it shares with the other.
-pub fn unify_values(taken: &Value, common: &Type) -> Result<Value, Vec<Mismatch>> {
-    if taken.ty() == *common {
-        Ok(taken.clone())
-    } else {
-        convert(taken, common)
-    }
 }
 
 /// Repeats never change the result, and thousands of elements mostly share a few types.

@@ -136,7 +136,8 @@ fn for_each(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<E
         ),
         Kind::Mapping(_) => return Some(Expansion::ForEach(value)),
         Kind::Sequence(set) if set.form == Form::Set => {
-            match set.items.iter().find(|item| item.as_text().is_none()) {
+            match set.items.iter().find(|item| item.is_known() && item.as_text().is_none()) {
+                None if value.has_opaque() => return None,
                 None => return Some(Expansion::ForEach(value)),
                 Some(item) => (item, "a string for each element of a set"),
             }

@@ -10,7 +10,7 @@
 //! number of its instances is not known.
 
 use crate::analysis::redact::Location;
-use crate::analysis::trace::{Cause, CauseKind, Demand, Frames, Start, Tracer, Trail};
+use crate::analysis::trace::{Cause, CauseKind, Demand, Frames, HopKind, Start, Tracer, Trail};
 use crate::base::ids::Id;
 use crate::base::source::{File, Span};
 use crate::plan::config::{Node, Repetition, Resource, ResourceMode};
@@ -26,6 +26,8 @@ const MAX_VISITS: usize = 300;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Status {
     SwitchedOff,
+    /// For want of a root variable's value, as when a library is checked alone. A run with a caller says more.
+    LacksInput(Arc<str>),
     Skipped(Arc<str>),
     Evaluated,
 }
@@ -54,7 +56,7 @@ impl BlockCoverage {
     pub fn of(evaluation: &Evaluation<'_>) -> BlockCoverage {
         let (evaluated, obstacles) = survey(evaluation);
         let frames = LazyCell::new(|| Frames::new(evaluation));
-        let mut reasons: HashMap<_, Arc<str>> = HashMap::default();
+        let mut reasons: HashMap<_, Status> = HashMap::default();
         let mut coverage = BlockCoverage::default();
         for module in evaluation.setup.tree.modules() {
             for file in &module.files {
@@ -67,13 +69,9 @@ impl BlockCoverage {
                     let status = match obstacles.get(&header) {
                         _ if evaluated.contains(&header) => Status::Evaluated,
                         Some(obstacle) => {
-                            let reason = reasons.entry(std::ptr::from_ref(obstacle.repetition));
-                            Status::Skipped(
-                                reason
-                                    .or_insert_with(|| Arc::from(obstacle.reason(&frames)))
-                                    .clone(),
-                            )
-                        }
+                            let status = reasons.entry(std::ptr::from_ref(obstacle.repetition));
+ status.or_insert_with(|| obstacle.status(&frames)).clone()
+}
                         None => Status::SwitchedOff,
                     };
                     (header.start, (header, status))
@@ -142,7 +140,7 @@ impl BlockCoverage {
     pub fn skipped(&self) -> Vec<(Location, &str)> {
         let mut skipped = Vec::new();
         for (file, header, status) in self.statuses() {
-            if let Status::Skipped(reason) = status {
+            if let Status::Skipped(reason) | Status::LacksInput(reason) = status {
                 skipped.push((Location::of(file, header), &**reason));
             }
         }
@@ -205,8 +203,8 @@ fn survey<'e>(
 }
 
 impl<'e> Obstacle<'e> {
-    /// Such as "its `for_each` needs `data.aws_subnets.a.ids`". It quotes names, and never a value.
-    fn reason(self, frames: &Frames<'e>) -> String {
+    /// The reason reads like "its `for_each` needs `data.aws_subnets.a.ids`". It quotes names, and never a value.
+    fn status(self, frames: &Frames<'e>) -> Status {
         let (word, demand) = match self.repetition {
             Repetition::ForEach(_) => ("for_each", Demand::SHAPE),
             Repetition::Enabled(_) => ("enabled", Demand::WHOLE),
@@ -221,40 +219,40 @@ impl<'e> Obstacle<'e> {
             .expr()
             .map(|expr| frames.term(self.instance, expr))
         else {
-            return "it is past a limit".to_owned();
+            return Status::Skipped("it is past a limit".into());
         };
         if frames.try_value(term).is_none() {
-            return format!("{subject} fails");
+            return Status::Skipped(format!("{subject} fails").into());
         }
         let mut tracer = Tracer::new(frames, None);
         tracer.max_visits = MAX_VISITS;
         let trace = tracer.trace(Start::Term(term), &demand, &Trail::START);
-        match trace
-            .causes
-            .iter()
-            .find_map(|cause| unknown_name(cause, frames))
-        {
-            Some(name) => format!("{subject} needs {name}"),
-            None => format!("{subject} is not known offline"),
+        let mut unknown = trace.causes.iter();
+        match unknown.find_map(|cause| Some((cause.kind, unknown_name(cause, frames.evaluation)?))) {
+            Some((CauseKind::Unset, name)) => Status::LacksInput(format!("{subject} needs {name}, which is not set").into()),
+            Some((_, name)) => Status::Skipped(format!("{subject} needs {name}").into()),
+            None => Status::Skipped(format!("{subject} is not known offline").into()),
         }
     }
 }
 
 /// What a cause is called, if only the engine knows its value.
-fn unknown_name(cause: &Cause, frames: &Frames<'_>) -> Option<String> {
-    let written = cause
-        .kind
-        .is_opaque()
-        .then(|| frames.evaluation.setup.sources.text(cause.span()))?;
-    Some(match cause.kind {
-        CauseKind::Unset => format!(
-            "`var.{}`, which is not set",
-            written.trim_end_matches('"').rsplit(['"', ' ']).next()?
-        ),
-        CauseKind::Call => format!("`{}()`", written.split('(').next()?),
-        CauseKind::Unfollowed => format!("`{}`, which was not evaluated", without_keys(&written)),
-        _ => format!("`{}`", without_keys(&written)),
-    })
+fn unknown_name(cause: &Cause, evaluation: &Evaluation<'_>) -> Option<String> {
+    let written = || evaluation.setup.sources.text(cause.span());
+    match cause.kind {
+        CauseKind::Call => Some(format!("`{}()`", written().split('(').next()?)),
+        CauseKind::Attribute(_) | CauseKind::Unfollowed => Some(format!("`{}`", without_keys(&written()))),
+        // A root variable that is not set, or whose value another program computes.
+        CauseKind::Unset | CauseKind::Written if cause.value.is_opaque() => {
+            let hop = cause.trail.route().next()?;
+            let HopKind::Variable(id, _) = hop.kind else {
+                return None;
+            };
+            let module = evaluation.module(&evaluation.instances[hop.instance]);
+            Some(format!("`var.{}`", module.variables[id].name))
+        }
+        _ => None,
+    }
 }
 
 /// `aws_subnet.a[...].id` for `aws_subnet.a["web"].id`, since a key may be secret.

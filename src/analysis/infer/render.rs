@@ -4,7 +4,7 @@ use super::Proposal;
 use crate::lang::value::print::{self, Printer};
 use crate::lang::value::{Constraint, Field, Shape, Value};
 
-const LONGEST_LINE: usize = 50;
+const MAX_LINE_LENGTH: usize = 50;
 
 impl Proposal {
     pub fn line(&self) -> String {
@@ -14,7 +14,7 @@ impl Proposal {
     /// Laid out for an argument at this indent.
     pub fn block(&self, indent: usize) -> String {
         let line = self.line();
-        if line.len() <= LONGEST_LINE {
+        if line.len() <= MAX_LINE_LENGTH {
             line
         } else {
             write(&self.constraint, Some(indent))
