@@ -58,12 +58,19 @@ pub fn blame_with_doubts(
     evaluation: &Evaluation<'_>,
     proved: &Proved,
 ) -> Vec<Diagnostic> {
-    let certainties = LazyCell::new(|| {
-        [
-            with_other_inputs(prepared),
-            with_other_files(prepared, evaluation),
-        ]
-    });
+    let certainties = |uses_likely_values| {
+        let setup = Setup {
+            uses_likely_values,
+            ..prepared.setup()
+        };
+        LazyCell::new(move || {
+            [
+                with_other_inputs(prepared, setup),
+                with_other_files(prepared, setup, evaluation),
+            ]
+        })
+    };
+    let (of_proved, of_likely) = (certainties(false), certainties(true));
     let tolerates_outputs = LazyCell::new(|| {
         !evaluation.setup.is_partial
             && prepared
@@ -73,16 +80,11 @@ pub fn blame_with_doubts(
                 .is_some()
     });
     let with_doubts = |mut diagnostic: Diagnostic, place: Span, block: Block| {
-        if proved
+        let is_proved = proved
             .0
             .as_ref()
-            .is_some_and(|proved| !proved.contains(&place))
-        {
-            return Diagnostic {
-                doubt: Some(Doubt::FailsLater),
-                ..diagnostic
-            };
-        }
+            .is_none_or(|proved| proved.contains(&place));
+        let certainties = if is_proved { &of_proved } else { &of_likely };
         match block {
             Block::Provider => diagnostic = diagnostic.doubted(Doubt::UnusedProvider),
             Block::Output if *tolerates_outputs => {
@@ -94,9 +96,10 @@ pub fn blame_with_doubts(
             .iter()
             .flatten()
             .filter(|certain| !certain.places.contains(&place));
-        uncertain.fold(diagnostic, |diagnostic, certain| {
-            diagnostic.doubted(certain.otherwise)
-        })
+        let doubts = uncertain
+            .map(|certain| certain.otherwise)
+            .chain((!is_proved).then_some(Doubt::FailsLater));
+        doubts.fold(diagnostic, Diagnostic::doubted)
     };
 
     let blame = Blame::new(evaluation);
@@ -134,13 +137,11 @@ pub fn blame_with_doubts(
 }
 
 /// With partial inputs, defaults and placeholders may be replaced.
-fn with_other_inputs(prepared: &Prepared<'_>) -> Option<Certain> {
-    if !prepared.setup().is_partial {
+fn with_other_inputs(prepared: &Prepared<'_>, setup: Setup<'_>) -> Option<Certain> {
+    if !setup.is_partial {
         return None;
     }
-    let evaluation = evaluate(prepared.setup(), Goal::Everything, |id| {
-        prepared.may_change(id)
-    });
+    let evaluation = evaluate(setup, Goal::Everything, |id| prepared.may_change(id));
     Some(Certain {
         places: failing_places(&evaluation),
         otherwise: Doubt::OtherInputs,
@@ -148,13 +149,17 @@ fn with_other_inputs(prepared: &Prepared<'_>) -> Option<Certain> {
 }
 
 /// What is on disk now may be left from an earlier run of a command that the plan runs again.
-fn with_other_files(prepared: &Prepared<'_>, first: &Evaluation<'_>) -> Option<Certain> {
+fn with_other_files(
+    prepared: &Prepared<'_>,
+    setup: Setup<'_>,
+    first: &Evaluation<'_>,
+) -> Option<Certain> {
     let by_the_module =
         (prepared.tree.writes() == Writes::Anything).then_some(Doubt::RewrittenFile);
     let otherwise = by_the_module.or(prepared.job.rewritten_files)?;
     let setup = Setup {
         distrusts_files: true,
-        ..prepared.setup()
+        ..setup
     };
     let evaluation = evaluate(setup, Goal::Everything, |id| first.opaque_variables[id]);
     Some(Certain {

@@ -2,6 +2,7 @@
 //! tfguard must block only what the engines refuse, warn only of what fails in the end, and miss little.
 
 use crate::batches::{Batch, ENGINES, Verdicts, passing_module, seeds};
+use crate::support::Project;
 use fastrand::Rng;
 
 /// The first batch, with the engines' verdicts.
@@ -287,4 +288,28 @@ fn random_opaque_leaves_get_the_engines_verdicts() {
         }
         println!("seed {seed}, of {BATCH}: {}", compare(&batch, &verdicts));
     }
+}
+
+#[test]
+fn a_likely_failure_that_other_inputs_may_prevent_is_not_a_prediction() {
+    let module = r#"
+variable "zones" { default = {} }
+resource "terraform_data" "zone" { input = "a" }
+output "supplied" { value = var.zones[terraform_data.zone.output] }
+output "fixed" { value = { b = 1 }[upper(terraform_data.zone.output)] }
+"#;
+    let report = Project::new(&[("main.tf", module)])
+        .run("check --format json")
+        .exits(0)
+        .json();
+    let diagnostics = report["diagnostics"].as_array().unwrap();
+    let predictions: Vec<_> = diagnostics
+        .iter()
+        .filter(|it| it["code"] == "fails-later")
+        .collect();
+    assert_eq!(predictions.len(), 1, "{report}");
+    assert!(
+        !predictions[0].to_string().contains("var.zones"),
+        "{report}"
+    );
 }

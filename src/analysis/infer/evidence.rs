@@ -3,7 +3,7 @@
 //! A sample need not be a known value. An opaque one stands for anything, and [`some_value_of`] for any value of a
 //! primitive type. A mapping with the key [`ANY_KEY`] stands for mappings with any keys.
 
-use super::{AttributeUse, Escape, CollectionKind, Usage, Uses};
+use super::{AttributeUse, CollectionKind, Escape, Usage, Uses};
 use crate::lang::value::{Type, Value};
 
 /// The key in a sample whose real keys are not known.

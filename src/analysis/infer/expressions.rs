@@ -3,7 +3,8 @@
 use super::CollectionKind;
 use super::evidence::some_value_of;
 use super::flow::{
-    Absence, UseFinder, Carrier, Carriers, attribute, elements, for_each_part, conditional, whole_parts,
+    Absence, Carrier, Carriers, UseFinder, attribute, conditional, elements, for_each_part,
+    whole_parts,
 };
 use crate::base::source::{Limit, Span};
 use crate::lang::expr::Evaluator;

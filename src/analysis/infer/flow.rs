@@ -2,7 +2,7 @@
 //!
 //! The value of `{ id = var.net.id }` is `Attribute("id", [Part(net.id)])`. Nothing is evaluated.
 
-use super::{Escape, CollectionKind, Usage, Uses};
+use super::{CollectionKind, Escape, Usage, Uses};
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Sources, Span, Text};
 use crate::lang::expr::Context;
@@ -66,9 +66,12 @@ pub struct UseFinder<'a> {
 
 pub fn analyse(usage: &mut Usage, tree: &Tree, sources: &Sources) {
     let is_unconditional = true;
-    let variables = usage
-        .roots
-        .map(|&part| vec![Carrier::Part { part, is_unconditional }]);
+    let variables = usage.roots.map(|&part| {
+        vec![Carrier::Part {
+            part,
+            is_unconditional,
+        }]
+    });
     let constants = Context::for_constants(sources);
     UseFinder::new(usage, tree, &constants, Tree::ROOT, variables).module();
 }
@@ -114,7 +117,9 @@ fn add_unconditional_parts(flow: &Carriers, parts: &mut Vec<Id<Uses>>) {
                 part,
                 is_unconditional: true,
             } => parts.push(*part),
-            Carrier::Elements(inner) | Carrier::Attribute(_, inner) => add_unconditional_parts(inner, parts),
+            Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
+                add_unconditional_parts(inner, parts)
+            }
             Carrier::Part { .. } | Carrier::TypeOf(_) => {}
         }
     }
@@ -125,10 +130,16 @@ pub fn conditional(flow: &Carriers) -> Carriers {
     unconditional_only_if(flow, &|_| false)
 }
 
-fn unconditional_only_if(flow: &Carriers, stays_unconditional: &impl Fn(Id<Uses>) -> bool) -> Carriers {
+fn unconditional_only_if(
+    flow: &Carriers,
+    stays_unconditional: &impl Fn(Id<Uses>) -> bool,
+) -> Carriers {
     let nested = |inner: &Carriers| Rc::new(unconditional_only_if(inner, stays_unconditional));
     let weakened = |carrier: &Carrier| match carrier {
-        Carrier::Part { part, is_unconditional } => Carrier::Part {
+        Carrier::Part {
+            part,
+            is_unconditional,
+        } => Carrier::Part {
             part: *part,
             is_unconditional: *is_unconditional && stays_unconditional(*part),
         },
@@ -252,7 +263,11 @@ impl<'a> UseFinder<'a> {
             return self.escape(flow, span, "is tested by `try` or `can`");
         }
         for carrier in flow {
-            if let Carrier::Part { part, is_unconditional } = *carrier {
+            if let Carrier::Part {
+                part,
+                is_unconditional,
+            } = *carrier
+            {
                 let uses = &mut self.usage.parts[part];
                 uses.is_always_converted |= is_unconditional;
                 if !uses.conversions.contains(ty) {
@@ -267,11 +282,17 @@ impl<'a> UseFinder<'a> {
         let mut items = Carriers::new();
         for carrier in flow {
             match carrier {
-                &Carrier::Part { part, is_unconditional } => {
+                &Carrier::Part {
+                    part,
+                    is_unconditional,
+                } => {
                     self.usage.parts[part].is_enumerated = true;
                     self.usage.parts[part].kinds.extend(kind);
                     let part = self.usage.element(part);
-                    items.push(Carrier::Part { part, is_unconditional });
+                    items.push(Carrier::Part {
+                        part,
+                        is_unconditional,
+                    });
                 }
                 Carrier::TypeOf(_) => {}
                 Carrier::Elements(inner) | Carrier::Attribute(_, inner) => {
@@ -286,7 +307,10 @@ impl<'a> UseFinder<'a> {
         let mut members = Carriers::new();
         for carrier in flow {
             match carrier {
-                &Carrier::Part { part, is_unconditional } => {
+                &Carrier::Part {
+                    part,
+                    is_unconditional,
+                } => {
                     let attribute = self.usage.attribute(part, name);
                     match &absence {
                         Absence::Fails if self.may_fail => attribute.fallbacks.push(None),
@@ -295,7 +319,10 @@ impl<'a> UseFinder<'a> {
                         Absence::FailsAtNextStep => attribute.is_tried_through = true,
                     }
                     let part = attribute.part;
-                    members.push(Carrier::Part { part, is_unconditional });
+                    members.push(Carrier::Part {
+                        part,
+                        is_unconditional,
+                    });
                 }
                 Carrier::Attribute(own, inner) if own == name => members.extend_from_slice(inner),
                 Carrier::Elements(inner) => members.extend(conditional(inner)),

@@ -1,7 +1,7 @@
 //! What each function needs of its arguments, and which of their parts end up in its result.
 
 use super::CollectionKind;
-use super::flow::{Absence, UseFinder, Carrier, Carriers, elements, conditional, whole_parts};
+use super::flow::{Absence, Carrier, Carriers, UseFinder, conditional, elements, whole_parts};
 use crate::base::source::Span;
 use crate::lang::functions::{self, Fallback, Flow, Param, Selection};
 use crate::lang::syntax::{Builtin, Call, Expr, ExprKind};

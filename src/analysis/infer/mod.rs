@@ -20,12 +20,12 @@ mod evidence;
 mod expressions;
 mod flow;
 mod functions;
-mod render;
 mod modules;
 mod objects;
 mod primitives;
 mod proposal;
 mod reads;
+mod render;
 mod spelling;
 
 pub use evidence::{ANY_KEY, some_value_of};

@@ -1,7 +1,7 @@
 //! Follows a variable's parts through a module's blocks, and into the modules that it calls.
 
 use super::CollectionKind;
-use super::flow::{Absence, UseFinder, Carriers, Guards, attribute};
+use super::flow::{Absence, Carriers, Guards, UseFinder, attribute};
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Span, Text};
 use crate::lang::syntax::Expr;

@@ -193,7 +193,14 @@ impl Evidence<'_> {
         let mut samples = Vec::new();
         for sample in self.typed_samples() {
             if kind_of(sample) != Some(kind) {
-                self.refuse_mismatch(sample, if kind == CollectionKind::Map { "map" } else { "list" })?;
+                self.refuse_mismatch(
+                    sample,
+                    if kind == CollectionKind::Map {
+                        "map"
+                    } else {
+                        "list"
+                    },
+                )?;
             } else if is_set(sample) {
                 let reason = "it is given a set, whose keys in a loop are not those of a list";
                 return Err(NoType::about(sample, reason));

@@ -14,9 +14,7 @@ use super::{Actor, Evaluator, unknown_result};
 use crate::base::source::Span;
 use crate::lang::functions::Fault;
 use crate::lang::syntax::Expr;
-use crate::lang::value::{
-    Form, Kind, Mark, Origin, Type, Value, convert_likely, unify,
-};
+use crate::lang::value::{Form, Kind, Mark, Origin, Type, Value, convert_likely, unify};
 
 /// An arm, and its value.
 type Arm<'v> = (&'v Value, &'v Expr);
@@ -83,7 +81,11 @@ impl Evaluator<'_> {
             return Value::failed(Type::Any);
         };
         let host = &self.context.host;
-        let converted = if taken.ty() == common { Ok(taken.clone()) } else { host.convert(taken, &common) };
+        let converted = if taken.ty() == common {
+            Ok(taken.clone())
+        } else {
+            host.convert(taken, &common)
+        };
         converted.unwrap_or_else(|_| {
             let fault = Fault::Arms {
                 other: other.clone(),

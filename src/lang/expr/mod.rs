@@ -246,6 +246,21 @@ impl<'a> Evaluator<'a> {
         )
     }
 
+    /// Like [`Self::needs`], where the culprit is one element of the value of `subject`.
+    pub fn needs_element(
+        &mut self,
+        actor: Actor,
+        subject: Span,
+        culprit: Value,
+        what: &'static str,
+    ) {
+        let fault = Fault::Needs { what, detail: None };
+        self.record(Failure {
+            is_part: true,
+            ..Failure::new(actor, subject, subject, culprit, fault)
+        });
+    }
+
     /// The value as a primitive of type `ty`. A null or a value of another kind fails, and gives `None`.
     #[inline]
     pub fn primitive(

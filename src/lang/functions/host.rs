@@ -62,7 +62,9 @@ impl<'a> Host<'a> {
     pub fn assumes_conversion(&self, value: &Value, to: &Type) -> bool {
         value.is_collection()
             && value.has_opaque()
-            && *to != Type::Any && (to.has_any() || to.has_set()) && self.assume()
+            && *to != Type::Any
+            && (to.has_any() || to.has_set())
+            && self.assume()
     }
 
     pub fn convert(&self, value: &Value, to: &Type) -> Result<Value, Vec<Mismatch>> {

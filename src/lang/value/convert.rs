@@ -173,7 +173,11 @@ impl Converter<'_> {
                 let (element, items) = self.elements(value, to, element)?;
                 if form == Form::List {
                     Value::list(element, items)
-                } else if self.keeps_likely_elements { Value::likely_set(element, items) } else { Value::set(element, items) }
+                } else if self.keeps_likely_elements {
+                    Value::likely_set(element, items)
+                } else {
+                    Value::set(element, items)
+                }
             }
             (Kind::Mapping(from), Type::Map(element)) => {
                 if from

@@ -120,10 +120,10 @@ impl Type {
     }
 
     pub fn has_set(&self) -> bool {
- matches!(self, Type::Set(_)) || self.members().any(Type::has_set)
-}
+        matches!(self, Type::Set(_)) || self.members().any(Type::has_set)
+    }
 
-fn has_optional(&self) -> bool {
+    fn has_optional(&self) -> bool {
         self.attributes().iter().any(|attribute| attribute.optional)
             || self.members().any(Type::has_optional)
     }

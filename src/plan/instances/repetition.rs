@@ -126,33 +126,35 @@ fn count(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<Expa
 }
 
 fn for_each(evaluator: &mut Evaluator<'_>, value: Value, span: Span) -> Option<Expansion> {
-    let (culprit, what) = match &value.kind {
+    let actor = Actor::Word("for_each");
+    let what = match &value.kind {
         Kind::Opaque(_) if value.ty().is_mapping() || matches!(value.ty(), Type::Set(_)) => {
             return None;
         }
-        _ if value.mark == Mark::Sensitive && value.is_collection() => (
-            &value,
-            "keys that are not sensitive, as they appear in addresses",
-        ),
+        _ if value.mark == Mark::Sensitive && value.is_collection() => {
+            "keys that are not sensitive, as they appear in addresses"
+        }
         Kind::Mapping(_) => return Some(Expansion::ForEach(value)),
         Kind::Sequence(set) if set.form == Form::Set => {
-            match set.items.iter().find(|item| item.is_known() && item.as_text().is_none()) {
+            match set
+                .items
+                .iter()
+                .find(|item| item.is_known() && item.as_text().is_none())
+            {
                 None if value.has_opaque() => return None,
                 None => return Some(Expansion::ForEach(value)),
-                Some(item) => (item, "a string for each element of a set"),
+                Some(item) => {
+                    let what = "a string for each element of a set";
+                    evaluator.needs_element(actor, span, item.clone().marked(value.mark), what);
+                    return None;
+                }
             }
         }
         _ if !value.is_null() && value.ty().is_sequence() => {
-            (&value, "a map, or a set of strings such as `toset()` makes")
+            "a map, or a set of strings such as `toset()` makes"
         }
-        _ => (&value, "a map or a set of strings"),
+        _ => "a map or a set of strings",
     };
-    evaluator.needs(
-        Actor::Word("for_each"),
-        span,
-        span,
-        &culprit.clone().marked(value.mark),
-        what,
-    );
+    evaluator.needs(actor, span, span, &value, what);
     None
 }

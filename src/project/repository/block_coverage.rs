@@ -70,8 +70,8 @@ impl BlockCoverage {
                         _ if evaluated.contains(&header) => Status::Evaluated,
                         Some(obstacle) => {
                             let status = reasons.entry(std::ptr::from_ref(obstacle.repetition));
- status.or_insert_with(|| obstacle.status(&frames)).clone()
-}
+                            status.or_insert_with(|| obstacle.status(&frames)).clone()
+                        }
                         None => Status::SwitchedOff,
                     };
                     (header.start, (header, status))
@@ -228,8 +228,11 @@ impl<'e> Obstacle<'e> {
         tracer.max_visits = MAX_VISITS;
         let trace = tracer.trace(Start::Term(term), &demand, &Trail::START);
         let mut unknown = trace.causes.iter();
-        match unknown.find_map(|cause| Some((cause.kind, unknown_name(cause, frames.evaluation)?))) {
-            Some((CauseKind::Unset, name)) => Status::LacksInput(format!("{subject} needs {name}, which is not set").into()),
+        match unknown.find_map(|cause| Some((cause.kind, unknown_name(cause, frames.evaluation)?)))
+        {
+            Some((CauseKind::Unset, name)) => {
+                Status::LacksInput(format!("{subject} needs {name}, which is not set").into())
+            }
             Some((_, name)) => Status::Skipped(format!("{subject} needs {name}").into()),
             None => Status::Skipped(format!("{subject} is not known offline").into()),
         }
@@ -241,7 +244,9 @@ fn unknown_name(cause: &Cause, evaluation: &Evaluation<'_>) -> Option<String> {
     let written = || evaluation.setup.sources.text(cause.span());
     match cause.kind {
         CauseKind::Call => Some(format!("`{}()`", written().split('(').next()?)),
-        CauseKind::Attribute(_) | CauseKind::Unfollowed => Some(format!("`{}`", without_keys(&written()))),
+        CauseKind::Attribute(_) | CauseKind::Unfollowed => {
+            Some(format!("`{}`", without_keys(&written())))
+        }
         // A root variable that is not set, or whose value another program computes.
         CauseKind::Unset | CauseKind::Written if cause.value.is_opaque() => {
             let hop = cause.trail.route().next()?;
