@@ -7,6 +7,7 @@ use crate::base::flavor::Flavor;
 use crate::base::source::Text;
 use crate::base::world::World;
 use crate::lang::diagnostic::{Diagnostic, Doubt};
+use crate::lang::functions::GeneratedFiles;
 use crate::plan::config::Unfollowed;
 use crate::plan::engine::{self, EngineChoice, Invocation, Options, PartialReach};
 use crate::plan::inputs::{AutomaticFiles, Environment, Flag, Request, is_automatic};
@@ -29,6 +30,11 @@ pub struct Job {
     /// What other runs mark in the files that this job reads. A job that has these needs a loader of its own.
     pub shared_secrets: Option<Arc<SharedSecrets>>,
     pub partial_reach: Option<PartialReach>,
+    /// Though its inputs are partial, the module is known to be the root, so `path.root` and `path.cwd` are its folder.
+    pub is_root: bool,
+    pub generated_files: Option<Arc<GeneratedFiles>>,
+    /// A false assertion in a `check` block fails it, as in a test.
+    pub enforces_checks: bool,
     /// Why data files may change before the engine reads them, apart from what the module itself runs.
     pub rewritten_files: Option<Doubt>,
     /// `tofu` is about to run only because it comes first.
@@ -99,6 +105,9 @@ impl Job {
             shared_secrets: None,
             partial_reach: None,
             rewritten_files: None,
+            is_root: false,
+            generated_files: None,
+            enforces_checks: false,
             is_engine_unchosen: false,
             asks_providers: false,
             names_unasked_providers: false,
@@ -127,6 +136,9 @@ impl Job {
             shared_secrets: None,
             partial_reach: options.partial_reach,
             rewritten_files: None,
+            is_root: false,
+            generated_files: None,
+            enforces_checks: false,
             is_engine_unchosen: false,
             asks_providers: false,
             names_unasked_providers: false,

@@ -220,6 +220,9 @@ impl<'a> Prepared<'a> {
             lacks: &[],
             uses_likely_values: false,
             distrusts_files: false,
+            is_root: self.job.is_root,
+            generated_files: self.job.generated_files.as_deref(),
+            enforces_checks: self.job.enforces_checks,
             keeps_arguments: false,
         }
     }

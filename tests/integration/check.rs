@@ -141,7 +141,7 @@ variable "key" {
   default   = "k"
 }
 output "key" { value = var.key }
-output "rest" { value = [{ prod = 1 }[terraform.workspace], file("absent"), regex("nowhere", path.cwd), regex("up", path.root)] }
+output "rest" { value = [regex("prod", terraform.workspace), file("absent"), regex("nowhere", path.cwd), regex("up", path.root)] }
 "#;
     let project = repository(&[("main.tf", module)]);
     project

@@ -147,3 +147,32 @@ fn checking_one_path_gives_the_runs_that_checking_everything_has_for_it() {
         ["c: values/one.tfvars"]
     );
 }
+
+#[test]
+fn what_a_target_lists_as_generated_is_opaque() {
+    let module = r#"
+variable "size" { type = number }
+output "absent" { value = jsondecode(file("net.state.json")).id }
+output "stale" { value = jsondecode(file("old.state.json")).id }
+output "listed" { value = tolist(fileset(".", "*.json"))[5] }
+output "declared" { value = local.written_later }
+output "checked" { value = tolist(fileset(".", "*.yaml"))[0] }
+"#;
+    let project = repository(&[
+        ("app/main.tf", module),
+        ("app/old.state.json", "{"),
+        ("app/a.yaml", ""),
+    ]);
+    let target = "[[target]]\nmodule = \"app\"\nvar_files = [\"app/ci.tfvars\"]\n";
+    project.write(".tfguard.toml", target);
+    project.run("check").exits(1);
+    let generated = "generated = [\"*.state.json\", \"{module}/ci.tfvars\", \"later.tf\"]\n";
+    project.write(".tfguard.toml", &format!("{target}{generated}"));
+    project.run("check --strict --fail-unchecked").exits(0);
+    std::fs::remove_file(project.path("app/a.yaml")).unwrap();
+    project
+        .run("check")
+        .exits(1)
+        .says("main.tf:7")
+        .says(": 1 error");
+}

@@ -211,3 +211,48 @@ fn target_names_a_workspace_that_was_found() {
         .exits(2)
         .says("did you mean `prod`?");
 }
+
+#[test]
+fn one_part_of_the_name_picks_a_file_and_the_other_an_element_of_its_list() {
+    let module = r#"
+locals {
+  app  = replace(terraform.workspace, "/-[a-z]+$/", "")
+  env  = trimprefix(terraform.workspace, "${local.app}-")
+  here = [for e in jsondecode(file("${path.root}/apps/${local.app}.json")) : e if e.name == local.env]
+}
+output "size" { value = local.here[0].size }
+"#;
+    let project = Project::new(&[
+        ("main.tf", module),
+        (
+            "apps/web-shop.json",
+            r#"[{"name": "dev", "size": 1}, {"name": "live", "sise": 1}]"#,
+        ),
+        ("apps/mail.json", r#"[{"name": "test", "size": 1}]"#),
+    ]);
+    assert_eq!(
+        workspaces(&project),
+        ["mail-test", "web-shop-dev", "web-shop-live"]
+    );
+    project
+        .run("check")
+        .says("(in the workspace `web-shop-live`)")
+        .says(": 1 warning");
+}
+
+#[test]
+fn an_entry_that_lacks_most_keys_is_listed_as_a_placeholder() {
+    let module = r#"
+locals { here = { dev = { a = 1, b = 2, c = 3 }, test = { note = "" }, prod = { a = 1, b = 2 } }[terraform.workspace] }
+output "o" { value = [local.here.a, local.here.b, local.here.c] }
+"#;
+    let project = Project::new(&[("main.tf", module)]);
+    assert_eq!(
+        listing(&project, ""),
+        [".: @dev", ".: @prod", "workspace? ."]
+    );
+    project
+        .run("check")
+        .says("(in the workspace `prod`)")
+        .says(": 1 warning; workspaces of 1 module not checked");
+}

@@ -101,7 +101,8 @@ impl Session {
 
     /// The `plan` that a `[[target]]` stands for. Flags on the command line come after its files.
     fn open_target(place: &Place, target: Target) -> anyhow::Result<Session> {
-        let files = target.var_files.iter();
+        let is_generated = |file: &Path| target.generated.as_ref().is_some_and(|it| it.has(file));
+        let files = target.var_files.iter().filter(|file| !is_generated(file));
         let files = files.map(|file| Flag::File(paths::relative(file, &target.module)));
         let mut session = Session::open(&Place {
             world: place.world.clone(),
@@ -111,11 +112,13 @@ impl Session {
         let Target {
             workspace,
             has_unknown_workspace,
+            generated,
             elsewhere,
             ..
         } = target;
         session.job.workspace =
             workspace.or(session.job.workspace.filter(|_| !has_unknown_workspace));
+        session.job.generated_files = generated;
         session.job.completeness = InputCompleteness::Complete { elsewhere };
         Ok(session)
     }

@@ -76,6 +76,8 @@ impl<'a> Context<'a> {
             absence_is_final: false,
             is_checkout: false,
             is_distrusted: false,
+            is_in_folder: false,
+            generated: None,
         };
         Context::new(sources, Host::new(Flavor::OpenTofu, files, Vec::new()))
     }

@@ -64,6 +64,9 @@ pub struct Files<'a> {
     pub is_checkout: bool,
     /// Whether to take every file as opaque.
     pub is_distrusted: bool,
+    /// Whether the engine will run in that folder, though perhaps in another machine's copy of it.
+    pub is_in_folder: bool,
+    pub generated: Option<&'a super::GeneratedFiles>,
 }
 
 impl Files<'_> {
@@ -87,10 +90,13 @@ impl Files<'_> {
         if self.is_distrusted {
             return None;
         }
-        Some(
-            self.folder
-                .join(paths::clean(Path::new(&self.expand(path)?))),
-        )
+        let path = self
+            .folder
+            .join(paths::clean(Path::new(&self.expand(path)?)));
+        let is_generated = self
+            .generated
+            .is_some_and(|it| it.has(&self.world().absolute(&path)));
+        (!is_generated).then_some(path)
     }
 
     fn is_gone_for_good(&self, absent: &Path) -> bool {
@@ -101,7 +107,7 @@ impl Files<'_> {
         let folder = self
             .world()
             .as_the_shell_has_it(&self.folder)
-            .filter(|_| self.is_here);
+            .filter(|_| self.is_in_folder);
         folder.map_or(Value::OPAQUE, |folder| {
             Value::string(paths::display(&folder.join(path)))
         })

@@ -45,13 +45,21 @@ pub fn fileset(a: &Args<'_>) -> Outcome {
         return Ok(Value::OPAQUE);
     };
     let root = files.folder.join(paths::clean(Path::new(a.str(0))));
+    let ending = fixed_ending(&pattern);
+    let region = Region::of(root, &pattern);
+    let start = || files.world().absolute(&region.root.join(&region.fixed));
+    if files
+        .generated
+        .is_some_and(|it| it.may_add_to(&start(), ending))
+    {
+        return Ok(Value::OPAQUE);
+    }
     let mut listings = a.host.listings.0.borrow_mut();
-    let listing = listings.entry(Region::of(root, &pattern));
+    let listing = listings.entry(region);
     let Some(names) = listing.or_insert_with_key(|region| region.list(a.host)) else {
         return Ok(Value::OPAQUE);
     };
 
-    let ending = fixed_ending(&pattern);
     let mut found: Vec<&String> = names.iter().filter(|name| name.ends_with(ending)).collect();
     a.host
         .charge(STEPS_PER_PATTERN + names.len() / 2 + STEPS_PER_MATCH * found.len());

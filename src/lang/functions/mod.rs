@@ -23,6 +23,7 @@ mod files;
 mod fileset;
 mod flow;
 mod format;
+mod generated;
 pub mod go_regex;
 mod host;
 mod likely;
@@ -41,6 +42,7 @@ pub use disguise::Disguise;
 pub use fault::{BadArgument, Fault};
 pub use files::Files;
 pub use flow::{Fallback, Flow, Selection};
+pub use generated::GeneratedFiles;
 pub use host::Host;
 pub use signature::{Function, Param};
 

@@ -8,12 +8,19 @@ use super::{
 };
 
 use crate::base::ids::{Id, Table};
-use crate::base::source::{File, Sources, Span};
+use crate::base::source::{File, Sources, Span, Text};
 use crate::lang::diagnostic::{Code, Diagnostic};
 use crate::lang::expr::Context;
 use crate::lang::syntax::{Block, Body, Expr, ExprKind};
 
 use std::sync::Arc;
+
+pub struct CheckBlock {
+    pub name: Text,
+    /// Its positions in [`Module::assertions`].
+    pub assertions: std::ops::Range<usize>,
+    pub has_data_source: bool,
+}
 
 #[derive(Default)]
 pub struct Module {
@@ -26,6 +33,7 @@ pub struct Module {
     pub resources: Named<Resource>,
     /// The assertions of `check` blocks.
     pub assertions: Vec<Condition>,
+    pub checks: Vec<CheckBlock>,
     pub imports: Vec<Import>,
     /// The bodies of the `moved` blocks, and those of the `removed` blocks. Both are also in `unevaluated`.
     pub moved: Vec<Body>,
@@ -177,11 +185,17 @@ impl Module {
                 }
             }
             ("check", 1) => {
+                let first = self.assertions.len();
                 self.assertions.extend(Condition::read_all(
                     &mut block.body,
                     "assert",
                     &mut self.problems,
                 ));
+                self.checks.push(CheckBlock {
+                    name: block.labels[0].text.clone(),
+                    assertions: first..self.assertions.len(),
+                    has_data_source: !block.body.blocks.is_empty(),
+                });
                 self.unevaluated.push(block.body);
             }
             ("import", 0) => {

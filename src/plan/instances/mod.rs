@@ -33,7 +33,7 @@ use crate::base::ids::{Id, Table};
 use crate::base::source::{Sources, Span};
 use crate::lang::diagnostic::Diagnostic;
 use crate::lang::expr::{self, Context};
-use crate::lang::functions::{Files, Host};
+use crate::lang::functions::{Files, GeneratedFiles, Host};
 use crate::lang::syntax::Expr;
 use crate::lang::value::{Mark, Value};
 use crate::plan::config::{Item, Module, Output, SecretFlows, Tree, Variable, Writes};
@@ -57,6 +57,11 @@ pub struct Setup<'a> {
     pub workspace: Option<&'a str>,
     /// The module may be someone's child, or be planned on another machine.
     pub is_partial: bool,
+    /// Even if it is partial, it is the root module, and the engine is started in its folder.
+    pub is_root: bool,
+    pub generated_files: Option<&'a GeneratedFiles>,
+    /// Whether a false assertion in a `check` block is a failure, as it is in a test.
+    pub enforces_checks: bool,
     /// What to evaluate without, as an older engine would.
     pub lacks: &'a [Feature],
     /// Whether to go on with what an opaque value is likely to be, such as the argument that a resource was given.
@@ -158,6 +163,8 @@ fn host_for(setup: Setup<'_>) -> Host<'_> {
         absence_is_final: is_here && !may_be_written,
         is_checkout: setup.is_partial && !may_be_written,
         is_distrusted: setup.distrusts_files,
+        is_in_folder: is_here || (setup.is_root && !setup.tree.root().is_remote()),
+        generated: setup.generated_files,
     };
     let nodes = setup.tree.nodes.iter();
     let depths = nodes.flat_map(|node| node.module.files.iter().map(|file| (file.id, node.depth)));
@@ -184,7 +191,16 @@ fn visit(here: InstanceContext<'_, '_>) {
                 let value = values::output(here, id);
                 note_if_exposed(here, id, &value);
             }
-            // A false assertion only makes the engine warn.
+            Item::Assertion(rule) if here.state.setup.enforces_checks => {
+                conditions::all_hold(
+                    here,
+                    &here.site(),
+                    std::slice::from_ref(rule),
+                    &Each::None,
+                    None,
+                );
+            }
+            // Outside a test, a false assertion only makes the engine warn.
             Item::Assertion(rule) => conditions::evaluate_alone(here, rule),
             Item::Provider(body) => arguments::evaluate_provider(here, body),
             Item::Import(import) => arguments::evaluate_import(here, import),

@@ -47,10 +47,16 @@ impl Frame<'_, '_> {
                 let path = || Value::string(state.setup.tree.module_path(instance.node));
                 state.module_paths[instance.node].get_or_init(path).clone()
             }
-            (Target::PathRoot, _) if !state.setup.is_partial => Value::string("."),
+            (Target::PathRoot, _) if !state.setup.is_partial || state.setup.is_root => {
+                Value::string(".")
+            }
             (Target::PathCwd, _) if state.context.host.files.is_here => {
                 let world = state.setup.sources.world();
                 Value::string(paths::display(&world.as_the_shell_has_it(".".as_ref())?))
+            }
+            (Target::PathCwd, _) if state.context.host.files.is_in_folder => {
+                let folder = state.setup.sources.world().absolute(state.setup.folder);
+                Value::string(paths::display(&folder))
             }
             // A remote workspace has a name of its own.
             (Target::Workspace, _) if !state.setup.tree.root().is_remote() => {

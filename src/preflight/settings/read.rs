@@ -161,7 +161,14 @@ impl Settings {
         {
             self.add_override(section, position)?;
         }
-        let keys = ["module", "var_files", "workspace", "envs", "elsewhere"];
+        let keys = [
+            "module",
+            "var_files",
+            "workspace",
+            "envs",
+            "elsewhere",
+            "generated",
+        ];
         for (position, section) in top.sections("target", &keys)?.iter().enumerate() {
             self.add_target(section, position)?;
         }
@@ -217,8 +224,10 @@ impl Settings {
             var_files: strings("var_files")?,
             workspace: section.text("workspace")?.map(str::to_owned),
             envs: strings("envs")?,
+            generated: strings("generated")?,
             elsewhere: strings("elsewhere")?,
         };
+        target.generated_files(|pattern| pattern.to_owned())?;
         self.ineffective.extend(target.ineffective_setting());
         self.targets.push(target);
         Ok(())

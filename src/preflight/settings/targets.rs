@@ -12,11 +12,14 @@
 use super::{FILE_NAME, IneffectiveSetting};
 use crate::base::world::World;
 use crate::base::world::paths;
-use crate::plan::config::is_module;
+use crate::lang::functions::GeneratedFiles;
+use crate::plan::config::{is_configuration, is_module};
+use crate::plan::inputs::is_automatic;
 use anyhow::bail;
 use globset::GlobBuilder;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 const MODULE: &str = "{module}";
 const NAME: &str = "{name}";
@@ -33,6 +36,7 @@ pub struct TargetPattern {
     pub(super) workspace: Option<String>,
     pub(super) envs: Vec<String>,
     pub(super) elsewhere: Vec<String>,
+    pub(super) generated: Vec<String>,
 }
 
 /// A module with complete inputs. Paths are absolute.
@@ -44,6 +48,11 @@ pub struct Target {
     /// The workspace has a placeholder with no value, so it is not known.
     pub has_unknown_workspace: bool,
     pub elsewhere: Vec<String>,
+    pub generated: Option<Arc<GeneratedFiles>>,
+    /// The pipeline writes a file that the engine loads automatically, which may set any variable.
+    pub generates_values: bool,
+    /// The pipeline writes a configuration file, which may declare anything.
+    pub generates_code: bool,
     /// What `{env}` stands for.
     pub env: Option<String>,
 }
@@ -137,6 +146,31 @@ impl TargetPattern {
         IneffectiveSetting::new(&["target", &self.position.to_string(), key], summary, help)
     }
 
+    /// As in `exclude`, a glob without a slash matches at any depth.
+    pub(super) fn generated_files(
+        &self,
+        fill: impl Fn(&str) -> String,
+    ) -> Result<Option<Arc<GeneratedFiles>>, String> {
+        if self.generated.is_empty() {
+            return Ok(None);
+        }
+        let top = PathBuf::from(globset::escape(&paths::display(&self.folder)));
+        let absolute = |pattern: &String| match pattern.trim_end_matches('/') {
+            pattern if pattern.contains('/') => {
+                paths::display(&top.join(fill(pattern).trim_start_matches('/')))
+            }
+            name => format!("**/{}", fill(name)),
+        };
+        let files = GeneratedFiles::new(self.generated.iter().map(absolute).collect());
+        Ok(Some(Arc::new(files.map_err(|error| error.to_string())?)))
+    }
+
+    fn generates(&self, is_of_kind: fn(&str) -> bool) -> bool {
+        self.generated
+            .iter()
+            .any(|pattern| is_of_kind(paths::name_of(Path::new(pattern))))
+    }
+
     fn path(&self, written: &str) -> PathBuf {
         paths::clean(&self.folder.join(written))
     }
@@ -181,6 +215,15 @@ impl TargetPattern {
         let files: Vec<String> = files
             .map(|file| fill(&fill(file, NAME, name), MODULE, &folder))
             .collect();
+        let generated = |env: &str| {
+            let fill = |pattern: &str| {
+                pattern
+                    .replace(MODULE, &globset::escape(&folder))
+                    .replace(NAME, &globset::escape(name))
+                    .replace(ENV, &globset::escape(env))
+            };
+            self.generated_files(fill).ok().flatten()
+        };
         let target = |env: Option<&String>| {
             let value = env.map_or(ENV, String::as_str);
             let workspace = self
@@ -197,6 +240,9 @@ impl TargetPattern {
                 workspace: workspace.filter(|_| !has_unknown_workspace),
                 has_unknown_workspace,
                 elsewhere: self.elsewhere.clone(),
+                generated: generated(value),
+                generates_values: self.generates(is_automatic),
+                generates_code: self.generates(is_configuration),
                 env: env.cloned(),
             }
         };
@@ -208,7 +254,13 @@ impl TargetPattern {
         let missing_for = |env: &String| {
             let mut names: Vec<String> =
                 varying.iter().map(|file| file.replace(ENV, env)).collect();
-            names.retain(|name| !exists(name));
+            let generated = generated(env);
+            names.retain(|name| {
+                !exists(name)
+                    && !generated
+                        .as_ref()
+                        .is_some_and(|it| it.has(&self.path(name)))
+            });
             names
         };
         let mut environments = self.envs.clone();

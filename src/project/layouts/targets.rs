@@ -8,10 +8,12 @@
 //!
 //! This gives one run, with complete inputs, for each module in `stacks` and each file in its `envs`.
 
+use super::hidden_declarations::HiddenDeclarations;
+use super::jobs::UnknownValues;
 use super::{JobBuilder, Layout, Run, RunJob, Runner, Runs, UncheckedKind};
 use crate::preflight::settings::{Settings, Target};
 use crate::project::discovery::Inventory;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub struct Targets;
@@ -50,19 +52,44 @@ impl Layout for Targets {
 fn add_run(target: Target, found: &mut Runs) {
     found.covered.insert(target.module.clone());
     found.claimed.extend(target.var_files.iter().cloned());
-    found.runs.push(Run {
-        files: target.var_files.clone(),
-        workspace: target.workspace.clone(),
-        environment: target.env.clone(),
-        ..Run::new(target.module.clone(), target, "a `[[target]]` says so")
+    let is_generated = |file: &PathBuf| target.generated.as_ref().is_some_and(|it| it.has(file));
+    let mut run = Run::new(
+        target.module.clone(),
+        target.clone(),
+        "a `[[target]]` says so",
+    );
+    run.files = target
+        .var_files
+        .iter()
+        .filter(|file| !is_generated(file))
+        .cloned()
+        .collect();
+    run.adjust_with(HiddenDeclarations {
+        may_be_any: target.generates_code,
+        ..HiddenDeclarations::default()
     });
+    (run.workspace, run.environment) = (target.workspace, target.env);
+    found.runs.push(run);
 }
 
 impl Runner for Target {
     fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
         let mut made = builder.complete(run, &[], self.elsewhere.clone(), settings);
+        let job = &mut made.job;
         if self.has_unknown_workspace {
-            made.job.workspace = None;
+            job.workspace = None;
+        }
+        job.generated_files.clone_from(&self.generated);
+        // The last sources are the run's files. A generated one takes its place among them, and may set anything.
+        let sources = &mut job.request.sources;
+        let first_file = sources.len() - run.files.len();
+        for (position, file) in self.var_files.iter().enumerate() {
+            if !run.files.contains(file) {
+                sources.insert(first_file + position, Arc::new(UnknownValues));
+            }
+        }
+        if self.generates_values {
+            sources.insert(first_file, Arc::new(UnknownValues));
         }
         made
     }

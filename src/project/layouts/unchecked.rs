@@ -52,7 +52,7 @@ impl UncheckedKind {
             UncheckedKind::Unit => "Terragrunt unit",
             UncheckedKind::TestFile => "test file",
             UncheckedKind::DataFile => "data file",
-            UncheckedKind::Workspace => "workspace setup",
+            UncheckedKind::Workspace => "module",
             UncheckedKind::ModuleCall => "module call",
             UncheckedKind::Folder => "folder",
             UncheckedKind::SyntaxError => "unparsed file",
@@ -94,10 +94,18 @@ impl Unchecked {
     /// A count of each kind, such as "2 variable files". An input counts once, however many reasons it has.
     pub fn counts(mut all: Vec<&Unchecked>) -> Vec<String> {
         all.sort();
-        all.dedup_by(|a, b| a.kind.is_an_input() && (a.kind, &a.filename) == (b.kind, &b.filename));
+        all.dedup_by(|a, b| {
+            (a.kind.is_an_input() || a.kind == UncheckedKind::Workspace)
+                && (a.kind, &a.filename) == (b.kind, &b.filename)
+        });
         let by_kind = all.chunk_by(|a, b| a.kind == b.kind);
         by_kind
-            .map(|same| words::count(same.len(), same[0].kind.noun()))
+            .map(
+                |same| match (same[0].kind, words::count(same.len(), same[0].kind.noun())) {
+                    (UncheckedKind::Workspace, modules) => format!("workspaces of {modules}"),
+                    (_, count) => count,
+                },
+            )
             .collect()
     }
 

@@ -68,6 +68,9 @@ impl DataFiles {
                 }
             });
         }
+        if let Some(generated) = &prepared.job.generated_files {
+            self.possible.retain(|file, _| !generated.has(file));
+        }
     }
 
     fn add_decoded(&mut self, expr: &Expr, node: &Node, root: &Path, sources: &Sources) {

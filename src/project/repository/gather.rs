@@ -152,13 +152,10 @@ fn name_the_workspaces(tasks: &[Task], results: &mut [Checked]) {
             };
             let place = format!("in the {noun} {}", words::list(&mistake.workspaces));
             finding.summary.clone_from(&mistake.summary);
-            if is_guess
-                && !finding.is_error()
-                && (Code::BUILT_IN.contains(&finding.code) || !is_in_all)
-            {
+            if is_guess && !finding.is_error() && Code::BUILT_IN.contains(&finding.code) {
                 finding.summary += &format!(" ({place})");
             } else if !is_in_all {
-                finding.notes.push(format!("this arises {place}"));
+                finding.notes.push(format!("this shows {place}"));
             }
         }
     }

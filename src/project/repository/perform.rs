@@ -175,7 +175,7 @@ fn check_job(task: &Task, job: &Job, observer: &Arc<Observer>, loader: &Loader) 
     if job.partial_reach == Some(GUESSED_WORKSPACE)
         && (observer.notes().has_failure || result.findings.iter().any(is_failure))
     {
-        (job.workspace, job.partial_reach) = (None, None);
+        (job.workspace, job.partial_reach, job.is_root) = (None, None, false);
         let mut certain = preflight::preflight(loader, &job, task.flavor);
         certain.findings.retain(Finding::is_error);
         let key = |finding: &Finding| (finding.location().cloned(), finding.code);

@@ -65,6 +65,7 @@ impl Task {
         if run.workspace.is_some() {
             for job in made.alternatives.iter_mut().chain([&mut made.job]) {
                 job.workspace.clone_from(&run.workspace);
+                job.is_root = true;
                 if run.certainty == Certainty::GuessedWorkspace {
                     job.partial_reach.get_or_insert(GUESSED_WORKSPACE);
                 }

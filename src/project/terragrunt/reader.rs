@@ -144,6 +144,8 @@ impl<'a> Reader<'a> {
             is_checkout: true,
             absence_is_final: false,
             is_distrusted: false,
+            is_in_folder: false,
+            generated: None,
         };
         Context::new(
             self.sources,

@@ -165,6 +165,7 @@ impl Runner for TestRunner {
         }));
         let mut job = builder.partial(run, sources, settings);
         job.unfollowed.overridden.clone_from(&self.test.overridden);
+        job.enforces_checks = true;
         job.partial_reach = self.test.is_targeted.then_some(TARGETED);
         inputs.extend(run.files.iter().chain([&self.file]).cloned());
         RunJob {

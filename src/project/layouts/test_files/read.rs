@@ -59,18 +59,25 @@ impl Expected {
             (Some(Target::Variable(id)), _) => &module.variables[id].validations,
             (Some(Target::Resource(id)), _) => &module.resources[id].conditions,
             (_, ("output", name)) => &module.outputs.get(name)?.preconditions,
-            (_, ("check", _)) => &module.assertions,
+            (_, ("check", name)) => {
+                &module.assertions[module
+                    .checks
+                    .iter()
+                    .find(|it| it.name == name)?
+                    .assertions
+                    .clone()]
+            }
             _ => return None,
         })
     }
 
     /// A `check` block also fails if a data source inside it cannot be read.
     pub fn may_fail_otherwise(&self, module: &Module) -> bool {
-        self.is_check()
-            && module
-                .unevaluated
-                .iter()
-                .any(|body| blocks(body, "data").next().is_some())
+        let name = self.address.strip_prefix("check.");
+        module
+            .checks
+            .iter()
+            .any(|it| it.has_data_source && Some(it.name.as_str()) == name)
     }
 }
 

@@ -13,22 +13,24 @@
 
 use super::Workspace;
 use crate::base::ids::{Id, Table};
-use crate::lang::syntax::{Builtin, Expr, ExprKind, Operator};
+use crate::lang::syntax::{Builtin, Expr, ExprKind, For, Operator};
 use crate::plan::config::{Item, Local, Module, Target};
 use crate::plan::instances::{Goal, evaluate};
 use crate::preflight::Prepared;
 
 #[derive(Default)]
-pub struct Derivation<'m> {
+pub struct Derivation {
     pub prefix: String,
     pub suffix: String,
     /// What may lie between the parts of a name, if the code splits or cuts it.
     pub separator: Option<String>,
+    /// The code takes parts out of the name, so a lookup may use only one of them.
+    pub has_parts: bool,
     /// The whole names that the workspace is compared with.
     pub compared_names: Vec<String>,
-    /// The list and the value of each `contains` that tests for a known environment, as in
-    /// `contains(keys(local.sizes), terraform.workspace) ? terraform.workspace : "default"`.
-    pub memberships: Vec<(&'m Expr, &'m Expr)>,
+    /// A list of names and the value that is searched for in it, where the code picks by comparing, as in
+    /// `contains(keys(local.sizes), terraform.workspace)` or `[for e in local.all : e if e.name == terraform.workspace]`.
+    pub memberships: Vec<(Expr, Expr)>,
 }
 
 /// Whether `terraform.workspace` occurs in any part of a module that a plan evaluates.
@@ -45,8 +47,8 @@ pub fn reads_workspace(module: &Module) -> bool {
     is_read
 }
 
-impl<'m> Derivation<'m> {
-    pub fn of(prepared: &'m Prepared<'_>) -> Derivation<'m> {
+impl Derivation {
+    pub fn of(prepared: &Prepared<'_>) -> Derivation {
         let mut reader = Reader {
             prepared,
             module: prepared.tree.root(),
@@ -82,7 +84,7 @@ struct Reader<'m, 'p> {
     module: &'m Module,
     /// For each local that has been looked at, whether it is a piece of the workspace's name.
     derived_locals: Table<Local, Option<bool>>,
-    found: Derivation<'m>,
+    found: Derivation,
 }
 
 impl<'m> Reader<'m, '_> {
@@ -104,15 +106,40 @@ impl<'m> Reader<'m, '_> {
                         .extend(names.map(|name| name.to_string()));
                 }
             }
+            ExprKind::For(each) => self.read_filter(each, expr),
             ExprKind::Conditional(parts) => {
                 if let Some([list, value]) = parts[0].as_builtin(Builtin::Contains)
                     && self.is_derived(value)
                     && self.is_derived(&parts[1])
                 {
-                    self.found.memberships.push((list, value));
+                    self.found.memberships.push((list.clone(), value.clone()));
                 }
             }
             _ => {}
+        }
+    }
+
+    /// From `for e in LIST : ... if e.name == NAME`, builds `[for e in LIST : e.name]`.
+    fn read_filter(&mut self, each: &For, whole: &Expr) {
+        let Some(ExprKind::Binary(Operator::Eq, sides)) =
+            each.filter.as_ref().map(|it| &it.ungrouped().kind)
+        else {
+            return;
+        };
+        for (name, value) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
+            if matches!(self.module.target_of(name), Some((Target::Bound, _)))
+                && self.is_derived(value)
+            {
+                let names = For {
+                    key: None,
+                    value: name.clone(),
+                    groups: false,
+                    filter: None,
+                    ..each.clone()
+                };
+                let list = Expr::new(ExprKind::For(Box::new(names)), whole.span);
+                self.found.memberships.push((list, value.clone()));
+            }
         }
     }
 
@@ -146,13 +173,14 @@ impl<'m> Reader<'m, '_> {
                 });
             }
             (Builtin::Split, [separator, name]) if self.is_derived(name) => {
+                self.found.has_parts = true;
                 self.found.separator = Some(self.text_of(separator)).filter(|it| !it.is_empty());
             }
             (Builtin::Substr, [name, ..]) if self.is_derived(name) => self.found_pattern(""),
             (Builtin::Contains, [list, value])
                 if list.as_builtin(Builtin::Keys).is_some() && self.is_derived(value) =>
             {
-                self.found.memberships.push((list, value));
+                self.found.memberships.push((list.clone(), value.clone()));
             }
             _ => {}
         }
@@ -173,6 +201,7 @@ impl<'m> Reader<'m, '_> {
     /// A regular expression such as `^shop-(.*)` shows a prefix. Any other may cut the name at a dash.
     fn found_pattern(&mut self, pattern: &str) {
         self.found.separator.get_or_insert_with(|| "-".to_owned());
+        self.found.has_parts |= !pattern.is_empty();
         let rest = pattern.trim_start_matches('^');
         let plain = rest
             .split(|c: char| !c.is_alphanumeric() && c != '-' && c != '_')

@@ -16,6 +16,7 @@
 
 mod derivation;
 mod names;
+mod placeholders;
 mod probe;
 
 use super::{Certainty, JobBuilder, Layout, LeftOut, Refinement, Run, Runs, UncheckedKind};
@@ -24,6 +25,7 @@ use crate::base::world::paths::{self, folder_of, name_of};
 use crate::preflight::{Prepared, chosen_flavor};
 use crate::project::discovery::{Breadth, Inventory, naming};
 use derivation::Derivation;
+use std::collections::BTreeSet;
 use std::path::Path;
 
 pub struct Workspaces;
@@ -63,15 +65,26 @@ impl Layout for Workspaces {
         let prepared = Prepared::new(inventory.loader, job, flavor);
         let derivation = Derivation::of(&prepared);
         let stated = found.stated_workspaces.get(&run.module);
+        let mut sparse = BTreeSet::new();
         let known: Vec<Workspace> = match stated {
             Some(names) => names
                 .iter()
                 .map(|name| derivation.workspace_named(name))
                 .collect(),
-            None => probe::workspaces(&prepared, &derivation),
+            None => probe::workspaces(&prepared, &derivation, &mut sparse),
         };
-        let (chosen, is_exact) =
+        let (mut chosen, is_exact) =
             for_files_of(run, known, &derivation, found.of_module(&run.module));
+        let is_guess = stated.is_none() || !is_exact;
+        let mut left_out = Vec::new();
+        if stated.is_none() && run.files.is_empty() {
+            let placeholders = chosen.extract_if(.., |it| {
+                placeholders::is_placeholder(&prepared, it, &sparse)
+            });
+            left_out.extend(placeholders.map(|Workspace { name, .. }| {
+                gap(run, format!("the entry for the workspace `{name}` lacks most of what the module reads, so it is taken for a placeholder; if it is deployed, list it in a `[[target]]`"))
+            }));
+        }
         if chosen.is_empty() {
             let module = paths::relative(
                 &run.module,
@@ -90,7 +103,6 @@ impl Layout for Workspaces {
                 ),
             ));
         }
-        let is_guess = stated.is_none() || !is_exact;
         let runs = chosen
             .into_iter()
             .map(|workspace| in_workspace(run, workspace, is_guess));
@@ -98,7 +110,7 @@ impl Layout for Workspaces {
         let any_other = (inventory.breadth == Breadth::Possible).then(|| run.clone());
         Some(Refinement {
             runs: runs.chain(any_other).collect(),
-            left_out: Vec::new(),
+            left_out,
         })
     }
 }
@@ -123,12 +135,16 @@ fn in_workspace(run: &Run, workspace: Workspace, is_guess: bool) -> Run {
 fn unrefined(run: &Run, reason: String) -> Refinement {
     Refinement {
         runs: vec![run.clone()],
-        left_out: vec![LeftOut {
-            kind: UncheckedKind::Workspace,
-            path: run.module.clone(),
-            reason,
-            dependencies: Default::default(),
-        }],
+        left_out: vec![gap(run, reason)],
+    }
+}
+
+fn gap(run: &Run, reason: String) -> LeftOut {
+    LeftOut {
+        kind: UncheckedKind::Workspace,
+        path: run.module.clone(),
+        reason,
+        dependencies: Default::default(),
     }
 }
 

@@ -58,7 +58,9 @@ pub fn environments(lookups: &[Lookup], short: &dyn Fn(&str) -> String) -> Vec<S
         let usual = UsualShape::of(lookup, short);
         for candidate in &lookup.candidates {
             if is_environment(candidate, &short(&candidate.name), &usual) {
-                *support.entry(&candidate.name).or_default() += usize::from(lookup.is_required);
+                *support.entry(&candidate.name).or_default() += usize::from(
+                    lookup.is_required && !candidate.value.as_ref().is_some_and(is_only_an_example),
+                );
             } else {
                 refused.insert(candidate.name.as_str());
             }
@@ -88,6 +90,16 @@ pub fn environments(lookups: &[Lookup], short: &dyn Fn(&str) -> String) -> Vec<S
     };
     support.retain(|name, count| required == 0 || *count * 2 > required || Some(*name) == lone);
     support.into_keys().map(str::to_owned).collect()
+}
+
+/// As `{ example_var = "data" }` is. Such an entry does not show that its environment exists.
+fn is_only_an_example(value: &Value) -> bool {
+    let is_example = |key: &str| {
+        naming::words(key)
+            .iter()
+            .any(|word| naming::is_example(word))
+    };
+    !value.entries().is_empty() && value.entries().iter().all(|entry| is_example(&entry.key))
 }
 
 fn has_environment_word(name: &str) -> bool {

@@ -4,9 +4,9 @@
 //! `file("sites/${terraform.workspace}.yaml")` looks for `sites/wsprobea.yaml`. Putting the map's real keys, or the real
 //! files' names, in the place of `wsprobea` gives the workspaces. This sees through locals, loops and module calls.
 
-use super::Workspace;
 use super::derivation::Derivation;
 use super::names::{self, Candidate, Lookup};
+use super::{Workspace, placeholders};
 use crate::base::source::Span;
 use crate::base::world::paths::name_of;
 use crate::base::world::{Accessed, EntryKind, Watched, World};
@@ -16,103 +16,178 @@ use crate::lang::syntax::Builtin;
 use crate::lang::value::{Mark, Value};
 use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
 use crate::preflight::Prepared;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// The parts of the made-up name. They survive `lower`, and contain no separator.
 const MARKERS: [&str; 4] = ["wsprobea", "wsprobeb", "wsprobec", "wsprobed"];
 
-pub fn workspaces(prepared: &Prepared<'_>, derivation: &Derivation<'_>) -> Vec<Workspace> {
+/// How many values of one part of the name are tried in vain before it is clear that no other part depends on it.
+const MAX_TRIES: usize = 3;
+
+/// `sparse` gets the keys whose entries are much smaller than another of their map.
+pub fn workspaces(
+    prepared: &Prepared<'_>,
+    derivation: &Derivation,
+    sparse: &mut BTreeSet<String>,
+) -> Vec<Workspace> {
     let whole = Probe::run(
         prepared,
         derivation,
         &derivation.workspace_for(MARKERS[0]).name,
     );
     let found = whole.workspaces(derivation);
-    match &derivation.separator {
-        // `split("-", terraform.workspace)[0]` passes a name of one part, but the other parts are then missing.
-        Some(separator) if found.is_empty() || whole.lacks_parts => {
-            let in_parts = from_parts(prepared, derivation, separator);
-            if in_parts.is_empty() { found } else { in_parts }
-        }
-        _ => found,
-    }
-}
-
-/// For code that cuts the name at a separator. Names with more and more parts are tried, until one has enough.
-fn from_parts(
-    prepared: &Prepared<'_>,
-    derivation: &Derivation<'_>,
-    separator: &str,
-) -> Vec<Workspace> {
-    let own_name = prepared
+    sparse.extend(
+        whole
+            .keys
+            .iter()
+            .flat_map(|(_, lookup)| placeholders::sparse_keys(lookup)),
+    );
+    // `split("-", terraform.workspace)[0]` gives a whole name of one part too, so parts go first.
+    let Some(separator) = derivation
+        .separator
+        .as_deref()
+        .filter(|_| found.is_empty() || derivation.has_parts)
+    else {
+        return found;
+    };
+    let folder = prepared
         .loader
         .world()
         .absolute(&prepared.job.request.folder);
-    let own_name = name_of(&own_name);
-    for count in 2..=MARKERS.len() {
-        let name = derivation
-            .workspace_for(&MARKERS[..count].join(separator))
-            .name;
-        let probe = Probe::run(prepared, derivation, &name);
-        if probe.lacks_parts {
-            continue;
-        }
-        let whole_names = probe.values_of(&name);
+    let parts = Parts {
+        prepared,
+        derivation,
+        separator,
+        module_name: name_of(&folder),
+    };
+    let in_parts = (2..=MARKERS.len())
+        .filter_map(|count| parts.workspaces(count))
+        .find(|found| !found.is_empty());
+    match in_parts {
+        Some(in_parts) => in_parts,
+        None if found.is_empty() => parts.after_module_name(),
+        None => found,
+    }
+}
+
+/// The search in code that cuts the name at a separator.
+struct Parts<'a> {
+    prepared: &'a Prepared<'a>,
+    derivation: &'a Derivation,
+    separator: &'a str,
+    module_name: &'a str,
+}
+
+impl<'a> Parts<'a> {
+    fn name_of(&self, parts: &[&str]) -> String {
+        self.derivation
+            .workspace_for(&parts.join(self.separator))
+            .name
+    }
+
+    fn probe(&self, parts: &[&str]) -> Probe<'a> {
+        Probe::run(self.prepared, self.derivation, &self.name_of(parts))
+    }
+
+    /// The workspaces whose names have this many parts. `None` if the code needs more.
+    fn workspaces(&self, count: usize) -> Option<Vec<Workspace>> {
+        let markers = &MARKERS[..count];
+        let probe = Some(self.probe(markers)).filter(|probe| !probe.lacks_parts)?;
+        let whole_names = probe.values_of(&probe.name);
         if !whole_names.is_empty() {
-            return whole_names
-                .iter()
-                .map(|name| derivation.workspace_named(name))
-                .collect();
+            return Some(
+                whole_names
+                    .iter()
+                    .map(|name| self.derivation.workspace_named(name))
+                    .collect(),
+            );
         }
-        let parts: Vec<Vec<String>> = MARKERS[..count]
+        let values: Vec<Vec<String>> = markers
             .iter()
             .map(|marker| probe.values_of(marker))
             .collect();
-        // A part that picks nothing is taken from a name in the code, such as "shop-live".
-        let example = derivation
+        // Each value of each part is used once. Not every combination need exist.
+        let rows = values.iter().map(Vec::len).max().unwrap_or(0);
+        let (mut found, mut has_nested_values) = (Vec::new(), false);
+        for row in 0..rows {
+            let part = |(marker, values): (&&'static str, &'_ Vec<String>)| {
+                values
+                    .get(row % values.len().max(1))
+                    .map_or((*marker).to_owned(), String::clone)
+            };
+            let parts: Vec<String> = markers.iter().zip(&values).map(part).collect();
+            let nested = if has_nested_values || row < MAX_TRIES {
+                self.nested(&parts)
+            } else {
+                Vec::new()
+            };
+            has_nested_values |= !nested.is_empty();
+            found.push((parts, nested));
+        }
+        let rows = found.into_iter().flat_map(|(parts, nested)| {
+            if has_nested_values {
+                nested
+            } else {
+                vec![parts]
+            }
+        });
+        Some(rows.map(|parts| self.workspace(&parts)).collect())
+    }
+
+    /// Fills in a part whose values show only once the others are known. In `shop-live`, `shop` may name the file that
+    /// lists `live`.
+    fn nested(&self, parts: &[String]) -> Vec<Vec<String>> {
+        let Some(open) = parts.iter().rposition(|part| has_marker(part)) else {
+            return Vec::new();
+        };
+        let probe = self.probe(&parts.iter().map(String::as_str).collect::<Vec<_>>());
+        let with = |value: String| [&parts[..open], &[value], &parts[open + 1..]].concat();
+        probe
+            .values_of(&parts[open])
+            .into_iter()
+            .map(with)
+            .collect()
+    }
+
+    /// A part that picks nothing is taken from a name in the code, such as "shop-live", or else is the module's name.
+    fn workspace(&self, parts: &[String]) -> Workspace {
+        let mut examples = self
+            .derivation
             .compared_names
             .iter()
-            .map(|name| name.split(separator).collect::<Vec<_>>());
-        let example = example.into_iter().find(|parts| parts.len() == count);
-        // Each value of each part is used once. Not every combination need exist.
-        let workspace = |row: usize| {
-            let part = |(position, values): (usize, &Vec<String>)| match values.len() {
-                0 => example
-                    .as_ref()
-                    .map_or(own_name, |it| it[position])
-                    .to_owned(),
-                length => values[row % length].clone(),
-            };
-            let picked = parts
-                .iter()
-                .enumerate()
-                .filter(|(_, values)| !values.is_empty());
-            let all: Vec<String> = parts.iter().enumerate().map(part).collect();
-            Workspace {
-                environment: picked.map(part).collect::<Vec<_>>().join(separator),
-                ..derivation.workspace_for(&all.join(separator))
+            .map(|name| name.split(self.separator).collect::<Vec<_>>());
+        let example = examples.find(|example| example.len() == parts.len());
+        let filler = |position: usize| example.as_ref().map_or(self.module_name, |it| it[position]);
+        let all = parts.iter().enumerate().map(|(position, part)| {
+            if has_marker(part) {
+                filler(position)
+            } else {
+                part
             }
-        };
-        let found: Vec<Workspace> = (0..parts.iter().map(Vec::len).max().unwrap_or(0))
-            .map(workspace)
-            .collect();
-        if !found.is_empty() {
-            return found;
+        });
+        let picked = parts
+            .iter()
+            .map(String::as_str)
+            .filter(|part| !has_marker(part));
+        Workspace {
+            name: self.name_of(&all.collect::<Vec<_>>()),
+            environment: picked.collect::<Vec<_>>().join(self.separator),
         }
     }
-    // `substr(terraform.workspace, length(local.app) + 1, -1)` needs a prefix of the right length.
-    let prefix = format!("{own_name}{separator}");
-    let probe = Probe::run(prepared, derivation, &format!("{prefix}{}", MARKERS[0]));
-    let workspace = |environment: String| Workspace {
-        name: format!("{prefix}{environment}"),
-        environment,
-    };
-    probe
-        .values_of(MARKERS[0])
-        .into_iter()
-        .map(workspace)
-        .collect()
+
+    /// `substr(terraform.workspace, length(local.app) + 1, -1)` needs a first part of the right length.
+    fn after_module_name(&self) -> Vec<Workspace> {
+        let environments = self
+            .probe(&[self.module_name, MARKERS[0]])
+            .values_of(MARKERS[0]);
+        let workspace = |environment: String| Workspace {
+            name: self.name_of(&[self.module_name, &environment]),
+            environment,
+        };
+        environments.into_iter().map(workspace).collect()
+    }
 }
 
 /// What one evaluation looked for in vain.
@@ -131,12 +206,14 @@ fn has_marker(text: &str) -> bool {
 }
 
 impl<'w> Probe<'w> {
-    fn run(prepared: &Prepared<'w>, derivation: &Derivation<'_>, name: &str) -> Probe<'w> {
+    fn run(prepared: &Prepared<'w>, derivation: &Derivation, name: &str) -> Probe<'w> {
         let watched = Arc::new(Watched::new(prepared.loader.sources.world().clone()));
         let sources = prepared.loader.sources.with_world(watched.clone());
         let setup = Setup {
             sources: &sources,
             workspace: Some(name),
+            is_root: true,
+            uses_likely_values: true,
             ..prepared.setup()
         };
         let evaluation = evaluate(setup, Goal::Everything, |_| false);
@@ -148,7 +225,7 @@ impl<'w> Probe<'w> {
             lacks_parts: false,
         };
         probe.add_misses(&evaluation);
-        for &(list, value) in &derivation.memberships {
+        for (list, value) in &derivation.memberships {
             let value_of = |expr| evaluate(setup, Goal::Expression(&[], expr), |_| false).answer;
             let collection = list
                 .as_builtin(Builtin::Keys)
@@ -227,7 +304,7 @@ impl<'w> Probe<'w> {
         ));
     }
 
-    fn workspaces(&self, derivation: &Derivation<'_>) -> Vec<Workspace> {
+    fn workspaces(&self, derivation: &Derivation) -> Vec<Workspace> {
         // A lookup takes either the whole name or the name without its prefix and suffix.
         let mut lookups = self.lookups_of(&self.name, |_| true);
         if self.name != MARKERS[0] {

@@ -1,0 +1,63 @@
+//! Entries that a template left behind for environments that were never deployed.
+//!
+//! ```hcl
+//! accounts = {
+//!   dev  = { size = 1, zone = "a", image = "web" }
+//!   test = { note = "fill this in" }
+//! }
+//! ```
+//!
+//! The module reads `size`, `zone` and `image`, and `test` lacks them all. Three warnings would only be noise.
+
+use super::Workspace;
+use super::names::Lookup;
+use crate::lang::functions::Fault;
+use crate::lang::value::Value;
+use crate::plan::instances::{Goal, Setup, evaluate};
+use crate::preflight::Prepared;
+use std::collections::BTreeSet;
+
+/// The keys whose entries have less than half as many keys as another. Only these can be placeholders.
+pub fn sparse_keys(lookup: &Lookup) -> impl Iterator<Item = String> {
+    let size = |value: &Option<Value>| Some(value.as_ref()?.as_mapping()?.keys().count());
+    let largest = lookup
+        .candidates
+        .iter()
+        .filter_map(|it| size(&it.value))
+        .max()
+        .unwrap_or(0);
+    let sparse = lookup
+        .candidates
+        .iter()
+        .filter(move |it| size(&it.value).is_some_and(|own| own * 2 < largest));
+    sparse.map(|it| it.name.clone())
+}
+
+/// Whether some map lacks several keys that the module needs in this workspace, and more than it has.
+pub fn is_placeholder(
+    prepared: &Prepared<'_>,
+    workspace: &Workspace,
+    sparse: &BTreeSet<String>,
+) -> bool {
+    if !sparse.contains(&workspace.name) && !sparse.contains(&workspace.environment) {
+        return false;
+    }
+    let setup = Setup {
+        workspace: Some(&workspace.name),
+        is_root: true,
+        ..prepared.setup()
+    };
+    let evaluation = evaluate(setup, Goal::Everything, |_| false);
+    let mut missing: foldhash::HashMap<_, BTreeSet<&str>> = Default::default();
+    evaluation.failures.mistakes.iter().any(|mistake| {
+        let Fault::MissingKey {
+            collection, key, ..
+        } = &mistake.failure.fault
+        else {
+            return false;
+        };
+        let keys = missing.entry(collection.origin.span).or_default();
+        keys.extend(key.as_str());
+        collection.as_mapping().is_some() && keys.len() > collection.child_count().max(1)
+    })
+}
