@@ -176,3 +176,38 @@ output "checked" { value = tolist(fileset(".", "*.yaml"))[0] }
         .says("main.tf:7")
         .says(": 1 error");
 }
+
+#[test]
+fn code_that_a_unit_adds_is_followed_to_the_files_and_modules_that_it_uses() {
+    let source = "terraform { source = \"../m\" }\n";
+    let generate = "generate \"g\" {\n path = \"g.tf\"\n if_exists = \"overwrite\"\n contents = <<E\nmodule \"c\" { source = \"./c\" }\nE\n}\n";
+    let project = repository(&[
+        ("m/main.tf", ""),
+        ("m/d.yaml", "{"),
+        ("m/c/main.tf", NEEDS_NUMBER.1),
+        ("reads/terragrunt.hcl", source),
+        ("reads/own.tf", &decodes("\"d.yaml\"")),
+        ("calls/terragrunt.hcl", &format!("{source}{generate}")),
+    ]);
+    assert!(listing(&project, "m/d.yaml").contains(&"m: reads/terragrunt.hcl".to_owned()));
+    project
+        .run("check m/c/main.tf")
+        .exits(1)
+        .says("missing-module-argument");
+}
+
+#[test]
+fn a_variable_file_that_a_function_reads_checks_its_reader() {
+    let project = repository(&[
+        ("a/main.tf", NEEDS_NUMBER.1),
+        ("a/prod.tfvars", "size = 1\n"),
+        (
+            "b/main.tf",
+            "output \"o\" { value = file(\"../a/prod.tfvars\") }\n",
+        ),
+    ]);
+    assert_eq!(
+        listing(&project, "a/prod.tfvars"),
+        ["a: a/prod.tfvars", "b:"]
+    );
+}

@@ -175,3 +175,23 @@ fn a_staged_folder_whose_name_is_not_utf_8_keeps_its_findings() {
     git(&project, &["add", "."]).exits(0);
     project.run("check --staged").exits(1).says("wrong-type");
 }
+
+#[test]
+#[ignore = "needs git"]
+fn an_ignore_file_above_the_repository_does_not_excuse_a_deletion() {
+    let reader = "output \"o\" { value = file(\"a.txt\") }\n";
+    let project = Project::new(&[
+        (".gitignore", "*\n"),
+        ("r/main.tf", reader),
+        ("r/a.txt", ""),
+    ]);
+    for line in ["init -q", "add .", "commit -m Start", "rm a.txt"] {
+        let words: Vec<&str> = ["-C", "r"].into_iter().chain(line.split(' ')).collect();
+        git(&project, &words).exits(0);
+    }
+    let mut check = project.command(crate::support::TFGUARD);
+    check
+        .current_dir(project.path("r"))
+        .args(["check", "--staged"]);
+    crate::support::Run::of(&mut check).exits(1);
+}

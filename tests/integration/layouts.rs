@@ -169,6 +169,14 @@ const TABLE: &[(&str, Files, &[&str])] = &[
         &[".: prod.tfvars"],
     ),
     (
+        "a project whose folder holds no module",
+        &[
+            ("atlantis.yaml", "projects: [{dir: ap}]\n"),
+            ("app/main.tf", SIZE),
+        ],
+        &["app:", "folder? ap"],
+    ),
+    (
         "a project file that does not parse",
         &[("atlantis.yaml", "projects: [\n"), ("main.tf", SIZE)],
         &[".:", "data-file? atlantis.yaml"],
@@ -248,8 +256,19 @@ fn a_projects_findings_are_errors_unless_a_step_may_rewrite_its_files() {
         project.write("atlantis.yaml", &format!("projects: [{{dir: ., workflow: w}}]\nworkflows: {{w: {{plan: {{steps: {steps}}}}}}}\n"));
         project.run("check atlantis.yaml")
     };
+    with_step("rm -rf .terraform").exits(1);
     with_step("tofu fmt -check").exits(1).says("b7.tfvars:1:8");
-    with_step("./fill b7.tfvars")
-        .exits(0)
-        .says("warning[wrong-type]");
+    with_step("./fill").exits(0).says("warning[wrong-type]");
+}
+
+#[test]
+fn a_value_that_a_workflow_sets_is_checked_and_its_file_is_named() {
+    let workflow = "{w: {plan: {steps: [{env: {name: TF_VAR_size, value: many}}, plan]}}}";
+    let projects = format!("projects: [{{dir: ., workflow: w}}]\nworkflows: {workflow}\n");
+    let project = Project::new(&[("main.tf", SIZE), ("atlantis.yaml", &projects)]);
+    project
+        .run("check")
+        .exits(1)
+        .says("<env TF_VAR_size>")
+        .says("in `atlantis.yaml` sets this");
 }

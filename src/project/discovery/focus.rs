@@ -154,7 +154,9 @@ impl<'a> Focus<'a> {
     }
 
     pub fn readers(&self, files: &FoundFiles) -> Readers {
-        let is_data = |path: &&PathBuf| FileRole::of(path).is_none() && !self.world.is_folder(path);
+        let is_data = |path: &&PathBuf| {
+            FileRole::of(path) != Some(FileRole::Configuration) && !self.world.is_folder(path)
+        };
         let data_files: Vec<&PathBuf> = self.paths.iter().filter(is_data).collect();
         if data_files.is_empty() && self.replaced_trees.is_empty() {
             return Readers::default();

@@ -94,7 +94,11 @@ impl<'a> Inventory<'a> {
         {
             // A unit's module is known only once the unit has been evaluated.
             let may_narrow = breadth == Breadth::Likely && files.units.is_empty();
-            if may_narrow || paths.iter().any(|path| FileRole::of(path).is_none()) {
+            if may_narrow
+                || paths
+                    .iter()
+                    .any(|path| FileRole::of(path) != Some(FileRole::Configuration))
+            {
                 let focus = Focus::on(paths, folders, &files, world);
                 readers = focus.readers(&files);
                 if may_narrow {

@@ -25,6 +25,10 @@ impl<'w> Ignored<'w> {
     /// The folders above the path are taken not to be ignored.
     pub fn has(&mut self, path: &Path, is_folder: bool) -> bool {
         let path = self.world.absolute(path);
+        // The repository may itself be ignored by one around it.
+        if self.top.as_ref().is_some_and(|top| top.starts_with(&path)) {
+            return false;
+        }
         for folder in path.ancestors().skip(1) {
             if !self.rules.contains_key(folder) {
                 self.rules

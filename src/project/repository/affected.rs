@@ -21,6 +21,8 @@ pub struct Affected {
     folders: HashSet<PathBuf>,
     /// The modules all of whose runs are affected.
     modules: HashSet<PathBuf>,
+    /// Those among them whose own files changed.
+    changed_code: HashSet<PathBuf>,
     /// Everything below these is affected, because they or their settings changed.
     trees: HashSet<PathBuf>,
     /// The submodules and links to folders that changed, and the deleted paths that may have been such.
@@ -70,7 +72,8 @@ impl Affected {
                 affected.modules.insert(folder.clone());
             }
         }
-        affected.modules.extend(changed_code);
+        affected.modules.extend(changed_code.iter().cloned());
+        affected.changed_code = changed_code;
         affected
     }
 
@@ -178,6 +181,15 @@ impl Affected {
         files
             .iter()
             .any(|file| self.files.contains(file) || self.is_replaced(file))
+    }
+
+    pub fn has_code(&self) -> bool {
+        !self.changed_code.is_empty()
+    }
+
+    /// Whether loading a tree of modules came to one whose code changed.
+    pub fn has_loaded(&self, accessed: &Accessed) -> bool {
+        !accessed.listed_folders.is_disjoint(&self.changed_code)
     }
 
     /// Whether an evaluation read a changed file, or listed a folder that changed.

@@ -1,21 +1,16 @@
 //! Picks the runs that a call of `check` asks for, and makes their tasks.
 
 use super::affected::Affected;
-use super::data_files::DataFiles;
-use super::{Survey, Task, complete, perform};
-use crate::base::parallel;
-use crate::base::world::Watched;
+use super::readers::add_readers;
+use super::{Survey, Task, complete};
 use crate::base::world::paths::folder_of;
 use crate::plan::config::{Loader, RemoteModule};
 use crate::plan::inputs::Flag;
-use crate::preflight::Prepared;
 use crate::project::discovery::Breadth;
-use crate::project::discovery::file_reads::is_data_file;
 use crate::project::discovery::{Folders, Inventory};
 use crate::project::layouts::{Run, Unchecked};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 pub enum Choice {
     /// All that is in these folders, and all that these files affect. The files need not exist.
@@ -124,9 +119,7 @@ fn plan_affected(
             .as_ref()
             .is_some_and(|run| !partly_chosen.contains(&*run.module));
     }
-    if affected.has_data_files {
-        add_readers(&survey, &others, &affected, &mut tasks, &mut unchecked);
-    }
+    add_readers(&survey, &others, &affected, &mut tasks, &mut unchecked);
 
     for file in &survey.found.lone_files {
         if affected.has_path(file) && is_within(file) {
@@ -153,69 +146,4 @@ fn plan_affected(
         unchecked,
         remote_modules,
     })
-}
-
-/// Adds the tasks of those runs that read a changed data file. Where the code leaves that open, evaluating tells. A changed
-/// file that some run may read, and none does, is listed as not checked.
-fn add_readers(
-    survey: &Survey<'_>,
-    runs: &[&Run],
-    affected: &Affected,
-    tasks: &mut Vec<Task>,
-    unchecked: &mut BTreeSet<Unchecked>,
-) {
-    let (loader, readers) = (survey.inventory.loader, &survey.inventory.readers);
-    let may_read = |run: &&&Run| {
-        readers.of_paths.contains(&run.module)
-            || (run.defined_in.is_some() && readers.of_anything.contains(&run.module))
-    };
-    let candidates: Vec<&Run> = runs.iter().filter(may_read).copied().collect();
-    // A run whose settings are broken is left to a check that reaches it.
-    let tasks_of = |run: &&Run| survey.tasks(std::iter::once(*run)).unwrap_or_default();
-    let candidates: Vec<Task> = parallel::map(&candidates, "preparing run", tasks_of).concat();
-    let results = parallel::map(&candidates, "following module", |task| {
-        let watched = Arc::new(Watched::new(loader.sources.world().clone()));
-        let loader = loader.with_world(watched.clone());
-        // Loading a module lists its folder, which must not count as reading what is in it.
-        task.with_job(&loader, |loader, job| {
-            drop(Prepared::new(loader, job, task.rules()))
-        });
-        watched.take_accessed();
-        let data_files = perform::perform(task, &loader).data_files;
-        (affected.has_accessed(&watched.take_accessed()), data_files)
-    });
-    let has_other_tasks = !tasks.is_empty();
-    let mut data_files = DataFiles::default();
-    let mut others = Vec::new();
-    for (task, (has_read, its_files)) in candidates.into_iter().zip(results) {
-        data_files.extend(its_files);
-        if has_read {
-            tasks.push(task);
-        } else {
-            others.push(Task {
-                lists_unread_data: true,
-                ..task
-            });
-        }
-    }
-    tasks.sort_by(|a, b| a.module.cmp(&b.module));
-    if affected
-        .files()
-        .any(|file| is_data_file(file) && !data_files.was_read(file))
-    {
-        let found = parallel::map(&others, "following module", |task| {
-            perform::perform(task, loader).data_files
-        });
-        found
-            .into_iter()
-            .for_each(|its_files| data_files.extend(its_files));
-    }
-    data_files
-        .possible
-        .retain(|file, _| affected.has_path(file));
-    // If other runs are checked, one of those may read it. So it is listed only after they have been performed.
-    match tasks.first_mut().filter(|_| has_other_tasks) {
-        Some(first) => first.data_files = data_files,
-        None => unchecked.extend(data_files.unread(&loader.sources)),
-    }
 }

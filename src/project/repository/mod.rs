@@ -10,6 +10,7 @@ mod complete;
 mod data_files;
 mod gather;
 mod perform;
+mod readers;
 mod shared_secrets;
 mod survey;
 mod task;

@@ -129,7 +129,7 @@ fn effect_of_command(words: &[&str]) -> Effect {
 }
 
 /// Only a plain list of commands is understood: no redirection to a file, and no substitution.
-fn effect_of_script(script: &str) -> Effect {
+pub fn effect_of_script(script: &str) -> Effect {
     let script = script.replace(">&2", "");
     if script.contains(['>', '`', '(']) {
         return Effect::Anything;

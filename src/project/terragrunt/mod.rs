@@ -41,7 +41,7 @@ mod working_copy;
 pub use arguments::ExtraArgument;
 pub use delivery::{UnitValues, explain_json_text};
 pub use generate::{Contents, Generated, IfExists};
-pub use hooks::Effect;
+pub use hooks::{Effect, effect_of_script};
 pub use launched::restate;
 pub use outputs::{OutputTypes, dependency_modules, dependency_problems};
 pub use problems::findings;

@@ -1,6 +1,6 @@
 //! The projects of `atlantis.yaml`.
 
-use super::workflow::{Input, PlanCommand, Workflow};
+use super::workflow::{Input, Workflow};
 use super::{Project, modules_matching};
 use crate::base::flavor::Flavor;
 use crate::base::world::paths;
@@ -50,9 +50,10 @@ fn project(
         .and_then(|name| document.get("workflows")?.get(name));
     let mut command = match definition.map(|definition| yaml::at(definition, &["plan", "steps"])) {
         Some(Some(steps)) => workflow.follow(steps.items()),
-        Some(None) => Some(PlanCommand::default()),
+        Some(None) => workflow.plan(Vec::new()),
         // The server's workflow applies, and may pass any file. Without a sign that it does not, names decide.
-        None => (workflow_name.is_none() && own_file.is_some()).then(PlanCommand::default),
+        None if workflow_name.is_none() && own_file.is_some() => workflow.plan(Vec::new()),
+        None => None,
     };
     if let Some(command) = command.as_mut().filter(|command| !command.is_custom) {
         command.inputs.extend(own_file.map(Input::File));

@@ -23,19 +23,27 @@ use super::{Certainty, JobBuilder, Layout, Names, Run, RunJob, Runner, Runs, Unc
 use crate::base::flavor::Flavor;
 use crate::base::source::{FileKind, Text};
 use crate::base::world::paths::{self, name_of};
+use crate::lang::diagnostic::{Diagnostic, Doubt, plain};
 use crate::lang::value::Value;
 use crate::plan::engine::PartialReach;
-use crate::plan::inputs::{Collector, Content, Flag, SourceKind, ValueSource, as_argument};
+use crate::plan::inputs::{
+    Collector, Content, Environment, Flag, SourceKind, ValueSource, as_argument,
+};
+use crate::plan::instances::Evaluation;
 use crate::preflight::settings::Settings;
-use crate::project::discovery::{Inventory, PROJECT_FILES};
+use crate::preflight::{DiagnosticAdjuster, Prepared};
+use crate::project::discovery::{Inventory, PROJECT_FILES, holds_relevant_files};
+use crate::project::terragrunt::Effect;
 use globset::GlobBuilder;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use workflow::{Input, PlanCommand};
 
+const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
+
 const MAY_REWRITE_FILES: &str =
-    "a step of the project's workflow may change its variable files, so this is only a warning";
+    "a step of the project's workflow may change its files, so this is only a warning";
 
 /// One folder, in one workspace.
 struct Project {
@@ -65,18 +73,45 @@ impl Layout for ProjectFiles {
                     digger::projects
                 };
                 match yaml::read(&file, world) {
-                    Some(document) => add_projects(
-                        &file,
-                        read_projects(&document, folder, inventory),
-                        inventory,
-                        found,
-                    ),
+                    Some(document) => {
+                        list_missing_folders(&file, &document, inventory, found);
+                        add_projects(
+                            &file,
+                            read_projects(&document, folder, inventory),
+                            inventory,
+                            found,
+                        );
+                    }
                     None => {
                         let reason = "it does not parse, so the runs of its projects are only guessed; correct it, or list it in `exclude`";
                         found.leave_out(UncheckedKind::DataFile, &file, reason);
                     }
                 }
             }
+        }
+    }
+}
+
+fn list_missing_folders(
+    file: &Path,
+    document: &Value,
+    inventory: &Inventory<'_>,
+    found: &mut Runs,
+) {
+    let projects = yaml::list(document, &["projects"])
+        .iter()
+        .filter(|it| it.get("pulumi").is_none());
+    for name in projects
+        .filter_map(|it| yaml::text(it, &["dir"]))
+        .filter(|it| !it.contains(WILDCARDS))
+    {
+        let folder = paths::clean(&file.with_file_name(name.trim_start_matches('/')));
+        if !inventory.excludes(&folder) && !holds_relevant_files(&folder, inventory.world()) {
+            let reason = format!(
+                "`{}` has a project here, but there is no module; correct its `dir`, or list the folder in `exclude`",
+                name_of(file)
+            );
+            found.leave_out(UncheckedKind::Folder, &folder, reason);
         }
     }
 }
@@ -110,6 +145,8 @@ fn add_projects(
                 .collect(),
             partial_reach: command.partial_reach,
             flavor: project.flavor,
+            environment: command.environment.clone(),
+            may_rewrite_files: command.effect > Effect::Nothing,
         };
         let mut files = Vec::new();
         for input in &mut runner.inputs {
@@ -135,10 +172,13 @@ fn add_projects(
         );
         run.files = files;
         run.workspace = project.workspace;
-        if command.may_rewrite_files {
+        let mut hidden = found.hidden_declarations(&run.module);
+        if command.effect == Effect::Anything {
             run.certainty = Certainty::Guess(MAY_REWRITE_FILES);
+            hidden.may_be_any = true;
         }
-        run.adjust_with(found.hidden_declarations(&run.module));
+        run.adjust_with(hidden);
+        run.adjust_with(SetByWorkflow(inventory.world().name_of(file)));
         found.covered.insert(project.module);
         found.runs.push(run);
     }
@@ -176,7 +216,7 @@ fn modules_matching(pattern: &str, top: &Path, folders: &[&Path]) -> Vec<PathBuf
     if folders.binary_search(&&*literal).is_ok() {
         return vec![literal];
     }
-    if !pattern.contains(['*', '?', '[', '{']) {
+    if !pattern.contains(WILDCARDS) {
         return Vec::new();
     }
     let Ok(glob) = GlobBuilder::new(&pattern).literal_separator(true).build() else {
@@ -199,6 +239,8 @@ fn modules_matching(pattern: &str, top: &Path, folders: &[&Path]) -> Vec<PathBuf
 struct ProjectRunner {
     inputs: Vec<Input>,
     declared_elsewhere: Vec<Names>,
+    environment: Environment,
+    may_rewrite_files: bool,
     partial_reach: Option<PartialReach>,
     flavor: Option<Flavor>,
 }
@@ -213,6 +255,7 @@ impl Runner for ProjectRunner {
         files.extend_from_slice(&run.files);
         let mut sources: Vec<Arc<dyn ValueSource>> = vec![
             Arc::new(DeclaredElsewhere(self.declared_elsewhere.clone())),
+            Arc::new(self.environment.clone()),
             Arc::new(automatic_files),
         ];
         sources.extend(self.inputs.iter().map(|input| match input {
@@ -225,6 +268,9 @@ impl Runner for ProjectRunner {
         }));
         let mut job = builder.partial(run, sources, settings);
         job.partial_reach = self.partial_reach;
+        job.rewritten_files = self
+            .may_rewrite_files
+            .then_some(Doubt::GuessedRun(MAY_REWRITE_FILES));
         RunJob {
             flavor: self.flavor,
             ..RunJob::new(job, files)
@@ -247,5 +293,26 @@ impl ValueSource for UnknownVariable {
             flag.whole(),
             Content::Value(Value::OPAQUE),
         );
+    }
+}
+
+/// Names the project file where a finding points at a `-var` or a `TF_VAR_`, which have no line.
+struct SetByWorkflow(String);
+
+impl DiagnosticAdjuster for SetByWorkflow {
+    fn adjust(
+        &self,
+        prepared: &Prepared<'_>,
+        _: &Evaluation<'_>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) {
+        for diagnostic in diagnostics {
+            let file = prepared.loader.sources.file(diagnostic.span());
+            if file.is_some_and(|file| file.kind == FileKind::Argument) {
+                diagnostic
+                    .notes
+                    .push(plain!("the project's workflow in `{}` sets this", self.0));
+            }
+        }
     }
 }

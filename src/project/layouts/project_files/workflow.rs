@@ -4,8 +4,9 @@ use crate::base::source::Text;
 use crate::base::world::{World, paths};
 use crate::lang::value::Value;
 use crate::plan::engine::{Invocation, PartialReach, split_words};
-use crate::plan::inputs::Flag;
+use crate::plan::inputs::{Environment, Flag};
 use crate::project::layouts::yaml;
+use crate::project::terragrunt::{Effect, effect_of_script};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -23,12 +24,13 @@ pub enum Input {
     Unknown,
 }
 
-#[derive(Default)]
 pub struct PlanCommand {
     pub inputs: Vec<Input>,
     pub partial_reach: Option<PartialReach>,
-    /// An earlier step mentions variable files.
-    pub may_rewrite_files: bool,
+    /// What the steps before it may change.
+    pub effect: Effect,
+    /// The `TF_VAR_` variables that have a fixed value.
+    pub environment: Environment,
     /// It is written in a `run` step, so the tool adds no arguments of its own.
     pub is_custom: bool,
 }
@@ -49,7 +51,7 @@ pub struct Workflow<'a> {
     pub workspace: Option<String>,
     /// The environment variables whose values are known.
     variables: BTreeMap<String, String>,
-    may_rewrite_files: bool,
+    effect: Effect,
     /// A step may have added arguments that cannot be read here.
     has_unknown_arguments: bool,
 }
@@ -59,13 +61,25 @@ struct NoEnvironment;
 
 impl World for NoEnvironment {}
 
+/// A world with only a workflow's environment variables.
+struct Variables<'a>(&'a BTreeMap<String, String>);
+
+impl World for Variables<'_> {
+    fn variables(&self) -> Vec<(OsString, OsString)> {
+        self.0
+            .iter()
+            .map(|(name, value)| (name.into(), value.into()))
+            .collect()
+    }
+}
+
 impl<'a> Workflow<'a> {
     pub fn new(module: &'a Path, workspace: &str) -> Self {
         Workflow {
             module,
             workspace: Some(workspace.to_owned()),
             variables: BTreeMap::new(),
-            may_rewrite_files: false,
+            effect: Effect::Nothing,
             has_unknown_arguments: false,
         }
     }
@@ -103,7 +117,13 @@ impl<'a> Workflow<'a> {
             } else if let Some(script) =
                 yaml::text(step, &["run"]).or_else(|| yaml::text(step, &["run", "command"]))
             {
-                for line in script.replace("\\\n", " ").split(['\n', ';', '&', '|']) {
+                for line in script
+                    .replace("\\\n", " ")
+                    .replace("2>&1", "")
+                    .replace(">/dev/null", "")
+                    .replace("> /dev/null", "")
+                    .split(['\n', ';', '&', '|'])
+                {
                     if let Some(arguments) = self.shell_command(line) {
                         let command = self.plan(arguments)?;
                         return Some(PlanCommand {
@@ -140,7 +160,13 @@ impl<'a> Workflow<'a> {
                     Some(name.clone()).filter(|name| !name.contains('$') && !name.starts_with('-'));
             }
             _ => {
-                self.may_rewrite_files |= line.contains("tfvars");
+                // Many workflows start by deleting the engine's own folder.
+                let mut operands = words.iter().skip(1).filter(|word| !word.starts_with('-'));
+                if !(words.first().is_some_and(|it| it == "rm")
+                    && operands.all(|it| it.starts_with(".terraform")))
+                {
+                    self.effect = self.effect.max(effect_of_script(line));
+                }
                 self.has_unknown_arguments |=
                     line.contains("TF_CLI_ARGS") || words.first().is_some_and(|it| it == "cd");
                 if line.contains("workspace select") || line.contains("TF_WORKSPACE") {
@@ -207,7 +233,8 @@ impl<'a> Workflow<'a> {
         Some(PlanCommand {
             inputs,
             partial_reach: options.partial_reach,
-            may_rewrite_files: self.may_rewrite_files,
+            effect: self.effect,
+            environment: Environment::of(&Variables(&self.variables)),
             is_custom: false,
         })
     }

@@ -89,6 +89,24 @@ pub fn environments(lookups: &[Lookup], short: &dyn Fn(&str) -> String) -> Vec<S
         _ => None,
     };
     support.retain(|name, count| required == 0 || *count * 2 > required || Some(*name) == lone);
+    // One name is easily forgotten in a map. If it lacks several, the module is not deployed in those.
+    let mut absent = BTreeSet::new();
+    for lookup in lookups.iter().filter(|lookup| lookup.is_required) {
+        let own: BTreeSet<&str> = lookup
+            .candidates
+            .iter()
+            .map(|it| it.name.as_str())
+            .collect();
+        let lacking: Vec<&str> = support
+            .keys()
+            .copied()
+            .filter(|name| !own.contains(name))
+            .collect();
+        if lacking.len() > 1 && lacking.len() < support.len() {
+            absent.extend(lacking);
+        }
+    }
+    support.retain(|name, _| !absent.contains(name));
     support.into_keys().map(str::to_owned).collect()
 }
 
