@@ -270,3 +270,85 @@ fn neither_a_root_file_beside_shared_code_nor_a_scaffold_is_a_unit() {
         .exits(0)
         .says("2 Terragrunt units");
 }
+
+#[test]
+fn a_missing_key_shows_no_value_and_no_other_key() {
+    let unit = r#"
+locals {
+  seed  = "CANARY-1"
+  users = { CANARY2 = 1 }
+}
+inputs = {
+  a = "CANARY-3-${local.sead}"
+  b = local.users[local.seed]
+  c = local.users["carol"]
+}
+"#;
+    let project = Project::new(&[("main.tf", ""), ("terragrunt.hcl", unit)]);
+    project
+        .run("check")
+        .exits(1)
+        .says("did you mean `seed`?")
+        .says("`local.users` has no `carol`")
+        .lacks("CANARY");
+}
+
+#[test]
+fn a_dependency_that_may_be_there_later_is_no_error() {
+    let depends_on = |path: &str| format!("dependency \"d\" {{ config_path = \"{path}\" }}\n");
+    let for_a_stack = depends_on("../net") + "inputs = { size = try(values.size, 1) }\n";
+    let project = Project::new(&[
+        (".gitignore", "generated/\n"),
+        ("a/main.tf", ""),
+        ("a/terragrunt.hcl", &depends_on("../generated/net")),
+        ("b/main.tf", NEEDS_NUMBER.1),
+        ("b/terragrunt.hcl", &for_a_stack),
+    ]);
+    project
+        .run("check")
+        .exits(0)
+        .says("a stack may generate it in another folder")
+        .says("1 warning");
+}
+
+#[test]
+fn a_unit_file_that_is_written_for_its_readers_is_checked_with_them() {
+    let shared = "terraform { source = \"../a\" }\ninputs = { size = { a = 1 }[basename(get_original_terragrunt_dir())] }\n";
+    let project = Project::new(&[
+        ("shared/terragrunt.hcl", shared),
+        ("a/main.tf", NEEDS_NUMBER.1),
+        ("a/terragrunt.hcl", "inputs = read_terragrunt_config(\"../shared\").inputs\n"),
+    ]);
+    project.run("check --strict").exits(0).says("1 Terragrunt unit");
+}
+
+#[test]
+fn a_unit_file_without_code_that_nothing_uses_is_not_dropped() {
+    let project = Project::new(&[("a/terragrunt.hcl", "inputs = { size = 1 }\n")]);
+    project.run("check --list").says("it has no `source` and no code");
+    project.write("a/terragrunt.hcl", "terrafrom { source = \"../m\" }\n");
+    project.run("check").exits(1).says("did you mean `terraform`?");
+}
+
+#[test]
+fn an_absent_data_file_and_a_misspelt_function_are_warnings() {
+    let unit = "inputs = { size = file(\"size.txt\"), name = get_evn(\"A\"), other = get_later() }\n";
+    let project = Project::new(&[("main.tf", NEEDS_NUMBER.1), ("terragrunt.hcl", unit)]);
+    project
+        .run("check")
+        .exits(0)
+        .says("must read `size.txt`")
+        .says("did you mean `get_env`?")
+        .lacks("no function `get_later`");
+}
+
+#[test]
+fn an_output_of_any_type_reaches_a_string_variable_as_json() {
+    let project = Project::new(&[
+        ("net/main.tf", "variable \"ids\" { type = list(string) }\noutput \"ids\" { value = var.ids }\n"),
+        ("net/terragrunt.hcl", "inputs = { ids = [] }\n"),
+        ("app/main.tf", "variable \"ids\" { type = string }\noutput \"ids\" { value = jsondecode(var.ids) }\n"),
+        ("app/terragrunt.hcl", "dependency \"net\" { config_path = \"../net\" }\ninputs = { ids = dependency.net.outputs.ids }\n"),
+    ]);
+    project.run("check --strict").exits(0);
+}

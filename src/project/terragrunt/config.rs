@@ -9,6 +9,7 @@ use super::hooks::Hooks;
 use super::inputs::{Strategy, UnitInputs, as_json};
 use super::partial_text::PartialText;
 use super::reader::Unreadable;
+use super::schema;
 use super::scope::{FileScope, blocks};
 use crate::base::source::Text;
 use crate::base::world::paths::{folder_of, name_of};
@@ -19,7 +20,7 @@ use std::path::{Path, PathBuf};
 
 /// The other attributes of what `read_terragrunt_config` and an exposed include give, in any version of Terragrunt.
 /// They are opaque.
-const OTHER_SETTINGS: &str = "catalog dependencies dependency download_dir engine errors exclude feature \
+pub(super) const OTHER_SETTINGS: &str = "catalog dependencies dependency download_dir engine errors exclude feature \
     iam_assume_role_duration iam_assume_role_session_name iam_role iam_web_identity_token prevent_destroy remote_state \
     retry_max_attempts retry_sleep_interval_sec retryable_errors skip terraform_binary terraform_version_constraint \
     terragrunt_version_constraint";
@@ -51,6 +52,8 @@ pub struct Config {
     pub has_download_dir: bool,
     pub ignores_errors: bool,
     pub includes: Vec<PathBuf>,
+    /// It reads `values`, if only in a `try`, and nothing gives it any.
+    pub may_lack_values: bool,
     /// The file and all that it includes could be read.
     pub is_whole: bool,
     /// What Terragrunt would refuse in the file, in those that it includes, and in those that it is sure to read.
@@ -76,6 +79,7 @@ impl Config {
             has_download_dir: false,
             ignores_errors: false,
             includes: Vec::new(),
+            may_lack_values: false,
             is_whole: false,
             problems: why.into_iter().map(|problem| *problem).collect(),
         }
@@ -83,6 +87,7 @@ impl Config {
 
     /// A stack's `autoinclude` outranks the file, the file its includes, and a later include an earlier one.
     pub fn read(scope: &FileScope<'_>) -> Config {
+        scope.report(schema::top_level_problems(scope.body));
         scope.check_all();
         let mut config = Config::of_body(scope, scope.body);
         let autoinclude = scope
@@ -95,6 +100,7 @@ impl Config {
             config.inherit(&own, Strategy::Shallow);
         }
         config.locals = scope.all_locals();
+        config.may_lack_values = scope.may_lack_values.get();
         config.problems = scope.take_problems();
         for include in scope.includes().iter().rev() {
             let included = scope.included(include);

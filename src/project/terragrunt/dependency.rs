@@ -31,6 +31,10 @@ pub struct Dependency {
     pub reads_outputs: bool,
     /// `mock_outputs`, or null.
     pub mocks: Value,
+    /// The block's header, if it has no `config_path`.
+    without_path: Option<Span>,
+    /// An `expansion` block puts a key between its name and `outputs`.
+    is_expanded: bool,
 }
 
 /// `dependency.NAME...`
@@ -93,6 +97,8 @@ impl Dependencies {
                 reads_outputs: scope.flag(&block.body, "enabled", true) == Some(true)
                     && scope.flag(&block.body, "skip_outputs", false) == Some(false),
                 mocks: mocks.unwrap_or_else(|| Value::null(Type::Any)),
+                without_path: path.is_none().then(|| block.header()),
+                is_expanded: blocks(&block.body, "expansion").next().is_some(),
             }
         };
         let mut all = Dependencies::default();
@@ -121,6 +127,8 @@ impl Dependencies {
                 .or_insert_with(|| inherited.clone());
             if strategy == Strategy::Deep {
                 own.reads_outputs &= inherited.reads_outputs;
+                own.is_expanded |= inherited.is_expanded;
+                own.without_path = inherited.without_path.and(own.without_path);
                 if own.mocks.is_null() {
                     own.mocks = inherited.mocks.clone();
                 }
@@ -130,9 +138,37 @@ impl Dependencies {
         self.references.extend(parent.references.iter().cloned());
     }
 
-    /// The errors for references to a `dependency` that no block declares. `is_whole`: all blocks are known.
-    pub(super) fn undeclared(&self, is_whole: bool) -> Vec<Diagnostic> {
-        let references = self.references.iter().filter(|_| is_whole);
+    /// What Terragrunt would refuse, given that these are all of the unit's blocks.
+    pub(super) fn problems(&self) -> Vec<Diagnostic> {
+        let mut problems = self.undeclared();
+        for (name, block) in self.blocks.iter().filter(|(_, it)| it.reads_outputs) {
+            problems.extend(block.without_path.map(|header| {
+                let summary = plain!("`dependency.{name}` has no `config_path`");
+                Diagnostic::load_error(Code::INVALID_DECLARATION, summary).at(header, "")
+            }));
+        }
+        problems.extend(self.references.iter().filter_map(|it| self.not_an_output(it)));
+        problems
+    }
+
+    /// For `dependency.net.vpc_id`. Older versions of Terragrunt also give a dependency's `inputs`.
+    fn not_an_output(&self, reference: &DependencyReference) -> Option<Diagnostic> {
+        let (name, step) = (&reference.dependency, reference.steps.get(1)?);
+        let member = step.name()?;
+        if self.blocks.get(name)?.is_expanded || matches!(member.as_str(), "outputs" | "inputs") {
+            return None;
+        }
+        let help = match words::nearest(member, ["outputs"]) {
+            Some(_) => plain!("did you mean `outputs`?"),
+            None => plain!("write `dependency.{name}.outputs.{member}`"),
+        };
+        let summary = plain!("`dependency.{name}` has no `{member}`");
+        Some(Diagnostic::load_error(Code::UNDECLARED_REFERENCE, summary).at(step.span, "").help(help))
+    }
+
+    /// The errors for references to a `dependency` that no block declares.
+    fn undeclared(&self) -> Vec<Diagnostic> {
+        let references = self.references.iter();
         let undeclared = references.filter(|it| !self.blocks.contains_key(&it.dependency));
         let error = |reference: &DependencyReference| {
             let name = &reference.dependency;

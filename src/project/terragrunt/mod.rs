@@ -30,6 +30,7 @@ mod partial_text;
 mod problems;
 mod reader;
 mod references;
+mod schema;
 mod scope;
 mod source;
 mod stack;

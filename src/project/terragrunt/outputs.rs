@@ -37,6 +37,10 @@ const STATE_MAY_DIFFER: Doubt = Doubt::GuessedRun(
     "Terragrunt takes outputs from the state or from `mock_outputs`, which may differ from the module, so this is only a warning",
 );
 
+const MAY_LIE_ELSEWHERE: Doubt = Doubt::GuessedRun(
+    "this reads `values`, so a stack may generate it in another folder, and this is only a warning",
+);
+
 /// The module of a unit that another depends on, as the engine would see it.
 struct DependencyModule {
     loader: Loader,
@@ -103,7 +107,9 @@ pub fn dependency_problems(unit: &Unit, loader: &Loader) -> Vec<Diagnostic> {
         if matches!(lookup(&loader.sources, path), Lookup::Nothing)
             && is_surely_absent(&*world, path)
         {
-            problems.push(no_unit(path, *at, &*world));
+            let mut problem = no_unit(path, *at, &*world);
+            problem.doubt = unit.may_lack_values.then_some(MAY_LIE_ELSEWHERE);
+            problems.push(problem);
         }
     }
     for (name, dependency) in blocks {

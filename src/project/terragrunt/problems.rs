@@ -5,6 +5,8 @@
 //! inputs = { name = local.account.locals.account_name }        # missing-key
 //! ```
 
+use super::STACK_FOLDER;
+use super::references::each_assignment;
 use crate::analysis::redact::Finding;
 use crate::base::source::{File, FileKind, Sources, Span};
 use crate::base::words;
@@ -12,10 +14,11 @@ use crate::base::world::{World, paths};
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Message, Safety, Stage, plain, quote, say};
 use crate::lang::expr::{Actor, Failure, Parties};
 use crate::lang::functions::Fault;
-use crate::lang::syntax::Block;
-use crate::lang::value::Mark;
+use crate::lang::syntax::{self, Block, Expr, ExprKind, Name};
+use crate::lang::value::{Mark, Role};
 use crate::preflight::findings_hiding;
 use crate::preflight::settings::Settings;
+use crate::project::git::Ignored;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -23,8 +26,7 @@ use std::sync::Arc;
 const MAX_FAILURES: usize = 10;
 
 /// The codes whose place at fault is a name, a key or a path, and so no secret.
-const ABOUT_NAMES: [Code; 4] = [
-    Code::MISSING_KEY,
+const ABOUT_NAMES: [Code; 3] = [
     Code::UNDECLARED_REFERENCE,
     Code::UNREADABLE_FILE,
     Code::INVALID_DECLARATION,
@@ -38,9 +40,7 @@ pub(super) fn of_failures(failures: &[Failure], sources: &Sources) -> Vec<Diagno
 }
 
 fn of_failure(mut failure: Failure, sources: &Sources) -> Diagnostic {
-    if !matches!(failure.fault, Fault::MissingKey { .. }) {
-        failure.secrecy = failure.secrecy.max(Mark::Likely);
-    }
+    failure.secrecy = failure.secrecy.max(Mark::Likely);
     let parties = Parties {
         subject: expression(failure.subject, sources),
         actor: plain!("{}", failure.actor),
@@ -74,6 +74,7 @@ fn expression(span: Span, sources: &Sources) -> Message {
 }
 
 /// For `values.handler` where the stack sets no `handler`: the place to edit is the object that lacks the name.
+/// A key that is written as a step is a name. Any other may be a secret, and so may the keys that the object has.
 fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
     let Fault::MissingKey {
         collection,
@@ -83,19 +84,28 @@ fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
     else {
         return None;
     };
-    let is_attribute = sources.text(key.origin.span).starts_with('.');
-    let name = key
-        .as_str()
-        .filter(|_| is_attribute && collection.mark == Mark::Plain)?;
-    let mapping = failure.culprit.as_mapping()?;
+    let step = key.origin.span;
+    let is_step = sources.text(step).starts_with('.')
+        || (key.origin.role == Role::Written && failure.at.contains(step));
+    let name = key.as_str().filter(|_| is_step && collection.mark == Mark::Plain)?;
+    let mapping = collection.as_mapping()?;
     let summary = say!(
         "{} has no {}",
         expression(*collection_span, sources),
         plain!("`{name}`")
     );
-    let error = Diagnostic::error(Code::MISSING_KEY, summary)
-        .at(collection.origin.span, plain!("`{name}` is not set here"));
+    let error = Diagnostic::error(Code::MISSING_KEY, summary);
     let near = words::nearest(name, mapping.keys()).and_then(|near| mapping.entry(near));
+    if sources.text(*collection_span) == "include" {
+        let help = plain!("an `include \"{name}\"` block needs `expose = true` to be read");
+        return Some(error.at(step, "").help(help));
+    }
+    let is_object_at_fault = failure.culprit.is_collection() && collection.origin.span != Span::NONE;
+    if !is_object_at_fault {
+        let help = near.map(|near| plain!("did you mean `{}`?", near.key));
+        return Some(error.at(failure.at, "not set").help_if(help));
+    }
+    let error = error.at(collection.origin.span, plain!("`{name}` is not set here"));
     Some(match near {
         Some(near) => error
             .with(near.origin.span, "a similar name")
@@ -104,6 +114,11 @@ fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
             "set `{name}` here, or read it with `try` and a default"
         )),
     })
+}
+
+pub(super) fn cycle(local: &Name) -> Diagnostic {
+    let summary = plain!("`local.{}` depends on itself", local.text);
+    Diagnostic::load_error(Code::REFERENCE_CYCLE, summary).at(local.span, "")
 }
 
 /// A file that Terragrunt must read is absent. That is sure only if the change under review deletes it.
@@ -162,7 +177,9 @@ pub fn findings(
     let literals = labels
         .map(|label| label.span)
         .filter(|span| is_literal(*span, sources));
-    let values = of_values.map(|file| file.whole()).chain(literals).collect();
+    let mut values: Vec<Span> = of_values.map(|file| file.whole()).chain(literals).collect();
+    let places: Vec<Span> = problems.iter().flat_map(Diagnostic::labels).map(|it| it.span).collect();
+    values.extend(template_text_around(&places, files));
     let mut findings = findings_hiding(values, problems, settings, sources);
     // In a file that does not parse, values cannot be told from names.
     let unparsed = findings
@@ -179,9 +196,36 @@ fn is_literal(span: Span, sources: &Sources) -> bool {
         .starts_with(|c: char| c.is_ascii_digit() || "\"<-".contains(c))
 }
 
-/// Whether what a path lacks here is also lacking where Terragrunt runs. That is not so outside the repository, or in
-/// an empty folder, which is how a submodule looks that is not checked out.
+/// The text around each of these places that is within a template, as `abc` is in `"abc${local.x}"`.
+fn template_text_around(places: &[Span], files: &[Arc<File>]) -> Vec<Span> {
+    fn collect(expr: &Expr, places: &[Span], found: &mut Vec<Span>) {
+        if !places.iter().any(|it| expr.span.contains(*it) && expr.span != *it) {
+            return;
+        }
+        if let ExprKind::Template(parts) = &expr.kind {
+            let texts = parts.iter().filter(|part| part.as_text().is_some());
+            found.extend(texts.map(|part| part.span));
+        }
+        expr.for_each_child(&mut |child| collect(child, places, found));
+    }
+    let mut found = Vec::new();
+    for file in files.iter().filter(|it| it.kind == FileKind::Configuration) {
+        each_assignment(&syntax::parse_body(file).body, &mut |assignment| {
+            collect(&assignment.value, places, &mut found);
+        });
+    }
+    found
+}
+
+/// Whether what a path lacks here is also lacking where Terragrunt runs. A pipeline may write what git ignores.
 pub(super) fn is_surely_absent(world: &dyn World, path: &Path) -> bool {
+    let mut ignored = Ignored::new(world);
+    let mut absent = path.ancestors().take_while(|it| !world.is_folder(it));
+    is_in_checkout(world, path) && !absent.any(|it| !it.ends_with(STACK_FOLDER) && ignored.has(it, true))
+}
+
+/// That is not so outside the repository, or in an empty folder, which is how a submodule looks that is not checked out.
+pub(super) fn is_in_checkout(world: &dyn World, path: &Path) -> bool {
     let top = world.absolute(&world.repository_root().unwrap_or_default());
     let nearest = path.ancestors().find(|folder| world.is_folder(folder));
     let has_entries = |folder: &Path| world.list(folder).is_ok_and(|all| !all.is_empty());

@@ -4,14 +4,14 @@ use super::config::Config;
 use super::inputs::Strategy;
 use super::reader::{ConfigPath, Reader};
 use super::references::{each_assignment, each_certain, undefined_name};
-use super::{VALUES_FILE, component, dependency, functions, problems};
+use super::{VALUES_FILE, component, dependency, functions, problems, schema};
 use crate::base::source::{File, Span, Text};
 use crate::base::world::paths;
 use crate::lang::diagnostic::Diagnostic;
 use crate::lang::expr::{Context, Evaluator, Scope};
-use crate::lang::syntax::{Assignment, Block, Body, Expr, ExprKind, Root, Step};
+use crate::lang::syntax::{Assignment, Block, Body, Builtin, Call, Expr, ExprKind, Root, Step};
 use crate::lang::value::{Entry, Origin, Rank, Type, Value, convert};
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -32,10 +32,14 @@ pub struct FileScope<'a> {
     pub context: &'a Context<'a>,
     pub path: &'a ConfigPath,
     pub body: &'a Body,
+    /// `values` was read, and nothing gives any.
+    pub may_lack_values: Cell<bool>,
     reads_variable_files: bool,
     locals: BTreeMap<&'a str, &'a Assignment>,
     /// The value of each assignment that was checked, by its span. It is opaque meanwhile, so that a cycle ends.
     checked: RefCell<foldhash::HashMap<Span, Value>>,
+    /// The assignments that are being checked, each for the one before it.
+    unfinished: RefCell<Vec<Span>>,
     /// The calls in those assignments that Terragrunt is sure to make.
     certain_calls: RefCell<foldhash::HashSet<Span>>,
     problems: RefCell<Vec<Diagnostic>>,
@@ -64,6 +68,8 @@ impl<'a> FileScope<'a> {
             reads_variable_files: file.mentions("read_tfvars_file"),
             locals: locals.collect(),
             checked: RefCell::default(),
+            unfinished: RefCell::default(),
+            may_lack_values: Cell::new(false),
             certain_calls: RefCell::default(),
             problems: RefCell::default(),
             includes: OnceCell::new(),
@@ -97,8 +103,13 @@ impl<'a> FileScope<'a> {
             return known.clone();
         }
         self.checked.borrow_mut().insert(expr.span, Value::OPAQUE);
+        self.unfinished.borrow_mut().push(expr.span);
+        let mut calls = Vec::new();
         each_certain(expr, &mut |part| match &part.kind {
-            ExprKind::Call(_) => _ = self.certain_calls.borrow_mut().insert(part.span),
+            ExprKind::Call(call) => {
+                self.certain_calls.borrow_mut().insert(part.span);
+                calls.push(&**call);
+            }
             ExprKind::Reference(root, _) if root == "values" && self.is_top_file() => {
                 let lacks_values = self.stack_values().is_none();
                 self.reader.lacks_values.set(lacks_values);
@@ -111,8 +122,27 @@ impl<'a> FileScope<'a> {
                 self.reader.sources,
             ));
         });
+        for call in calls.into_iter().filter(|_| value.has_opaque()) {
+            self.report(schema::misspelt_function(call).or_else(|| self.absent_data_file(call)));
+        }
+        self.unfinished.borrow_mut().pop();
         self.checked.borrow_mut().insert(expr.span, value.clone());
         value
+    }
+
+    /// For `file("absent.yaml")`. Text that does not end as a file's name does may be a secret, and is left alone.
+    fn absent_data_file(&self, call: &Call) -> Option<Diagnostic> {
+        let (Some(Builtin::File | Builtin::TemplateFile), [name, ..]) = (call.builtin, &call.arguments[..]) else {
+            return None;
+        };
+        let value = self.value(name);
+        let text = value.as_str().filter(|text| !text.starts_with('~'))?;
+        let file = paths::clean(&paths::folder_of(&self.path.file).join(text));
+        let world = self.reader.world;
+        let is_absent = file.extension()?.len() <= 6
+            && !world.has_entry(&file)
+            && (world.was_removed(&file) || problems::is_in_checkout(world, &file));
+        is_absent.then(|| problems::missing_file(world, &file, name.span))
     }
 
     fn evaluate(&self, expr: &Expr, afterwards: impl FnOnce(&Evaluator<'_>)) -> Value {
@@ -231,6 +261,10 @@ impl<'a> FileScope<'a> {
         match self.locals.get(name) {
             // Terragrunt has no locals yet when it evaluates the `include` blocks.
             _ if self.includes.get().is_none() => (Value::OPAQUE, 1),
+            Some(local) if self.unfinished.borrow().contains(&local.value.span) => {
+                self.report([problems::cycle(&local.name)]);
+                (Value::OPAQUE, 1)
+            }
             Some(local) => (self.check_in(&local.value, true), 1),
             // The evaluator then finds that the name is missing, and `try` can catch that.
             None => (self.locals_object(|_| Value::OPAQUE), 0),
@@ -269,6 +303,7 @@ impl<'a> FileScope<'a> {
     }
 
     fn resolve_value(&self, name: Option<&Text>) -> Value {
+        self.may_lack_values.set(self.stack_values().is_none());
         let values = self.stack_values().clone().unwrap_or(Value::OPAQUE);
         // An `autoinclude` may replace the input that reads a missing value, and Terragrunt then lets that pass.
         let folder = paths::folder_of(&self.path.file);

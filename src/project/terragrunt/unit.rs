@@ -120,6 +120,8 @@ pub struct Unit {
     pub is_excluded: bool,
     /// It reads `values` that nothing gives it, so it is written to be the source of a stack's unit.
     pub lacks_values: bool,
+    /// It has a default for each of the `values` that it reads, and may be such a source all the same.
+    pub(super) may_lack_values: bool,
     /// It calls a function such as `get_terragrunt_dir`, so it may mean something else in another folder.
     pub uses_its_location: bool,
     pub includes: Vec<PathBuf>,
@@ -168,7 +170,7 @@ impl Unit {
         let effect = config.hooks.effect().max(reader.effect.get());
         let generated = config.generate.files();
         let mut problems = config.problems.clone();
-        problems.extend(config.dependencies.undeclared(config.is_whole));
+        problems.extend(config.is_whole.then(|| config.dependencies.problems()).unwrap_or_default());
         Unit {
             address: address.clone(),
             folder: folder_of(file).to_owned(),
@@ -183,6 +185,7 @@ impl Unit {
             effect,
             is_excluded: config.is_excluded == Some(true),
             lacks_values: reader.lacks_values.get(),
+            may_lack_values: config.may_lack_values,
             uses_its_location: reader.uses_its_location.get(),
             includes: config.includes,
             variable_files: reader.variable_files.take(),

@@ -1,11 +1,12 @@
 //! What the units mean for the layouts that come later: which files are Terragrunt's, and which modules it completes.
 
-use super::find::FoundFiles;
+use super::find::TerragruntFiles;
+use super::gaps::generates_code;
 use crate::base::source::FileKind;
 use crate::base::world::World;
-use crate::base::world::paths::{folder_of, name_of};
+use crate::base::world::paths::folder_of;
 use crate::lang::syntax;
-use crate::plan::config::{Loader, is_configuration, is_module};
+use crate::plan::config::{Loader, is_module};
 use crate::project::discovery::{Inventory, automatic_names};
 use crate::project::layouts::{Names, Runs};
 use crate::project::terragrunt::{Contents, ModuleSource, Unit};
@@ -14,7 +15,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub fn add(all: &FoundFiles, inventory: &Inventory<'_>, found: &mut Runs) {
+pub fn add(all: &TerragruntFiles, inventory: &Inventory<'_>, found: &mut Runs) {
     let world = inventory.world();
     let units = || all.units.iter().map(|found| &*found.unit);
     let templates = all.templates.iter().map(|unit| &**unit);
@@ -76,13 +77,9 @@ fn tails(path: &Path) -> impl Iterator<Item = &Path> {
 }
 
 fn adds_declarations(unit: &Unit, world: &dyn World) -> bool {
-    let with_text = (unit.generated.iter())
-        .filter(|it| matches!(it.contents, Contents::Copy(_) | Contents::Text(_)));
     let has_own_code = || is_module(world, folder_of(&unit.written_file));
     unit.may_declare_more()
-        || with_text
-            .flat_map(|it| &it.path)
-            .any(|path| is_configuration(name_of(path)))
+        || generates_code(unit)
         || (!matches!(unit.source, ModuleSource::OwnFolder(_)) && has_own_code())
 }
 

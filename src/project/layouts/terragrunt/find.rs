@@ -1,6 +1,7 @@
 //! Tells the units that Terragrunt runs from the files that are only there to be included, linked to or copied.
 
 use crate::base::parallel;
+use crate::base::source::File;
 use crate::base::world::World;
 use crate::base::world::paths::name_of;
 use crate::plan::config::{RemoteModule, is_module};
@@ -16,7 +17,7 @@ const LACKS_VALUES: &str =
 const IS_SHARED: &str = "other units include this file or link to it, and it may not be run where it lies, so this is only a warning";
 
 #[derive(Default)]
-pub struct FoundFiles {
+pub struct TerragruntFiles {
     pub units: Vec<FoundUnit>,
     /// The units that are not run where they lie.
     pub templates: Vec<Arc<Unit>>,
@@ -39,14 +40,14 @@ pub struct FoundUnit {
     pub may_be_template: Option<&'static str>,
 }
 
-pub fn units_and_stacks(inventory: &Inventory<'_>) -> FoundFiles {
+pub fn units_and_stacks(inventory: &Inventory<'_>) -> TerragruntFiles {
     let sources = &inventory.loader.sources;
     // `terragrunt scaffold` takes its Go templates from such a folder.
     let is_scaffold = |file: &Path| file.iter().any(|name| name == ".boilerplate");
     let (stack_files, unit_files): (Vec<_>, Vec<_>) = (inventory.files.units.iter())
         .filter(|file| !is_scaffold(file))
         .partition(|file| name_of(file) == STACK_FILE);
-    let mut found = FoundFiles::default();
+    let mut found = TerragruntFiles::default();
 
     let stacks = parallel::map(&stack_files, "reading stack", |file| {
         contained(|| Stack::read(sources, file)).ok()
@@ -95,7 +96,7 @@ pub fn units_and_stacks(inventory: &Inventory<'_>) -> FoundFiles {
     found
 }
 
-impl FoundFiles {
+impl TerragruntFiles {
     fn sort_units(&mut self, units: Vec<Arc<Unit>>, world: &dyn World) {
         let sharing = Sharing::of(&units, world);
         // Each unit reads its own unit file, so a change to one need not affect the stack's other units.
@@ -118,7 +119,8 @@ impl FoundFiles {
             let stack = address.stack.as_ref().map(|file| &self.stacks[file]);
             let in_stack = stack.and_then(|stack| stack.units.get(&address.file));
             let is_shared = sharing.is_shared(&unit, world);
-            if is_only_settings(&unit, world) || (is_shared && sharing.is_template(&unit, world)) {
+            let is_only_settings = has_no_code(&unit, world) && sharing.serves_others(&unit, world);
+            if is_only_settings || (is_shared && sharing.is_template(&unit, world)) {
                 self.templates.push(unit);
                 continue;
             }
@@ -145,8 +147,8 @@ impl FoundFiles {
     }
 }
 
-/// A `terragrunt.hcl` with no code to run is there to be included.
-fn is_only_settings(unit: &Unit, world: &dyn World) -> bool {
+/// No code lies beside it, and neither a `source` nor an included file brings any.
+pub fn has_no_code(unit: &Unit, world: &dyn World) -> bool {
     matches!(&unit.source, ModuleSource::OwnFolder(package) if !is_module(world, &package.module))
         && unit.includes.is_empty()
         && unit.address.stack.is_none()
@@ -159,6 +161,10 @@ struct Sharing {
     included: BTreeMap<PathBuf, bool>,
     /// The real paths of the files that unit files link to.
     link_targets: BTreeSet<PathBuf>,
+    /// The unit files that another unit reads.
+    read: BTreeSet<PathBuf>,
+    /// The folders above the units' own.
+    folders_above: BTreeSet<PathBuf>,
 }
 
 impl Sharing {
@@ -169,6 +175,9 @@ impl Sharing {
                 let is_above = file.parent().is_some_and(|it| unit.folder.starts_with(it));
                 *sharing.included.entry(file.clone()).or_default() |= is_above;
             }
+            let read = unit.reads.files.iter().filter(|it| name_of(it) == UNIT_FILE && **it != unit.address.file);
+            sharing.read.extend(read.cloned());
+            sharing.folders_above.extend(unit.folder.ancestors().skip(1).map(Path::to_owned));
             if world.is_link(&unit.written_file) {
                 sharing
                     .link_targets
@@ -186,7 +195,17 @@ impl Sharing {
                     .real_path(file)
                     .is_some_and(|it| self.link_targets.contains(&it))
         };
-        self.included.contains_key(file) || (!self.link_targets.is_empty() && is_link_target())
+        let is_written_for_its_readers = || {
+            let asks_for_reader = |file: &Arc<File>| file.mentions("get_original_terragrunt_dir");
+            unit.includes.is_empty() && unit.files.iter().any(asks_for_reader)
+        };
+        self.included.contains_key(file)
+            || (!self.link_targets.is_empty() && is_link_target())
+            || (self.read.contains(file) && is_written_for_its_readers())
+    }
+
+    fn serves_others(&self, unit: &Unit, world: &dyn World) -> bool {
+        self.is_shared(unit, world) || self.read.contains(&unit.address.file) || self.folders_above.contains(&unit.folder)
     }
 
     /// Whether a shared file is surely not run where it lies: it cannot be, or it is the root file of the units below it.

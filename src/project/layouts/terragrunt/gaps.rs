@@ -1,6 +1,6 @@
 //! Why a unit cannot be checked, or can be only in part.
 
-use super::find::FoundUnit;
+use super::find::{FoundUnit, has_no_code};
 use crate::base::world::World;
 use crate::base::world::paths::{self, name_of};
 use crate::lang::diagnostic::Diagnostic;
@@ -24,12 +24,18 @@ pub fn module_of<'a>(unit: &'a Unit, world: &dyn World) -> Result<&'a Path, Stri
 pub fn module_at_hand<'a>(unit: &'a Unit, world: &dyn World) -> Result<&'a Path, String> {
     Err(match (&unit.source, unit.source.module()) {
         _ if name_of(&unit.address.file) == JSON_UNIT_FILE => "it is JSON, which is not read; list it in `exclude`",
+        _ if has_no_code(unit, world) && !generates_code(unit) => "it has no `source` and no code, and no unit includes it; list it in `exclude`",
         (_, Some(module)) if world.is_folder(module) => return Ok(module),
         (_, Some(_)) => "its `source` names a folder that does not exist; correct the path",
         (ModuleSource::Elsewhere { not_fetched: Some(why), .. }, _) => return Err(format!("its `source` is {why}")),
         _ => "its `source` or an `include` cannot be known offline; the wrapper checks it when Terragrunt plans",
     }
     .into())
+}
+
+pub fn generates_code(unit: &Unit) -> bool {
+    let with_text = unit.generated.iter().filter(|it| matches!(it.contents, Contents::Copy(_) | Contents::Text(_)));
+    with_text.flat_map(|it| &it.path).any(|path| is_configuration(name_of(path)))
 }
 
 /// The entry for the list of what is not checked. A unit on which Terragrunt surely fails has an error instead.
