@@ -47,6 +47,23 @@
     reports:
       codequality: gl-code-quality-report.json
 
+# Runs `tfguard impact`, and keeps its Markdown as an artifact that the merge request links to.
+.tfguard-impact:
+  extends: .tfguard-cached
+  script:
+    - |
+      set -- "--since=${TFGUARD_SINCE:-${CI_MERGE_REQUEST_DIFF_BASE_SHA:?is set only for a merge request; set TFGUARD_SINCE}}"
+      [ "${TFGUARD_STRICT:-}" != true ] || set -- "$@" --strict
+      if [ "${TFGUARD_FETCH:-}" = true ]; then
+        export XDG_CACHE_HOME="$CI_PROJECT_DIR/.tfguard-cache"
+        set -- "$@" --fetch
+      fi
+      tfguard impact "$@" --format markdown -- "${TFGUARD_PATH:-.}" >tfguard-impact.md
+  artifacts:
+    when: always
+    expose_as: tfguard impact
+    paths: [tfguard-impact.md]
+
 # Puts tfguard on PATH as `tofu` and `terraform`, so that the job's own script is guarded.
 .tfguard-link:
   before_script:

@@ -3,22 +3,22 @@ description: Checks OpenTofu and Terraform input variables, or guards the job's 
 inputs:
   mode:
     description: >-
-      `check` runs `tfguard check`.
+      `check` runs `tfguard check`. `impact` writes what the change would plan to the job summary.
       `link` puts tfguard on PATH as `tofu` and `terraform`.
     default: check
   paths:
-    description: For `check`, the folders or files, one a line. The default is the whole working directory.
+    description: For `check` and `impact`, the folders or files, one a line. The default is the whole working directory.
     default: ""
   strict:
-    description: For `check`, `true` fails on warnings too.
+    description: For `check` and `impact`, `true` fails on warnings too.
     default: "false"
   fail-unchecked:
     description: For `check`, `true` fails if anything was not checked.
     default: "false"
   since:
     description: >-
-      A revision. `check` then checks only what changed since the merge base with it.
-      Needs the history.
+      A revision. `check` then checks only what changed since the merge base with it, and `impact` compares with that
+      base. Needs the history.
     default: ""
   baseline:
     description: For `check`, a file of findings to hide.
@@ -27,7 +27,7 @@ inputs:
     description: For `check`, `true` prints a count for each code in place of the findings.
     default: "false"
   fetch:
-    description: For `check`, `true` first downloads remote modules. Needs `tofu` or `terraform` on PATH.
+    description: For `check` and `impact`, `true` first downloads remote modules. Needs `tofu` or `terraform` on PATH.
     default: "false"
   providers:
     description: For `check`, `true` has the providers validate each resource. With `fetch`, they are downloaded too.

@@ -135,8 +135,8 @@ fn the_actions_script_checks_or_links() {
         .says("`tofu plan` was not run");
 }
 
-/// The template's scripts: to install, to check, and to link.
-fn gitlab_scripts() -> [String; 3] {
+/// The template's scripts: to install, to check, for `impact`, and to link.
+fn gitlab_scripts() -> [String; 4] {
     let template = std::fs::read_to_string(repository("packaging/gitlab-ci.yml")).unwrap();
     // Each script is one block scalar, indented by six spaces.
     let script = |block: &str| {
@@ -152,7 +152,7 @@ fn gitlab_scripts() -> [String; 3] {
 
 #[test]
 fn the_gitlab_templates_scripts_check_and_link() {
-    let [_, check, link] = &gitlab_scripts();
+    let [_, check, _, link] = &gitlab_scripts();
     let project = Project::new(&[NEEDS_NUMBER, BAD_SIZE]);
     let job = |script: &str| gitlab_job(&project, script, &[]);
     job(check).exits(1).says("terraform.tfvars:1:8");
@@ -284,6 +284,45 @@ fn the_action_builds_outside_the_users_repository() {
     action(&project, &environment)
         .exits(3)
         .says("/temp/tfguard, with []");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn impact_goes_to_the_job_summary_or_an_artifact() {
+    let module = "resource \"terraform_data\" \"a\" { input = var.size }\n";
+    let project = Project::new(&[
+        NEEDS_NUMBER,
+        ("a.tf", module),
+        ("terraform.tfvars", "size = 1\n"),
+    ]);
+    let commit = "git init -q && git add . && git -c user.name=t -c user.email=t@example.test commit -qm base";
+    Run::of(project.real("sh").args(["-c", commit])).exits(0);
+    project.write("terraform.tfvars", "size = 2\n");
+
+    action(&project, &[("INPUT_MODE", "impact")])
+        .exits(2)
+        .says("needs since");
+    action(
+        &project,
+        &[("INPUT_MODE", "impact"), ("INPUT_SINCE", "HEAD")],
+    )
+    .exits(0);
+    let [_, _, impact, _] = &gitlab_scripts();
+    gitlab_job(
+        &project,
+        impact,
+        &[("CI_MERGE_REQUEST_DIFF_BASE_SHA", "HEAD")],
+    )
+    .exits(0);
+    for file in ["summary", "tfguard-impact.md"] {
+        assert!(
+            project
+                .read(file)
+                .replace('\\', "")
+                .contains("terraform_data.a"),
+            "{file}"
+        );
+    }
 }
 
 #[test]
