@@ -317,22 +317,34 @@ fn a_unit_file_that_is_written_for_its_readers_is_checked_with_them() {
     let project = Project::new(&[
         ("shared/terragrunt.hcl", shared),
         ("a/main.tf", NEEDS_NUMBER.1),
-        ("a/terragrunt.hcl", "inputs = read_terragrunt_config(\"../shared\").inputs\n"),
+        (
+            "a/terragrunt.hcl",
+            "inputs = read_terragrunt_config(\"../shared\").inputs\n",
+        ),
     ]);
-    project.run("check --strict").exits(0).says("1 Terragrunt unit");
+    project
+        .run("check --strict")
+        .exits(0)
+        .says("1 Terragrunt unit");
 }
 
 #[test]
 fn a_unit_file_without_code_that_nothing_uses_is_not_dropped() {
     let project = Project::new(&[("a/terragrunt.hcl", "inputs = { size = 1 }\n")]);
-    project.run("check --list").says("it has no `source` and no code");
+    project
+        .run("check --list")
+        .says("it has no `source` and no code");
     project.write("a/terragrunt.hcl", "terrafrom { source = \"../m\" }\n");
-    project.run("check").exits(1).says("did you mean `terraform`?");
+    project
+        .run("check")
+        .exits(1)
+        .says("did you mean `terraform`?");
 }
 
 #[test]
 fn an_absent_data_file_and_a_misspelt_function_are_warnings() {
-    let unit = "inputs = { size = file(\"size.txt\"), name = get_evn(\"A\"), other = get_later() }\n";
+    let unit =
+        "inputs = { size = file(\"size.txt\"), name = get_evn(\"A\"), other = get_later() }\n";
     let project = Project::new(&[("main.tf", NEEDS_NUMBER.1), ("terragrunt.hcl", unit)]);
     project
         .run("check")
@@ -345,10 +357,19 @@ fn an_absent_data_file_and_a_misspelt_function_are_warnings() {
 #[test]
 fn an_output_of_any_type_reaches_a_string_variable_as_json() {
     let project = Project::new(&[
-        ("net/main.tf", "variable \"ids\" { type = list(string) }\noutput \"ids\" { value = var.ids }\n"),
+        (
+            "net/main.tf",
+            "variable \"ids\" { type = list(string) }\noutput \"ids\" { value = var.ids }\n",
+        ),
         ("net/terragrunt.hcl", "inputs = { ids = [] }\n"),
-        ("app/main.tf", "variable \"ids\" { type = string }\noutput \"ids\" { value = jsondecode(var.ids) }\n"),
-        ("app/terragrunt.hcl", "dependency \"net\" { config_path = \"../net\" }\ninputs = { ids = dependency.net.outputs.ids }\n"),
+        (
+            "app/main.tf",
+            "variable \"ids\" { type = string }\noutput \"ids\" { value = jsondecode(var.ids) }\n",
+        ),
+        (
+            "app/terragrunt.hcl",
+            "dependency \"net\" { config_path = \"../net\" }\ninputs = { ids = dependency.net.outputs.ids }\n",
+        ),
     ]);
     project.run("check --strict").exits(0);
 }

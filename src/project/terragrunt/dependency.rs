@@ -147,7 +147,11 @@ impl Dependencies {
                 Diagnostic::load_error(Code::INVALID_DECLARATION, summary).at(header, "")
             }));
         }
-        problems.extend(self.references.iter().filter_map(|it| self.not_an_output(it)));
+        problems.extend(
+            self.references
+                .iter()
+                .filter_map(|it| self.not_an_output(it)),
+        );
         problems
     }
 
@@ -163,7 +167,11 @@ impl Dependencies {
             None => plain!("write `dependency.{name}.outputs.{member}`"),
         };
         let summary = plain!("`dependency.{name}` has no `{member}`");
-        Some(Diagnostic::load_error(Code::UNDECLARED_REFERENCE, summary).at(step.span, "").help(help))
+        Some(
+            Diagnostic::load_error(Code::UNDECLARED_REFERENCE, summary)
+                .at(step.span, "")
+                .help(help),
+        )
     }
 
     /// The errors for references to a `dependency` that no block declares.

@@ -42,7 +42,9 @@ pub fn receive(input: &Value, variable: &Variable, sources: &Sources) -> Receive
     let is_parsed = !variable.takes_text_literally();
     let keeps_its_type = match &input.kind {
         // JSON is a string, whatever type it stands for.
-        _ if input.is_opaque() && !is_parsed => matches!(variable.constraint.ty, Type::Number | Type::Bool),
+        _ if input.is_opaque() && !is_parsed => {
+            matches!(variable.constraint.ty, Type::Number | Type::Bool)
+        }
         _ if variable.is_opaque || !input.is_known() || input.is_null() => true,
         Kind::String(text) if is_parsed => return receive_string(text, input, variable, sources),
         Kind::Sequence(_) | Kind::Mapping(_) if is_parsed => {

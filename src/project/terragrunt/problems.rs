@@ -87,7 +87,9 @@ fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
     let step = key.origin.span;
     let is_step = sources.text(step).starts_with('.')
         || (key.origin.role == Role::Written && failure.at.contains(step));
-    let name = key.as_str().filter(|_| is_step && collection.mark == Mark::Plain)?;
+    let name = key
+        .as_str()
+        .filter(|_| is_step && collection.mark == Mark::Plain)?;
     let mapping = collection.as_mapping()?;
     let summary = say!(
         "{} has no {}",
@@ -100,7 +102,8 @@ fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
         let help = plain!("an `include \"{name}\"` block needs `expose = true` to be read");
         return Some(error.at(step, "").help(help));
     }
-    let is_object_at_fault = failure.culprit.is_collection() && collection.origin.span != Span::NONE;
+    let is_object_at_fault =
+        failure.culprit.is_collection() && collection.origin.span != Span::NONE;
     if !is_object_at_fault {
         let help = near.map(|near| plain!("did you mean `{}`?", near.key));
         return Some(error.at(failure.at, "not set").help_if(help));
@@ -178,7 +181,11 @@ pub fn findings(
         .map(|label| label.span)
         .filter(|span| is_literal(*span, sources));
     let mut values: Vec<Span> = of_values.map(|file| file.whole()).chain(literals).collect();
-    let places: Vec<Span> = problems.iter().flat_map(Diagnostic::labels).map(|it| it.span).collect();
+    let places: Vec<Span> = problems
+        .iter()
+        .flat_map(Diagnostic::labels)
+        .map(|it| it.span)
+        .collect();
     values.extend(template_text_around(&places, files));
     let mut findings = findings_hiding(values, problems, settings, sources);
     // In a file that does not parse, values cannot be told from names.
@@ -199,7 +206,10 @@ fn is_literal(span: Span, sources: &Sources) -> bool {
 /// The text around each of these places that is within a template, as `abc` is in `"abc${local.x}"`.
 fn template_text_around(places: &[Span], files: &[Arc<File>]) -> Vec<Span> {
     fn collect(expr: &Expr, places: &[Span], found: &mut Vec<Span>) {
-        if !places.iter().any(|it| expr.span.contains(*it) && expr.span != *it) {
+        if !places
+            .iter()
+            .any(|it| expr.span.contains(*it) && expr.span != *it)
+        {
             return;
         }
         if let ExprKind::Template(parts) = &expr.kind {
@@ -221,7 +231,8 @@ fn template_text_around(places: &[Span], files: &[Arc<File>]) -> Vec<Span> {
 pub(super) fn is_surely_absent(world: &dyn World, path: &Path) -> bool {
     let mut ignored = Ignored::new(world);
     let mut absent = path.ancestors().take_while(|it| !world.is_folder(it));
-    is_in_checkout(world, path) && !absent.any(|it| !it.ends_with(STACK_FOLDER) && ignored.has(it, true))
+    is_in_checkout(world, path)
+        && !absent.any(|it| !it.ends_with(STACK_FOLDER) && ignored.has(it, true))
 }
 
 /// That is not so outside the repository, or in an empty folder, which is how a submodule looks that is not checked out.

@@ -132,7 +132,9 @@ impl<'a> FileScope<'a> {
 
     /// For `file("absent.yaml")`. Text that does not end as a file's name does may be a secret, and is left alone.
     fn absent_data_file(&self, call: &Call) -> Option<Diagnostic> {
-        let (Some(Builtin::File | Builtin::TemplateFile), [name, ..]) = (call.builtin, &call.arguments[..]) else {
+        let (Some(Builtin::File | Builtin::TemplateFile), [name, ..]) =
+            (call.builtin, &call.arguments[..])
+        else {
             return None;
         };
         let value = self.value(name);

@@ -170,7 +170,12 @@ impl Unit {
         let effect = config.hooks.effect().max(reader.effect.get());
         let generated = config.generate.files();
         let mut problems = config.problems.clone();
-        problems.extend(config.is_whole.then(|| config.dependencies.problems()).unwrap_or_default());
+        problems.extend(
+            config
+                .is_whole
+                .then(|| config.dependencies.problems())
+                .unwrap_or_default(),
+        );
         Unit {
             address: address.clone(),
             folder: folder_of(file).to_owned(),

@@ -175,9 +175,15 @@ impl Sharing {
                 let is_above = file.parent().is_some_and(|it| unit.folder.starts_with(it));
                 *sharing.included.entry(file.clone()).or_default() |= is_above;
             }
-            let read = unit.reads.files.iter().filter(|it| name_of(it) == UNIT_FILE && **it != unit.address.file);
+            let read = unit
+                .reads
+                .files
+                .iter()
+                .filter(|it| name_of(it) == UNIT_FILE && **it != unit.address.file);
             sharing.read.extend(read.cloned());
-            sharing.folders_above.extend(unit.folder.ancestors().skip(1).map(Path::to_owned));
+            sharing
+                .folders_above
+                .extend(unit.folder.ancestors().skip(1).map(Path::to_owned));
             if world.is_link(&unit.written_file) {
                 sharing
                     .link_targets
@@ -205,7 +211,9 @@ impl Sharing {
     }
 
     fn serves_others(&self, unit: &Unit, world: &dyn World) -> bool {
-        self.is_shared(unit, world) || self.read.contains(&unit.address.file) || self.folders_above.contains(&unit.folder)
+        self.is_shared(unit, world)
+            || self.read.contains(&unit.address.file)
+            || self.folders_above.contains(&unit.folder)
     }
 
     /// Whether a shared file is surely not run where it lies: it cannot be, or it is the root file of the units below it.

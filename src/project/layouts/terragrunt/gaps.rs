@@ -34,8 +34,13 @@ pub fn module_at_hand<'a>(unit: &'a Unit, world: &dyn World) -> Result<&'a Path,
 }
 
 pub fn generates_code(unit: &Unit) -> bool {
-    let with_text = unit.generated.iter().filter(|it| matches!(it.contents, Contents::Copy(_) | Contents::Text(_)));
-    with_text.flat_map(|it| &it.path).any(|path| is_configuration(name_of(path)))
+    let with_text = unit
+        .generated
+        .iter()
+        .filter(|it| matches!(it.contents, Contents::Copy(_) | Contents::Text(_)));
+    with_text
+        .flat_map(|it| &it.path)
+        .any(|path| is_configuration(name_of(path)))
 }
 
 /// The entry for the list of what is not checked. A unit on which Terragrunt surely fails has an error instead.
