@@ -7,14 +7,14 @@ use super::{Outcome, Prepared};
 use crate::analysis::blame::Blame;
 use crate::analysis::provider::{
     CachedSensitivity, Installation, LockedProvider, Pool, Progress, ProviderFailure, RefusalKey,
-    RefusalRenderer, RemoteProvider, Selection, SkippedProvider, Submission,
+    RefusalRenderer, RemoteProvider, Selection, SkippedProvider, Submission, SubmittedBlock, stored_ephemeral_values,
 };
 use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
 use crate::base::source::Span;
 use crate::base::world::World;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Topic, plain};
-use crate::plan::config::{NOT_PINNED, RUN_FETCH, ResourceMode, SecretFlows, Variable};
+use crate::plan::config::{Module, NOT_PINNED, RUN_FETCH, ResourceMode, SecretFlows, Variable};
 use crate::plan::engine;
 use crate::plan::instances::{Evaluation, Goal, Schemas, Setup, evaluate};
 use foldhash::{HashMap, HashSet};
@@ -146,9 +146,14 @@ impl ProviderCheck {
 
     pub fn ask(mut self, prepared: &Prepared<'_>, outcome: &mut Outcome<'_>) {
         let evaluation = &outcome.evaluation;
-        let instances = self.instances(evaluation);
+        let instances = self.submissions(evaluation);
         let verdicts = self.pool.judge(&instances);
-        let is_refused = verdicts.iter().any(|verdict| !verdict.refusals.is_empty());
+        let mut refusals: Vec<_> = (verdicts.with_ids())
+            .flat_map(|(id, verdict)| verdict.refusals.iter().map(move |(position, refusal)| (id, *position, refusal)))
+            .collect();
+        // Of the refusals of one mistake only the first is kept, and a proof says more than a prediction.
+        refusals.sort_by_key(|(_, _, refusal)| refusal.is_prediction);
+        let is_refused = refusals.iter().any(|(_, _, refusal)| !refusal.is_prediction);
         let certain = if is_refused {
             self.certain_mistakes(prepared)
         } else {
@@ -160,32 +165,23 @@ impl ProviderCheck {
 
         let blame = Blame::new(evaluation);
         let mut grouped = GroupedRefusals::default();
-        for (id, verdict) in verdicts.with_ids() {
+        for (id, position, refusal) in refusals {
             let provider = &self.selection.providers[id];
-            for (position, refusal) in &verdict.refusals {
-                let instance = instances[id][*position].evaluated;
-                let wording = RefusalRenderer {
-                    evaluation,
-                    blame: &blame,
-                    provider,
-                    instance,
-                };
-                let key = refusal.key();
-                let doubt = match &certain {
-                    _ if proved.as_ref().is_some_and(|proved| !proved.contains(&key)) => {
-                        Some(Doubt::FailsLater)
-                    }
-                    Some(certain) if !certain.contains(&key) => Some(Doubt::OtherInputs),
-                    _ if !provider.is_current => Some(Doubt::GuessedRun(NOT_PINNED)),
-                    _ => may_be_other_files.then_some(Doubt::OtherEngine),
-                };
-                grouped.add(key, refusal.span(), || Diagnostic {
-                    doubt,
-                    ..wording.render(refusal)
-                });
-            }
+            let wording = RefusalRenderer { evaluation, blame: &blame, provider, block: instances[id][position].block };
+            let key = refusal.key();
+            let is_proof = !refusal.is_prediction && proved.as_ref().is_none_or(|proved| proved.contains(&key));
+            let doubt = match &certain {
+                _ if !is_proof => Some(Doubt::FailsLater),
+                Some(certain) if !certain.contains(&key) => Some(Doubt::OtherInputs),
+                _ if !provider.is_current => Some(Doubt::GuessedRun(NOT_PINNED)),
+                _ => may_be_other_files.then_some(Doubt::OtherEngine),
+            };
+            grouped.add(key, refusal.span(), || Diagnostic { doubt, ..wording.render(refusal) });
         }
         outcome.diagnostics.extend(grouped.finish());
+        let doubt = may_be_other_files.then_some(Doubt::OtherEngine);
+        let stored = self.stored_ephemeral_values(prepared).into_iter();
+        outcome.diagnostics.extend(stored.map(|error| Diagnostic { doubt, ..error }));
 
         let failed = verdicts.with_ids().filter_map(|(id, verdict)| {
             Some(self.selection.skipped_provider(id, verdict.failure?))
@@ -199,28 +195,56 @@ impl ProviderCheck {
             .extend(unasked.filter(is_reported).map(not_checked));
     }
 
-    fn instances<'a>(
-        &self,
-        evaluation: &'a Evaluation<'a>,
-    ) -> Table<LockedProvider, Vec<Submission<'a>>> {
-        let mut instances = self.selection.providers.map(|_| Vec::new());
+    /// What each provider is asked about: its instances, the `provider` blocks that they use, and the types that it
+    /// seems to lack. The engine ignores a `provider` block that nothing uses.
+    fn submissions<'a>(&self, evaluation: &'a Evaluation<'a>) -> Table<LockedProvider, Vec<Submission<'a>>> {
+        let Setup { tree, sources, .. } = evaluation.setup;
+        let mut submissions = self.selection.providers.map(|_| Vec::new());
+        let mut submit = |provider: Id<LockedProvider>, block| submissions[provider].push(Submission { block, sources });
         let mut waits = HashMap::default();
+        let mut used_blocks = HashMap::default();
         for evaluated in &evaluation.events.resources {
             let resource = evaluated.resource;
             let Some(provider) = self.selection.provider_of(resource) else {
                 continue;
             };
             let node = evaluation.instances[evaluated.instance].node;
-            let may_wait = resource.mode != ResourceMode::Managed
-                && *waits
-                    .entry((node, resource.header))
-                    .or_insert_with(|| evaluation.setup.tree.may_wait(node, resource));
-            instances[provider].push(Submission {
-                evaluated,
-                may_wait,
+            let may_wait = *waits.entry((node, resource.header)).or_insert_with(|| {
+                if let Some((owner, block)) = tree.provider_block(node, resource)
+                    && tree.nodes[owner].module.configures_with(block)
+                {
+                    used_blocks.insert((owner, block.header()), provider);
+                }
+                resource.mode != ResourceMode::Managed && tree.may_wait(node, resource)
             });
+            submit(provider, SubmittedBlock::Instance { evaluated, may_wait });
         }
-        instances
+        for evaluated in &evaluation.events.providers {
+            let node = evaluation.instances[evaluated.instance].node;
+            if let Some(provider) = used_blocks.get(&(node, evaluated.block.header())) {
+                submit(*provider, SubmittedBlock::Provider(evaluated));
+            }
+        }
+        for resource in tree.modules().flat_map(|module| module.resources.iter()) {
+            if let Some(provider) = self.selection.provider_of(resource)
+                && self.pool.schema(provider, resource).is_none()
+            {
+                submit(provider, SubmittedBlock::Type(resource));
+            }
+        }
+        submissions
+    }
+
+    /// It evaluates again, without likely values and with whatever may change opaque, so that each error is a proof.
+    fn stored_ephemeral_values(&self, prepared: &Prepared<'_>) -> Vec<Diagnostic> {
+        if !prepared.tree.modules().any(has_ephemeral_values) {
+            return Vec::new();
+        }
+        let evaluation = evaluate(prepared.setup(), Goal::Everything, |id| prepared.may_change(id) || prepared.is_set_elsewhere(id));
+        stored_ephemeral_values(&evaluation, |resource| {
+            let provider = self.selection.provider_of(resource)?;
+            self.selection.providers[provider].is_current.then(|| self.pool.schema(provider, resource))?
+        })
     }
 
     /// With partial inputs, an error stands only if it remains once defaults and placeholders are opaque. `None`
@@ -241,9 +265,10 @@ impl ProviderCheck {
             ..prepared.setup()
         };
         let evaluation = evaluate(setup, Goal::Everything, is_opaque);
-        let verdicts = self.pool.judge(&self.instances(&evaluation));
+        let verdicts = self.pool.judge(&self.submissions(&evaluation));
         let refusals = verdicts.iter().flat_map(|verdict| &verdict.refusals);
-        refusals.map(|(_, refusal)| refusal.key()).collect()
+        let proofs = refusals.filter(|(_, refusal)| !refusal.is_prediction);
+        proofs.map(|(_, refusal)| refusal.key()).collect()
     }
 }
 
@@ -300,6 +325,11 @@ fn not_checked(unasked: SkippedProvider) -> Diagnostic {
         .about(Topic::Provider)
         .at(used_at, "its first resource")
         .help_if(help)
+}
+
+fn has_ephemeral_values(module: &Module) -> bool {
+    module.variables.iter().any(|variable| variable.is_ephemeral)
+        || module.resources.iter().any(|resource| resource.mode == ResourceMode::Ephemeral)
 }
 
 /// Whether some module has `.tofu` files, so that Terraform would read other code than was evaluated.

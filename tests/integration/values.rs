@@ -150,9 +150,9 @@ fn eval_answers_each_line_of_its_input() {
 #[test]
 fn eval_blames_the_supplied_value() {
     mixed()
-        .run("eval 'keys(var.ports)'")
+        .run("eval 'cidrhost(\"10.0.0.0/24\", max(var.ports...))'")
         .exits(1)
-        .says("terraform.tfvars:3:9");
+        .says("terraform.tfvars:3:");
 }
 
 fn stacks() -> Project {

@@ -9,31 +9,49 @@
 //!
 //! A value that the schema refuses is reported and becomes a hole too, so that the provider can still judge the rest.
 
-use super::body::{BlockContent, Blocks};
+use super::body::{Assignment, BlockContent, Blocks};
 use super::refusal::{ArgumentPlace, Refusal, RefusalReason};
-use super::schema::{Attribute, BlockType, Nesting, Schema};
+use super::schema::{Attribute, BlockType, Nesting, Schema, SchemaKind};
+use super::submission::Submission;
 use super::tree::{ArgumentNode, Hole, NodeShape, WrittenAs};
-use crate::base::source::Text;
+use crate::base::source::{Sources, Span, Text};
+use crate::lang::syntax::Name;
 use crate::lang::value::{self, Mark, Type, Value, convert};
-use crate::plan::instances::{Argument, ResourceInstance};
+use crate::plan::instances::Argument;
+
+/// The engine keeps these of a `provider` block for itself.
+const PROVIDER_META_ARGUMENTS: [&str; 3] = ["alias", "version", "for_each"];
 
 pub struct Built<'a> {
     pub root: ArgumentNode<'a>,
     pub refusals: Vec<Refusal<'a>>,
 }
 
-pub fn build<'a>(instance: &'a ResourceInstance<'a>, schema: &Schema) -> Built<'a> {
+/// `None` if only the type is checked.
+pub fn build<'a>(submission: Submission<'a>, schema: &Schema) -> Option<Built<'a>> {
+    let (header, arguments) = submission.block.content()?;
     let mut builder = Builder {
+        sources: submission.sources,
+        is_provider: submission.block.kind() == SchemaKind::Provider,
         refusals: Vec::new(),
     };
-    let body = BlockContent::of(&instance.arguments, instance.resource.header);
-    Built {
-        root: builder.object(&body, schema),
-        refusals: builder.refusals,
+    let mut body = BlockContent::of(arguments, header);
+    if builder.is_provider {
+        body.assignments.retain(|it| !PROVIDER_META_ARGUMENTS.contains(&it.name.as_str()));
     }
+    let mut root = builder.object(&body, schema);
+    // The engine asks the user for a required argument that a `provider` block leaves out.
+    for (field, attribute) in root.children.iter_mut().zip(&schema.attributes) {
+        if builder.is_provider && attribute.is_required && matches!(field.source, WrittenAs::Unwritten) {
+            field.shape = NodeShape::Hole(Hole::Opaque, attribute.ty.clone());
+        }
+    }
+    Some(Built { root, refusals: builder.refusals })
 }
 
 struct Builder<'a> {
+    sources: &'a Sources,
+    is_provider: bool,
     refusals: Vec<Refusal<'a>>,
 }
 
@@ -51,12 +69,12 @@ impl<'a> Builder<'a> {
             is_element: false,
             within: body.start,
         };
-        self.refusals.push(Refusal { place, reason });
+        self.refusals.push(Refusal::new(place, reason));
     }
 
     fn object(&mut self, body: &BlockContent<'a>, schema: &Schema) -> ArgumentNode<'a> {
-        // In JSON, `_` holds arguments whose names the engine would take for its own. It is too rare to follow.
-        if body.assignments_named("_").next().is_some() {
+        // `_` holds arguments whose names the engine would take for its own. It is too rare to follow.
+        if body.assignments_named("_").next().is_some() || body.has_blocks("_") {
             let hole = NodeShape::Hole(Hole::Opaque, outline(schema));
             return ArgumentNode::new(hole, WrittenAs::Block(body.start));
         }
@@ -72,7 +90,10 @@ impl<'a> Builder<'a> {
         }
         for block_type in &schema.blocks {
             let mut blocks = body.blocks_named(&block_type.name);
-            blocks.is_opaque |= has_unsupported && matches!(blocks.source, WrittenAs::Unwritten);
+            let is_written_as_block = body.has_blocks(&block_type.name);
+            if has_unsupported && !is_written_as_block {
+                (blocks.is_opaque, blocks.bodies) = (true, Vec::new());
+            }
             let field = self.blocks(body, blocks, block_type);
             fields.push(field.named(&block_type.name));
         }
@@ -81,15 +102,29 @@ impl<'a> Builder<'a> {
 
     fn refuse_unsupported(&mut self, body: &BlockContent<'a>, schema: &Schema) -> bool {
         let before = self.refusals.len();
-        let assignments = body.assignments.iter().map(|s| (s.name, s.name_span));
-        let blocks = body.blocks.iter().map(|b| (&b.kind.text, b.kind.span));
-        for (name, span) in assignments.chain(blocks) {
-            let is_json_comment = name == "//";
-            if !is_json_comment && !schema.names().any(|known| known == name) {
-                let known = schema.names().cloned().collect();
-                let reason = RefusalReason::Unsupported { span, known };
-                self.refuse(body, name, WrittenAs::Unwritten, reason);
+        // JSON has one syntax for arguments and blocks.
+        let is_native = |span: Span| self.sources.file(span).is_some_and(|file| !file.name.ends_with(".json"));
+        let unknown = |span| RefusalReason::Unsupported { span, known: schema.names().cloned().collect() };
+        let mut found = Vec::new();
+        for Assignment { name, name_span, .. } in &body.assignments {
+            let is_json_comment = *name == "//";
+            match (schema.attribute(name), schema.block_type(name)) {
+                (None, None) if !is_json_comment => found.push((*name, unknown(*name_span))),
+                (None, Some(_)) if is_native(*name_span) => found.push((name, RefusalReason::NotAnArgument(*name_span))),
+                _ => {}
             }
+        }
+        for Name { text: name, span } in body.blocks.iter().map(|block| block.kind) {
+            match (schema.attribute(name), schema.block_type(name)) {
+                (None, None) => found.push((name, unknown(*span))),
+                (Some(attribute), None) if attribute.as_block_type().is_none() && is_native(*span) => {
+                    found.push((name, RefusalReason::NotABlock(*span)));
+                }
+                _ => {}
+            }
+        }
+        for (name, reason) in found {
+            self.refuse(body, name, WrittenAs::Unwritten, reason);
         }
         self.refusals.len() > before
     }
@@ -113,7 +148,9 @@ impl<'a> Builder<'a> {
             return ArgumentNode::new(NodeShape::Null, WrittenAs::Unwritten);
         };
         // What is written or put together in the resource itself has not been searched for secrets yet.
-        let mut value = assignment.value.clone().with_likely_secrets("");
+        // A `provider` block holds credentials, and schemas often do not call them sensitive.
+        let name = if self.is_provider { attribute.name.as_str() } else { "" };
+        let mut value = assignment.value.clone().with_likely_secrets(name);
         if attribute.is_secret {
             value = value.marked(Mark::Secret);
         }

@@ -5,17 +5,35 @@ use crate::lang::value::{Kind, Number, Type, Value, json};
 use foldhash::HashSet;
 use rmp::encode::{self, ByteBuf};
 
-/// What stands in for a hole.
+/// What stands in for the holes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Filling {
-    Unknown,
-    /// Each opaque attribute is null, and there are no opaque blocks.
-    Absent,
-    /// Each hole is a made-up value of its type.
-    Present,
+pub struct Filling {
+    pub opaque: Sample,
+    pub secret: Sample,
 }
 
-const SAMPLE: &str = "tfguard";
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sample {
+    Unknown,
+    /// An attribute is null, and there are no blocks.
+    Absent,
+    /// One of two made-up values of the hole's type.
+    Present(usize),
+}
+
+impl Filling {
+    pub const UNKNOWN: Filling = Filling::all(Sample::Unknown);
+    /// A secret is known to be there, so it stays unknown.
+    pub const ABSENT: Filling = Filling { opaque: Sample::Absent, secret: Sample::Unknown };
+    pub const PRESENT: Filling = Filling::all(Sample::Present(0));
+    pub const OTHER_PRESENT: Filling = Filling::all(Sample::Present(1));
+
+    const fn all(sample: Sample) -> Filling {
+        Filling { opaque: sample, secret: sample }
+    }
+}
+
+pub const SAMPLES: [&str; 2] = ["tfguard", "another-made-up-value"];
 
 /// Each set on the path `only` is cut down to the element on that path. An empty path leaves every set whole.
 pub fn encode(root: &ArgumentNode, filling: Filling, only: &[usize]) -> Vec<u8> {
@@ -79,7 +97,7 @@ impl Writer {
         let mut elements = Vec::new();
         for child in &node.children {
             let element = encode(child, self.filling, &[]);
-            let may_differ = self.filling == Filling::Unknown && child.has_holes();
+            let may_differ = self.filling.opaque == Sample::Unknown && child.has_holes();
             if may_differ || seen.insert(element.clone()) {
                 elements.push(element);
             }
@@ -89,30 +107,34 @@ impl Writer {
     }
 
     fn hole(&mut self, hole: Hole, ty: &Type, is_attribute: bool) {
-        match (self.filling, hole, ty) {
-            (Filling::Present, ..) => self.sample(ty),
-            (Filling::Absent, Hole::OpaqueBlocks, Type::List(_) | Type::Set(_)) => self.array(0),
-            (Filling::Absent, Hole::OpaqueBlocks, Type::Map(_)) => self.map(0),
+        let sample = match hole {
+            Hole::Secret => self.filling.secret,
+            Hole::Opaque | Hole::OpaqueBlocks => self.filling.opaque,
+        };
+        match (sample, hole, ty) {
+            (Sample::Present(which), ..) => self.sample(ty, which),
+            (Sample::Absent, Hole::OpaqueBlocks, Type::List(_) | Type::Set(_)) => self.array(0),
+            (Sample::Absent, Hole::OpaqueBlocks, Type::Map(_)) => self.map(0),
             // Many providers crash on a null element.
-            (Filling::Absent, Hole::Opaque | Hole::OpaqueBlocks, _) if is_attribute => self.null(),
+            (Sample::Absent, ..) if is_attribute => self.null(),
             _ => self.unknown(),
         }
     }
 
-    fn sample(&mut self, ty: &Type) {
+    fn sample(&mut self, ty: &Type, which: usize) {
         match ty {
-            Type::Any => self.dynamic(&Value::string(SAMPLE)),
-            Type::Bool => self.value(&Value::from(true)),
-            Type::Number => self.value(&Value::from(1)),
-            Type::String => self.text(SAMPLE),
+            Type::Any => self.dynamic(&Value::string(SAMPLES[which])),
+            Type::Bool => self.value(&Value::from(which == 0)),
+            Type::Number => self.value(&Value::from([1, 443][which])),
+            Type::String => self.text(SAMPLES[which]),
             Type::List(_) | Type::Set(_) | Type::Tuple(_) => {
                 self.array(ty.members().count());
-                ty.members().for_each(|member| self.sample(member));
+                ty.members().for_each(|member| self.sample(member, which));
             }
             Type::Map(element) => {
                 self.map(1);
-                self.text(SAMPLE);
-                self.sample(element);
+                self.text(SAMPLES[which]);
+                self.sample(element, which);
             }
             Type::Object(attributes) => {
                 self.map(attributes.len());

@@ -28,6 +28,12 @@ pub struct ComplaintTarget {
     pub others: Vec<NodePath>,
 }
 
+impl ComplaintTarget {
+    pub fn paths(&self) -> impl Iterator<Item = &NodePath> {
+        std::iter::once(&self.node_path).chain(&self.others)
+    }
+}
+
 /// `None` if the complaint is about no argument, as when a provider misses its configuration.
 pub fn locate(
     root: &ArgumentNode,

@@ -15,9 +15,9 @@
 //! | --- | --- |
 //! | Find the provider, and verify it against the lock file | `selection`, `requirements`, `address`, `installed`, `remote`, `replaced` |
 //! | Read its schemas | `schema`, `sensitive` |
-//! | Build the arguments that the engine would send | `body`, `build`, `tree`, `encode` |
+//! | Build the arguments that the engine would send | `submission`, `body`, `build`, `tree`, `encode` |
 //! | Start it and ask it | `pool`, `session`, `plugin`, `cache`, `progress` |
-//! | Keep the errors that are certain, and find the value that each is about | `verdict`, `locate`, `reading`, `refusal` |
+//! | Keep the errors that are certain, and find the value that each is about | `verdict`, `locate`, `reading`, `refusal`, `ephemeral` |
 //! | Render them | `wording` |
 
 mod address;
@@ -25,6 +25,7 @@ mod body;
 mod build;
 mod cache;
 mod encode;
+mod ephemeral;
 #[cfg(any(fuzzing, test))]
 pub mod fuzzing;
 mod installed;
@@ -42,10 +43,12 @@ mod schema;
 mod selection;
 mod sensitive;
 mod session;
+mod submission;
 mod tree;
 mod verdict;
 mod wording;
 
+pub use ephemeral::stored_ephemeral_values;
 pub use installed::{LockedProvider, package_hash, platform};
 pub use pool::{Pool, SharedSessions};
 pub use progress::Progress;
@@ -53,28 +56,10 @@ pub use refusal::RefusalKey;
 pub use remote::RemoteProvider;
 pub use selection::{Installation, Selection, SkippedProvider};
 pub use sensitive::CachedSensitivity;
+pub use submission::{Submission, SubmittedBlock};
 pub use wording::RefusalRenderer;
 
 use crate::plan::config::ResourceMode as Mode;
-use crate::plan::instances::ResourceInstance;
-
-/// One instance of a resource, to be validated.
-#[derive(Clone, Copy)]
-pub struct Submission<'a> {
-    pub evaluated: &'a ResourceInstance<'a>,
-    /// Whether the plan may defer reading it until `apply`, in which case the plan does not validate it.
-    pub may_wait: bool,
-}
-
-impl<'a> Submission<'a> {
-    fn mode(&self) -> Mode {
-        self.evaluated.resource.mode
-    }
-
-    fn type_name(&self) -> &'a str {
-        &self.evaluated.resource.type_name
-    }
-}
 
 /// Why a provider was not asked, or not about everything.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -122,6 +122,12 @@ pub fn wants_all(text: &str) -> bool {
         .any(|words| text.contains(words))
 }
 
+/// Whether the text is a rule about which arguments are set, whatever their values are.
+pub fn is_about_presence(text: &str) -> bool {
+    const PHRASES: [&str; 6] = ["conflicts with", "only one of `", "all of `", "\" is specified", "one (and only one) of", "configured together"];
+    PHRASES.iter().any(|phrase| text.contains(phrase))
+}
+
 /// The text without the indexes in its paths, which change when a set loses elements.
 pub fn without_indexes(text: &str) -> String {
     let mut kept = String::with_capacity(text.len());

@@ -1,13 +1,18 @@
 //! What a provider's schema, or its own validation, refuses. It is data: the wording is made elsewhere.
 
+use super::Mode;
+use super::schema::Schemas;
 use super::tree::WrittenAs;
 use crate::base::source::{Span, Text};
 use crate::lang::value::{Mismatch, Origin, Rank, Role, Value};
+use crate::plan::config::Resource;
 use crate::plan::instances::Argument;
 
 pub struct Refusal<'a> {
     pub place: ArgumentPlace<'a>,
     pub reason: RefusalReason<'a>,
+    /// The provider applies the rule only once the values around it are known, which may be during the apply.
+    pub is_prediction: bool,
 }
 
 /// An argument, a part of its value, or some blocks.
@@ -38,6 +43,15 @@ pub enum RefusalReason<'a> {
         span: Span,
         known: Vec<Text>,
     },
+    /// The name at this span is written as an argument, and the schema has it as a type of block.
+    NotAnArgument(Span),
+    /// The reverse.
+    NotABlock(Span),
+    /// The provider has no such type of resource, but these. `other_mode` has one of that name.
+    NoSuchType {
+        known: Vec<Text>,
+        other_mode: Option<Mode>,
+    },
     ProviderMessage(ProviderMessage<'a>),
 }
 
@@ -63,10 +77,30 @@ pub struct RefusalKey {
 }
 
 impl<'a> Refusal<'a> {
+    pub(super) fn new(place: ArgumentPlace<'a>, reason: RefusalReason<'a>) -> Self {
+        Refusal { place, reason, is_prediction: false }
+    }
+
+    pub(super) fn of_type(resource: &Resource, schemas: &Schemas) -> Option<Self> {
+        let has_it = |mode: &Mode| schemas.types(*mode).contains_key(resource.type_name.as_str());
+        if has_it(&resource.mode) {
+            return None;
+        }
+        let place = ArgumentPlace {
+            name: resource.type_name.clone(),
+            source: WrittenAs::Block(resource.header),
+            is_element: false,
+            within: resource.header,
+        };
+        let known = schemas.types(resource.mode).keys().map(Text::from).collect();
+        let other_mode = [Mode::Managed, Mode::Data, Mode::Ephemeral].into_iter().find(has_it);
+        Some(Refusal::new(place, RefusalReason::NoSuchType { known, other_mode }))
+    }
+
     pub fn key(&self) -> RefusalKey {
         let place = self.blamed();
         let culprit = match (&self.reason, place.value()) {
-            (RefusalReason::Unsupported { span, .. }, _) => Origin::new(*span, Rank::Nowhere),
+            (RefusalReason::Unsupported { span, .. } | RefusalReason::NotAnArgument(span) | RefusalReason::NotABlock(span), _) => Origin::new(*span, Rank::Nowhere),
             (_, Some((_, value))) if value.origin.role == Role::Absent => value.origin,
             (_, Some((_, value))) if value.origin.span != Span::NONE => value.origin.derived(),
             _ => Origin::new(place.span(), Rank::Nowhere),

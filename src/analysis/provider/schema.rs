@@ -30,6 +30,23 @@ pub struct Schemas {
     data_sources: BTreeMap<String, Bytes>,
     #[prost(btree_map = "string, bytes", tag = "6")]
     ephemeral_resources: BTreeMap<String, Bytes>,
+    /// The schema of the `provider` block. `None` in a cache file from before that was kept.
+    #[prost(bytes = "bytes", optional, tag = "7")]
+    provider: Option<Bytes>,
+}
+
+/// What a schema describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SchemaKind {
+    Resource(Mode),
+    /// The `provider` block.
+    Provider,
+}
+
+impl From<Mode> for SchemaKind {
+    fn from(mode: Mode) -> SchemaKind {
+        SchemaKind::Resource(mode)
+    }
 }
 
 /// The content of a resource or of a nested block.
@@ -50,6 +67,8 @@ pub struct Attribute {
     pub is_computed: bool,
     /// Sensitive or write-only.
     pub is_secret: bool,
+    /// It is never stored, and so may take an ephemeral value.
+    pub is_write_only: bool,
     /// The attributes of the objects in it, where the provider describes them.
     pub nested: Vec<Attribute>,
 }
@@ -83,7 +102,13 @@ impl Schemas {
             resources: response.resources,
             data_sources: response.data_sources,
             ephemeral_resources: response.ephemeral_resources,
+            provider: Some(response.provider),
         }
+    }
+
+    /// `false` for what an older tfguard cached.
+    pub fn is_complete(&self) -> bool {
+        self.provider.is_some()
     }
 
     pub fn types(&self, mode: Mode) -> &BTreeMap<String, Bytes> {
@@ -94,13 +119,13 @@ impl Schemas {
         }
     }
 
-    pub fn encoded(&self, mode: Mode, type_name: &str) -> Option<&Bytes> {
-        self.types(mode).get(type_name)
-    }
-
     /// `None` if there is no such type, or its schema uses something that is not known here.
-    pub fn decode_type(&self, mode: Mode, type_name: &str) -> Option<Schema> {
-        let schema = wire::Schema::decode(self.encoded(mode, type_name)?.clone()).ok()?;
+    pub fn decode_type(&self, kind: impl Into<SchemaKind>, type_name: &str) -> Option<Schema> {
+        let encoded = match kind.into() {
+            SchemaKind::Resource(mode) => self.types(mode).get(type_name),
+            SchemaKind::Provider => self.provider.as_ref(),
+        };
+        let schema = wire::Schema::decode(encoded?.clone()).ok()?;
         self.block(schema.block?)
     }
 
@@ -164,6 +189,7 @@ impl Schemas {
             is_argument: common.required || common.optional,
             is_computed: common.computed,
             is_secret: common.sensitive || is_write_only,
+            is_write_only,
             nested,
         })
     }
@@ -190,9 +216,15 @@ impl Attribute {
         self.is_argument && (self.is_secret || self.nested.iter().any(Attribute::takes_secret))
     }
 
-    /// A list or a set of objects may be written as blocks, in which every attribute is optional.
+    pub fn has_write_only_part(&self) -> bool {
+        self.is_write_only || self.nested.iter().any(Attribute::has_write_only_part)
+    }
+
+    /// A list or a set of objects may be written as blocks, in which every attribute is optional. That is not so if
+    /// the provider describes the attributes of the objects.
     pub fn as_block_type(&self) -> Option<BlockType> {
         let (nesting, element) = match &self.ty {
+            _ if !self.nested.is_empty() => return None,
             Type::List(element) => (Nesting::List, element),
             Type::Set(element) => (Nesting::Set, element),
             _ => return None,
@@ -207,6 +239,7 @@ impl Attribute {
             is_argument: true,
             is_computed: false,
             is_secret: self.takes_secret(),
+            is_write_only: false,
             nested: Vec::new(),
         };
         Some(BlockType {

@@ -6,9 +6,9 @@ use super::encode::{Filling, encode};
 use super::installed::VerifiedPackage;
 use super::plugin::{Plugin, ProviderEnvironment, ValidationRequest};
 use super::refusal::{Refusal, RefusalReason};
-use super::schema::{Schema, Schemas};
+use super::schema::{Schema, SchemaKind, Schemas};
 use super::tree::NodeShape;
-use super::{Mode, ProviderFailure, Submission, verdict};
+use super::{ProviderFailure, Submission, SubmittedBlock, verdict};
 use crate::base::source::Text;
 use foldhash::{HashMap, HashSet};
 use std::path::Path;
@@ -23,7 +23,7 @@ pub struct ProviderSession {
     cache: ProviderCache,
     environment: ProviderEnvironment,
     schemas: Schemas,
-    decoded: HashMap<(Mode, Text), Option<Arc<Schema>>>,
+    decoded: HashMap<(SchemaKind, Text), Option<Arc<Schema>>>,
     plugin: Option<Plugin>,
 }
 
@@ -82,9 +82,9 @@ impl ProviderSession {
         Ok(is_stale)
     }
 
-    pub fn schema(&mut self, mode: Mode, type_name: &str) -> Option<Arc<Schema>> {
-        let decode = || self.schemas.decode_type(mode, type_name).map(Arc::new);
-        let entry = self.decoded.entry((mode, type_name.into()));
+    pub fn schema(&mut self, kind: SchemaKind, type_name: &str) -> Option<Arc<Schema>> {
+        let decode = || self.schemas.decode_type(kind, type_name).map(Arc::new);
+        let entry = self.decoded.entry((kind, type_name.into()));
         entry.or_insert_with(decode).clone()
     }
 
@@ -150,11 +150,18 @@ impl ProviderSession {
             if Instant::now() >= deadline {
                 return Err(ProviderFailure::OutOfTime);
             }
-            let Some(schema) = self.schema(instance.mode(), instance.type_name()) else {
+            let block = instance.block;
+            if let SubmittedBlock::Type(resource) = block {
+                let missing = Refusal::of_type(resource, &self.schemas);
+                verdict.refusals.extend(missing.map(|found| (position, found)));
+            }
+            let Some(schema) = self.schema(block.kind(), block.type_name()) else {
                 continue;
             };
-            let built = build(instance.evaluated, &schema);
-            if is_validated(instance, &built) {
+            let Some(built) = build(*instance, &schema) else {
+                continue;
+            };
+            if matches!(built.root.shape, NodeShape::Object) {
                 let fingerprint = fingerprint_of(instance, &built, &environment);
                 pending.push(Pending {
                     position,
@@ -196,35 +203,37 @@ impl ProviderSession {
             self.fetch_schemas(deadline)?;
         }
         let plugin = self.plugin(deadline)?;
+        let request = |pending: &Pending, arguments| {
+            let block = instances[pending.position].block;
+            ValidationRequest { kind: block.kind(), type_name: block.type_name(), arguments }
+        };
         let mut roots = Vec::new();
         let mut questions = Vec::new();
         for pending in batch {
-            let instance = &instances[pending.position];
-            let root = build(instance.evaluated, &pending.schema).root;
-            questions.push(ValidationRequest {
-                mode: instance.mode(),
-                type_name: instance.type_name(),
-                arguments: encode(&root, Filling::Unknown, &[]),
-            });
+            let built = build(instances[pending.position], &pending.schema);
+            let root = built.expect("it was built before").root;
+            questions.push(request(pending, encode(&root, Filling::UNKNOWN, &[])));
+            if verdict::may_skip_rules(&root) {
+                questions.push(request(pending, encode(&root, Filling::PRESENT, &[])));
+            }
             roots.push(root);
         }
-        let answers = plugin.validate(&questions, deadline)?;
+        let mut answers = plugin.validate(&questions, deadline)?.into_iter();
         let mut passed = Vec::new();
-        for (index, complaints) in answers.into_iter().enumerate() {
-            let ask_again = |arguments| {
-                let question = ValidationRequest {
-                    arguments,
-                    ..questions[index]
-                };
-                Ok(plugin.validate(&[question], deadline)?.concat())
-            };
-            let answer = verdict::interpret(&roots[index], complaints, &ask_again)?;
+        for (pending, root) in batch.iter().zip(&roots) {
+            let ask_again = |arguments| Ok(plugin.validate(&[request(pending, arguments)], deadline)?.concat());
+            let of_unknown = answers.next().unwrap_or_default();
+            let of_samples = verdict::may_skip_rules(root).then(|| answers.next()).flatten();
+            let mut answer = verdict::interpret(root, of_unknown, of_samples, &ask_again)?;
+            if instances[pending.position].block.may_be_validated_later(root.has_opaque()) {
+                answer.refusals.iter_mut().for_each(|it| it.is_prediction = true);
+            }
             if answer.has_unexplained {
                 verdict.failure = Some(ProviderFailure::Unexplained);
             } else if answer.refusals.is_empty() {
-                passed.push(batch[index].fingerprint);
+                passed.push(pending.fingerprint);
             }
-            let position = batch[index].position;
+            let position = pending.position;
             let refusals = answer.refusals.into_iter().map(|found| (position, found));
             verdict.refusals.extend(refusals);
         }
@@ -279,24 +288,16 @@ fn unpassed<'p>(batch: &'p [Pending], passed: &HashSet<Fingerprint>) -> Vec<&'p 
         .collect()
 }
 
-/// A plan has the provider validate every managed resource, but a data source or an ephemeral resource only if it
-/// is read during the plan.
-fn is_validated(instance: &Submission, built: &Built) -> bool {
-    let is_deferred = instance.may_wait || built.root.has_opaque();
-    matches!(built.root.shape, NodeShape::Object)
-        && (instance.mode() == Mode::Managed || !is_deferred)
-}
-
 /// The key of a pass in the cache: the request, which holds no secret, and the provider's environment.
 fn fingerprint_of(instance: &Submission, built: &Built, environment: &Fingerprint) -> Fingerprint {
-    let sent = encode(&built.root, Filling::Unknown, &[]);
+    let sent = encode(&built.root, Filling::UNKNOWN, &[]);
     // Opaque values and secrets are both sent as unknown. This second encoding tells them apart.
     let absent = if built.root.has_opaque() {
-        encode(&built.root, Filling::Absent, &[])
+        encode(&built.root, Filling::ABSENT, &[])
     } else {
         Vec::new()
     };
-    let mode = [instance.mode() as u8];
-    let type_name = instance.type_name().as_bytes();
-    fingerprint([&mode[..], type_name, &sent, &absent, environment])
+    let kind = format!("{:?}", instance.block.kind());
+    let type_name = instance.block.type_name().as_bytes();
+    fingerprint([kind.as_bytes(), type_name, &sent, &absent, environment])
 }

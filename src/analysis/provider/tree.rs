@@ -85,6 +85,10 @@ impl<'a> ArgumentNode<'a> {
             || self.children.iter().any(ArgumentNode::has_holes)
     }
 
+    pub fn is_secret(&self) -> bool {
+        matches!(self.shape, NodeShape::Hole(Hole::Secret, _))
+    }
+
     pub fn is_opaque(&self) -> bool {
         matches!(self.shape, NodeShape::Hole(hole, _) if hole != Hole::Secret)
     }

@@ -1,4 +1,4 @@
-//! Decides which of a provider's complaints prove that the engine will fail.
+//! Decides which of a provider's complaints prove that the engine will fail, and which only predict it.
 //!
 //! ```hcl
 //! resource "aws_vpc" "main" {
@@ -8,11 +8,15 @@
 //! ```
 //!
 //! Where tfguard has a hole, the engine may hold an unknown, null or a value, and a rule such as "these two conflict"
-//! treats the three differently. So the provider is asked once with each in the hole. A complaint is kept only if it
-//! comes back in the same words all three times, and is not about the hole. Here, one about the size of `cidr_block`
-//! is kept, and one about a conflict is not.
+//! treats the three differently. So the provider is asked once with each in the hole. A complaint is a proof only if
+//! it comes back in the same words all three times, and is not about the hole. Here, one about the size of
+//! `cidr_block` is a proof, and one about a conflict is not.
+//!
+//! Providers skip most rules of a block until all of it is known. A complaint that comes only with made-up values
+//! in the holes, whichever they are, is therefore a prediction. It is a proof if it says that a secret conflicts
+//! with another argument, because the engine knows the secret.
 
-use super::encode::{Filling, encode};
+use super::encode::{Filling, SAMPLES, Sample, encode};
 use super::locate::{ComplaintTarget, locate, text_of};
 use super::plugin::Complaint;
 use super::refusal::{ArgumentPlace, ProviderMessage, Refusal, RefusalReason};
@@ -32,60 +36,141 @@ pub struct Interpretation<'a> {
     pub has_unexplained: bool,
 }
 
-/// `complaints` is the answer in which every hole was unknown.
+/// Whether the provider may skip a rule because of a hole, so that it is worth asking with made-up values too.
+pub fn may_skip_rules(root: &ArgumentNode) -> bool {
+    let hides_rules = |node: &ArgumentNode| node.is_secret() || node.children.iter().any(ArgumentNode::has_holes);
+    root.children.iter().any(hides_rules)
+}
+
+/// `of_unknown` is the answer to [`Filling::UNKNOWN`], and `of_samples` that to [`Filling::PRESENT`], if it was asked.
 pub fn interpret<'a>(
     root: &ArgumentNode<'a>,
-    mut complaints: Vec<Complaint>,
+    of_unknown: Vec<Complaint>,
+    of_samples: Option<Vec<Complaint>>,
     ask: Ask,
 ) -> Result<Interpretation<'a>, ProviderFailure> {
-    for filling in [Filling::Absent, Filling::Present] {
-        if !complaints.is_empty() && root.has_holes() {
-            let again = ask(encode(root, filling, &[]))?;
-            complaints.retain(|first| again.iter().any(|other| is_same(first, other)));
+    let mut judge = Judge {
+        root,
+        ask,
+        answer: Interpretation::default(),
+        mistakes: Vec::new(),
+    };
+    let mut only_of_samples = of_samples.clone().unwrap_or_default();
+    only_of_samples.retain(|it| !is_among(it, &of_unknown) && !it.text().contains(SAMPLES[0]));
+    judge.add_proofs(of_unknown, of_samples)?;
+    judge.add_skipped_rules(only_of_samples)?;
+    Ok(judge.answer)
+}
+
+struct Judge<'j, 'a> {
+    root: &'j ArgumentNode<'a>,
+    ask: Ask<'j>,
+    answer: Interpretation<'a>,
+    /// The arguments of each refusal so far.
+    mistakes: Vec<BTreeSet<NodePath>>,
+}
+
+impl Judge<'_, '_> {
+    fn add_proofs(&mut self, mut complaints: Vec<Complaint>, of_samples: Option<Vec<Complaint>>) -> Result<(), ProviderFailure> {
+        if self.root.has_holes() {
+            self.keep_repeated(&mut complaints, Filling::ABSENT)?;
+            match of_samples {
+                Some(of_samples) => complaints.retain(|it| is_among(it, &of_samples)),
+                None => self.keep_repeated(&mut complaints, Filling::PRESENT)?,
+            }
         }
+        for complaint in in_order(complaints) {
+            match self.locate(&complaint, Filling::UNKNOWN) {
+                None => self.answer.has_unexplained = true,
+                Some(target) if is_about_a_hole(self.root, &target) => {}
+                Some(target) => self.add(&complaint, &target, false),
+            }
+        }
+        Ok(())
     }
-    // Providers answer in the order of a Go map, which changes from run to run.
-    complaints.sort_by_cached_key(|complaint| (complaint.text(), format!("{:?}", complaint.path)));
-    let mut answer = Interpretation::default();
-    let mut mistakes: Vec<BTreeSet<NodePath>> = Vec::new();
-    for complaint in &complaints {
+
+    fn add_skipped_rules(&mut self, mut complaints: Vec<Complaint>) -> Result<(), ProviderFailure> {
+        self.keep_repeated(&mut complaints, Filling::OTHER_PRESENT)?;
+        for complaint in in_order(complaints) {
+            let Some(target) = self.locate(&complaint, Filling::PRESENT) else {
+                continue;
+            };
+            let nodes = || target.paths().map(|path| self.root.at(path));
+            if !nodes().any(ArgumentNode::has_holes) {
+                self.add(&complaint, &target, true);
+            } else if !target.others.is_empty()
+                && reading::is_about_presence(&complaint.text())
+                && nodes().all(|node| !node.is_opaque() && !is_empty_secret(node))
+            {
+                let is_proof = self.holds_whatever_is_opaque(&complaint)?;
+                self.add(&complaint, &target, !is_proof);
+            }
+        }
+        Ok(())
+    }
+
+    fn holds_whatever_is_opaque(&self, complaint: &Complaint) -> Result<bool, ProviderFailure> {
+        let mut complaints = vec![complaint.clone()];
+        for opaque in [Sample::Unknown, Sample::Absent].into_iter().filter(|_| self.root.has_opaque()) {
+            self.keep_repeated(&mut complaints, Filling { opaque, ..Filling::PRESENT })?;
+        }
+        Ok(!complaints.is_empty())
+    }
+
+    /// Keeps the complaints that come again with another filling.
+    fn keep_repeated(&self, complaints: &mut Vec<Complaint>, filling: Filling) -> Result<(), ProviderFailure> {
+        if !complaints.is_empty() {
+            let again = (self.ask)(encode(self.root, filling, &[]))?;
+            complaints.retain(|complaint| is_among(complaint, &again));
+        }
+        Ok(())
+    }
+
+    fn locate(&self, complaint: &Complaint, filling: Filling) -> Option<ComplaintTarget> {
         let words = reading::without_indexes(&complaint.text());
         let mut reproduces = |only: &[usize]| {
-            let again = ask(encode(root, Filling::Unknown, only)).unwrap_or_default();
+            let again = (self.ask)(encode(self.root, filling, only)).unwrap_or_default();
             let mut texts = again.iter().map(Complaint::text);
             texts.any(|text| reading::without_indexes(&text) == words)
         };
-        let Some(located) = locate(root, complaint, &mut reproduces) else {
-            answer.has_unexplained = true;
-            continue;
-        };
+        locate(self.root, complaint, &mut reproduces)
+    }
+
+    fn add(&mut self, complaint: &Complaint, target: &ComplaintTarget, is_prediction: bool) {
         // Each side of a conflict complains of the other, and one value may break several rules.
-        let involved = located.others.iter().chain([&located.node_path]);
-        let involved: BTreeSet<NodePath> = involved.cloned().collect();
-        if !is_about_a_hole(root, &located) && !mistakes.contains(&involved) {
-            mistakes.push(involved);
-            answer.refusals.push(refusal(root, complaint, &located));
+        let involved: BTreeSet<NodePath> = target.paths().cloned().collect();
+        if !self.mistakes.contains(&involved) {
+            self.mistakes.push(involved);
+            let refusal = refusal(self.root, complaint, target);
+            self.answer.refusals.push(Refusal { is_prediction, ..refusal });
         }
     }
-    Ok(answer)
 }
 
-fn is_same(one: &Complaint, other: &Complaint) -> bool {
-    one.summary == other.summary
-        && one.detail == other.detail
-        && one.path.first() == other.path.first()
+/// Providers answer in the order of a Go map, which changes from run to run.
+fn in_order(mut complaints: Vec<Complaint>) -> Vec<Complaint> {
+    complaints.sort_by_cached_key(|complaint| (complaint.text(), format!("{:?}", complaint.path)));
+    complaints
+}
+
+fn is_among(one: &Complaint, others: &[Complaint]) -> bool {
+    others.iter().any(|other| {
+        one.summary == other.summary && one.detail == other.detail && one.path.first() == other.path.first()
+    })
 }
 
 /// A secret is known not to be null, so a complaint that it conflicts with another argument is still certain.
-fn is_about_a_hole(root: &ArgumentNode, located: &ComplaintTarget) -> bool {
-    let node = root.at(&located.node_path);
-    let is_secret = matches!(node.shape, NodeShape::Hole(Hole::Secret, _));
-    node.is_opaque()
-        || (is_secret && located.others.is_empty())
-        || located
-            .others
-            .iter()
-            .any(|other| root.at(other).is_opaque())
+fn is_about_a_hole(root: &ArgumentNode, target: &ComplaintTarget) -> bool {
+    (root.at(&target.node_path).is_secret() && target.others.is_empty())
+        || target.paths().any(|path| root.at(path).is_opaque())
+}
+
+/// Some providers take an empty value for one that is not set, which a made-up value would hide.
+fn is_empty_secret(node: &ArgumentNode) -> bool {
+    let (NodeShape::Hole(Hole::Secret, _), WrittenAs::Value(_, value)) = (&node.shape, &node.source) else {
+        return false;
+    };
+    value.as_str() == Some("") || (value.is_collection() && value.child_count() == 0)
 }
 
 fn refusal<'a>(
@@ -102,10 +187,7 @@ fn refusal<'a>(
         wants_all: reading::wants_all(&text),
         choices: reading::choices(&text),
     };
-    Refusal {
-        place: place(root, &located.node_path),
-        reason: RefusalReason::ProviderMessage(message),
-    }
+    Refusal::new(place(root, &located.node_path), RefusalReason::ProviderMessage(message))
 }
 
 /// The values that the provider's text may reveal: every value under the refused node, since a provider may print

@@ -1,6 +1,6 @@
 //! Renders a refusal as a diagnostic: the line to edit, the value's route, the instance, and the provider's text.
 
-use super::LockedProvider;
+use super::{LockedProvider, Mode, SubmittedBlock};
 use super::locate::text_of;
 use super::reading;
 use super::refusal::{ArgumentPlace, ProviderMessage, Refusal, RefusalReason};
@@ -13,17 +13,17 @@ use crate::lang::diagnostic::{Code, Datum, Diagnostic, Label, Message, Topic, pl
 use crate::lang::expr::{Actor, Failure};
 use crate::lang::functions::Fault;
 use crate::lang::value::{Mismatch, Role, Value, print};
-use crate::plan::instances::{Argument, Evaluation, ResourceInstance};
+use crate::plan::instances::{Argument, Evaluation};
 
 /// More choices than this do not fit in a headline.
 const MAX_CHOICES: usize = 4;
 
-/// Renders the refusals of one instance.
+/// Renders the refusals of one block.
 pub struct RefusalRenderer<'w> {
     pub evaluation: &'w Evaluation<'w>,
     pub blame: &'w Blame<'w>,
     pub provider: &'w LockedProvider,
-    pub instance: &'w ResourceInstance<'w>,
+    pub block: SubmittedBlock<'w>,
 }
 
 impl<'w> RefusalRenderer<'w> {
@@ -49,6 +49,9 @@ impl<'w> RefusalRenderer<'w> {
                 self.count(place, *found, plain!("takes at most {max}"))
             }
             RefusalReason::Unsupported { span, known } => self.unsupported(place, *span, known),
+            RefusalReason::NotAnArgument(span) => self.wrong_syntax(place, *span, true),
+            RefusalReason::NotABlock(span) => self.wrong_syntax(place, *span, false),
+            RefusalReason::NoSuchType { known, other_mode } => self.no_such_type(place, known, *other_mode),
             RefusalReason::ProviderMessage(message) => match refusal.involved()[..] {
                 [_] => self.one_argument(place, message),
                 ref involved => self.combination(involved).note(self.note(message)),
@@ -57,11 +60,18 @@ impl<'w> RefusalRenderer<'w> {
     }
 
     fn address(&self) -> Message {
-        say!("`{}`", self.evaluation.address_of_resource(self.instance))
+        match self.block {
+            SubmittedBlock::Instance { evaluated, .. } => say!("`{}`", self.evaluation.address_of_resource(evaluated)),
+            SubmittedBlock::Type(resource) => plain!("`{}`", resource.address),
+            SubmittedBlock::Provider(_) => self.type_name(),
+        }
     }
 
     fn type_name(&self) -> Message {
-        plain!("`{}`", self.instance.resource.type_name)
+        match self.block {
+            SubmittedBlock::Provider(evaluated) => plain!("the provider `{}`", evaluated.block.labels[0].text),
+            block => plain!("`{}`", block.type_name()),
+        }
     }
 
     /// `shown`, unless the provider's words may quote something that must stay hidden.
@@ -195,6 +205,32 @@ impl<'w> RefusalRenderer<'w> {
             span,
             words::did_you_mean(&place.name, known.iter().map(Text::as_str)),
         )
+    }
+
+    /// For an argument that is written as a block, or the reverse.
+    fn wrong_syntax(&self, place: &ArgumentPlace<'w>, span: Span, is_block: bool) -> Diagnostic {
+        let name = &place.name;
+        let (is, written, help) = match is_block {
+            true => ("a block", "an argument", plain!("write `{name} {{ ... }}`, or make the blocks from a value with `dynamic \"{name}\"`")),
+            false => ("an argument", "a block", plain!("write `{name} = ...`")),
+        };
+        let summary = say!("{} of {} is {}, but is written as {}", place.quoted_name(), self.type_name(), is, written);
+        Diagnostic::error(Code::PROVIDER_REFUSED, summary)
+            .at(span, "")
+            .note(plain!("the schema is that of {}", self.provider))
+            .help(help)
+    }
+
+    fn no_such_type(&self, place: &ArgumentPlace<'w>, known: &[Text], other_mode: Option<Mode>) -> Diagnostic {
+        let nouns = |mode| match mode {
+            Mode::Managed => ("resource type", "resource"),
+            Mode::Data => ("data source", "data"),
+            Mode::Ephemeral => ("ephemeral resource type", "ephemeral"),
+        };
+        let (noun, _) = nouns(self.block.resource().map_or(Mode::Managed, |resource| resource.mode));
+        let in_other_mode = other_mode.map(|mode| format!("it has that name for `{}` blocks", nouns(mode).1));
+        let suggestion = in_other_mode.or_else(|| words::did_you_mean(&place.name, known.iter().map(Text::as_str)));
+        self.not_in_this_version(plain!("there is no {noun} `{}`", place.name), place.span(), suggestion)
     }
 
     /// For a name that the schema lacks. Unless it is a typo, it may be from another version of the provider.

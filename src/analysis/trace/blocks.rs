@@ -128,15 +128,7 @@ impl<'a> Frames<'a> {
                 )
             }
             Item::Assertion(rule) => single("check".to_owned(), rule.test.span),
-            Item::Provider(body) => {
-                let mut blocks = module.providers.iter();
-                match blocks.find(|block| std::ptr::eq(&block.body, body)) {
-                    Some(block) => {
-                        single(format!("provider.{}", block.labels[0].text), block.header())
-                    }
-                    None => single("provider".to_owned(), Span::NONE),
-                }
-            }
+            Item::Provider(block) => single(format!("provider.{}", block.labels[0].text), block.header()),
             Item::Import(import) => ("import".to_owned(), Span::NONE, &import.repetition),
             Item::Unevaluated(_) => single("block".to_owned(), Span::NONE),
         }
@@ -179,7 +171,7 @@ impl<'a> Frames<'a> {
         let parent = |instance: &&'a Instance| Some(&*instances[instance.parent?]);
         let owner =
             std::iter::successors(Some(block.instance), parent).find(|it| it.node == node)?;
-        Some(self.block_instance(owner, Item::Provider(&provider.body), 0))
+        Some(self.block_instance(owner, Item::Provider(provider), 0))
     }
 
     /// Every instance of an item.
@@ -242,7 +234,7 @@ impl<'a> Frames<'a> {
             }
             Item::Resource(id) => walk.resource(&module.resources[id]),
             Item::Assertion(rule) => walk.conditions(std::slice::from_ref(rule)),
-            Item::Provider(body) | Item::Unevaluated(body) => walk.body(body, BlockExprKind::Value),
+            Item::Provider(Block { body, .. }) | Item::Unevaluated(body) => walk.body(body, BlockExprKind::Value),
         }
         let own = say!("{}{}", plain!("{name}"), each.subscript());
         BlockInstance {

@@ -97,7 +97,7 @@ impl<'a> Why<'a> {
             "module" => Item::Call(module.calls.id(&name)?),
             "provider" => {
                 let mut blocks = module.providers.iter();
-                Item::Provider(&blocks.find(|block| block.labels[0].text == name)?.body)
+                Item::Provider(blocks.find(|block| block.labels[0].text == name)?)
             }
             "data" | "ephemeral" => {
                 let id = module

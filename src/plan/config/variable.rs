@@ -46,6 +46,7 @@ pub struct Variable {
     pub nullable: bool,
     /// `Secret` for an ephemeral variable.
     pub mark: Mark,
+    pub is_ephemeral: bool,
     pub validations: Vec<Condition>,
     /// The declaration is wrong, or has something whose effect on the value is not known here.
     pub is_opaque: bool,
@@ -216,6 +217,7 @@ impl Variable {
                 .get("description")
                 .and_then(|text| constant(text, &Type::String, context)?.as_text().cloned()),
             block: block.span,
+            is_ephemeral: body.get("ephemeral").and_then(|expr| flag(expr, context)) == Some(true),
             marked_at: body
                 .assignment("sensitive")
                 .map_or(header, |set| set.name.span.to(set.value.span)),

@@ -7,7 +7,7 @@ use super::{
     Condition, Dynamic, Import, Local, Module, ModuleCall, Output, Repetition, Resource, Variable,
 };
 use crate::base::ids::Id;
-use crate::lang::syntax::{Body, Expr, Name};
+use crate::lang::syntax::{Block, Body, Expr, Name};
 
 #[derive(Clone, Copy)]
 pub enum Item<'m> {
@@ -17,7 +17,7 @@ pub enum Item<'m> {
     Resource(Id<Resource>),
     Output(Id<Output>),
     Assertion(&'m Condition),
-    Provider(&'m Body),
+    Provider(&'m Block),
     Import(&'m Import),
     Unevaluated(&'m Body),
 }
@@ -74,7 +74,7 @@ impl Module {
             .chain(
                 self.providers
                     .iter()
-                    .map(|block| Item::Provider(&block.body)),
+                    .map(Item::Provider),
             )
             .chain(
                 self.settings
@@ -113,7 +113,7 @@ impl Module {
                 }
             }
             Item::Assertion(assertion) => walk.conditions(std::slice::from_ref(assertion)),
-            Item::Provider(body) | Item::Unevaluated(body) => walk.body(body, Purpose::Argument),
+            Item::Provider(Block { body, .. }) | Item::Unevaluated(body) => walk.body(body, Purpose::Argument),
         }
     }
 }

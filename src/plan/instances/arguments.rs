@@ -17,6 +17,13 @@ pub struct ResourceInstance<'a> {
     pub arguments: Arguments<'a>,
 }
 
+/// An evaluated `provider` block.
+pub struct ProviderInstance<'a> {
+    pub instance: Id<Instance>,
+    pub block: &'a Block,
+    pub arguments: Arguments<'a>,
+}
+
 /// The evaluated body of a block.
 #[derive(Default)]
 pub struct Arguments<'a> {
@@ -135,13 +142,16 @@ fn evaluate_instances<'a>(
     }
 }
 
-pub fn evaluate_provider<'a>(here: InstanceContext<'_, 'a>, settings: &'a Body) {
+pub fn evaluate_provider<'a>(here: InstanceContext<'_, 'a>, block: &'a Block) {
     let site = here.site().inside(super::Block::Provider);
     let arguments = here.within(&site, &Each::None, |evaluator| {
-        body(here, evaluator, settings, &site, None)
+        body(here, evaluator, &block.body, &site, None)
     });
-    let handed_over = &mut here.state.events.borrow_mut().handed_over;
-    arguments.for_each(&mut |argument| handed_over.push(argument.value.clone()));
+    if here.state.setup.keeps_arguments {
+        let mut events = here.state.events.borrow_mut();
+        arguments.for_each(&mut |argument| events.handed_over.push(argument.value.clone()));
+        events.providers.push(ProviderInstance { instance: here.instance.id, block, arguments });
+    }
 }
 
 /// The result is empty unless arguments are kept. The value of each attribute is also added to `values`.

@@ -19,7 +19,7 @@ mod site;
 mod state;
 mod values;
 
-pub use arguments::{Argument, Arguments, NestedBlock, ResourceInstance};
+pub use arguments::{Argument, Arguments, NestedBlock, ProviderInstance, ResourceInstance};
 pub use calls::CallStep;
 pub use failures::{BrokenRule, Failures, Mistake};
 pub use instance::{Instance, Memo};
@@ -107,6 +107,8 @@ pub struct Events<'a> {
     pub latent_problems: Vec<&'a Diagnostic>,
     /// Only with [`Setup::keeps_arguments`].
     pub resources: Vec<ResourceInstance<'a>>,
+    /// Only with [`Setup::keeps_arguments`].
+    pub providers: Vec<ProviderInstance<'a>>,
     /// What goes to providers' settings and to modules that are opaque. Only with [`Setup::keeps_arguments`].
     pub handed_over: Vec<Value>,
 }
@@ -202,7 +204,7 @@ fn visit(here: InstanceContext<'_, '_>) {
             }
             // Outside a test, a false assertion only makes the engine warn.
             Item::Assertion(rule) => conditions::evaluate_alone(here, rule),
-            Item::Provider(body) => arguments::evaluate_provider(here, body),
+            Item::Provider(block) => arguments::evaluate_provider(here, block),
             Item::Import(import) => arguments::evaluate_import(here, import),
             Item::Unevaluated(_) => {}
         }

@@ -40,8 +40,15 @@ pub struct Call {
 impl Call {
     /// The arguments of a request to validate.
     pub fn arguments(&self) -> Option<Value> {
-        let config = Request::decode(&self.request[..]).unwrap().config?;
+        let config = match self.is_about_the_provider() {
+            true => ProviderRequest::decode(&self.request[..]).unwrap().config?,
+            false => Request::decode(&self.request[..]).unwrap().config?,
+        };
         Some(rmpv::decode::read_value(&mut &config.msgpack[..]).unwrap())
+    }
+
+    fn is_about_the_provider(&self) -> bool {
+        self.method.ends_with("ProviderConfig")
     }
 
     pub fn allows_write_only(&self) -> bool {
@@ -63,6 +70,12 @@ struct Request {
     config: Option<Config>,
     #[prost(bytes = "vec", tag = "3")]
     capabilities: Vec<u8>,
+}
+
+#[derive(Message)]
+struct ProviderRequest {
+    #[prost(message, optional, tag = "1")]
+    config: Option<Config>,
 }
 
 #[derive(Message)]
@@ -139,7 +152,8 @@ fn reply_to(call: Call, state: &mut State) -> Option<Vec<u8>> {
     match state.conduct {
         Conduct::Judges(rules) => {
             let complaints = rules(&call.arguments()?);
-            Some(complaints.iter().flat_map(diagnostic).collect())
+            let tag = if call.is_about_the_provider() { 2 } else { 1 };
+            Some(complaints.iter().flat_map(|it| field(tag, diagnostic(it))).collect())
         }
         Conduct::SendsGarbage => Some(vec![0xff; 40]),
         Conduct::Hangs | Conduct::HangsUp => None,
@@ -174,13 +188,10 @@ fn diagnostic(complaint: &Complaint) -> Vec<u8> {
         .flat_map(step)
         .collect();
     let severity = number(1, if complaint.is_error { 1 } else { 2 });
-    field(
-        1,
-        [severity, field(2, &complaint.words), field(4, path)].concat(),
-    )
+    [severity, field(2, &complaint.words), field(4, path)].concat()
 }
 
-/// The schema of `toy_box`, which is a resource, a data source and an ephemeral resource.
+/// The schema of `toy_box`, which is a resource, a data source and an ephemeral resource, and that of the provider.
 fn schemas(is_six: bool, state: &State) -> Vec<u8> {
     const STRING: &str = r#""string""#;
     let optional = |name: &str, ty: &str| [field(1, name), field(2, ty), flag(5)].concat();
@@ -229,7 +240,9 @@ fn schemas(is_six: bool, state: &State) -> Vec<u8> {
     }
     let entry = [field(1, "toy_box"), field(2, field(2, block.concat()))].concat();
     let capabilities = field(6, number(2, u8::from(!state.needs_schema_call)));
+    let provider = [attribute("colour", STRING), attribute("token", STRING)].concat();
     [
+        field(1, field(2, provider)),
         field(2, &entry),
         field(3, &entry),
         field(8, &entry),

@@ -3,6 +3,7 @@
 use super::process::Process;
 use super::{Complaint, ProviderEnvironment, ValidationRequest, wire};
 use crate::analysis::provider::installed::VerifiedPackage;
+use crate::analysis::provider::schema::SchemaKind;
 use crate::analysis::provider::{Mode, ProviderFailure};
 use crate::lang::value::PathStep;
 use http::uri::PathAndQuery;
@@ -81,17 +82,24 @@ impl Plugin {
         deadline: Instant,
     ) -> Result<Vec<Vec<Complaint>>, ProviderFailure> {
         let ask = |question: &ValidationRequest| {
-            let method = self.validation_method(question.mode);
-            let asked = call(self.channel.clone(), method, request(question));
-            self.runtime.spawn(asked)
+            let (channel, method) = (self.channel.clone(), self.validation_method(question.kind));
+            let request = request(question);
+            let is_provider = question.kind == SchemaKind::Provider;
+            self.runtime.spawn(async move {
+                if is_provider {
+                    let request = wire::ValidateProviderRequest { config: request.config };
+                    let response: wire::ValidateProviderResponse = call(channel, method, request).await?;
+                    return Ok(response.diagnostics);
+                }
+                let response: wire::ValidateResponse = call(channel, method, request).await?;
+                Ok::<_, ProviderFailure>(response.diagnostics)
+            })
         };
         let pending: Vec<_> = questions.iter().map(ask).collect();
         finish(&self.runtime, deadline, async {
             let mut answers = Vec::new();
             for task in pending {
-                let response: wire::ValidateResponse =
-                    task.await.or(Err(ProviderFailure::Crashed))??;
-                let diagnostics = response.diagnostics.into_iter();
+                let diagnostics = task.await.or(Err(ProviderFailure::Crashed))??.into_iter();
                 let errors = diagnostics.filter(wire::Diagnostic::is_error);
                 answers.push(errors.map(complaint).collect());
             }
@@ -99,7 +107,13 @@ impl Plugin {
         })
     }
 
-    fn validation_method(&self, mode: Mode) -> &'static str {
+    fn validation_method(&self, kind: SchemaKind) -> &'static str {
+        let SchemaKind::Resource(mode) = kind else {
+            return match self.protocol {
+                5 => "/tfplugin5.Provider/PrepareProviderConfig",
+                _ => "/tfplugin6.Provider/ValidateProviderConfig",
+            };
+        };
         match (self.protocol, mode) {
             (5, Mode::Managed) => "/tfplugin5.Provider/ValidateResourceTypeConfig",
             (5, Mode::Data) => "/tfplugin5.Provider/ValidateDataSourceConfig",
@@ -156,7 +170,7 @@ fn request(question: &ValidationRequest) -> wire::ValidateRequest {
         config: Some(wire::DynamicValue {
             msgpack: question.arguments.clone(),
         }),
-        capabilities: (question.mode == Mode::Managed).then_some(capabilities),
+        capabilities: (question.kind == Mode::Managed.into()).then_some(capabilities),
     }
 }
 

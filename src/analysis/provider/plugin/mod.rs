@@ -13,13 +13,13 @@ pub mod wire;
 pub use client::Plugin;
 pub use environment::ProviderEnvironment;
 
-use super::Mode;
+use super::schema::SchemaKind;
 use crate::lang::value::PathStep;
 
-/// The arguments of one instance, in MessagePack.
+/// The arguments of one instance or of a `provider` block, in MessagePack.
 #[derive(Clone)]
 pub struct ValidationRequest<'a> {
-    pub mode: Mode,
+    pub kind: SchemaKind,
     pub type_name: &'a str,
     pub arguments: Vec<u8>,
 }

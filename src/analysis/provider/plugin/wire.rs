@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 /// A schema is kept as the bytes of its [`Schema`], and decoded only if a resource has that type.
 #[derive(Message)]
 pub struct SchemaResponse {
+    #[prost(bytes = "bytes", tag = "1")]
+    pub provider: Bytes,
     #[prost(btree_map = "string, bytes", tag = "2")]
     pub resources: BTreeMap<String, Bytes>,
     #[prost(btree_map = "string, bytes", tag = "3")]
@@ -105,6 +107,19 @@ pub struct ValidateRequest {
     /// Only for a managed resource.
     #[prost(message, optional, tag = "3")]
     pub capabilities: Option<ClientCapabilities>,
+}
+
+/// `PrepareProviderConfig` in protocol 5, and `ValidateProviderConfig` in protocol 6. Neither configures anything.
+#[derive(Message)]
+pub struct ValidateProviderRequest {
+    #[prost(message, optional, tag = "1")]
+    pub config: Option<DynamicValue>,
+}
+
+#[derive(Message)]
+pub struct ValidateProviderResponse {
+    #[prost(message, repeated, tag = "2")]
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 #[derive(Message)]
