@@ -10,7 +10,7 @@ use super::editability::Form;
 use super::failure_trace::{FailureTrace, is_empty, is_written, is_written_value};
 use super::marks::Marking;
 use super::shape::ShapePlace;
-use crate::analysis::trace::{Cause, CauseKind, HopKind, Influence, Trail};
+use crate::analysis::trace::{Cause, CauseKind, Hop, HopKind, Influence, Trail};
 use crate::base::ids::Id;
 use crate::base::words;
 use crate::lang::diagnostic::{Diagnostic, Label, Message, plain, say};
@@ -61,6 +61,8 @@ impl<'t> Place<'t> {
 enum Emptiness {
     Literal,
     OtherDefault,
+    /// It has elements, so something else has filtered them out.
+    SuppliedCollection,
     SuppliedSwitch,
     /// An unset input that only makes a conditional take its other arm, as an optional override does.
     UnsetOverride,
@@ -136,6 +138,7 @@ impl<'e> Blame<'e> {
             Reverse((
                 Reverse(depth),
                 emptiness(cause, editability.form),
+                is_whole_switch(cause),
                 is_origin,
             ))
         };
@@ -288,6 +291,12 @@ impl<'e> Blame<'e> {
     }
 }
 
+/// A filter compares each element with some input. That input is more likely at fault than any one element.
+fn is_whole_switch(cause: &Cause) -> bool {
+    let is_part = |hop: &Hop| matches!(&hop.kind, HopKind::Variable(_, demand) if !demand.path.is_empty());
+    cause.trail.influence != Influence::Value && !cause.trail.route().any(is_part)
+}
+
 fn emptiness(cause: &Cause, form: Form) -> Emptiness {
     let is_value = cause.trail.influence == Influence::Value;
     let is_blank = is_empty(&cause.value) || cause.kind == CauseKind::Absent;
@@ -297,6 +306,7 @@ fn emptiness(cause: &Cause, form: Form) -> Emptiness {
         Form::Default if is_value || !cause.trail.selects_directly => Emptiness::UnsetInput,
         Form::Default => Emptiness::UnsetOverride,
         _ if is_value && is_blank => Emptiness::SuppliedEmpty,
+        _ if !is_blank && cause.value.child_count() > 0 => Emptiness::SuppliedCollection,
         _ if is_value => Emptiness::SuppliedValue,
         _ if is_blank => Emptiness::UnsetOverride,
         _ => Emptiness::SuppliedSwitch,

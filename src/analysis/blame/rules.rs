@@ -11,7 +11,7 @@ use crate::base::words;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
 use crate::lang::expr::Failure;
 use crate::lang::syntax::ExprKind;
-use crate::lang::value::{Origin, Rank, Value, print};
+use crate::lang::value::{Mark, Origin, Rank, Value, print};
 use crate::plan::config::{Module, Variable, choices_in};
 use crate::plan::instances::{BrokenRule, Site};
 
@@ -26,8 +26,13 @@ impl<'e> Blame<'e> {
             .evaluation
             .module(&self.evaluation.instances[site.instance]);
         let variable = rule.variable.map(|id| &module.variables[id]);
+        let given = variable.filter(|variable| variable.mark == Mark::Plain).and_then(|variable| {
+            let argument = self.frames().argument_for(&self.evaluation.instances[site.instance], variable)?;
+            Some(self.frames().value(argument).with_likely_secrets(&variable.name))
+        });
+        let given = given.filter(|value| value.as_text().is_some());
         let diagnostic = self.explain_trace(&self.trace_rule(failure, site), site, |culprit| {
-            let diagnostic = headline(culprit, rule, variable);
+            let diagnostic = headline(culprit, rule, variable, given.as_ref());
             let choices = variable.map(|variable| choices_of(variable, failure.at, module));
             let choices = choices.unwrap_or_default();
             // A value that is one of the choices is refused for some other reason.
@@ -51,7 +56,8 @@ impl<'e> Blame<'e> {
     }
 }
 
-fn headline(culprit: &Culprit<'_>, rule: &BrokenRule, variable: Option<&Variable>) -> Diagnostic {
+/// `given` is the string that a module call passes for the variable.
+fn headline(culprit: &Culprit<'_>, rule: &BrokenRule, variable: Option<&Variable>, given: Option<&Value>) -> Diagnostic {
     let about = (culprit.input.map(about))
         .or_else(|| {
             culprit
@@ -60,6 +66,11 @@ fn headline(culprit: &Culprit<'_>, rule: &BrokenRule, variable: Option<&Variable
                 .map(|(name, value)| with_content(name.clone(), value))
         })
         .or_else(|| variable.map(|variable| plain!("`var.{}`", variable.name)));
+    let computed = given.filter(|given| culprit.input.is_some_and(|input| !input.value.same_content(given)));
+    let about = about.map(|about| match computed {
+        Some(computed) => say!("{}, and {}", about, with_content("the value computed from it".into(), computed)),
+        None => about,
+    });
     let about = about.map(|about| say!(" ({})", about)).unwrap_or_default();
 
     let text = words::shorten(rule.message.as_str().unwrap_or_default().trim(), 2000);
@@ -82,6 +93,7 @@ fn headline(culprit: &Culprit<'_>, rule: &BrokenRule, variable: Option<&Variable
     let (span, remark) = match origin.rank {
         Rank::Nowhere => (culprit.failure.at, "this is false"),
         Rank::Default => (origin.span, "this default applies, and is refused"),
+        _ if computed.is_some() => (origin.span, "it comes from this"),
         _ => (origin.span, "refused"),
     };
     let mut diagnostic = Diagnostic::error(code, say!("{}{}", first_line, about)).at(span, remark);

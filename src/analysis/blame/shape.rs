@@ -16,6 +16,7 @@ use crate::base::source::Span;
 use crate::lang::diagnostic::{Diagnostic, say};
 use crate::lang::expr::Failure;
 use crate::lang::functions::Fault;
+use crate::lang::syntax::ExprKind;
 use crate::lang::value::{Type, Value, print};
 use crate::plan::config::Variable;
 
@@ -32,6 +33,10 @@ enum Reason {
     Expression,
     /// A `[...]` with this many elements has a list as one of them.
     Brackets(usize),
+    /// A `for` that makes a list has a list for each element.
+    NestingFor,
+    /// The reference is to a block with `count` or `for_each`, and chooses no instance.
+    AllInstances,
     /// A variable's type.
     Declaration,
     /// An attribute that the other arm of a conditional does not have.
@@ -58,6 +63,9 @@ impl<'e> Blame<'e> {
             .causes
             .iter()
             .find(|cause| cause.trail.is_direct);
+        if built.is_none() && cause.is_none() {
+            return unchosen_instance(trace);
+        }
         let trail = built
             .map(|visit| &visit.trail)
             .or(cause.map(|cause| &cause.trail))?;
@@ -71,6 +79,7 @@ impl<'e> Blame<'e> {
         let fixed = self.fixed_kind(&hops, expression, &failure.culprit);
         let (span, reason) = self
             .extra_brackets(&hops, fixed.is_some(), &failure.culprit)
+            .or_else(|| fixed.and_then(|_| nesting_for(trace)))
             .or(fixed)?;
         let trail = Some(trail);
         (span != failure.culprit.origin.span || !matches!(reason, Reason::Expression)).then_some(
@@ -181,11 +190,36 @@ impl<'e> Blame<'e> {
     }
 }
 
+/// The reference, if the culprit is the list or the map of a block's instances. Its `count` cannot change that.
+fn unchosen_instance<'t>(trace: &'t FailureTrace<'_>) -> Option<ShapePlace<'t>> {
+    let visits = &trace.culprit.visits;
+    let mut hops = visits.iter().flat_map(|visit| visit.trail.route());
+    let is_repeated = hops.any(|hop| hop.is_direct && matches!(hop.kind, HopKind::Instances(_)));
+    let reference = visits.iter().rfind(|visit| visit.trail.is_direct);
+    (is_repeated && trace.failure.culprit.is_collection()).then_some(ShapePlace {
+        span: reference.map_or(trace.failure.subject, |visit| visit.term.expr.span),
+        reason: Reason::AllInstances,
+        trail: reference.map(|visit| &visit.trail),
+    })
+}
+
+/// The `for` that puts the culprit, which is a list, inside another.
+fn nesting_for(trace: &FailureTrace<'_>) -> Option<(Span, Reason)> {
+    let mut direct = trace.culprit.visits.iter().filter(|visit| visit.trail.is_direct && !visit.builds_value);
+    let nesting = direct.find(|visit| matches!(&visit.term.expr.kind, ExprKind::For(it) if it.key.is_none()))?;
+    let is_list = trace.failure.culprit.ty().is_sequence();
+    is_list.then_some((nesting.term.expr.span, Reason::NestingFor))
+}
+
 impl ShapePlace<'_> {
     pub fn move_to(&self, diagnostic: Diagnostic, failure: &Failure) -> Diagnostic {
         let noun = print::noun(&failure.culprit);
         match self.reason {
             Reason::Expression => diagnostic.at(self.span, say!("this is {}", noun)),
+            Reason::NestingFor => diagnostic.at(self.span, "this makes a list of lists").help("`flatten()` joins them"),
+            Reason::AllInstances => diagnostic
+                .at(self.span, "this reads all the instances of the block")
+                .help("choose one with an index or a key, as in `[0]`, or go through them with `for`"),
             Reason::Entry => diagnostic
                 .at(self.span, say!("this attribute is {}", noun))
                 .help("give the objects the same attributes, or choose without `? :`, as in `{ for k, v in ... : k => v if CONDITION }`"),

@@ -251,3 +251,28 @@ fn a_second_cause_in_a_data_file_is_pointed_at_and_not_quoted() {
     );
     assert!(error.steps().all(|step| !step.line.contains("4711")));
 }
+
+#[test]
+fn a_reference_that_chooses_no_instance_is_at_fault_and_not_the_count() {
+    blamed(
+        "variable \"on\" { default = true } # not\nmodule \"m\" {\nsource = \"./m\"\ncount = var.on ? 1 : 0\n}\n\
+         locals { x = module.m.id } # edit\n-- m/main.tf --\noutput \"id\" { value = 1 }",
+    );
+}
+
+#[test]
+fn a_for_that_nests_sound_lists_is_at_fault() {
+    blamed(
+        "variable \"groups\" {\ntype = map(list(string))\ndefault = { a = [\"x\"] }\n}\n\
+         locals { all = [for members in var.groups : members] } # edit\n\
+         resource \"terraform_data\" \"d\" { for_each = toset(local.all) }",
+    );
+}
+
+#[test]
+fn a_filter_that_leaves_nothing_outranks_the_list() {
+    blamed(&call(
+        "nets = [{ name = \"main\" }]\nuse = \"mian\" # edit",
+        "variable \"nets\" {}\nvariable \"use\" {}\nlocals { x = [for n in var.nets : n if n.name == var.use][0] }",
+    ));
+}

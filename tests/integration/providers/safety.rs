@@ -41,13 +41,14 @@ fn a_program_that_the_lock_file_does_not_vouch_for_is_never_started() {
 #[test]
 fn a_provider_is_asked_only_for_schemas_and_validation() {
     let configuration = r#"
-        provider "toy" { region = "north" }
+        provider "toy" { colour = "red" }
         resource "toy_box" "b" {}
         data "toy_box" "b" {}
         ephemeral "toy_box" "b" {}
     "#;
     let five = [
         "GetSchema",
+        "PrepareProviderConfig",
         "ValidateDataSourceConfig",
         "ValidateEphemeralResourceConfig",
         "ValidateResourceTypeConfig",
@@ -56,6 +57,7 @@ fn a_provider_is_asked_only_for_schemas_and_validation() {
         "GetProviderSchema",
         "ValidateDataResourceConfig",
         "ValidateEphemeralResourceConfig",
+        "ValidateProviderConfig",
         "ValidateResourceConfig",
     ];
     for (protocol, expected) in [(5, five), (6, six)] {
