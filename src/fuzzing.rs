@@ -166,7 +166,11 @@ resource "any" "one" {
     );
     let prepared = Prepared::new(&loader, &job, Flavor::OpenTofu);
     let evaluation = prepared.check(true).evaluation;
-    crate::analysis::provider::fuzzing::use_cached_schemas(bytes, &evaluation.events.resources[0], &loader.sources);
+    crate::analysis::provider::fuzzing::use_cached_schemas(
+        bytes,
+        &evaluation.events.resources[0],
+        &loader.sources,
+    );
 }
 
 pub(crate) fn world_of(files: &[(&str, &[u8])]) -> Overlay {

@@ -103,7 +103,7 @@ pub fn suggestions<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>
     let (wanted, own_words) = (letters(name), words_in(name));
     for candidate in candidates
         .into_iter()
-        .filter(|candidate| *candidate != name && !differ_in_digits(name, candidate))
+        .filter(|candidate| *candidate != name)
     {
         if nearest(name, [candidate]).is_some() {
             typos.push((
@@ -125,13 +125,17 @@ pub fn suggestions<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>
         found.splice(0..0, nearest.map(|(_, candidate)| *candidate));
     }
     found.dedup();
+    if matches!(found[..], [only] if differ_in_digits(name, only)) {
+        found.clear();
+    }
     found
 }
 
 /// `us-east-2` is another region than `us-east-1`, and no typo of it.
 fn differ_in_digits(one: &str, other: &str) -> bool {
     let mut pairs = one.bytes().zip(other.bytes());
-    one.len() == other.len() && pairs.all(|(a, b)| a == b || (a.is_ascii_digit() && b.is_ascii_digit()))
+    one.len() == other.len()
+        && pairs.all(|(a, b)| a == b || (a.is_ascii_digit() && b.is_ascii_digit()))
 }
 
 fn words_in(name: &str) -> Vec<&str> {

@@ -7,7 +7,8 @@ use super::{Outcome, Prepared};
 use crate::analysis::blame::Blame;
 use crate::analysis::provider::{
     CachedSensitivity, Installation, LockedProvider, Pool, Progress, ProviderFailure, RefusalKey,
-    RefusalRenderer, RemoteProvider, Selection, SkippedProvider, Submission, SubmittedBlock, stored_ephemeral_values,
+    RefusalRenderer, RemoteProvider, Selection, SkippedProvider, Submission, SubmittedBlock,
+    stored_ephemeral_values,
 };
 use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
@@ -149,11 +150,18 @@ impl ProviderCheck {
         let instances = self.submissions(evaluation);
         let verdicts = self.pool.judge(&instances);
         let mut refusals: Vec<_> = (verdicts.with_ids())
-            .flat_map(|(id, verdict)| verdict.refusals.iter().map(move |(position, refusal)| (id, *position, refusal)))
+            .flat_map(|(id, verdict)| {
+                verdict
+                    .refusals
+                    .iter()
+                    .map(move |(position, refusal)| (id, *position, refusal))
+            })
             .collect();
         // Of the refusals of one mistake only the first is kept, and a proof says more than a prediction.
         refusals.sort_by_key(|(_, _, refusal)| refusal.is_prediction);
-        let is_refused = refusals.iter().any(|(_, _, refusal)| !refusal.is_prediction);
+        let is_refused = refusals
+            .iter()
+            .any(|(_, _, refusal)| !refusal.is_prediction);
         let certain = if is_refused {
             self.certain_mistakes(prepared)
         } else {
@@ -167,21 +175,32 @@ impl ProviderCheck {
         let mut grouped = GroupedRefusals::default();
         for (id, position, refusal) in refusals {
             let provider = &self.selection.providers[id];
-            let wording = RefusalRenderer { evaluation, blame: &blame, provider, block: instances[id][position].block };
+            let wording = RefusalRenderer {
+                evaluation,
+                blame: &blame,
+                provider,
+                block: instances[id][position].block,
+            };
             let key = refusal.key();
-            let is_proof = !refusal.is_prediction && proved.as_ref().is_none_or(|proved| proved.contains(&key));
+            let is_proof = !refusal.is_prediction
+                && proved.as_ref().is_none_or(|proved| proved.contains(&key));
             let doubt = match &certain {
                 _ if !is_proof => Some(Doubt::FailsLater),
                 Some(certain) if !certain.contains(&key) => Some(Doubt::OtherInputs),
                 _ if !provider.is_current => Some(Doubt::GuessedRun(NOT_PINNED)),
                 _ => may_be_other_files.then_some(Doubt::OtherEngine),
             };
-            grouped.add(key, refusal.span(), || Diagnostic { doubt, ..wording.render(refusal) });
+            grouped.add(key, refusal.span(), || Diagnostic {
+                doubt,
+                ..wording.render(refusal)
+            });
         }
         outcome.diagnostics.extend(grouped.finish());
         let doubt = may_be_other_files.then_some(Doubt::OtherEngine);
         let stored = self.stored_ephemeral_values(prepared).into_iter();
-        outcome.diagnostics.extend(stored.map(|error| Diagnostic { doubt, ..error }));
+        outcome
+            .diagnostics
+            .extend(stored.map(|error| Diagnostic { doubt, ..error }));
 
         let failed = verdicts.with_ids().filter_map(|(id, verdict)| {
             Some(self.selection.skipped_provider(id, verdict.failure?))
@@ -197,10 +216,15 @@ impl ProviderCheck {
 
     /// What each provider is asked about: its instances, the `provider` blocks that they use, and the types that it
     /// seems to lack. The engine ignores a `provider` block that nothing uses.
-    fn submissions<'a>(&self, evaluation: &'a Evaluation<'a>) -> Table<LockedProvider, Vec<Submission<'a>>> {
+    fn submissions<'a>(
+        &self,
+        evaluation: &'a Evaluation<'a>,
+    ) -> Table<LockedProvider, Vec<Submission<'a>>> {
         let Setup { tree, sources, .. } = evaluation.setup;
         let mut submissions = self.selection.providers.map(|_| Vec::new());
-        let mut submit = |provider: Id<LockedProvider>, block| submissions[provider].push(Submission { block, sources });
+        let mut submit = |provider: Id<LockedProvider>, block| {
+            submissions[provider].push(Submission { block, sources })
+        };
         let mut waits = HashMap::default();
         let mut used_blocks = HashMap::default();
         for evaluated in &evaluation.events.resources {
@@ -217,7 +241,13 @@ impl ProviderCheck {
                 }
                 resource.mode != ResourceMode::Managed && tree.may_wait(node, resource)
             });
-            submit(provider, SubmittedBlock::Instance { evaluated, may_wait });
+            submit(
+                provider,
+                SubmittedBlock::Instance {
+                    evaluated,
+                    may_wait,
+                },
+            );
         }
         for evaluated in &evaluation.events.providers {
             let node = evaluation.instances[evaluated.instance].node;
@@ -240,10 +270,14 @@ impl ProviderCheck {
         if !prepared.tree.modules().any(has_ephemeral_values) {
             return Vec::new();
         }
-        let evaluation = evaluate(prepared.setup(), Goal::Everything, |id| prepared.may_change(id) || prepared.is_set_elsewhere(id));
+        let evaluation = evaluate(prepared.setup(), Goal::Everything, |id| {
+            prepared.may_change(id) || prepared.is_set_elsewhere(id)
+        });
         stored_ephemeral_values(&evaluation, |resource| {
             let provider = self.selection.provider_of(resource)?;
-            self.selection.providers[provider].is_current.then(|| self.pool.schema(provider, resource))?
+            self.selection.providers[provider]
+                .is_current
+                .then(|| self.pool.schema(provider, resource))?
         })
     }
 
@@ -328,8 +362,14 @@ fn not_checked(unasked: SkippedProvider) -> Diagnostic {
 }
 
 fn has_ephemeral_values(module: &Module) -> bool {
-    module.variables.iter().any(|variable| variable.is_ephemeral)
-        || module.resources.iter().any(|resource| resource.mode == ResourceMode::Ephemeral)
+    module
+        .variables
+        .iter()
+        .any(|variable| variable.is_ephemeral)
+        || module
+            .resources
+            .iter()
+            .any(|resource| resource.mode == ResourceMode::Ephemeral)
 }
 
 /// Whether some module has `.tofu` files, so that Terraform would read other code than was evaluated.

@@ -293,7 +293,8 @@ impl<'e> Blame<'e> {
 
 /// A filter compares each element with some input. That input is more likely at fault than any one element.
 fn is_whole_switch(cause: &Cause) -> bool {
-    let is_part = |hop: &Hop| matches!(&hop.kind, HopKind::Variable(_, demand) if !demand.path.is_empty());
+    let is_part =
+        |hop: &Hop| matches!(&hop.kind, HopKind::Variable(_, demand) if !demand.path.is_empty());
     cause.trail.influence != Influence::Value && !cause.trail.route().any(is_part)
 }
 

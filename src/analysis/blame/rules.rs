@@ -26,10 +26,18 @@ impl<'e> Blame<'e> {
             .evaluation
             .module(&self.evaluation.instances[site.instance]);
         let variable = rule.variable.map(|id| &module.variables[id]);
-        let given = variable.filter(|variable| variable.mark == Mark::Plain).and_then(|variable| {
-            let argument = self.frames().argument_for(&self.evaluation.instances[site.instance], variable)?;
-            Some(self.frames().value(argument).with_likely_secrets(&variable.name))
-        });
+        let given = variable
+            .filter(|variable| variable.mark == Mark::Plain)
+            .and_then(|variable| {
+                let argument = self
+                    .frames()
+                    .argument_for(&self.evaluation.instances[site.instance], variable)?;
+                Some(
+                    self.frames()
+                        .value(argument)
+                        .with_likely_secrets(&variable.name),
+                )
+            });
         let given = given.filter(|value| value.as_text().is_some());
         let diagnostic = self.explain_trace(&self.trace_rule(failure, site), site, |culprit| {
             let diagnostic = headline(culprit, rule, variable, given.as_ref());
@@ -57,7 +65,12 @@ impl<'e> Blame<'e> {
 }
 
 /// `given` is the string that a module call passes for the variable.
-fn headline(culprit: &Culprit<'_>, rule: &BrokenRule, variable: Option<&Variable>, given: Option<&Value>) -> Diagnostic {
+fn headline(
+    culprit: &Culprit<'_>,
+    rule: &BrokenRule,
+    variable: Option<&Variable>,
+    given: Option<&Value>,
+) -> Diagnostic {
     let about = (culprit.input.map(about))
         .or_else(|| {
             culprit
@@ -66,9 +79,17 @@ fn headline(culprit: &Culprit<'_>, rule: &BrokenRule, variable: Option<&Variable
                 .map(|(name, value)| with_content(name.clone(), value))
         })
         .or_else(|| variable.map(|variable| plain!("`var.{}`", variable.name)));
-    let computed = given.filter(|given| culprit.input.is_some_and(|input| !input.value.same_content(given)));
+    let computed = given.filter(|given| {
+        culprit
+            .input
+            .is_some_and(|input| !input.value.same_content(given))
+    });
     let about = about.map(|about| match computed {
-        Some(computed) => say!("{}, and {}", about, with_content("the value computed from it".into(), computed)),
+        Some(computed) => say!(
+            "{}, and {}",
+            about,
+            with_content("the value computed from it".into(), computed)
+        ),
         None => about,
     });
     let about = about.map(|about| say!(" ({})", about)).unwrap_or_default();

@@ -205,8 +205,13 @@ fn unchosen_instance<'t>(trace: &'t FailureTrace<'_>) -> Option<ShapePlace<'t>> 
 
 /// The `for` that puts the culprit, which is a list, inside another.
 fn nesting_for(trace: &FailureTrace<'_>) -> Option<(Span, Reason)> {
-    let mut direct = trace.culprit.visits.iter().filter(|visit| visit.trail.is_direct && !visit.builds_value);
-    let nesting = direct.find(|visit| matches!(&visit.term.expr.kind, ExprKind::For(it) if it.key.is_none()))?;
+    let mut direct = trace
+        .culprit
+        .visits
+        .iter()
+        .filter(|visit| visit.trail.is_direct && !visit.builds_value);
+    let nesting = direct
+        .find(|visit| matches!(&visit.term.expr.kind, ExprKind::For(it) if it.key.is_none()))?;
     let is_list = trace.failure.culprit.ty().is_sequence();
     is_list.then_some((nesting.term.expr.span, Reason::NestingFor))
 }

@@ -255,7 +255,7 @@ fn a_second_cause_in_a_data_file_is_pointed_at_and_not_quoted() {
 #[test]
 fn a_reference_that_chooses_no_instance_is_at_fault_and_not_the_count() {
     blamed(
-        "variable \"on\" { default = true } # not\nmodule \"m\" {\nsource = \"./m\"\ncount = var.on ? 1 : 0\n}\n\
+        "variable \"on\" { default = true }\nmodule \"m\" {\nsource = \"./m\"\ncount = var.on ? 1 : 0\n}\n\
          locals { x = module.m.id } # edit\n-- m/main.tf --\noutput \"id\" { value = 1 }",
     );
 }

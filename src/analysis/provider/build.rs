@@ -37,16 +37,23 @@ pub fn build<'a>(submission: Submission<'a>, schema: &Schema) -> Option<Built<'a
     };
     let mut body = BlockContent::of(arguments, header);
     if builder.is_provider {
-        body.assignments.retain(|it| !PROVIDER_META_ARGUMENTS.contains(&it.name.as_str()));
+        body.assignments
+            .retain(|it| !PROVIDER_META_ARGUMENTS.contains(&it.name.as_str()));
     }
     let mut root = builder.object(&body, schema);
     // The engine asks the user for a required argument that a `provider` block leaves out.
     for (field, attribute) in root.children.iter_mut().zip(&schema.attributes) {
-        if builder.is_provider && attribute.is_required && matches!(field.source, WrittenAs::Unwritten) {
+        if builder.is_provider
+            && attribute.is_required
+            && matches!(field.source, WrittenAs::Unwritten)
+        {
             field.shape = NodeShape::Hole(Hole::Opaque, attribute.ty.clone());
         }
     }
-    Some(Built { root, refusals: builder.refusals })
+    Some(Built {
+        root,
+        refusals: builder.refusals,
+    })
 }
 
 struct Builder<'a> {
@@ -103,21 +110,35 @@ impl<'a> Builder<'a> {
     fn refuse_unsupported(&mut self, body: &BlockContent<'a>, schema: &Schema) -> bool {
         let before = self.refusals.len();
         // JSON has one syntax for arguments and blocks.
-        let is_native = |span: Span| self.sources.file(span).is_some_and(|file| !file.name.ends_with(".json"));
-        let unknown = |span| RefusalReason::Unsupported { span, known: schema.names().cloned().collect() };
+        let is_native = |span: Span| {
+            self.sources
+                .file(span)
+                .is_some_and(|file| !file.name.ends_with(".json"))
+        };
+        let unknown = |span| RefusalReason::Unsupported {
+            span,
+            known: schema.names().cloned().collect(),
+        };
         let mut found = Vec::new();
-        for Assignment { name, name_span, .. } in &body.assignments {
+        for Assignment {
+            name, name_span, ..
+        } in &body.assignments
+        {
             let is_json_comment = *name == "//";
             match (schema.attribute(name), schema.block_type(name)) {
                 (None, None) if !is_json_comment => found.push((*name, unknown(*name_span))),
-                (None, Some(_)) if is_native(*name_span) => found.push((name, RefusalReason::NotAnArgument(*name_span))),
+                (None, Some(_)) if is_native(*name_span) => {
+                    found.push((name, RefusalReason::NotAnArgument(*name_span)))
+                }
                 _ => {}
             }
         }
         for Name { text: name, span } in body.blocks.iter().map(|block| block.kind) {
             match (schema.attribute(name), schema.block_type(name)) {
                 (None, None) => found.push((name, unknown(*span))),
-                (Some(attribute), None) if attribute.as_block_type().is_none() && is_native(*span) => {
+                (Some(attribute), None)
+                    if attribute.as_block_type().is_none() && is_native(*span) =>
+                {
                     found.push((name, RefusalReason::NotABlock(*span)));
                 }
                 _ => {}
@@ -149,7 +170,11 @@ impl<'a> Builder<'a> {
         };
         // What is written or put together in the resource itself has not been searched for secrets yet.
         // A `provider` block holds credentials, and schemas often do not call them sensitive.
-        let name = if self.is_provider { attribute.name.as_str() } else { "" };
+        let name = if self.is_provider {
+            attribute.name.as_str()
+        } else {
+            ""
+        };
         let mut value = assignment.value.clone().with_likely_secrets(name);
         if attribute.is_secret {
             value = value.marked(Mark::Secret);

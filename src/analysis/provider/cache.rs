@@ -70,7 +70,9 @@ impl ProviderCache {
 
     pub fn schemas(&self, package: &str) -> Option<Schemas> {
         let bytes = self.read_checksummed(&file_name(package, "schemas"))?;
-        Schemas::decode(Bytes::from(bytes)).ok().filter(Schemas::is_complete)
+        Schemas::decode(Bytes::from(bytes))
+            .ok()
+            .filter(Schemas::is_complete)
     }
 
     pub fn remember_schemas(&self, package: &str, schemas: &Schemas) {

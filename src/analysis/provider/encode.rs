@@ -24,12 +24,18 @@ pub enum Sample {
 impl Filling {
     pub const UNKNOWN: Filling = Filling::all(Sample::Unknown);
     /// A secret is known to be there, so it stays unknown.
-    pub const ABSENT: Filling = Filling { opaque: Sample::Absent, secret: Sample::Unknown };
+    pub const ABSENT: Filling = Filling {
+        opaque: Sample::Absent,
+        secret: Sample::Unknown,
+    };
     pub const PRESENT: Filling = Filling::all(Sample::Present(0));
     pub const OTHER_PRESENT: Filling = Filling::all(Sample::Present(1));
 
     const fn all(sample: Sample) -> Filling {
-        Filling { opaque: sample, secret: sample }
+        Filling {
+            opaque: sample,
+            secret: sample,
+        }
     }
 }
 

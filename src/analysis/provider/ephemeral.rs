@@ -11,7 +11,10 @@
 //! that the engine does not use, so only one that is exact counts.
 
 use super::schema::{Attribute, Schema};
-use crate::analysis::trace::{BlockExpr, BlockExprKind, Cause, CauseKind, Demand, Frames, HopKind, Influence, Trace, Tracer, Trail, key_of};
+use crate::analysis::trace::{
+    BlockExpr, BlockExprKind, Cause, CauseKind, Demand, Frames, HopKind, Influence, Trace, Tracer,
+    Trail, key_of,
+};
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::lang::functions::{Flow, flow_of};
@@ -35,7 +38,9 @@ pub fn stored_ephemeral_values<'e>(
     tracer.max_visits = MAX_VISITS;
     for instance in evaluation.instances.iter() {
         for (id, resource) in evaluation.module(instance).resources.with_ids() {
-            let is_planned = instance.resources[id].get().is_some_and(|it| it.expansion.len() > 0);
+            let is_planned = instance.resources[id]
+                .get()
+                .is_some_and(|it| it.expansion.len() > 0);
             let is_stored = is_planned && resource.mode != ResourceMode::Ephemeral;
             let Some(schema) = is_stored.then(|| schema_of(resource)).flatten() else {
                 continue;
@@ -46,7 +51,10 @@ pub fn stored_ephemeral_values<'e>(
                 if (value.has_secret() || value.has_opaque())
                     && found.iter().all(|known| known.span() != expr.span)
                     && let Some((attribute, siblings)) = stored_attribute(&schema, expr)
-                    && let Some(source) = ephemeral_source(evaluation, &tracer.trace(expr.start, &Demand::WHOLE, &Trail::START))
+                    && let Some(source) = ephemeral_source(
+                        evaluation,
+                        &tracer.trace(expr.start, &Demand::WHOLE, &Trail::START),
+                    )
                 {
                     found.push(error(resource, expr.span, (attribute, siblings), source));
                 }
@@ -57,9 +65,18 @@ pub fn stored_ephemeral_values<'e>(
 }
 
 /// The attribute that an argument sets, and the schema of its block, unless any part of it is write-only.
-fn stored_attribute<'s>(mut schema: &'s Schema, expr: &BlockExpr<'_>) -> Option<(&'s Attribute, &'s Schema)> {
-    let (name, blocks) = expr.path.split_last().filter(|_| expr.kind == BlockExprKind::Value)?;
-    for block in blocks.iter().filter(|step| !matches!(step, PathStep::Index(_))) {
+fn stored_attribute<'s>(
+    mut schema: &'s Schema,
+    expr: &BlockExpr<'_>,
+) -> Option<(&'s Attribute, &'s Schema)> {
+    let (name, blocks) = expr
+        .path
+        .split_last()
+        .filter(|_| expr.kind == BlockExprKind::Value)?;
+    for block in blocks
+        .iter()
+        .filter(|step| !matches!(step, PathStep::Index(_)))
+    {
         schema = &schema.block_type(&key_of(block))?.schema;
     }
     let attribute = schema.attribute(&key_of(name))?;
@@ -78,13 +95,20 @@ fn ephemeral_source(evaluation: &Evaluation<'_>, trace: &Trace<'_>) -> Option<(S
             let HopKind::Variable(id, _) = hop.kind else {
                 return None;
             };
-            let variable = &evaluation.module(&evaluation.instances[hop.instance]).variables[id];
-            variable.is_ephemeral.then(|| (format!("var.{}", variable.name), variable.header))
+            let variable = &evaluation
+                .module(&evaluation.instances[hop.instance])
+                .variables[id];
+            variable
+                .is_ephemeral
+                .then(|| (format!("var.{}", variable.name), variable.header))
         })
     };
     let is_unsure = |cause: &Cause| {
         let selects = cause.trail.influence != Influence::Value;
-        selects && (!cause.value.is_wholly_known() || cause.value.has_secret() || source_of(cause).is_some())
+        selects
+            && (!cause.value.is_wholly_known()
+                || cause.value.has_secret()
+                || source_of(cause).is_some())
     };
     // These may drop the mark, or pass over an argument that is not known here.
     let may_drop_mark = trace.visits.iter().any(|visit| {
@@ -98,10 +122,20 @@ fn ephemeral_source(evaluation: &Evaluation<'_>, trace: &Trace<'_>) -> Option<(S
     trace.causes.iter().find_map(source_of)
 }
 
-fn error(resource: &Resource, argument: Span, (attribute, siblings): (&Attribute, &Schema), (source, header): (String, Span)) -> Diagnostic {
+fn error(
+    resource: &Resource,
+    argument: Span,
+    (attribute, siblings): (&Attribute, &Schema),
+    (source, header): (String, Span),
+) -> Diagnostic {
     let name = &attribute.name;
-    let summary = plain!("`{source}` is ephemeral, but `{name}` of `{}` is stored in the state", resource.address);
-    let twin = siblings.attribute(&format!("{name}_wo")).filter(|twin| twin.is_write_only);
+    let summary = plain!(
+        "`{source}` is ephemeral, but `{name}` of `{}` is stored in the state",
+        resource.address
+    );
+    let twin = siblings
+        .attribute(&format!("{name}_wo"))
+        .filter(|twin| twin.is_write_only);
     let help = match twin {
         Some(twin) => plain!("use the write-only `{}` in its place", twin.name),
         None => "only a write-only argument takes an ephemeral value".into(),

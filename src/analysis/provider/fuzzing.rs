@@ -23,8 +23,13 @@ pub fn use_cached_schemas(bytes: &[u8], instance: &ResourceInstance<'_>, sources
             continue;
         };
         sensitive_in(&instance.resource.body, &schema, &mut Vec::new());
-        let block = SubmittedBlock::Instance { evaluated: instance, may_wait: false };
-        let root = build(Submission { block, sources }, &schema).expect("it has arguments").root;
+        let block = SubmittedBlock::Instance {
+            evaluated: instance,
+            may_wait: false,
+        };
+        let root = build(Submission { block, sources }, &schema)
+            .expect("it has arguments")
+            .root;
         for filling in [Filling::UNKNOWN, Filling::ABSENT, Filling::PRESENT] {
             assert!(!encode(&root, filling, &[]).is_empty());
         }

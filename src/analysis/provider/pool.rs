@@ -88,7 +88,8 @@ impl Pool {
     }
 
     pub fn schema(&self, provider: Id<LockedProvider>, resource: &Resource) -> Option<Arc<Schema>> {
-        locked(self.sessions[provider].as_ref().ok()?).schema(resource.mode.into(), &resource.type_name)
+        locked(self.sessions[provider].as_ref().ok()?)
+            .schema(resource.mode.into(), &resource.type_name)
     }
 
     /// Replaces the schemas that were cached in another environment, and tells whether there were any.

@@ -124,7 +124,14 @@ pub fn wants_all(text: &str) -> bool {
 
 /// Whether the text is a rule about which arguments are set, whatever their values are.
 pub fn is_about_presence(text: &str) -> bool {
-    const PHRASES: [&str; 6] = ["conflicts with", "only one of `", "all of `", "\" is specified", "one (and only one) of", "configured together"];
+    const PHRASES: [&str; 6] = [
+        "conflicts with",
+        "only one of `",
+        "all of `",
+        "\" is specified",
+        "one (and only one) of",
+        "configured together",
+    ];
     PHRASES.iter().any(|phrase| text.contains(phrase))
 }
 

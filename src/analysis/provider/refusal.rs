@@ -78,11 +78,19 @@ pub struct RefusalKey {
 
 impl<'a> Refusal<'a> {
     pub(super) fn new(place: ArgumentPlace<'a>, reason: RefusalReason<'a>) -> Self {
-        Refusal { place, reason, is_prediction: false }
+        Refusal {
+            place,
+            reason,
+            is_prediction: false,
+        }
     }
 
     pub(super) fn of_type(resource: &Resource, schemas: &Schemas) -> Option<Self> {
-        let has_it = |mode: &Mode| schemas.types(*mode).contains_key(resource.type_name.as_str());
+        let has_it = |mode: &Mode| {
+            schemas
+                .types(*mode)
+                .contains_key(resource.type_name.as_str())
+        };
         if has_it(&resource.mode) {
             return None;
         }
@@ -92,15 +100,29 @@ impl<'a> Refusal<'a> {
             is_element: false,
             within: resource.header,
         };
-        let known = schemas.types(resource.mode).keys().map(Text::from).collect();
-        let other_mode = [Mode::Managed, Mode::Data, Mode::Ephemeral].into_iter().find(has_it);
-        Some(Refusal::new(place, RefusalReason::NoSuchType { known, other_mode }))
+        let known = schemas
+            .types(resource.mode)
+            .keys()
+            .map(Text::from)
+            .collect();
+        let other_mode = [Mode::Managed, Mode::Data, Mode::Ephemeral]
+            .into_iter()
+            .find(has_it);
+        Some(Refusal::new(
+            place,
+            RefusalReason::NoSuchType { known, other_mode },
+        ))
     }
 
     pub fn key(&self) -> RefusalKey {
         let place = self.blamed();
         let culprit = match (&self.reason, place.value()) {
-            (RefusalReason::Unsupported { span, .. } | RefusalReason::NotAnArgument(span) | RefusalReason::NotABlock(span), _) => Origin::new(*span, Rank::Nowhere),
+            (
+                RefusalReason::Unsupported { span, .. }
+                | RefusalReason::NotAnArgument(span)
+                | RefusalReason::NotABlock(span),
+                _,
+            ) => Origin::new(*span, Rank::Nowhere),
             (_, Some((_, value))) if value.origin.role == Role::Absent => value.origin,
             (_, Some((_, value))) if value.origin.span != Span::NONE => value.origin.derived(),
             _ => Origin::new(place.span(), Rank::Nowhere),

@@ -153,7 +153,9 @@ impl ProviderSession {
             let block = instance.block;
             if let SubmittedBlock::Type(resource) = block {
                 let missing = Refusal::of_type(resource, &self.schemas);
-                verdict.refusals.extend(missing.map(|found| (position, found)));
+                verdict
+                    .refusals
+                    .extend(missing.map(|found| (position, found)));
             }
             let Some(schema) = self.schema(block.kind(), block.type_name()) else {
                 continue;
@@ -205,7 +207,11 @@ impl ProviderSession {
         let plugin = self.plugin(deadline)?;
         let request = |pending: &Pending, arguments| {
             let block = instances[pending.position].block;
-            ValidationRequest { kind: block.kind(), type_name: block.type_name(), arguments }
+            ValidationRequest {
+                kind: block.kind(),
+                type_name: block.type_name(),
+                arguments,
+            }
         };
         let mut roots = Vec::new();
         let mut questions = Vec::new();
@@ -221,12 +227,24 @@ impl ProviderSession {
         let mut answers = plugin.validate(&questions, deadline)?.into_iter();
         let mut passed = Vec::new();
         for (pending, root) in batch.iter().zip(&roots) {
-            let ask_again = |arguments| Ok(plugin.validate(&[request(pending, arguments)], deadline)?.concat());
+            let ask_again = |arguments| {
+                Ok(plugin
+                    .validate(&[request(pending, arguments)], deadline)?
+                    .concat())
+            };
             let of_unknown = answers.next().unwrap_or_default();
-            let of_samples = verdict::may_skip_rules(root).then(|| answers.next()).flatten();
+            let of_samples = verdict::may_skip_rules(root)
+                .then(|| answers.next())
+                .flatten();
             let mut answer = verdict::interpret(root, of_unknown, of_samples, &ask_again)?;
-            if instances[pending.position].block.may_be_validated_later(root.has_opaque()) {
-                answer.refusals.iter_mut().for_each(|it| it.is_prediction = true);
+            if instances[pending.position]
+                .block
+                .may_be_validated_later(root.has_opaque())
+            {
+                answer
+                    .refusals
+                    .iter_mut()
+                    .for_each(|it| it.is_prediction = true);
             }
             if answer.has_unexplained {
                 verdict.failure = Some(ProviderFailure::Unexplained);

@@ -34,7 +34,8 @@ impl<'a> SubmittedBlock<'a> {
     }
 
     pub(super) fn kind(self) -> SchemaKind {
-        self.resource().map_or(SchemaKind::Provider, |resource| resource.mode.into())
+        self.resource()
+            .map_or(SchemaKind::Provider, |resource| resource.mode.into())
     }
 
     /// Empty for a `provider` block.
@@ -45,8 +46,12 @@ impl<'a> SubmittedBlock<'a> {
     /// The block's header and its evaluated body.
     pub(super) fn content(self) -> Option<(Span, &'a Arguments<'a>)> {
         match self {
-            SubmittedBlock::Instance { evaluated, .. } => Some((evaluated.resource.header, &evaluated.arguments)),
-            SubmittedBlock::Provider(evaluated) => Some((evaluated.block.header(), &evaluated.arguments)),
+            SubmittedBlock::Instance { evaluated, .. } => {
+                Some((evaluated.resource.header, &evaluated.arguments))
+            }
+            SubmittedBlock::Provider(evaluated) => {
+                Some((evaluated.block.header(), &evaluated.arguments))
+            }
             SubmittedBlock::Type(_) => None,
         }
     }

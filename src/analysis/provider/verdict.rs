@@ -38,7 +38,8 @@ pub struct Interpretation<'a> {
 
 /// Whether the provider may skip a rule because of a hole, so that it is worth asking with made-up values too.
 pub fn may_skip_rules(root: &ArgumentNode) -> bool {
-    let hides_rules = |node: &ArgumentNode| node.is_secret() || node.children.iter().any(ArgumentNode::has_holes);
+    let hides_rules =
+        |node: &ArgumentNode| node.is_secret() || node.children.iter().any(ArgumentNode::has_holes);
     root.children.iter().any(hides_rules)
 }
 
@@ -71,7 +72,11 @@ struct Judge<'j, 'a> {
 }
 
 impl Judge<'_, '_> {
-    fn add_proofs(&mut self, mut complaints: Vec<Complaint>, of_samples: Option<Vec<Complaint>>) -> Result<(), ProviderFailure> {
+    fn add_proofs(
+        &mut self,
+        mut complaints: Vec<Complaint>,
+        of_samples: Option<Vec<Complaint>>,
+    ) -> Result<(), ProviderFailure> {
         if self.root.has_holes() {
             self.keep_repeated(&mut complaints, Filling::ABSENT)?;
             match of_samples {
@@ -111,14 +116,27 @@ impl Judge<'_, '_> {
 
     fn holds_whatever_is_opaque(&self, complaint: &Complaint) -> Result<bool, ProviderFailure> {
         let mut complaints = vec![complaint.clone()];
-        for opaque in [Sample::Unknown, Sample::Absent].into_iter().filter(|_| self.root.has_opaque()) {
-            self.keep_repeated(&mut complaints, Filling { opaque, ..Filling::PRESENT })?;
+        for opaque in [Sample::Unknown, Sample::Absent]
+            .into_iter()
+            .filter(|_| self.root.has_opaque())
+        {
+            self.keep_repeated(
+                &mut complaints,
+                Filling {
+                    opaque,
+                    ..Filling::PRESENT
+                },
+            )?;
         }
         Ok(!complaints.is_empty())
     }
 
     /// Keeps the complaints that come again with another filling.
-    fn keep_repeated(&self, complaints: &mut Vec<Complaint>, filling: Filling) -> Result<(), ProviderFailure> {
+    fn keep_repeated(
+        &self,
+        complaints: &mut Vec<Complaint>,
+        filling: Filling,
+    ) -> Result<(), ProviderFailure> {
         if !complaints.is_empty() {
             let again = (self.ask)(encode(self.root, filling, &[]))?;
             complaints.retain(|complaint| is_among(complaint, &again));
@@ -142,7 +160,10 @@ impl Judge<'_, '_> {
         if !self.mistakes.contains(&involved) {
             self.mistakes.push(involved);
             let refusal = refusal(self.root, complaint, target);
-            self.answer.refusals.push(Refusal { is_prediction, ..refusal });
+            self.answer.refusals.push(Refusal {
+                is_prediction,
+                ..refusal
+            });
         }
     }
 }
@@ -155,7 +176,9 @@ fn in_order(mut complaints: Vec<Complaint>) -> Vec<Complaint> {
 
 fn is_among(one: &Complaint, others: &[Complaint]) -> bool {
     others.iter().any(|other| {
-        one.summary == other.summary && one.detail == other.detail && one.path.first() == other.path.first()
+        one.summary == other.summary
+            && one.detail == other.detail
+            && one.path.first() == other.path.first()
     })
 }
 
@@ -167,7 +190,9 @@ fn is_about_a_hole(root: &ArgumentNode, target: &ComplaintTarget) -> bool {
 
 /// Some providers take an empty value for one that is not set, which a made-up value would hide.
 fn is_empty_secret(node: &ArgumentNode) -> bool {
-    let (NodeShape::Hole(Hole::Secret, _), WrittenAs::Value(_, value)) = (&node.shape, &node.source) else {
+    let (NodeShape::Hole(Hole::Secret, _), WrittenAs::Value(_, value)) =
+        (&node.shape, &node.source)
+    else {
         return false;
     };
     value.as_str() == Some("") || (value.is_collection() && value.child_count() == 0)
@@ -187,7 +212,10 @@ fn refusal<'a>(
         wants_all: reading::wants_all(&text),
         choices: reading::choices(&text),
     };
-    Refusal::new(place(root, &located.node_path), RefusalReason::ProviderMessage(message))
+    Refusal::new(
+        place(root, &located.node_path),
+        RefusalReason::ProviderMessage(message),
+    )
 }
 
 /// The values that the provider's text may reveal: every value under the refused node, since a provider may print

@@ -1,11 +1,11 @@
 //! Renders a refusal as a diagnostic: the line to edit, the value's route, the instance, and the provider's text.
 
-use super::{LockedProvider, Mode, SubmittedBlock};
 use super::locate::text_of;
 use super::reading;
 use super::refusal::{ArgumentPlace, ProviderMessage, Refusal, RefusalReason};
 use super::requirements::Requirements;
 use super::tree::WrittenAs;
+use super::{LockedProvider, Mode, SubmittedBlock};
 use crate::analysis::blame::{Blame, with_nearest_choice};
 use crate::base::source::{Span, Text};
 use crate::base::words;
@@ -51,7 +51,9 @@ impl<'w> RefusalRenderer<'w> {
             RefusalReason::Unsupported { span, known } => self.unsupported(place, *span, known),
             RefusalReason::NotAnArgument(span) => self.wrong_syntax(place, *span, true),
             RefusalReason::NotABlock(span) => self.wrong_syntax(place, *span, false),
-            RefusalReason::NoSuchType { known, other_mode } => self.no_such_type(place, known, *other_mode),
+            RefusalReason::NoSuchType { known, other_mode } => {
+                self.no_such_type(place, known, *other_mode)
+            }
             RefusalReason::ProviderMessage(message) => match refusal.involved()[..] {
                 [_] => self.one_argument(place, message),
                 ref involved => self.combination(involved).note(self.note(message)),
@@ -61,7 +63,9 @@ impl<'w> RefusalRenderer<'w> {
 
     fn address(&self) -> Message {
         match self.block {
-            SubmittedBlock::Instance { evaluated, .. } => say!("`{}`", self.evaluation.address_of_resource(evaluated)),
+            SubmittedBlock::Instance { evaluated, .. } => {
+                say!("`{}`", self.evaluation.address_of_resource(evaluated))
+            }
             SubmittedBlock::Type(resource) => plain!("`{}`", resource.address),
             SubmittedBlock::Provider(_) => self.type_name(),
         }
@@ -69,7 +73,9 @@ impl<'w> RefusalRenderer<'w> {
 
     fn type_name(&self) -> Message {
         match self.block {
-            SubmittedBlock::Provider(evaluated) => plain!("the provider `{}`", evaluated.block.labels[0].text),
+            SubmittedBlock::Provider(evaluated) => {
+                plain!("the provider `{}`", evaluated.block.labels[0].text)
+            }
             block => plain!("`{}`", block.type_name()),
         }
     }
@@ -211,26 +217,53 @@ impl<'w> RefusalRenderer<'w> {
     fn wrong_syntax(&self, place: &ArgumentPlace<'w>, span: Span, is_block: bool) -> Diagnostic {
         let name = &place.name;
         let (is, written, help) = match is_block {
-            true => ("a block", "an argument", plain!("write `{name} {{ ... }}`, or make the blocks from a value with `dynamic \"{name}\"`")),
+            true => (
+                "a block",
+                "an argument",
+                plain!(
+                    "write `{name} {{ ... }}`, or make the blocks from a value with `dynamic \"{name}\"`"
+                ),
+            ),
             false => ("an argument", "a block", plain!("write `{name} = ...`")),
         };
-        let summary = say!("{} of {} is {}, but is written as {}", place.quoted_name(), self.type_name(), is, written);
+        let summary = say!(
+            "{} of {} is {}, but is written as {}",
+            place.quoted_name(),
+            self.type_name(),
+            is,
+            written
+        );
         Diagnostic::error(Code::PROVIDER_REFUSED, summary)
             .at(span, "")
             .note(plain!("the schema is that of {}", self.provider))
             .help(help)
     }
 
-    fn no_such_type(&self, place: &ArgumentPlace<'w>, known: &[Text], other_mode: Option<Mode>) -> Diagnostic {
+    fn no_such_type(
+        &self,
+        place: &ArgumentPlace<'w>,
+        known: &[Text],
+        other_mode: Option<Mode>,
+    ) -> Diagnostic {
         let nouns = |mode| match mode {
             Mode::Managed => ("resource type", "resource"),
             Mode::Data => ("data source", "data"),
             Mode::Ephemeral => ("ephemeral resource type", "ephemeral"),
         };
-        let (noun, _) = nouns(self.block.resource().map_or(Mode::Managed, |resource| resource.mode));
-        let in_other_mode = other_mode.map(|mode| format!("it has that name for `{}` blocks", nouns(mode).1));
-        let suggestion = in_other_mode.or_else(|| words::did_you_mean(&place.name, known.iter().map(Text::as_str)));
-        self.not_in_this_version(plain!("there is no {noun} `{}`", place.name), place.span(), suggestion)
+        let (noun, _) = nouns(
+            self.block
+                .resource()
+                .map_or(Mode::Managed, |resource| resource.mode),
+        );
+        let in_other_mode =
+            other_mode.map(|mode| format!("it has that name for `{}` blocks", nouns(mode).1));
+        let suggestion = in_other_mode
+            .or_else(|| words::did_you_mean(&place.name, known.iter().map(Text::as_str)));
+        self.not_in_this_version(
+            plain!("there is no {noun} `{}`", place.name),
+            place.span(),
+            suggestion,
+        )
     }
 
     /// For a name that the schema lacks. Unless it is a typo, it may be from another version of the provider.

@@ -128,7 +128,9 @@ impl<'a> Frames<'a> {
                 )
             }
             Item::Assertion(rule) => single("check".to_owned(), rule.test.span),
-            Item::Provider(block) => single(format!("provider.{}", block.labels[0].text), block.header()),
+            Item::Provider(block) => {
+                single(format!("provider.{}", block.labels[0].text), block.header())
+            }
             Item::Import(import) => ("import".to_owned(), Span::NONE, &import.repetition),
             Item::Unevaluated(_) => single("block".to_owned(), Span::NONE),
         }
@@ -234,7 +236,9 @@ impl<'a> Frames<'a> {
             }
             Item::Resource(id) => walk.resource(&module.resources[id]),
             Item::Assertion(rule) => walk.conditions(std::slice::from_ref(rule)),
-            Item::Provider(Block { body, .. }) | Item::Unevaluated(body) => walk.body(body, BlockExprKind::Value),
+            Item::Provider(Block { body, .. }) | Item::Unevaluated(body) => {
+                walk.body(body, BlockExprKind::Value)
+            }
         }
         let own = say!("{}{}", plain!("{name}"), each.subscript());
         BlockInstance {

@@ -56,11 +56,17 @@ impl<'m> ProviderName<'m> {
 
     fn of_block(block: &'m Block) -> Self {
         let alias = block.body.get("alias").and_then(Expr::as_text);
-        ProviderName { local_name: &block.labels[0].text, alias: alias.map(|it| it.as_str()) }
+        ProviderName {
+            local_name: &block.labels[0].text,
+            alias: alias.map(|it| it.as_str()),
+        }
     }
 
     pub(super) fn block_in(self, module: &'m Module) -> Option<&'m Block> {
-        module.providers.iter().find(|block| ProviderName::of_block(block) == self)
+        module
+            .providers
+            .iter()
+            .find(|block| ProviderName::of_block(block) == self)
     }
 
     /// The caller's name for it, if the call's `providers` argument passes one.
@@ -84,9 +90,17 @@ impl Module {
     /// Whether a `provider` block is all of a configuration. An override file may add to it, and an empty block may
     /// stand for one that a caller passes.
     pub fn configures_with(&self, block: &Block) -> bool {
-        let mut alike = self.providers.iter().filter(|other| ProviderName::of_block(other) == ProviderName::of_block(block));
+        let mut alike = self
+            .providers
+            .iter()
+            .filter(|other| ProviderName::of_block(other) == ProviderName::of_block(block));
         let is_setting = |name: &str| !["alias", "version"].contains(&name);
-        let has_settings = !block.body.blocks.is_empty() || block.body.attributes.iter().any(|it| is_setting(&it.name.text));
+        let has_settings = !block.body.blocks.is_empty()
+            || block
+                .body
+                .attributes
+                .iter()
+                .any(|it| is_setting(&it.name.text));
         has_settings && alike.nth(1).is_none()
     }
 }

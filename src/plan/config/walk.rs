@@ -71,11 +71,7 @@ impl Module {
             .chain(self.outputs.ids().map(Item::Output))
             .chain(self.imports.iter().map(Item::Import))
             .chain(self.assertions.iter().map(Item::Assertion))
-            .chain(
-                self.providers
-                    .iter()
-                    .map(Item::Provider),
-            )
+            .chain(self.providers.iter().map(Item::Provider))
             .chain(
                 self.settings
                     .iter()
@@ -113,7 +109,9 @@ impl Module {
                 }
             }
             Item::Assertion(assertion) => walk.conditions(std::slice::from_ref(assertion)),
-            Item::Provider(Block { body, .. }) | Item::Unevaluated(body) => walk.body(body, Purpose::Argument),
+            Item::Provider(Block { body, .. }) | Item::Unevaluated(body) => {
+                walk.body(body, Purpose::Argument)
+            }
         }
     }
 }

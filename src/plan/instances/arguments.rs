@@ -150,7 +150,11 @@ pub fn evaluate_provider<'a>(here: InstanceContext<'_, 'a>, block: &'a Block) {
     if here.state.setup.keeps_arguments {
         let mut events = here.state.events.borrow_mut();
         arguments.for_each(&mut |argument| events.handed_over.push(argument.value.clone()));
-        events.providers.push(ProviderInstance { instance: here.instance.id, block, arguments });
+        events.providers.push(ProviderInstance {
+            instance: here.instance.id,
+            block,
+            arguments,
+        });
     }
 }
 

@@ -143,7 +143,11 @@ fn a_data_source_that_may_wait_for_apply_fails_later() {
         ))
     };
     reading("").blocks("plan");
-    let waits = ["depends_on = [terraform_data.d]".to_owned(), format!("shade = {OPAQUE}"), format!("shade = true ? \"dark\" : {OPAQUE}")];
+    let waits = [
+        "depends_on = [terraform_data.d]".to_owned(),
+        format!("shade = {OPAQUE}"),
+        format!("shade = true ? \"dark\" : {OPAQUE}"),
+    ];
     for rest in waits {
         reading(&rest).passes("plan").says("warning[fails-later]");
     }
@@ -171,15 +175,28 @@ fn a_provider_block_is_validated_if_an_instance_uses_it() {
     };
     for protocol in [5, 6] {
         let toy = project("provider = toy.other");
-        toy.blocks(&format!("STAND_IN_START={protocol} {BAD}")).says("<-var colour>").says("the provider `toy`");
-        assert!(toy.methods().iter().all(|method| !method.contains("Configure")));
-        assert!(toy.sent().iter().all(|sent| !sent.to_string().contains("otter")));
+        toy.blocks(&format!("STAND_IN_START={protocol} {BAD}"))
+            .says("<-var colour>")
+            .says("the provider `toy`");
+        assert!(
+            toy.methods()
+                .iter()
+                .all(|method| !method.contains("Configure"))
+        );
+        assert!(
+            toy.sent()
+                .iter()
+                .all(|sent| !sent.to_string().contains("otter"))
+        );
     }
     project("").passes_quietly(BAD);
     project("provider = toy.other\ncount = 0").passes_quietly(BAD);
 
     let overridden = project("provider = toy.other");
-    overridden.project.write("override.tf", "provider \"toy\" {\nalias = \"other\"\ncolour = \"red\"\n}\n");
+    overridden.project.write(
+        "override.tf",
+        "provider \"toy\" {\nalias = \"other\"\ncolour = \"red\"\n}\n",
+    );
     overridden.passes_quietly(BAD);
 }
 
@@ -190,9 +207,17 @@ fn a_conflict_with_a_secret_is_found_without_sending_it() {
         Vec::from_iter(has_both.then(|| error("code", "\"code\": conflicts with shade")))
     });
     let toy = toy_box("code = \"otter-7\"\nshade = \"dark\"").that(conflict);
-    toy.blocks("plan").says("conflicts with shade").lacks("otter");
-    assert!(toy.sent().iter().all(|sent| !sent.to_string().contains("otter")));
-    toy_box("code = \"\"\nshade = \"dark\"").that(conflict).passes_quietly("plan");
+    toy.blocks("plan")
+        .says("conflicts with shade")
+        .lacks("otter");
+    assert!(
+        toy.sent()
+            .iter()
+            .all(|sent| !sent.to_string().contains("otter"))
+    );
+    toy_box("code = \"\"\nshade = \"dark\"")
+        .that(conflict)
+        .passes_quietly("plan");
 }
 
 #[test]
@@ -200,32 +225,49 @@ fn a_rule_that_is_skipped_beside_an_opaque_value_fails_later() {
     let toy = toy_box(&format!("hole {{\nwidth = 99\nshape = {OPAQUE}\n}}"));
     let toy = toy.that(Conduct::Judges(|sent| {
         let is_validated = !is_unknown(&sent["hole"]) && !is_unknown(&sent["hole"][0]["shape"]);
-        Vec::from_iter(is_validated.then(|| error("hole", "hole.0.width must be at most 10, got 99")))
+        Vec::from_iter(
+            is_validated.then(|| error("hole", "hole.0.width must be at most 10, got 99")),
+        )
     }));
-    toy.passes("plan").says("warning[fails-later]").says("at most 10");
+    toy.passes("plan")
+        .says("warning[fails-later]")
+        .says("at most 10");
 }
 
 #[test]
 fn arguments_and_blocks_are_not_taken_for_each_other() {
-    toy_box("lid = { hinge = \"a\" }").blocks("plan").says("is a block, but is written as an argument");
-    toy_box("labels { a = \"b\" }").blocks("plan").says("is an argument, but is written as a block");
+    toy_box("lid = { hinge = \"a\" }")
+        .blocks("plan")
+        .says("is a block, but is written as an argument");
+    toy_box("labels { a = \"b\" }")
+        .blocks("plan")
+        .says("is an argument, but is written as a block");
     toy_box("hole { width = 1 }").passes_quietly("plan");
 }
 
 #[test]
 fn a_type_that_the_provider_lacks_is_refused_even_without_instances() {
     let toy = Toy::new("resource \"toy_boxx\" \"b\" { count = 0 }\n");
-    toy.blocks("plan").says("no resource type `toy_boxx`").says("`toy_box`").says("1.2.0");
+    toy.blocks("plan")
+        .says("no resource type `toy_boxx`")
+        .says("`toy_box`")
+        .says("1.2.0");
 }
 
 #[test]
 fn only_a_write_only_argument_takes_an_ephemeral_value() {
     let given = |body: &str| {
         let toy = toy_box(body);
-        toy.project.write("variables.tf", "variable \"pin\" {\nephemeral = true\ndefault = \"otter-7\"\n}\n");
+        toy.project.write(
+            "variables.tf",
+            "variable \"pin\" {\nephemeral = true\ndefault = \"otter-7\"\n}\n",
+        );
         toy
     };
-    given("shade = \"${var.pin}!\"").blocks("plan").says("`var.pin` is ephemeral").lacks("otter");
+    given("shade = \"${var.pin}!\"")
+        .blocks("plan")
+        .says("`var.pin` is ephemeral")
+        .lacks("otter");
     given("once = var.pin").passes_quietly("plan");
     given("shade = ephemeralasnull(var.pin)").passes_quietly("plan");
 }

@@ -153,7 +153,12 @@ fn reply_to(call: Call, state: &mut State) -> Option<Vec<u8>> {
         Conduct::Judges(rules) => {
             let complaints = rules(&call.arguments()?);
             let tag = if call.is_about_the_provider() { 2 } else { 1 };
-            Some(complaints.iter().flat_map(|it| field(tag, diagnostic(it))).collect())
+            Some(
+                complaints
+                    .iter()
+                    .flat_map(|it| field(tag, diagnostic(it)))
+                    .collect(),
+            )
         }
         Conduct::SendsGarbage => Some(vec![0xff; 40]),
         Conduct::Hangs | Conduct::HangsUp => None,

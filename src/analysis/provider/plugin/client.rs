@@ -87,8 +87,11 @@ impl Plugin {
             let is_provider = question.kind == SchemaKind::Provider;
             self.runtime.spawn(async move {
                 if is_provider {
-                    let request = wire::ValidateProviderRequest { config: request.config };
-                    let response: wire::ValidateProviderResponse = call(channel, method, request).await?;
+                    let request = wire::ValidateProviderRequest {
+                        config: request.config,
+                    };
+                    let response: wire::ValidateProviderResponse =
+                        call(channel, method, request).await?;
                     return Ok(response.diagnostics);
                 }
                 let response: wire::ValidateResponse = call(channel, method, request).await?;
