@@ -373,3 +373,18 @@ fn an_output_of_any_type_reaches_a_string_variable_as_json() {
     ]);
     project.run("check --strict").exits(0);
 }
+
+#[test]
+fn a_misspelt_input_of_a_file_that_is_read_is_blamed_and_fixed_there() {
+    let project = Project::new(&[
+        ("env.hcl", "inputs = { szie = 1 }\n"),
+        ("app/main.tf", NEEDS_NUMBER.1),
+        (
+            "app/terragrunt.hcl",
+            "locals { env = read_terragrunt_config(\"../env.hcl\") }\ninputs = { size = local.env.inputs.size }\n",
+        ),
+    ]);
+    project.run("check").exits(1).says("--> env.hcl:1:1");
+    project.run("check --fix --unsafe-fixes").exits(0);
+    assert_eq!(project.read("env.hcl"), "inputs = { size = 1 }\n");
+}

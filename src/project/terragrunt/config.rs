@@ -11,11 +11,11 @@ use super::partial_text::PartialText;
 use super::reader::Unreadable;
 use super::schema;
 use super::scope::{FileScope, blocks};
-use crate::base::source::Text;
+use crate::base::source::{Span, Text};
 use crate::base::world::paths::{folder_of, name_of};
 use crate::lang::diagnostic::Diagnostic;
 use crate::lang::syntax::Body;
-use crate::lang::value::{Entry, Type, Value};
+use crate::lang::value::{Entry, Origin, Rank, Type, Value};
 use std::path::{Path, PathBuf};
 
 /// The other attributes of what `read_terragrunt_config` and an exposed include give, in any version of Terragrunt.
@@ -33,6 +33,8 @@ pub struct Config {
     locals: Value,
     /// `None` if there is no `inputs` attribute.
     pub inputs: Option<UnitInputs>,
+    /// Where the file itself says `inputs`, if it does.
+    inputs_name: Span,
     /// Each text that `source` may be.
     pub source: Option<Vec<PartialText>>,
     /// The `version` beside a registry's `source`.
@@ -66,6 +68,7 @@ impl Config {
         Config {
             locals: Value::OPAQUE,
             inputs: Some(UnitInputs::opaque()),
+            inputs_name: Span::NONE,
             source: Some(vec![PartialText::opaque()]),
             version: None,
             is_source_from_written_file: false,
@@ -123,6 +126,9 @@ impl Config {
         let program = scope.attribute(body, "terraform_binary");
         Config {
             inputs: body.get("inputs").map(|expr| UnitInputs::read(scope, expr)),
+            inputs_name: (body.attributes.iter())
+                .find(|it| it.name.text == "inputs")
+                .map_or(Span::NONE, |it| it.name.span),
             source: source.map(|expr| PartialText::all(scope, expr)),
             version: scope
                 .attribute(terraform, "version")
@@ -194,7 +200,10 @@ impl Config {
         } else {
             as_json(&self.locals, self.locals.origin.span)
         };
-        let inputs = self.inputs.as_ref().map(UnitInputs::as_value);
+        let inputs = (self.inputs.as_ref()).map(|it| {
+            it.as_value()
+                .at(Origin::new(self.inputs_name, Rank::Supplied))
+        });
         let generate = self.is_whole.then(|| self.generate.as_value());
         let known = [
             Entry::new("locals", locals),

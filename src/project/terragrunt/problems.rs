@@ -11,7 +11,9 @@ use crate::analysis::redact::Finding;
 use crate::base::source::{File, FileKind, Sources, Span};
 use crate::base::words;
 use crate::base::world::{World, paths};
-use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Message, Safety, Stage, plain, quote, say};
+use crate::lang::diagnostic::{
+    Code, Diagnostic, Doubt, Fix, Message, Safety, Stage, plain, quote, say,
+};
 use crate::lang::expr::{Actor, Failure, Parties};
 use crate::lang::functions::Fault;
 use crate::lang::syntax::{self, Block, Expr, ExprKind, Name};
@@ -112,7 +114,14 @@ fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
     Some(match near {
         Some(near) => error
             .with(near.origin.span, "a similar name")
-            .help(plain!("is `{}` meant to be `{name}`?", near.key)),
+            .help(plain!("is `{}` meant to be `{name}`?", near.key))
+            .fix_if(Fix::rename(
+                Safety::Unsafe,
+                sources,
+                near.origin.span,
+                &near.key,
+                [name],
+            )),
         None => error.help(plain!(
             "set `{name}` here, or read it with `try` and a default"
         )),

@@ -134,7 +134,7 @@ pub struct Unit {
     /// The files that its spans point into.
     pub files: Vec<Arc<File>>,
     /// The unit file and all that it includes could be read.
-    is_whole: bool,
+    pub is_whole: bool,
     pub(super) copy_filter: CopyFilter,
     pub(super) has_download_dir: bool,
     pub(super) dependencies: Dependencies,

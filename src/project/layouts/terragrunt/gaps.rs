@@ -28,7 +28,8 @@ pub fn module_at_hand<'a>(unit: &'a Unit, world: &dyn World) -> Result<&'a Path,
         (_, Some(module)) if world.is_folder(module) => return Ok(module),
         (_, Some(_)) => "its `source` names a folder that does not exist; correct the path",
         (ModuleSource::Elsewhere { not_fetched: Some(why), .. }, _) => return Err(format!("its `source` is {why}")),
-        _ => "its `source` or an `include` cannot be known offline; the wrapper checks it when Terragrunt plans",
+        _ if !unit.is_whole => "it includes a file that cannot be read offline; the wrapper checks it when Terragrunt plans",
+        _ => "its `source` has a part that cannot be known offline, such as a `get_env`; the wrapper checks it when Terragrunt plans",
     }
     .into())
 }
