@@ -1,4 +1,4 @@
-//! `always-unequal`: an `==` or `!=` between a supplied value and a like one of another type.
+//! `always-unequal`: an `==` or `!=` between a supplied value and one that differs from it only in type.
 
 use super::{LINTS, Lint, Subject, Warnings};
 use crate::base::source::Sources;
@@ -58,10 +58,10 @@ fn warning(
 ) -> Diagnostic {
     let span = supplied.origin.span;
     let name = match subject
-        .settings()
-        .find(|setting| setting.winner.value_span().contains(span))
+        .supplied_variables()
+        .find(|it| it.winner.value_span().contains(span))
     {
-        Some(setting) => plain!("a value of `var.{}`", setting.variable.name),
+        Some(given) => plain!("a value of `var.{}`", given.variable.name),
         None => "a supplied value".into(),
     };
     let help = match (&supplied.kind, &other.kind) {
@@ -109,7 +109,7 @@ fn sides(sources: &Sources, expr: &Expr) -> Option<[String; 2]> {
     Some(sides)
 }
 
-/// Whether the expression around the comparison also compares the same thing with a like value, or takes its length.
+/// Whether the expression around the comparison also compares the same thing with the value in another type, or takes its length.
 fn tests_other_spelling(subject: &Subject<'_>, comparison: &Comparison) -> bool {
     let sources = subject.sources();
     let mut outermost = None;

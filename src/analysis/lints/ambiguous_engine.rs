@@ -1,4 +1,4 @@
-//! `ambiguous-engine`: `tofu` is about to run, unchosen, in a folder that belongs to Terraform.
+//! `ambiguous-engine`: no engine was chosen, so `tofu` is about to run in a folder that belongs to Terraform.
 
 use super::{LINTS, Lint, Subject, Warnings};
 use crate::base::world::World;
@@ -55,19 +55,19 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
 /// What shows that the folder belongs to Terraform.
 fn evidence(world: &dyn World, folder: &Path) -> Option<&'static str> {
     let has = |name: &str| world.is_file(&folder.join(name));
-    let says_only = |name: &str, theirs: &str, ours: &str| {
+    let names_only_terraform = |name: &str, terraform: &str, opentofu: &str| {
         world
             .text(&folder.join(name))
-            .is_some_and(|text| text.contains(theirs) && !text.contains(ours))
+            .is_some_and(|text| text.contains(terraform) && !text.contains(opentofu))
     };
     let has_providers_of = |registry: &str| {
         world.is_folder(&data_folder(world, folder).join("providers").join(registry))
     };
     if has(".terraform-version") && !has(".opentofu-version") {
         Some("`.terraform-version` pins Terraform")
-    } else if says_only(".tool-versions", "terraform ", "opentofu ") {
+    } else if names_only_terraform(".tool-versions", "terraform ", "opentofu ") {
         Some("`.tool-versions` pins Terraform")
-    } else if says_only(
+    } else if names_only_terraform(
         ".terraform.lock.hcl",
         "registry.terraform.io/",
         "registry.opentofu.org/",

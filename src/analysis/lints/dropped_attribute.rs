@@ -17,7 +17,7 @@ const PAGE: &str = r#"
 An object type discards an attribute that it does not declare.
 
 The engine says nothing, so a misspelt optional attribute leaves its default in force. Passing a wider object on to a
-module is ordinary, so there only a literal argument or a near miss gets this warning.
+module is ordinary, so in a call only a literal argument or a likely typo gets this warning.
 
 ```hcl
 # main.tf

@@ -1,4 +1,4 @@
-//! `duplicate-key`: an object with a key twice, of which native syntax, YAML and `jsondecode` take the last without a word.
+//! `duplicate-key`: an object that has a key twice. Native syntax, YAML and `jsondecode` silently take the last value.
 
 use super::{LINTS, Lint, Subject, Warnings};
 use crate::base::source::FileKind;
@@ -13,7 +13,7 @@ const CODE: Code = Code::new("duplicate-key", PAGE);
 const PAGE: &str = r#"
 An object in a supplied value has the same key twice.
 
-The engine keeps the last value and discards the others without a word.
+The engine keeps the last value and silently discards the others.
 
 ```hcl
 # main.tf
@@ -40,17 +40,17 @@ subnets = {
 "#;
 
 fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for setting in subject.settings() {
+    for supplied in subject.supplied_variables() {
         // In JSON it is an error.
-        if matches!(setting.winner.content, Content::Json(_)) {
+        if matches!(supplied.winner.content, Content::Json(_)) {
             continue;
         }
-        let Some(Ok(expr)) = setting.winner.expression(setting.variable) else {
+        let Some(Ok(expr)) = supplied.winner.expression(supplied.variable) else {
             continue;
         };
         for repeat in repeated_keys(&expr) {
-            warnings.add_to_group(setting.variable.header, repeat.again, || {
-                let name = plain!("`var.{}`", setting.variable.name);
+            warnings.add_to_group(supplied.variable.header, repeat.again, || {
+                let name = plain!("`var.{}`", supplied.variable.name);
                 let summary = say!(
                     "{} has {} twice, so the first value is discarded",
                     name,
@@ -84,7 +84,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
                     Safety::Safe,
                     subject.sources(),
                 );
-                // A template writes it, or the value is an alias of something that stands elsewhere.
+                // The entry cannot just be deleted if a template writes it, or if its value is a YAML alias.
                 if decoding.file.kind != FileKind::Data
                     || !(repeat.first.after().to(repeat.again.before()))
                         .contains(first.value.origin.span.before())

@@ -39,7 +39,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         let Change::Repeated { element } = changed.change else {
             continue;
         };
-        // Lists are often joined on the way to a module's set, in order to lose their repeats.
+        // Code often joins lists and passes them to a module's set, precisely to drop the repeats.
         if changed.call.is_some() || !element.origin.is_supplied_as_written() {
             continue;
         }

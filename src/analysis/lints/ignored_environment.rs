@@ -1,6 +1,6 @@
-//! `ignored-environment`: a `TF_VAR_` that loses to a file which the engine loads unasked.
+//! `ignored-environment`: a `TF_VAR_` that is overridden by a file which the engine loads automatically.
 
-use super::subject::Setting;
+use super::subject::SuppliedVariable;
 use super::{LINTS, Lint, Subject, Warnings};
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::lang::expr::Context;
@@ -39,13 +39,13 @@ Fix: remove the line from the file.
 "#;
 
 fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for setting in subject.settings() {
-        let Setting {
+    for supplied in subject.supplied_variables() {
+        let SuppliedVariable {
             variable, winner, ..
-        } = setting;
-        let is_overruled = setting.offers[0].kind == SourceKind::Environment
+        } = supplied;
+        let is_overruled = supplied.offers[0].kind == SourceKind::Environment
             && winner.kind == SourceKind::AutomaticFile;
-        if !is_overruled || has_same_value(subject, &setting) {
+        if !is_overruled || has_same_value(subject, &supplied) {
             continue;
         }
         let summary = plain!(
@@ -65,14 +65,14 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     }
 }
 
-fn has_same_value(subject: &Subject<'_>, setting: &Setting<'_>) -> bool {
-    // Without a type, the environment's "1" and a file's 1 are meant alike.
+fn has_same_value(subject: &Subject<'_>, supplied: &SuppliedVariable<'_>) -> bool {
+    // Without a type, the environment's "1" and a file's 1 mean the same.
     let comparable = |value: &Value| {
-        let accepted = setting.variable.constraint.accept(value).ok()?;
+        let accepted = supplied.variable.constraint.accept(value).ok()?;
         Some(convert(&accepted, &Type::String).unwrap_or(accepted))
     };
     let context = Context::for_constants(subject.sources());
-    let lost = setting.offers[0].evaluate(setting.variable, &context, &mut Vec::new());
-    let both = comparable(&lost).zip(comparable(setting.value));
+    let lost = supplied.offers[0].evaluate(supplied.variable, &context, &mut Vec::new());
+    let both = comparable(&lost).zip(comparable(supplied.value));
     both.is_some_and(|(lost, won)| lost.same_content(&won))
 }

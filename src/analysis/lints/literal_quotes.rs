@@ -30,17 +30,17 @@ $ tofu plan -var region=north
 "#;
 
 fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for setting in subject.settings() {
-        if !setting.unparsed_text().is_some_and(is_quoted) || subject.is_decoded(setting.variable) {
+    for supplied in subject.supplied_variables() {
+        if !supplied.unparsed_text().is_some_and(is_quoted) || subject.is_decoded(supplied.variable) {
             continue;
         }
         let summary = plain!(
             "the quotes around `var.{}` become part of its value",
-            setting.variable.name
+            supplied.variable.name
         );
         warnings.add(
             Diagnostic::warning(CODE, summary)
-                .at(setting.winner.value_span(), "")
+                .at(supplied.winner.value_span(), "")
                 .note("a string from a flag or the environment is taken as it stands")
                 .help("remove the inner quotes"),
         );

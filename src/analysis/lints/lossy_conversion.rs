@@ -54,7 +54,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         }
     }
 
-    // With no type in the way, it is a template or a provider that makes the text.
+    // Where no type converts the value, a template or a provider does.
     let events = &subject.evaluation.events.expressions;
     let mut warn = |written: &Value| {
         let Some(loss) = Loss::of(sources, written) else {
@@ -121,14 +121,14 @@ fn visit_read_numbers(
     }
 }
 
-/// An account or a postcode, and no hour such as `08`.
+/// True of an account number or a postcode such as `01234`, but not of an hour such as `08`.
 fn is_identifier_with_zeros(spelling: &str) -> bool {
     spelling.len() > 4
         && spelling.starts_with('0')
         && spelling.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// As most numbers are. Every format reads these in decimal and exactly, so they need no trial conversion.
+/// Most numbers are. Every format reads them exactly, so they need no trial conversion.
 fn is_short_whole_number(spelling: &[u8]) -> bool {
     matches!(spelling, [b'1'..=b'9', ..])
         && spelling.len() <= 9

@@ -1,12 +1,13 @@
 //! `needs-newer-engine`: this input fails on the version of the engine that the folder pins.
 
+use super::subject::names_variable;
 use super::{LINTS, Lint, Subject, Warnings};
 use crate::analysis::blame::Blame;
 use crate::base::flavor::{Feature, Flavor};
 use crate::base::source::Span;
 use crate::base::world::World;
 use crate::lang::diagnostic::{Code, Diagnostic, Message, plain, say};
-use crate::plan::config::Variable;
+use crate::plan::config::{Module, Variable};
 use crate::plan::instances::{Goal, Setup, evaluate};
 use std::cell::LazyCell;
 use std::path::Path;
@@ -51,7 +52,7 @@ Fix: write the guard as `x == null ? true : ...`, or pin a newer version.
 /// A version of an engine that a file asks for.
 struct Pin {
     flavor: Flavor,
-    /// Of version 1.
+    /// The `9` of version 1.9.
     minor: u32,
     file: &'static str,
 }
@@ -90,26 +91,23 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
             .iter()
             .filter(|mistake| !known.contains(&mistake.culprit_span()))
         {
-            let told = blame.mistake(mistake);
+            let blamed = blame.mistake(mistake);
             let mut warning = pin.warning(
-                told.summary,
+                blamed.summary,
                 lacks.iter().map(|feature| feature.since(pin.flavor)).max(),
             );
-            (warning.primary, warning.related) = (told.primary, told.related);
+            (warning.primary, warning.related) = (blamed.primary, blamed.related);
             warnings.add(lacks.iter().fold(warning, |warning, feature| {
                 warning.note(explanation(*feature))
             }));
         }
     }
 
-    // Every supported OpenTofu allows it.
+    // The Terraform version from which a validation may read other names. Every supported OpenTofu allows that.
     const OTHER_NAMES_IN_VALIDATIONS: u32 = 9;
-    for variable in subject
-        .tree()
-        .modules()
-        .flat_map(|module| module.variables.iter())
-    {
-        if let Some(reference) = foreign_reference(variable)
+    let modules = subject.tree().modules();
+    for (module, variable) in modules.flat_map(|module| module.variables.iter().map(move |it| (module, it))) {
+        if let Some(reference) = foreign_reference(module, variable)
             && let Some(pin) = pin.as_ref().filter(|pin| {
                 pin.flavor == Flavor::Terraform && pin.minor < OTHER_NAMES_IN_VALIDATIONS
             })
@@ -126,7 +124,8 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     }
 }
 
-fn foreign_reference(variable: &Variable) -> Option<Span> {
+/// The first reference in a variable's validations to anything but that variable.
+fn foreign_reference(module: &Module, variable: &Variable) -> Option<Span> {
     let mut found = None;
     for expr in variable
         .validations
@@ -134,10 +133,7 @@ fn foreign_reference(variable: &Variable) -> Option<Span> {
         .flat_map(|rule| rule.expressions())
     {
         expr.free_references(&mut Vec::new(), &mut |reference| {
-            if reference
-                .as_member_of("var")
-                .is_none_or(|(name, _)| *name != variable.name)
-            {
+            if !names_variable(module, reference, variable) {
                 found.get_or_insert(reference.span);
             }
         });

@@ -42,21 +42,21 @@ tags = { owner = "ops", env = "prod" }
 "#;
 
 fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for setting in subject.settings() {
-        let [.., loser, winner] = setting.offers else {
+    for supplied in subject.supplied_variables() {
+        let [.., loser, winner] = supplied.offers else {
             continue;
         };
-        if !is_map_of_primitives(setting.value) {
+        if !is_map_of_primitives(supplied.value) {
             continue;
         }
         let context = Context::for_constants(subject.sources());
         let lost = loser
-            .evaluate(setting.variable, &context, &mut Vec::new())
-            .with_likely_secrets(&setting.variable.name);
+            .evaluate(supplied.variable, &context, &mut Vec::new())
+            .with_likely_secrets(&supplied.variable.name);
         let shares_a_key = lost
             .entries()
             .iter()
-            .any(|entry| setting.value.get(&entry.key).is_some());
+            .any(|entry| supplied.value.get(&entry.key).is_some());
         if is_map_of_primitives(&lost) && !shares_a_key {
             warnings.add(warning(&lost, loser, winner));
         }

@@ -4,7 +4,7 @@ use crate::base::source::{Sources, Span};
 use crate::lang::diagnostic::Diagnostic;
 use crate::lang::syntax::{Builtin, Expr, ExprKind};
 use crate::lang::value::{Type, Value};
-use crate::plan::config::{Tree, Variable};
+use crate::plan::config::{Module, Target, Tree, Variable};
 use crate::plan::inputs::{Inputs, Offer};
 use crate::plan::instances::Evaluation;
 use crate::plan::instances::changes::{Changed, all_changes};
@@ -20,7 +20,7 @@ pub struct Subject<'e> {
 }
 
 /// A root variable that some source sets.
-pub struct Setting<'e> {
+pub struct SuppliedVariable<'e> {
     pub variable: &'e Variable,
     /// From the weakest source to the winner.
     pub offers: &'e [Offer],
@@ -54,7 +54,7 @@ impl<'e> Subject<'e> {
     }
 
     /// Each root variable that has a supplied value.
-    pub fn settings(&self) -> impl Iterator<Item = Setting<'e>> + use<'e> {
+    pub fn supplied_variables(&self) -> impl Iterator<Item = SuppliedVariable<'e>> + use<'e> {
         let inputs = self.inputs();
         self.tree()
             .root()
@@ -62,7 +62,7 @@ impl<'e> Subject<'e> {
             .with_ids()
             .filter_map(|(id, variable)| {
                 let offers = &inputs.offers[id];
-                Some(Setting {
+                Some(SuppliedVariable {
                     variable,
                     offers,
                     winner: offers.last()?,
@@ -72,24 +72,19 @@ impl<'e> Subject<'e> {
     }
 
     /// Whether any expression that a plan may evaluate, or any part of one, passes the test.
-    pub fn any_expression(&self, mut test: impl FnMut(&Expr) -> bool) -> bool {
+    fn any_expression(&self, mut test: impl FnMut(&Module, &Expr) -> bool) -> bool {
         let mut found = false;
         for module in self.tree().modules() {
             module.for_each_slot(|slot| {
-                found = found || (slot.is_planned() && slot.expr.any(&mut test))
+                found = found || (slot.is_planned() && slot.expr.any(&mut |part| test(module, part)))
             });
         }
         found
     }
 
-    /// Whether a root variable is decoded where it is declared, or is passed on while some other value is decoded.
+    /// Whether `jsondecode` or `yamldecode` may get a root variable: directly, or through a local or a module's argument.
     pub fn is_decoded(&self, variable: &Variable) -> bool {
-        let reads_it = |expr: &Expr| {
-            expr.any(&mut |part| {
-                part.as_member_of("var")
-                    .is_some_and(|(name, _)| *name == variable.name)
-            })
-        };
+        let reads_it = |module: &Module, expr: &Expr| expr.any(&mut |part| names_variable(module, part, variable));
         let root = self.tree().root();
         let arguments = root
             .calls
@@ -101,14 +96,14 @@ impl<'e> Subject<'e> {
             .iter()
             .map(|local| &local.value)
             .chain(arguments)
-            .any(reads_it);
-        self.any_expression(|part| {
+            .any(|expr| reads_it(root, expr));
+        self.any_expression(|module, part| {
             match part
                 .as_builtin(Builtin::JsonDecode)
                 .or_else(|| part.as_builtin(Builtin::YamlDecode))
             {
                 Some([text]) => {
-                    reads_it(text) || (is_passed_on && matches!(text.kind, ExprKind::Reference(..)))
+                    reads_it(module, text) || (is_passed_on && matches!(text.kind, ExprKind::Reference(..)))
                 }
                 _ => false,
             }
@@ -116,7 +111,12 @@ impl<'e> Subject<'e> {
     }
 }
 
-impl<'e> Setting<'e> {
+/// Whether an expression of a module is a reference to that module's variable of the same name.
+pub fn names_variable(module: &Module, expr: &Expr, variable: &Variable) -> bool {
+    matches!(module.target_of(expr), Some((Target::Variable(id), _)) if module.variables[id].name == variable.name)
+}
+
+impl<'e> SuppliedVariable<'e> {
     /// The text from a flag or the environment, if the variable keeps it as a string.
     pub fn unparsed_text(&self) -> Option<&'e str> {
         let stays_text = !self.variable.has_type() || self.variable.constraint.ty == Type::String;
@@ -126,7 +126,7 @@ impl<'e> Setting<'e> {
     }
 }
 
-/// The warnings of one lint: one for each place, and of many alike only the first few.
+/// The warnings of one lint. Each place gets at most one, and a large group of similar ones is cut short.
 pub struct Warnings<'e> {
     sources: &'e Sources,
     found: Vec<Diagnostic>,
@@ -136,7 +136,7 @@ pub struct Warnings<'e> {
 }
 
 /// How many warnings of one group get a message of their own.
-const SHOWN_IN_A_GROUP: usize = 10;
+const MAX_PER_GROUP: usize = 10;
 
 impl<'e> Warnings<'e> {
     pub(super) fn new(sources: &'e Sources) -> Self {
@@ -153,8 +153,8 @@ impl<'e> Warnings<'e> {
     }
 
     /// For what may be found thousands of times. `group` is what they have in common, such as a variable's
-    /// header. The warning is worded only if it is the first at its place, and among the first of its group.
-    pub fn add_to_group(&mut self, group: Span, place: Span, word: impl FnOnce() -> Diagnostic) {
+    /// header. The warning is built only if it is the first at its place, and among the first of its group.
+    pub fn add_to_group(&mut self, group: Span, place: Span, build: impl FnOnce() -> Diagnostic) {
         let is_editable = self
             .sources
             .file(place)
@@ -164,15 +164,15 @@ impl<'e> Warnings<'e> {
         }
         let (count, last_kept) = self.groups.entry(group).or_default();
         *count += 1;
-        if *count <= SHOWN_IN_A_GROUP {
+        if *count <= MAX_PER_GROUP {
             *last_kept = self.found.len();
-            self.found.push(word());
+            self.found.push(build());
         }
     }
 
     pub(super) fn finish(mut self) -> Vec<Diagnostic> {
         for (count, last_kept) in self.groups.into_values() {
-            let more = count.saturating_sub(SHOWN_IN_A_GROUP);
+            let more = count.saturating_sub(MAX_PER_GROUP);
             self.found[last_kept] = self.found[last_kept].clone().and_alike(more);
         }
         self.found

@@ -28,7 +28,7 @@ web:
  protocol: tcp
 ```
 
-Fix: mend the file.
+Fix: correct the file.
 
 ```yaml
 # rules.yaml
@@ -66,7 +66,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
                 .at(place, "")
                 .with(swallowed.at, "this hides the error")
                 .note("the plan may remove whatever the file declares")
-                .help(cause.help.unwrap_or("mend the file"))
+                .help(cause.help.unwrap_or("correct the file"))
         });
     }
 }

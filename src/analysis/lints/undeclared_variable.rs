@@ -16,7 +16,7 @@ pub const CODE: Code = Code::new("undeclared-variable", PAGE);
 const PAGE: &str = r#"
 A value is given for a name that the module does not declare.
 
-In a variable file the value is ignored. A `TF_VAR_` name gets this warning only when it is a near miss of a declared
+In a variable file the value is ignored. A `TF_VAR_` name gets this warning only when it looks like a typo of a declared
 one. In `-var` it is an error, unless a later file sets the same name.
 
 ```hcl
@@ -38,7 +38,7 @@ replicas = 3
 "#;
 
 /// How many names of one source are compared with the declared ones.
-const MAX_GUESSES: usize = 200;
+const MAX_COMPARED: usize = 200;
 
 fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     let inputs = subject.inputs();
@@ -52,7 +52,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         .undeclared
         .chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file))
     {
-        let mut strangers = Vec::new();
+        let mut unknown = Vec::new();
         for (position, offer) in offers.iter().enumerate() {
             let mut elsewhere = inputs.declared_elsewhere.iter();
             if offer.kind != SourceKind::Flag && elsewhere.any(|names| names.contains(&offer.name))
@@ -61,26 +61,26 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
             }
             // The engine looks only at the winning source of each name.
             let wins = std::ptr::eq(winners[offer.name.as_str()], offer) && inputs.is_final(offer);
-            let meant = if position < MAX_GUESSES {
+            let meant = if position < MAX_COMPARED {
                 meant(offer, module, inputs)
             } else {
                 None
             };
             match (offer.kind, meant) {
                 (SourceKind::Flag, _) if wins => warnings.add(refused_flag(offer, module)),
-                (_, Some(meant)) => warnings.add(near_miss(offer, meant)),
+                (_, Some(meant)) => warnings.add(typo_warning(offer, meant)),
                 // The environment is shared with every other module.
                 (SourceKind::Environment, None) => {}
-                (_, None) => strangers.push(offer),
+                (_, None) => unknown.push(offer),
             }
         }
-        if !strangers.is_empty() {
-            warnings.add(grouped(&strangers));
+        if !unknown.is_empty() {
+            warnings.add(grouped(&unknown));
         }
     }
 }
 
-/// The variable that an offer was probably meant for.
+/// The variable that an assignment was probably meant for.
 fn meant<'a>(offer: &'a Offer, module: &'a Module, inputs: &Inputs) -> Option<&'a str> {
     let unprefixed = offer
         .name
@@ -88,7 +88,7 @@ fn meant<'a>(offer: &'a Offer, module: &'a Module, inputs: &Inputs) -> Option<&'
         .filter(|name| module.variables.has(name));
     let meant =
         unprefixed.or_else(|| words::nearest(offer.name.trim(), module.variables.names()))?;
-    // A name that the same source also spells correctly is no slip for it.
+    // If the same source also sets the declared name, this one is no typo of it.
     let is_same_source = |other: &Offer| {
         other.kind == offer.kind && (offer.is_text() || other.precedence == offer.precedence)
     };
@@ -120,7 +120,7 @@ fn refused_flag(offer: &Offer, module: &Module) -> Diagnostic {
     refused.at(offer.name_span, "").help_if(help)
 }
 
-fn near_miss(offer: &Offer, meant: &str) -> Diagnostic {
+fn typo_warning(offer: &Offer, meant: &str) -> Diagnostic {
     let prefix = if offer.kind == SourceKind::Environment && offer.is_text() {
         "TF_VAR_"
     } else {

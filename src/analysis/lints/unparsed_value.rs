@@ -36,9 +36,9 @@ variable "zones" {
 "#;
 
 fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for setting in subject.settings() {
-        let variable = setting.variable;
-        let Some((meant, help)) = setting
+    for supplied in subject.supplied_variables() {
+        let variable = supplied.variable;
+        let Some((meant, help)) = supplied
             .unparsed_text()
             .and_then(|text| what_was_meant(text, variable.has_type()))
         else {
@@ -53,7 +53,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         );
         warnings.add(
             Diagnostic::warning(CODE, summary)
-                .at(setting.winner.value_span(), "this is text")
+                .at(supplied.winner.value_span(), "this is text")
                 .with(variable.header, "declared here")
                 .help(help),
         );

@@ -1,4 +1,4 @@
-//! `unread-attribute`: a key that reaches no use, while the module looks in vain for one like it.
+//! `unread-attribute`: nothing reads a key, and the module reads a similar one that is not set.
 
 use super::{LINTS, Lint, Subject, Warnings};
 use crate::analysis::blame::InputPart;
@@ -18,7 +18,7 @@ static LINT: Lint = Lint::new(CODE, check);
 const CODE: Code = Code::new("unread-attribute", PAGE);
 
 const PAGE: &str = r#"
-A key reaches no use, while the module looks in vain for a name near it, or for the same name at another depth.
+Nothing reads a key, and the module reads a similar name that is not set, or the same name at another depth.
 
 Under `any`, no type catches a misspelt key. `try()`, `lookup()` or a `merge()` over defaults then gives the default, and
 the plan succeeds. There is no warning if the object goes whole to a resource, an output or a module that is not on
@@ -49,14 +49,14 @@ const MAX_COMPARISONS: usize = 500_000;
 /// A key that may be the one that was looked for.
 struct Suspect<'e> {
     /// The mapping that has it.
-    holder: &'e Value,
+    parent: &'e Value,
     entry: &'e Entry,
     wanted: Value,
     looked_at: Span,
-    slip: Slip,
+    mistake: KeyMistake,
 }
 
-enum Slip {
+enum KeyMistake {
     Spelling,
     /// It belongs inside the attribute with this key.
     TooHigh(Value),
@@ -103,7 +103,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     }
     search.above(subject, &misses);
 
-    // `dropped-attribute` tells of a key that a type discards.
+    // `dropped-attribute` reports a key that a type discards.
     let dropped = subject
         .changes
         .iter()
@@ -120,10 +120,10 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         subject.evaluation,
         keys.filter(|key| !dropped.contains(key)).collect(),
     );
-    // A slip in the spelling is the likelier explanation.
+    // A typo is a likelier explanation than a wrong depth.
     search
         .suspects
-        .sort_by_key(|suspect| !matches!(suspect.slip, Slip::Spelling));
+        .sort_by_key(|suspect| !matches!(suspect.mistake, KeyMistake::Spelling));
     for suspect in search
         .suspects
         .iter()
@@ -141,70 +141,70 @@ impl<'e> Search<'e> {
     }
 
     /// Looks for a misspelling among a mapping's own keys.
-    fn beside(&mut self, holder: &'e Value, wanted: &Value, looked_at: Span) {
+    fn beside(&mut self, parent: &'e Value, wanted: &Value, looked_at: Span) {
         let (Some(name), Some(left)) = (
             wanted.as_str(),
-            self.comparisons_left.checked_sub(holder.child_count()),
+            self.comparisons_left.checked_sub(parent.child_count()),
         ) else {
             return;
         };
         self.comparisons_left = left;
         let is_computed =
             wanted.origin.rank > Rank::Configuration || wanted.origin.role != Role::Written;
-        for entry in holder.entries() {
-            if self.is_unread(entry) && is_slip(&entry.key, name, is_computed) {
+        for entry in parent.entries() {
+            if self.is_unread(entry) && is_typo(&entry.key, name, is_computed) {
                 self.suspects.push(Suspect {
-                    holder,
+                    parent,
                     entry,
                     wanted: wanted.clone(),
                     looked_at,
-                    slip: Slip::Spelling,
+                    mistake: KeyMistake::Spelling,
                 });
             }
         }
     }
 
-    /// Suspects the key of this name in `holder`, if it has one.
+    /// Adds as a suspect the key of this name in `parent`, if it has one.
     fn suspect(
         &mut self,
-        holder: &'e Value,
+        parent: &'e Value,
         name: &str,
         looked_at: Span,
-        slip: impl FnOnce() -> Slip,
+        mistake: impl FnOnce() -> KeyMistake,
     ) {
-        if let Some(entry) = holder
+        if let Some(entry) = parent
             .as_mapping()
             .and_then(|mapping| mapping.entry(name))
-            .filter(|entry| self.is_unread(entry) && says_something(&entry.value))
+            .filter(|entry| self.is_unread(entry) && is_non_empty(&entry.value))
         {
             self.suspects.push(Suspect {
-                holder,
+                parent,
                 entry,
-                wanted: holder.key_of(entry),
+                wanted: parent.key_of(entry),
                 looked_at,
-                slip: slip(),
+                mistake: mistake(),
             });
         }
     }
 
     fn at_other_depth(&mut self, miss: &'e Miss) {
         const MAX_ATTRIBUTES: usize = 50;
-        let holder = &miss.mapping;
-        let Some(name) = spelt_name(miss).filter(|_| holder.child_count() <= MAX_ATTRIBUTES) else {
+        let parent = &miss.mapping;
+        let Some(name) = literal_name(miss).filter(|_| parent.child_count() <= MAX_ATTRIBUTES) else {
             return;
         };
         // `x.backup.days` finds no `backup`, and `x` has `days` itself.
         if let Some(then) = &miss.then {
-            self.suspect(holder, then, miss.at, || Slip::TooHigh(miss.key.clone()));
+            self.suspect(parent, then, miss.at, || KeyMistake::TooHigh(miss.key.clone()));
         }
-        // In an object that nothing reads, no key is read, and the name in it is there by chance.
-        for outer in holder
+        // Only objects that are read count. In any other, no key at all is read, so the name is there by chance.
+        for outer in parent
             .entries()
             .iter()
             .filter(|outer| self.reads.contains(&outer.origin.span))
         {
             self.suspect(&outer.value, name, miss.at, || {
-                Slip::TooLow(holder.key_of(outer))
+                KeyMistake::TooLow(parent.key_of(outer))
             });
         }
     }
@@ -233,38 +233,38 @@ impl<'e> Search<'e> {
             .iter()
             .map(|decoding| &decoding.value);
         let mut pending: Vec<&Value> = subject
-            .settings()
-            .map(|setting| setting.value)
+            .supplied_variables()
+            .map(|supplied| supplied.value)
             .chain(decoded)
             .collect();
-        while let Some(holder) = pending.pop() {
-            for inner in holder.entries() {
+        while let Some(parent) = pending.pop() {
+            for inner in parent.entries() {
                 for miss in by_mapping
                     .get(&inner.value.origin.span)
                     .into_iter()
                     .flatten()
                 {
-                    if let Some(name) = spelt_name(miss).filter(|name| inner.key != *name) {
-                        self.suspect(holder, name, miss.at, || {
-                            Slip::TooHigh(holder.key_of(inner))
+                    if let Some(name) = literal_name(miss).filter(|name| inner.key != *name) {
+                        self.suspect(parent, name, miss.at, || {
+                            KeyMistake::TooHigh(parent.key_of(inner))
                         });
                     }
                 }
             }
-            pending.extend(holder.children().filter(|child| child.is_collection()));
+            pending.extend(parent.children().filter(|child| child.is_collection()));
         }
     }
 }
 
 /// The name that was looked for, if the code spells it out.
-fn spelt_name(miss: &Miss) -> Option<&str> {
+fn literal_name(miss: &Miss) -> Option<&str> {
     miss.key.as_str().filter(|_| {
         miss.key.origin.rank == Rank::Configuration && miss.key.origin.role == Role::Written
     })
 }
 
-/// Whether `written` is a slip for `wanted`, and no other member of one family, as `dev1` is beside `dev2`.
-fn is_slip(written: &str, wanted: &str, is_computed: bool) -> bool {
+/// Whether `written` is a typo of `wanted`, and not a related name, as `dev1` is to `dev2`.
+fn is_typo(written: &str, wanted: &str, is_computed: bool) -> bool {
     if words::nearest(wanted, [written]).is_none() {
         return !is_computed && Disguise::of(written, wanted).is_some();
     }
@@ -292,20 +292,20 @@ fn is_slip(written: &str, wanted: &str, is_computed: bool) -> bool {
 impl Suspect<'_> {
     fn warning(&self, subject: &Subject<'_>) -> Diagnostic {
         let span = self.entry.origin.span;
-        let key = self.holder.key_of(self.entry);
+        let key = self.parent.key_of(self.entry);
         let name = InputPart::at(subject.evaluation, self.entry.origin)
             .map_or_else(|| quote::key(&key, "this key"), |place| place.name());
         let wanted = quote::key(&self.wanted, "a key like it");
-        let (finding, help) = match &self.slip {
-            Slip::Spelling => (say!("looks in vain for {}", &wanted), self.spelling_help()),
-            Slip::TooHigh(inner) => {
+        let (finding, help) = match &self.mistake {
+            KeyMistake::Spelling => (say!("reads {}, which is not set", &wanted), self.spelling_help()),
+            KeyMistake::TooHigh(inner) => {
                 let inner = quote::key(inner, "another attribute");
                 (
                     say!("looks for it inside {}", &inner),
                     say!("move it into {}", inner),
                 )
             }
-            Slip::TooLow(outer) => {
+            KeyMistake::TooLow(outer) => {
                 let outer = quote::key(outer, "the attribute around it");
                 (
                     say!("looks for it beside {}", &outer),
@@ -314,7 +314,7 @@ impl Suspect<'_> {
             }
         };
         let is_spelt =
-            matches!(self.slip, Slip::Spelling) && self.wanted.origin.rank == Rank::Configuration;
+            matches!(self.mistake, KeyMistake::Spelling) && self.wanted.origin.rank == Rank::Configuration;
         let fix = Fix::rename(
             Safety::Unsafe,
             subject.sources(),
@@ -352,6 +352,6 @@ impl Suspect<'_> {
 }
 
 /// Nothing is lost where null or an empty collection goes unread.
-fn says_something(value: &Value) -> bool {
+fn is_non_empty(value: &Value) -> bool {
     !value.is_null() && (!value.is_collection() || value.child_count() > 0)
 }

@@ -85,7 +85,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     );
 }
 
-/// Each stretch of whole words in a path that lies within one of its names: `eu`, `prod` and `eu-prod`.
+/// Each run of whole words within one name of a path. `eu-prod.tfvars` gives `eu`, `eu-prod` and `prod`.
 fn word_ranges(path: &str) -> impl Iterator<Item = (usize, usize)> {
     let bounds = move || path.match_indices(['/', '.', '-', '_']).map(|(at, _)| at);
     let starts = std::iter::once(0).chain(bounds().map(|at| at + 1));
@@ -98,7 +98,7 @@ fn word_ranges(path: &str) -> impl Iterator<Item = (usize, usize)> {
 }
 
 /// The file whose path differs from this one's only by the workspace's name, if it sets mostly the same variables.
-/// One that sets others is common to all environments.
+/// If it sets other variables, this file is common to all environments, and the other does not replace it.
 fn own_file(subject: &Subject<'_>, offers: &[&Offer], workspace: &str) -> Option<String> {
     let name = &offers[0].file.name;
     // These files are no part of the run.

@@ -7,7 +7,7 @@ use annotate_snippets::{
     AnnotationKind, Element, Group, Level, Origin, Padding, Renderer, Snippet,
 };
 
-/// A route with more steps than this shows its middle as one line each, and at most twice as many of those.
+/// In a route with more steps than this, each middle step gets just one line. At most twice this many of those are shown.
 const FULL_STEPS: usize = 4;
 
 pub fn render(report: &Report) -> String {

@@ -1,7 +1,7 @@
 //! A message as parts, so that it can be worded before anyone knows what is secret.
 //!
 //! A `String` is not a message. tfguard's own words and the names in a configuration go in through
-//! [`plain!`], the user's data through [`super::quote`], and [`say!`] joins them. Only `disclosure` turns the
+//! [`plain!`], the user's data through [`super::quote`], and [`say!`] joins them. Only `redact` turns the
 //! parts into text.
 
 use crate::base::source::Span;

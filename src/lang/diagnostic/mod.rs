@@ -1,6 +1,6 @@
 //! A diagnostic as it is drafted: what is wrong, where, and how sure that is.
 //!
-//! It has no severity yet and no text: `preflight::severity` decides the one, and `disclosure` makes the other.
+//! It has no severity yet and no text: `preflight::severity` decides the one, and `redact` makes the other.
 
 mod code;
 mod fix;

@@ -10,7 +10,10 @@ local PATIENCE = 20000
 ---@param what string
 ---@param has_happened fun(): boolean
 local function wait_until(what, has_happened)
-    assert(vim.wait(PATIENCE, has_happened, 10), "in vain: " .. what .. "\n" .. vim.inspect(vim.diagnostic.get(0)))
+    assert(
+        vim.wait(PATIENCE, has_happened, 10),
+        "timed out waiting until " .. what .. "\n" .. vim.inspect(vim.diagnostic.get(0))
+    )
 end
 
 ---@param keys string
