@@ -1,7 +1,7 @@
 //! `tfguard lsp`, driven over its standard input and output.
 
 mod answers;
-mod client;
+pub mod client;
 mod disk;
 mod findings;
 mod inputs;

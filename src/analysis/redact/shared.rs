@@ -179,9 +179,11 @@ impl Secrets<'_> {
             let length = file.bytes.len();
             for range in shared.in_file(&file.name) {
                 let span = file.span(range.start as usize..length.min(range.end as usize));
-                if !self.cover(span) {
+                if is_code(&file.name) {
+                    spans.extend(self.literals_in(file, span).into_iter().filter(|&it| !self.cover(it)));
+                } else if !self.cover(span) {
                     // The evaluator did not know of this secret, so no mark shows what was computed from it.
-                    self.hides_computed_values |= !is_code(&file.name);
+                    self.hides_computed_values = true;
                     spans.push(span);
                 }
             }
@@ -189,6 +191,26 @@ impl Secrets<'_> {
         self.concealed.extend(spans.clone());
         self.marked_elsewhere.extend(spans);
         self
+    }
+
+    /// The literals in some code that could be a secret. The rest of it computes another value in each run, and text such
+    /// as `"-"` or `0` would hide every name and index that a shared module makes from it.
+    fn literals_in(&self, file: &File, code: Span) -> Vec<Span> {
+        const MIN_CHARACTERS: usize = 3;
+        let inside = |leaf: &Leaf| Span {
+            start: leaf.span.start.max(code.start),
+            end: leaf.span.end.min(code.end),
+            ..code
+        };
+        let is_long_enough = |span: &Span| {
+            let text = file.text(*span);
+            let mut parts = text.split("${");
+            let first = parts.next();
+            let after_interpolations = parts.filter_map(|part| Some(part.split_once('}')?.1));
+            let characters = first.into_iter().chain(after_interpolations).flat_map(str::chars);
+            characters.filter(|c| c.is_alphanumeric()).count() >= MIN_CHARACTERS
+        };
+        self.with_leaves(file, code, |leaves| leaves.iter().map(inside).filter(is_long_enough).collect())
     }
 
     /// Whether a value holds, or may be computed from, something that only another run marks.

@@ -1,9 +1,10 @@
 //! Go to definition: the variable or the attribute of its type, the local, or the `for_each` behind `each`.
+//! For a key of a data file that no variable declares, it is the code that reads the key.
 
 use super::declarations;
 use super::half_written;
+use super::probe;
 use super::question::{Question, Section};
-use super::references;
 use super::subject::{self, Repeated, Subject, Symbol};
 use crate::base::source::Span;
 use crate::plan::config::Tree;
@@ -21,16 +22,18 @@ pub fn at(question: &Question<'_>) -> Vec<Location> {
     };
     question.for_each_job(|job| {
         let subjects = subject::at(question, job);
-        let mut spans: Vec<Span> = subjects
-            .iter()
-            .filter_map(|it| span_of(&job.tree, it))
-            .collect();
-        if spans.is_empty() && question.section == Section::Data && !question.is_in_code() {
-            // No variable declares this part of the data, so the code that uses it is the nearest thing.
-            spans = references::reached_by_line(job, question);
-        }
-        add(job, spans, &mut locations);
+        let spans = subjects.iter().filter_map(|it| span_of(&job.tree, it));
+        add(job, spans.collect(), &mut locations);
     });
+    let is_undeclared_data = locations.is_empty() && question.section == Section::Data && !question.is_in_code();
+    if let Some(cursor) = question.cursor.as_ref().filter(|_| is_undeclared_data) {
+        // With the marker in its place, the key is missing wherever the code reads it.
+        let name = &question.document.text[cursor.word.clone()];
+        probe::for_each_job(question, cursor, |job, destinations| {
+            let reads = destinations.wanted_keys.iter().filter(|key| key.name == name);
+            add(job, reads.map(|key| key.read_at).collect(), &mut locations);
+        });
+    }
     if locations.is_empty() {
         half_written::for_each_receiver(question, |job, node| {
             let subject = question

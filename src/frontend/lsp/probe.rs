@@ -14,7 +14,7 @@ use super::places::path_of;
 use super::question::{Question, Syntax};
 use super::subject::{Subject, variables_holding};
 use super::{half_written, runs};
-use crate::base::source::Text;
+use crate::base::source::{Span, Text};
 use crate::base::world::paths::{folder_of, name_of};
 use crate::lang::functions::Fault;
 use crate::lang::value::likely::looks_secret;
@@ -37,10 +37,17 @@ pub struct Destinations {
     pub subjects: Vec<Subject>,
     /// The keys of that mapping are the root module's variables, as they are for `inputs = yamldecode(...)`.
     pub is_inputs: bool,
-    /// The keys that the code looks for in that mapping, each with whether it fails without it.
-    pub wanted_keys: Vec<(Text, bool)>,
+    /// The keys that the code looks for in that mapping.
+    pub wanted_keys: Vec<WantedKey>,
     /// The keys that the document gives that mapping already.
     pub present_keys: Vec<Text>,
+}
+
+pub struct WantedKey {
+    pub name: Text,
+    /// The code fails without it.
+    pub is_required: bool,
+    pub read_at: Span,
 }
 
 pub fn for_each_job(
@@ -117,7 +124,7 @@ fn destinations(
             .as_text()
             .filter(|name| is_in_code && !looks_secret(name) && has_marker(mapping))
         {
-            destinations.wanted_keys.push((name.clone(), is_required));
+            destinations.wanted_keys.push(WantedKey { name: name.clone(), is_required, read_at: key.origin.span });
             mappings.push(mapping.clone());
         }
     };
@@ -167,7 +174,7 @@ fn destinations(
 }
 
 /// At the top of a stack block's `values`, each `values.NAME` in the files that the block copies.
-fn stack_values(question: &Question<'_>, cursor: &Cursor, job: &Prepared<'_>) -> Vec<(Text, bool)> {
+fn stack_values(question: &Question<'_>, cursor: &Cursor, job: &Prepared<'_>) -> Vec<WantedKey> {
     let is_at_top =
         cursor.spot != Spot::Value && cursor.path == [PathStep::Attribute("values".into())];
     let [block] = &cursor.blocks[..] else {
@@ -190,11 +197,10 @@ fn stack_values(question: &Question<'_>, cursor: &Cursor, job: &Prepared<'_>) ->
                     .any(|it| it == name_of(folder_of(path)))
             });
         if file.name.ends_with(".hcl") && !is_of_other_block && !question.is_about(&file) {
-            names.extend(read.captures_iter(&file.bytes).map(|found| {
-                (
-                    Text::from(String::from_utf8_lossy(&found[2])),
-                    found.get(1).is_none(),
-                )
+            names.extend(read.captures_iter(&file.bytes).map(|found| WantedKey {
+                name: Text::from(String::from_utf8_lossy(&found[2])),
+                is_required: found.get(1).is_none(),
+                read_at: file.span(found.get_match().range()),
             }));
         }
     }

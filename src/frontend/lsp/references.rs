@@ -14,10 +14,18 @@ use crate::plan::instances::{Goal, evaluate};
 use crate::preflight::Prepared;
 use lsp_types::Location;
 
+/// Tracing every expression of a job is slow, and the jobs of one file mostly agree. Names are found in all jobs.
+const MAX_TRACED_JOBS: usize = 4;
+
 pub fn at(question: &Question<'_>, with_declaration: bool) -> Vec<Location> {
     let mut places = question.places();
     let mut locations = Vec::new();
+    let mut jobs_left = MAX_TRACED_JOBS;
     question.for_each_job(|job| {
+        let Some(left) = jobs_left.checked_sub(1) else {
+            return;
+        };
+        jobs_left = left;
         let mut spans = Vec::new();
         let subjects = subject::as_written(question, job);
         for subject in &subjects {
@@ -78,7 +86,7 @@ fn reached_by(job: &Prepared<'_>, subject: &Subject) -> Vec<Span> {
 }
 
 /// In a data file, the uses of the values on the cursor's line.
-pub fn reached_by_line(job: &Prepared<'_>, question: &Question<'_>) -> Vec<Span> {
+fn reached_by_line(job: &Prepared<'_>, question: &Question<'_>) -> Vec<Span> {
     // The evaluation is what reads the data files.
     let evaluation = evaluate(job.setup(), Goal::Everything, |_| false);
     let files = job.loader.sources.files();

@@ -70,7 +70,12 @@ pub fn at(question: &Question<'_>, job: &Prepared<'_>) -> Vec<Subject> {
 
 /// The parts of variables that the key or the leaf at the cursor becomes.
 pub fn in_data(evaluation: &Evaluation<'_>, is_here: &dyn Fn(Span) -> bool) -> Vec<Subject> {
-    let is_wanted = |leaf: &Value| leaf.origin.role == Role::Written && is_here(leaf.origin.span);
+    // The code may leave a key behind, and pass on only its value, as in `size = each.value.nodes`.
+    let of_key = decoded_at(evaluation, is_here).map(|value| value.origin.span);
+    let is_wanted = |part: &Value| {
+        let span = part.origin.span;
+        part.origin.role == Role::Written && (Some(span) == of_key || (!part.is_collection() && is_here(span)))
+    };
     let found = variables_holding(evaluation, &is_wanted);
     found.into_iter().map(|found| found.subject).collect()
 }
@@ -184,7 +189,7 @@ fn referred_to_at(module: &Module, here: Span) -> Option<(Symbol, Vec<PathStep>)
     Some((symbol, path.collect()))
 }
 
-/// A key or a leaf inside the value that a variable is given.
+/// A key or a value inside the value that a variable is given.
 pub struct Found {
     /// For a key, the path ends with that key.
     pub subject: Subject,
@@ -193,7 +198,7 @@ pub struct Found {
     pub parent: Option<Value>,
 }
 
-/// The variables, in any module, whose given value holds a wanted key or leaf. Outer modules come first.
+/// The variables, in any module, whose given value holds a wanted key or value. Outer modules come first.
 pub fn variables_holding(
     evaluation: &Evaluation<'_>,
     is_wanted: &dyn Fn(&Value) -> bool,
@@ -240,15 +245,15 @@ pub fn variables_holding(
     found
 }
 
-/// Extends `path` to the first wanted key or leaf. Gives whether it is a key, and the collection around it.
+/// Extends `path` to the first wanted key or value. Gives whether it is a key, and the collection around it.
 fn find<'v>(
     value: &'v Value,
     parent: Option<&'v Value>,
     is_wanted: &dyn Fn(&Value) -> bool,
     path: &mut Vec<PathStep>,
 ) -> Option<(bool, Option<&'v Value>)> {
-    if !value.is_collection() {
-        return is_wanted(value).then_some((false, parent));
+    if is_wanted(value) {
+        return Some((false, parent));
     }
     for (index, child) in value.children().enumerate() {
         let entry = value.entries().get(index);
@@ -264,4 +269,25 @@ fn find<'v>(
         path.pop();
     }
     None
+}
+
+/// In a data file, the value of the key at the cursor, or the leaf at the cursor.
+pub fn decoded_at(evaluation: &Evaluation<'_>, is_here: &dyn Fn(Span) -> bool) -> Option<Value> {
+    let mut decodings = evaluation.events.expressions.decodings.iter();
+    decodings.find_map(|decoding| written_here(&decoding.value, is_here))
+}
+
+fn written_here(value: &Value, is_here: &dyn Fn(Span) -> bool) -> Option<Value> {
+    let mut entries = value.entries().iter();
+    let found = if let Some(entry) = entries.find(|entry| is_here(entry.origin.span)) {
+        entry.value.clone()
+    } else if value.is_collection() {
+        value
+            .children()
+            .find_map(|child| written_here(child, is_here))?
+    } else {
+        let is_leaf_here = value.origin.role == Role::Written && is_here(value.origin.span);
+        is_leaf_here.then(|| value.clone())?
+    };
+    Some(found.marked(value.mark))
 }

@@ -1,10 +1,10 @@
 //! The values that a subject takes in one job, one for each instance, as text in which only secrets are hidden.
 
-use super::subject::{Repeated, Subject, Symbol};
+use super::subject::{Repeated, Subject, Symbol, decoded_at};
 use crate::analysis::redact::Secrets;
 use crate::base::source::Span;
 use crate::lang::value::print::Printer;
-use crate::lang::value::{Form, PathStep, Role, Value};
+use crate::lang::value::{Form, PathStep, Value};
 use crate::plan::config::Tree;
 use crate::plan::inputs::Supplied;
 use crate::plan::instances::{Each, Evaluation, Expansion, Instance, Memo};
@@ -53,12 +53,8 @@ pub fn samples(
     run: Option<String>,
 ) -> Vec<Sample> {
     if subjects.is_empty() {
-        let decoded = evaluation.events.expressions.decodings.iter();
-        let values = decoded.filter_map(|decoding| written_here(&decoding.value, is_here));
-        return values
-            .take(1)
-            .map(|value| Sample::of(&value, secrets, String::new()))
-            .collect();
+        let value = decoded_at(evaluation, is_here);
+        return Vec::from_iter(value.map(|value| Sample::of(&value, secrets, String::new())));
     }
     let mut samples = Vec::new();
     for subject in subjects {
@@ -194,20 +190,4 @@ fn descend(mut value: Value, path: &[PathStep], is_here: &dyn Fn(Span) -> bool) 
         value = child?.clone().marked(value.mark);
     }
     Some(value)
-}
-
-/// The value of the key at the cursor, or the leaf at the cursor.
-fn written_here(value: &Value, is_here: &dyn Fn(Span) -> bool) -> Option<Value> {
-    let mut entries = value.entries().iter();
-    let found = if let Some(entry) = entries.find(|entry| is_here(entry.origin.span)) {
-        entry.value.clone()
-    } else if value.is_collection() {
-        value
-            .children()
-            .find_map(|child| written_here(child, is_here))?
-    } else {
-        let is_leaf_here = value.origin.role == Role::Written && is_here(value.origin.span);
-        is_leaf_here.then(|| value.clone())?
-    };
-    Some(found.marked(value.mark))
 }

@@ -135,8 +135,7 @@ fn in_a_yaml_file() {
     let note = around.replace('@', "pool: { size: 1 }\n    no|te: hello");
     assert_eq!(hover(&mut editor, "apps.yaml", &note), "\"hello\"");
     let definition = editor.ask("definition", "apps.yaml", &note);
-    let mut uses = definition.as_array().unwrap().iter();
-    assert!(uses.any(|at| editor.quote(at).contains("app.note")));
+    assert_eq!(editor.quote(&definition[0]), "main.tf: note");
 }
 
 #[test]
@@ -233,4 +232,11 @@ fn in_the_values_of_a_stack() {
     );
     editor.set(name, &around.replace('@', "machines = { size = [] }"));
     editor.sees(name, &["wrong-type"]);
+}
+
+#[test]
+fn a_key_whose_value_alone_is_passed_on_has_that_variables_declaration() {
+    let module = "module \"app\" {\n  source = \"./app\"\n  pool = { size = yamldecode(file(\"a.yaml\")).nodes }\n}\n";
+    let mut editor = Editor::new(&[APP, ("main.tf", module), ("a.yaml", "nodes: 2\n")]);
+    assert_size_is_explained(&mut editor, "a.yaml", "no|des: 2\n");
 }

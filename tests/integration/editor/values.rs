@@ -135,3 +135,13 @@ fn what_another_root_marks_is_in_no_finding_and_no_hover() {
     editor.verdict("envs/common.tfvars");
     assert!(!json!(editor.heard).to_string().contains("PLANTED"));
 }
+
+#[test]
+fn one_callers_secret_leaves_the_values_of_another_in_sight() {
+    let module = "variable \"name\" {}\nlocals { id = \"x-${var.name}\" }\noutput \"id\" { value = local.id }\n";
+    let call = |name: &str| format!("module \"m\" {{\n source = \"../m\"\n name = \"{name}\"\n}}\n");
+    let marking = call("PLANTED") + "locals { id = sensitive(module.m.id) }\n";
+    let mut editor = Editor::new(&[("m/main.tf", module), ("a/main.tf", &marking), ("b/main.tf", &call("web"))]);
+    let text = hover(&mut editor, "m/main.tf", &module.replacen("id", "|id", 1));
+    assert!(text.contains("(sensitive)  # a, module.m\n\"x-web\"  # b"), "{text}");
+}

@@ -1,6 +1,7 @@
 //! What the other commands make of the cache. A script stands in for the engine, and serves one module for any source.
 
 use super::setup::{BAD_SIZE, SIZED, Setup, call, call_of};
+use crate::editor::client::Editor;
 
 /// Serves `served/` in the home folder.
 const ENGINE: &str = r#"
@@ -138,4 +139,26 @@ fn a_cache_inside_the_repository_is_not_checked_as_a_part_of_it() {
     let cache = served.setup.project.path("cache");
     let line = format!("XDG_CACHE_HOME={} check --fetch", cache.display());
     served.run(&line).says("checked 1 module");
+}
+
+#[test]
+fn the_editor_knows_the_variables_of_a_fetched_module() {
+    let served = Served::new(SIZED.1);
+    served.write("main.tf", &call("net", "1.0.0", "size = 2"));
+    served.run("fetch").exits(0);
+    let command = served.setup.prepare(crate::support::TFGUARD);
+    let mut editor = Editor::spawn_with(served.setup.project, command);
+    let root = serde_json::json!({ "rootUri": editor.uri("") });
+    editor.request("initialize", root).unwrap();
+
+    let items = editor.ask("completion", "main.tf", &call("net", "1.0.0", "si|"));
+    assert_eq!(items[0]["label"], "size");
+    let marked = call("net", "1.0.0", "si|ze = 2");
+    let hover = editor.ask("hover", "main.tf", &marked);
+    assert!(hover["contents"]["value"].as_str().unwrap().starts_with("2  # module.net"), "{hover}");
+    let definition = editor.ask("definition", "main.tf", &marked);
+    let path = definition[0]["uri"].as_str().unwrap().strip_prefix("file://").unwrap();
+    let path = percent_encoding::percent_decode_str(path).decode_utf8().unwrap();
+    assert_eq!(std::fs::read_to_string(&*path).ok().as_deref(), Some(SIZED.1), "{path}");
+    assert!(editor.try_ask("rename", "main.tf", &marked, "nodes").is_err());
 }
