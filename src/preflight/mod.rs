@@ -13,7 +13,7 @@ pub use containment::contained;
 pub use job::{DiagnosticAdjuster, InputCompleteness, Job, chosen_flavor, unexcluded_files};
 pub use providers::allows_providers;
 
-use crate::analysis::lints::{self, Subject};
+use crate::analysis::lints::{self, LintContext};
 use crate::analysis::redact::{Exposure, Finding, Secrets};
 use crate::base::flavor::Flavor;
 use crate::base::ids::Id;
@@ -290,7 +290,7 @@ impl<'a> Prepared<'a> {
             .then_some(&has_terraform as &dyn Fn() -> bool);
         let is_asked_for = |code| self.job.settings.turns_on(code);
         diagnostics.extend(lints::run(
-            &Subject::new(&evaluation, unchosen_engine),
+            &LintContext::new(&evaluation, unchosen_engine),
             is_asked_for,
         ));
         diagnostics.extend(evaluation.events.expressions.limit_warnings());

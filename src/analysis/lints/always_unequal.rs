@@ -1,6 +1,6 @@
 //! `always-unequal`: an `==` or `!=` between a supplied value and one that differs from it only in type.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::source::Sources;
 use crate::lang::diagnostic::{Code, Diagnostic, plain, quote, say};
 use crate::lang::expr::Comparison;
@@ -40,16 +40,16 @@ output "on" { value = var.enabled == true }
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for comparison in &subject.evaluation.events.expressions.comparisons {
-        if !tests_other_spelling(subject, comparison) {
-            warnings.add(warning(subject, comparison));
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for comparison in &context.evaluation.events.expressions.comparisons {
+        if !tests_other_spelling(context, comparison) {
+            warnings.add(warning(context, comparison));
         }
     }
 }
 
 fn warning(
-    subject: &Subject<'_>,
+    context: &LintContext<'_>,
     Comparison {
         at,
         supplied,
@@ -57,7 +57,7 @@ fn warning(
     }: &Comparison,
 ) -> Diagnostic {
     let span = supplied.origin.span;
-    let name = match subject
+    let name = match context
         .supplied_variables()
         .find(|it| it.winner.value_span().contains(span))
     {
@@ -83,7 +83,7 @@ fn warning(
     };
     let summary = say!(
         "the sides of {} are never equal: {} is {}, and the other side {}",
-        quote::expression(*at, subject.sources()).unwrap_or_else(|| "a comparison".into()),
+        quote::expression(*at, context.sources()).unwrap_or_else(|| "a comparison".into()),
         name,
         kind,
         other_kind
@@ -110,11 +110,11 @@ fn sides(sources: &Sources, expr: &Expr) -> Option<[String; 2]> {
 }
 
 /// Whether the expression around the comparison also compares the same thing with the value in another type, or takes its length.
-fn tests_other_spelling(subject: &Subject<'_>, comparison: &Comparison) -> bool {
-    let sources = subject.sources();
+fn tests_other_spelling(context: &LintContext<'_>, comparison: &Comparison) -> bool {
+    let sources = context.sources();
     let mut outermost = None;
     let mut own = None;
-    for module in subject.tree().modules() {
+    for module in context.tree().modules() {
         module.for_each_slot(|slot| {
             if slot.expr.span.contains(comparison.at) {
                 outermost = Some(slot.expr);

@@ -1,6 +1,6 @@
 //! `ambiguous-engine`: no engine was chosen, so `tofu` is about to run in a folder that belongs to Terraform.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::world::World;
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::plan::engine::data_folder;
@@ -36,13 +36,13 @@ engine  = "terraform"
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    let Some(has_terraform) = subject.unchosen_engine else {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    let Some(has_terraform) = context.unchosen_engine else {
         return;
     };
     let evidence = evidence(
-        &**subject.sources().world(),
-        subject.evaluation.setup.folder,
+        &**context.sources().world(),
+        context.evaluation.setup.folder,
     );
     if let Some(evidence) = evidence.filter(|_| has_terraform()) {
         warnings.add(

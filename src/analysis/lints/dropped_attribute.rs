@@ -1,6 +1,6 @@
 //! `dropped-attribute`: an attribute that a variable's type does not declare, and so discards.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::source::{FileKind, Sources};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, plain, quote, say};
@@ -46,10 +46,10 @@ struct Dropped<'c> {
     unset: Vec<&'c str>,
 }
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     let mut all = Vec::new();
     let mut passing_through = foldhash::HashSet::default();
-    for changed in &subject.changes {
+    for changed in &context.changes {
         let Change::Dropped {
             entry,
             written,
@@ -60,7 +60,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
             continue;
         };
         let key = entry.origin.span;
-        let Some(file) = subject
+        let Some(file) = context
             .sources()
             .file(key)
             .filter(|_| entry.origin.role == Role::Written)
@@ -89,12 +89,12 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
             unset,
         });
     }
-    let unused = unused_keys(subject.evaluation, passing_through.clone());
+    let unused = unused_keys(context.evaluation, passing_through.clone());
     for dropped in all {
         let key = dropped.entry.origin.span;
         if unused.contains(&key) || !passing_through.contains(&key) {
             warnings.add_to_group(dropped.changed.variable.header, key, || {
-                dropped.warning(subject.sources())
+                dropped.warning(context.sources())
             });
         }
     }

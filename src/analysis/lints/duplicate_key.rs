@@ -1,6 +1,6 @@
 //! `duplicate-key`: an object that has a key twice. Native syntax, YAML and `jsondecode` silently take the last value.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::source::FileKind;
 use crate::lang::diagnostic::{Code, Diagnostic, Safety, plain, say};
 use crate::plan::inputs::{Content, RepeatedKey, repeated_keys};
@@ -39,8 +39,8 @@ subnets = {
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for supplied in subject.supplied_variables() {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for supplied in context.supplied_variables() {
         // In JSON it is an error.
         if matches!(supplied.winner.content, Content::Json(_)) {
             continue;
@@ -59,12 +59,12 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
                 repeat.point_at(
                     Diagnostic::warning(CODE, summary),
                     Safety::Safe,
-                    subject.sources(),
+                    context.sources(),
                 )
             });
         }
     }
-    for decoding in &subject.evaluation.events.expressions.decodings {
+    for decoding in &context.evaluation.events.expressions.decodings {
         for (first, again) in &decoding.repeats {
             let repeat = RepeatedKey {
                 key: again.key.clone(),
@@ -82,7 +82,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
                 let mut warning = repeat.point_at(
                     Diagnostic::warning(CODE, summary),
                     Safety::Safe,
-                    subject.sources(),
+                    context.sources(),
                 );
                 // The entry cannot just be deleted if a template writes it, or if its value is a YAML alias.
                 if decoding.file.kind != FileKind::Data

@@ -1,6 +1,6 @@
 //! `duplicate-set-element`: a list with a repeated element, given to a set.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::lang::diagnostic::{Code, Diagnostic, quote, say};
 use crate::lang::value::print;
 use crate::plan::instances::changes::Change;
@@ -34,8 +34,8 @@ ports = [80, 443, 8443]
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for changed in &subject.changes {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for changed in &context.changes {
         let Change::Repeated { element } = changed.change else {
             continue;
         };

@@ -1,7 +1,7 @@
 //! `ignored-environment`: a `TF_VAR_` that is overridden by a file which the engine loads automatically.
 
-use super::subject::SuppliedVariable;
-use super::{LINTS, Lint, Subject, Warnings};
+use super::context::SuppliedVariable;
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::lang::expr::Context;
 use crate::lang::value::{Type, Value, convert};
@@ -38,14 +38,14 @@ Fix: remove the line from the file.
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for supplied in subject.supplied_variables() {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for supplied in context.supplied_variables() {
         let SuppliedVariable {
             variable, winner, ..
         } = supplied;
         let is_overruled = supplied.offers[0].kind == SourceKind::Environment
             && winner.kind == SourceKind::AutomaticFile;
-        if !is_overruled || has_same_value(subject, &supplied) {
+        if !is_overruled || has_same_value(context, &supplied) {
             continue;
         }
         let summary = plain!(
@@ -65,14 +65,14 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     }
 }
 
-fn has_same_value(subject: &Subject<'_>, supplied: &SuppliedVariable<'_>) -> bool {
+fn has_same_value(context: &LintContext<'_>, supplied: &SuppliedVariable<'_>) -> bool {
     // Without a type, the environment's "1" and a file's 1 mean the same.
     let comparable = |value: &Value| {
         let accepted = supplied.variable.constraint.accept(value).ok()?;
         Some(convert(&accepted, &Type::String).unwrap_or(accepted))
     };
-    let context = Context::for_constants(subject.sources());
-    let lost = supplied.offers[0].evaluate(supplied.variable, &context, &mut Vec::new());
+    let constants = Context::for_constants(context.sources());
+    let lost = supplied.offers[0].evaluate(supplied.variable, &constants, &mut Vec::new());
     let both = comparable(&lost).zip(comparable(supplied.value));
     both.is_some_and(|(lost, won)| lost.same_content(&won))
 }

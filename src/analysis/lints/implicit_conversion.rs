@@ -1,7 +1,7 @@
 //! `implicit-conversion`: a value in a variable file that is converted to another primitive type.
 
 use super::lossy_conversion::Loss;
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::source::FileKind;
 use crate::lang::diagnostic::{Code, Diagnostic, quote, say};
 use crate::lang::value::print;
@@ -44,17 +44,17 @@ replicas = 3
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for changed in &subject.changes {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for changed in &context.changes {
         let Change::Converted { from, to } = changed.change else {
             continue;
         };
         // A shell and a CSV file can give nothing but text.
-        let is_in_file = subject
+        let is_in_file = context
             .sources()
             .file(from.origin.span)
             .is_some_and(|file| file.kind == FileKind::Values);
-        let has_own_warning = to.as_text().is_some() && Loss::of(subject.sources(), from).is_some();
+        let has_own_warning = to.as_text().is_some() && Loss::of(context.sources(), from).is_some();
         if !from.origin.is_supplied_as_written() || !is_in_file || has_own_warning {
             continue;
         }

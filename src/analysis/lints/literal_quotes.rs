@@ -1,6 +1,6 @@
 //! `literal-quotes`: quotes that a shell left around a string, and that become part of it.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 
 #[linkme::distributed_slice(LINTS)]
@@ -29,9 +29,9 @@ $ tofu plan -var region=north
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for supplied in subject.supplied_variables() {
-        if !supplied.unparsed_text().is_some_and(is_quoted) || subject.is_decoded(supplied.variable) {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for supplied in context.supplied_variables() {
+        if !supplied.unparsed_text().is_some_and(is_quoted) || context.is_decoded(supplied.variable) {
             continue;
         }
         let summary = plain!(

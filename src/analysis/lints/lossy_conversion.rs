@@ -1,6 +1,6 @@
 //! `lossy-conversion`: a number or a YAML bool that becomes a string, and is spelt differently afterwards.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::analysis::blame::InputPart;
 use crate::base::source::{FileKind, Sources, Span, Text};
 use crate::base::words;
@@ -38,16 +38,16 @@ cluster_version = "1.30"
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    let sources = subject.sources();
-    for changed in &subject.changes {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    let sources = context.sources();
+    for changed in &context.changes {
         let (written, up) = match changed.change {
             Change::Converted { from, to } if to.as_text().is_some() => (from.clone(), 0),
             Change::NumericKey { entry } => (entry.key_value(), 1),
             _ => continue,
         };
         if let Some(loss) = Loss::of(sources, &changed.inherit(&written)) {
-            let name = || name_in_data_file(subject, &written).unwrap_or_else(|| changed.name(up));
+            let name = || name_in_data_file(context, &written).unwrap_or_else(|| changed.name(up));
             warnings.add_to_group(changed.variable.header, written.origin.span, || {
                 loss.warning(name())
             });
@@ -55,7 +55,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     }
 
     // Where no type converts the value, a template or a provider does.
-    let events = &subject.evaluation.events.expressions;
+    let events = &context.evaluation.events.expressions;
     let mut warn = |written: &Value| {
         let Some(loss) = Loss::of(sources, written) else {
             return;
@@ -65,7 +65,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
             .map(|file| file.whole())
             .unwrap_or_default();
         let name = || {
-            InputPart::at(subject.evaluation, written.origin)
+            InputPart::at(context.evaluation, written.origin)
                 .map_or("a value".into(), |place| place.name())
         };
         warnings.add_to_group(file, written.origin.span, || loss.warning(name()));
@@ -91,10 +91,10 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     }
 }
 
-fn name_in_data_file(subject: &Subject<'_>, written: &Value) -> Option<Message> {
-    let is_data = subject.sources().file(written.origin.span)?.kind != FileKind::Values;
+fn name_in_data_file(context: &LintContext<'_>, written: &Value) -> Option<Message> {
+    let is_data = context.sources().file(written.origin.span)?.kind != FileKind::Values;
     is_data
-        .then(|| InputPart::at(subject.evaluation, written.origin))?
+        .then(|| InputPart::at(context.evaluation, written.origin))?
         .map(|place| place.name())
 }
 

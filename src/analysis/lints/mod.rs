@@ -22,10 +22,10 @@ mod unparsed_value;
 mod unread_attribute;
 mod workspace_mismatch;
 
-mod subject;
+mod context;
 
 pub use ignored_environment::CODE as IGNORED_ENVIRONMENT;
-pub use subject::{Subject, Warnings};
+pub use context::{LintContext, Warnings};
 pub use undeclared_variable::CODE as UNDECLARED_VARIABLE;
 
 use crate::base::words;
@@ -35,11 +35,11 @@ pub struct Lint {
     code: Code,
     /// It runs only where `.tfguard.toml` turns it on.
     is_opt_in: bool,
-    check: fn(&Subject<'_>, &mut Warnings<'_>),
+    check: fn(&LintContext<'_>, &mut Warnings<'_>),
 }
 
 impl Lint {
-    const fn new(code: Code, check: fn(&Subject<'_>, &mut Warnings<'_>)) -> Lint {
+    const fn new(code: Code, check: fn(&LintContext<'_>, &mut Warnings<'_>)) -> Lint {
         Lint {
             code,
             is_opt_in: false,
@@ -67,14 +67,14 @@ fn in_order() -> Vec<&'static Lint> {
 }
 
 /// Runs the lints. `is_asked_for` tells whether the settings turn an opt-in one on for any file.
-pub fn run(subject: &Subject<'_>, is_asked_for: impl Fn(Code) -> bool) -> Vec<Diagnostic> {
+pub fn run(context: &LintContext<'_>, is_asked_for: impl Fn(Code) -> bool) -> Vec<Diagnostic> {
     let mut found = Vec::new();
     for lint in in_order()
         .into_iter()
         .filter(|lint| !lint.is_opt_in || is_asked_for(lint.code))
     {
-        let mut warnings = Warnings::new(subject.sources());
-        (lint.check)(subject, &mut warnings);
+        let mut warnings = Warnings::new(context.sources());
+        (lint.check)(context, &mut warnings);
         found.append(&mut warnings.finish());
     }
     found

@@ -1,7 +1,7 @@
 //! `needs-newer-engine`: this input fails on the version of the engine that the folder pins.
 
-use super::subject::names_variable;
-use super::{LINTS, Lint, Subject, Warnings};
+use super::context::names_variable;
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::analysis::blame::Blame;
 use crate::base::flavor::{Feature, Flavor};
 use crate::base::source::Span;
@@ -57,8 +57,8 @@ struct Pin {
     file: &'static str,
 }
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    let evaluation = subject.evaluation;
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    let evaluation = context.evaluation;
     // Looking for a pin reads many folders, so it waits until something newer is used.
     let pin = LazyCell::new(|| pin_for(evaluation.setup));
     let used = evaluation
@@ -105,7 +105,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
 
     // The Terraform version from which a validation may read other names. Every supported OpenTofu allows that.
     const OTHER_NAMES_IN_VALIDATIONS: u32 = 9;
-    let modules = subject.tree().modules();
+    let modules = context.tree().modules();
     for (module, variable) in modules.flat_map(|module| module.variables.iter().map(move |it| (module, it))) {
         if let Some(reference) = foreign_reference(module, variable)
             && let Some(pin) = pin.as_ref().filter(|pin| {

@@ -1,6 +1,6 @@
 //! `replaced-map`: a later source replaces a map with one that shares no key with it.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, plain, say};
 use crate::lang::expr::Context;
@@ -41,17 +41,17 @@ tags = { owner = "ops", env = "prod" }
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for supplied in subject.supplied_variables() {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for supplied in context.supplied_variables() {
         let [.., loser, winner] = supplied.offers else {
             continue;
         };
         if !is_map_of_primitives(supplied.value) {
             continue;
         }
-        let context = Context::for_constants(subject.sources());
+        let constants = Context::for_constants(context.sources());
         let lost = loser
-            .evaluate(supplied.variable, &context, &mut Vec::new())
+            .evaluate(supplied.variable, &constants, &mut Vec::new())
             .with_likely_secrets(&supplied.variable.name);
         let shares_a_key = lost
             .entries()

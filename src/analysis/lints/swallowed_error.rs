@@ -1,6 +1,6 @@
 //! `swallowed-error`: `try()` or `can()` hides that a data file does not parse.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::lang::expr::Decoding;
 use crate::lang::functions::Fault;
@@ -38,14 +38,14 @@ web:
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    let events = &subject.evaluation.events.expressions;
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    let events = &context.evaluation.events.expressions;
     for swallowed in &events.swallowed {
         let Fault::Undecodable { format, cause, .. } = &swallowed.failure.fault else {
             continue;
         };
         let place = swallowed.failure.culprit.origin.span;
-        let Some(file) = subject.sources().file(place) else {
+        let Some(file) = context.sources().file(place) else {
             continue;
         };
         // As in `try(jsondecode(text), yamldecode(text))`.

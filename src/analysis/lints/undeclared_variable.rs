@@ -1,6 +1,6 @@
 //! `undeclared-variable`: a value for a name that the module does not declare. Only `-var` makes that an error.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Message, plain};
 use crate::lang::value::print::HIDDEN;
@@ -40,9 +40,9 @@ replicas = 3
 /// How many names of one source are compared with the declared ones.
 const MAX_COMPARED: usize = 200;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    let inputs = subject.inputs();
-    let module = subject.tree().root();
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    let inputs = context.inputs();
+    let module = context.tree().root();
     let winners: foldhash::HashMap<&str, &Offer> = inputs
         .undeclared
         .iter()

@@ -1,6 +1,6 @@
 //! `unknown-function`: a call of a function whose name is a typo of a built-in one.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::builtin::Builtin;
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Fix, Safety, plain};
@@ -34,12 +34,12 @@ output "count" { value = length(["a", "b"]) }
 /// These spell a type, as in `convert(x, map(string))`, and are no typo of `max`.
 const TYPE_NAMES: [&str; 6] = ["list", "map", "object", "optional", "set", "tuple"];
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for module in subject.tree().modules() {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for module in context.tree().modules() {
         module.for_each_slot(|slot| {
             slot.expr.walk(&mut |expr| match &expr.kind {
                 ExprKind::Call(call) if call.builtin.is_none() => {
-                    check_call(call, subject, warnings)
+                    check_call(call, context, warnings)
                 }
                 _ => {}
             });
@@ -47,12 +47,12 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     }
 }
 
-fn check_call(call: &Call, subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
+fn check_call(call: &Call, context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     let (name, place) = (call.name.text.as_str(), call.name.span);
     if name.contains("::") || TYPE_NAMES.contains(&name) {
         return;
     }
-    let flavor = subject.evaluation.setup.flavor;
+    let flavor = context.evaluation.setup.flavor;
     let known = Builtin::ALL
         .iter()
         .filter(|&&id| signature(id).exists_in(flavor))
@@ -68,7 +68,7 @@ fn check_call(call: &Call, subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         .at(place, "")
         .fix_if(Fix::rename(
             Safety::Unsafe,
-            subject.sources(),
+            context.sources(),
             place,
             name,
             known,

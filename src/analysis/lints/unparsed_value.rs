@@ -1,6 +1,6 @@
 //! `unparsed-value`: text from a shell that looks like a list, an object or null, and stays a string.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::lang::syntax::{ExprKind, parse_expression};
 
@@ -35,8 +35,8 @@ variable "zones" {
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    for supplied in subject.supplied_variables() {
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    for supplied in context.supplied_variables() {
         let variable = supplied.variable;
         let Some((meant, help)) = supplied
             .unparsed_text()
@@ -44,7 +44,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         else {
             continue;
         };
-        if subject.is_decoded(variable) {
+        if context.is_decoded(variable) {
             continue;
         }
         let summary = plain!(

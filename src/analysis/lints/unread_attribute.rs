@@ -1,6 +1,6 @@
 //! `unread-attribute`: nothing reads a key, and the module reads a similar one that is not set.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::analysis::blame::InputPart;
 use crate::base::source::Span;
 use crate::base::words;
@@ -70,15 +70,15 @@ struct Search<'e> {
     suspects: Vec<Suspect<'e>>,
 }
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    let events = &subject.evaluation.events.expressions;
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    let events = &context.evaluation.events.expressions;
     let mut search = Search {
         reads: &events.reads,
         comparisons_left: MAX_COMPARISONS,
         suspects: Vec::new(),
     };
     // A miss that nothing catches is an error, and has its own message.
-    let mistakes = subject.evaluation.failures.mistakes.iter();
+    let mistakes = context.evaluation.failures.mistakes.iter();
     let failing: HashSet<Span> = mistakes
         .flat_map(|mistake| mistake.also_at.iter().chain([&mistake.failure.at]))
         .copied()
@@ -101,10 +101,10 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
             search.beside(over, &defaults.key_of(entry), entry.origin.span);
         }
     }
-    search.above(subject, &misses);
+    search.above(context, &misses);
 
     // `dropped-attribute` reports a key that a type discards.
-    let dropped = subject
+    let dropped = context
         .changes
         .iter()
         .filter_map(|changed| match changed.change {
@@ -117,7 +117,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         .iter()
         .map(|suspect| suspect.entry.origin.span);
     let unused = unused_keys(
-        subject.evaluation,
+        context.evaluation,
         keys.filter(|key| !dropped.contains(key)).collect(),
     );
     // A typo is a likelier explanation than a wrong depth.
@@ -130,7 +130,7 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
         .filter(|suspect| unused.contains(&suspect.entry.origin.span))
     {
         warnings.add_to_group(suspect.looked_at, suspect.entry.origin.span, || {
-            suspect.warning(subject)
+            suspect.warning(context)
         });
     }
 }
@@ -211,7 +211,7 @@ impl<'e> Search<'e> {
 
     /// Looks in the mapping around each one that missed a key. A value does not know its parent, so this starts
     /// from the inputs.
-    fn above(&mut self, subject: &Subject<'e>, misses: &[&'e Miss]) {
+    fn above(&mut self, context: &LintContext<'e>, misses: &[&'e Miss]) {
         let mut by_mapping: HashMap<Span, Vec<&Miss>> = HashMap::default();
         for miss in misses
             .iter()
@@ -225,14 +225,14 @@ impl<'e> Search<'e> {
         if by_mapping.is_empty() {
             return;
         }
-        let decoded = subject
+        let decoded = context
             .evaluation
             .events
             .expressions
             .decodings
             .iter()
             .map(|decoding| &decoding.value);
-        let mut pending: Vec<&Value> = subject
+        let mut pending: Vec<&Value> = context
             .supplied_variables()
             .map(|supplied| supplied.value)
             .chain(decoded)
@@ -290,10 +290,10 @@ fn is_typo(written: &str, wanted: &str, is_computed: bool) -> bool {
 }
 
 impl Suspect<'_> {
-    fn warning(&self, subject: &Subject<'_>) -> Diagnostic {
+    fn warning(&self, context: &LintContext<'_>) -> Diagnostic {
         let span = self.entry.origin.span;
         let key = self.parent.key_of(self.entry);
-        let name = InputPart::at(subject.evaluation, self.entry.origin)
+        let name = InputPart::at(context.evaluation, self.entry.origin)
             .map_or_else(|| quote::key(&key, "this key"), |place| place.name());
         let wanted = quote::key(&self.wanted, "a key like it");
         let (finding, help) = match &self.mistake {
@@ -317,7 +317,7 @@ impl Suspect<'_> {
             matches!(self.mistake, KeyMistake::Spelling) && self.wanted.origin.rank == Rank::Configuration;
         let fix = Fix::rename(
             Safety::Unsafe,
-            subject.sources(),
+            context.sources(),
             span,
             &self.entry.key,
             self.wanted.as_str(),

@@ -1,6 +1,6 @@
 //! `workspace-mismatch`: the selected workspace has a variable file, and another environment's is passed.
 
-use super::{LINTS, Lint, Subject, Warnings};
+use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::world::paths;
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use crate::plan::inputs::{Offer, SourceKind, as_argument, read_variable_file};
@@ -42,12 +42,12 @@ $ TF_WORKSPACE=prod tofu plan -var-file=prod.tfvars
 ```
 "#;
 
-fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
-    let setup = subject.evaluation.setup;
+fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    let setup = context.evaluation.setup;
     let Some(workspace) = setup.workspace.filter(|name| *name != "default") else {
         return;
     };
-    let mut named: Vec<&Offer> = subject.inputs().offers.iter().flatten().collect();
+    let mut named: Vec<&Offer> = context.inputs().offers.iter().flatten().collect();
     named.retain(|offer| offer.kind == SourceKind::NamedFile);
     named.sort_by_key(|offer| offer.precedence);
     let files: Vec<&[&Offer]> = named
@@ -63,12 +63,12 @@ fn check(subject: &Subject<'_>, warnings: &mut Warnings<'_>) {
     let Some((offers, own)) = files
         .iter()
         .rev()
-        .find_map(|offers| Some((offers, own_file(subject, offers, workspace)?)))
+        .find_map(|offers| Some((offers, own_file(context, offers, workspace)?)))
     else {
         return;
     };
     let argument = paths::display(&as_argument(
-        &**subject.sources().world(),
+        &**context.sources().world(),
         Path::new(&own),
         setup.folder,
     ));
@@ -99,13 +99,13 @@ fn word_ranges(path: &str) -> impl Iterator<Item = (usize, usize)> {
 
 /// The file whose path differs from this one's only by the workspace's name, if it sets mostly the same variables.
 /// If it sets other variables, this file is common to all environments, and the other does not replace it.
-fn own_file(subject: &Subject<'_>, offers: &[&Offer], workspace: &str) -> Option<String> {
+fn own_file(context: &LintContext<'_>, offers: &[&Offer], workspace: &str) -> Option<String> {
     let name = &offers[0].file.name;
     // These files are no part of the run.
-    let scratch = subject.sources().scratch();
+    let scratch = context.sources().scratch();
     word_ranges(name).find_map(|(start, end)| {
         let own = format!("{}{workspace}{}", &name[..start], &name[end..]);
-        let parsed = read_variable_file(Path::new(&own), subject.evaluation.setup.flavor, &scratch)
+        let parsed = read_variable_file(Path::new(&own), context.evaluation.setup.flavor, &scratch)
             .ok()?
             .parsed;
         let shared = offers

@@ -20,7 +20,7 @@ pub struct Finding {
     pub related: Vec<Step>,
     pub notes: Vec<String>,
     pub helps: Vec<String>,
-    pub fixes: Vec<Mend>,
+    pub fixes: Vec<RenderedFix>,
     /// A file of the root module, for a format that must point at some file.
     pub module_file: Option<String>,
     /// Private, so that only this module can make a finding.
@@ -29,7 +29,7 @@ pub struct Finding {
 
 /// A fix, as text and positions.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Mend {
+pub struct RenderedFix {
     pub title: String,
     pub safety: Safety,
     /// Each replaces the text at a place in a file.
@@ -107,7 +107,7 @@ impl Secrets<'_> {
             fixes: diagnostic
                 .fixes
                 .iter()
-                .filter_map(|fix| mend(view, fix))
+                .filter_map(|fix| render_fix(view, fix))
                 .collect(),
             module_file: None,
             _redacted: (),
@@ -147,7 +147,7 @@ fn step(view: View<'_>, label: &Label) -> Option<Step> {
 }
 
 /// `None` if the fix would quote a secret, or edit what is not the user's file.
-fn mend(view: View<'_>, fix: &Fix) -> Option<Mend> {
+fn render_fix(view: View<'_>, fix: &Fix) -> Option<RenderedFix> {
     let edit = |(span, text): &(Span, Message)| {
         let file = view
             .secrets
@@ -157,7 +157,7 @@ fn mend(view: View<'_>, fix: &Fix) -> Option<Mend> {
         view.shows_all(text)
             .then(|| (Location::of(&file, *span), view.text(text)))
     };
-    Some(Mend {
+    Some(RenderedFix {
         title: view.text(&fix.title),
         safety: fix.safety,
         edits: fix.edits.iter().map(edit).collect::<Option<_>>()?,

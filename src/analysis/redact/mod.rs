@@ -27,7 +27,7 @@ mod finding;
 mod text;
 
 pub use excerpt::{is_unprintable, printable};
-pub use finding::{Finding, Location, Mend, Step};
+pub use finding::{Finding, Location, RenderedFix, Step};
 pub use secrets::Secrets;
 pub use shared::{Exposure, SharedSecrets};
 

@@ -1,6 +1,6 @@
 //! Chooses the fixes that one round tries, and turns them into patches.
 
-use crate::analysis::redact::{Finding, Mend};
+use crate::analysis::redact::{Finding, RenderedFix};
 use crate::base::world::World;
 use crate::commands::edit::{Edit, EditableFile, Patch};
 use crate::lang::diagnostic::Safety;
@@ -8,9 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 /// The fix to apply for a finding. If it has two that are equally safe, neither is applied.
-pub fn fix_of(finding: &Finding, allows_unsafe: bool) -> Option<&Mend> {
+pub fn fix_of(finding: &Finding, allows_unsafe: bool) -> Option<&RenderedFix> {
     let of = |safety| finding.fixes.iter().filter(move |fix| fix.safety == safety);
-    let mut fixes: Vec<&Mend> = of(Safety::Safe).collect();
+    let mut fixes: Vec<&RenderedFix> = of(Safety::Safe).collect();
     if fixes.is_empty() && allows_unsafe {
         fixes.extend(of(Safety::Unsafe));
     }

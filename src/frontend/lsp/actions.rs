@@ -10,7 +10,7 @@ use super::places::Places;
 use super::project::Projects;
 use super::runs::Freshness;
 use super::workspace::Workspace;
-use crate::analysis::redact::{Finding, Location, Mend, printable};
+use crate::analysis::redact::{Finding, Location, RenderedFix, printable};
 use crate::lang::diagnostic::{Code, Safety};
 use crate::lang::syntax::scanner::Token;
 use crate::lang::syntax::tokens::{Strings, Tokens};
@@ -97,7 +97,7 @@ fn actions_for(finding: &Finding, places: &mut Places<'_>) -> Vec<CodeAction> {
     actions
 }
 
-fn edits_of(fix: &Mend, places: &mut Places<'_>) -> Option<Edits> {
+fn edits_of(fix: &RenderedFix, places: &mut Places<'_>) -> Option<Edits> {
     let mut edits = Edits::new();
     for (location, text) in &fix.edits {
         let at = places.of_location(location)?;

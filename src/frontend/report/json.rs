@@ -1,7 +1,7 @@
 //! The JSON report. Its fields are part of the interface: they may be added to, and never changed.
 
 use super::{Report, json_text};
-use crate::analysis::redact::{Finding, Location, Mend};
+use crate::analysis::redact::{Finding, Location, RenderedFix};
 use crate::base::source::Position;
 use crate::base::world::machine::fetched_name;
 use crate::base::world::paths;
@@ -187,17 +187,17 @@ fn entry(finding: &Finding) -> Entry<'_> {
 }
 
 /// A placeholder is for a person to fill in, so no program is offered one.
-fn fix(mend: &Mend) -> Option<Fix<'_>> {
-    if mend.safety == Safety::Placeholder {
+fn fix(rendered: &RenderedFix) -> Option<Fix<'_>> {
+    if rendered.safety == Safety::Placeholder {
         return None;
     }
-    let edits = mend.edits.iter().map(|(at, text)| Edit {
+    let edits = rendered.edits.iter().map(|(at, text)| Edit {
         range: Range::of(at),
         text,
     });
     Some(Fix {
-        title: &mend.title,
-        safe: mend.safety == Safety::Safe,
+        title: &rendered.title,
+        safe: rendered.safety == Safety::Safe,
         edits: edits.collect(),
     })
 }

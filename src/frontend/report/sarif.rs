@@ -1,7 +1,7 @@
 //! SARIF 2.1.0, with each value's route as related locations, and with fixes.
 
 use super::{Report, Repository, first_in_a_file, full_text, is_in_checkout, json_text};
-use crate::analysis::redact::{self, Finding, Mend};
+use crate::analysis::redact::{self, Finding, RenderedFix};
 use crate::base::source::Position;
 use crate::base::words;
 use crate::base::world::{EntryKind, World};
@@ -215,7 +215,7 @@ fn result(finding: &Finding, fingerprint: String, places: &Places<'_>) -> SarifR
     let fixes = finding
         .fixes
         .iter()
-        .filter(|mend| mend.safety != Safety::Placeholder);
+        .filter(|rendered| rendered.safety != Safety::Placeholder);
     SarifResult {
         rule_id: finding.code.name(),
         level: finding.severity.name(),
@@ -225,11 +225,11 @@ fn result(finding: &Finding, fingerprint: String, places: &Places<'_>) -> SarifR
         partial_fingerprints: Fingerprints {
             primary_location_line_hash: fingerprint,
         },
-        fixes: fixes.map(|mend| fix(mend, places)).collect(),
+        fixes: fixes.map(|rendered| fix(rendered, places)).collect(),
     }
 }
 
-fn fix(mend: &Mend, places: &Places<'_>) -> Fix {
+fn fix(rendered: &RenderedFix, places: &Places<'_>) -> Fix {
     let change = |edits: &[(redact::Location, String)]| {
         let replacement = |(at, text): &(redact::Location, String)| Replacement {
             deleted_region: places.region(at),
@@ -240,12 +240,12 @@ fn fix(mend: &Mend, places: &Places<'_>) -> Fix {
             replacements: edits.iter().map(replacement).collect(),
         }
     };
-    let by_file = mend.edits.chunk_by(|(a, _), (b, _)| a.name == b.name);
+    let by_file = rendered.edits.chunk_by(|(a, _), (b, _)| a.name == b.name);
     Fix {
-        description: message(&mend.title),
+        description: message(&rendered.title),
         artifact_changes: by_file.map(change).collect(),
         properties: FixProperties {
-            safe: mend.safety == Safety::Safe,
+            safe: rendered.safety == Safety::Safe,
         },
     }
 }

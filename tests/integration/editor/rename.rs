@@ -3,6 +3,8 @@
 use super::client::{Editor, bytes_of};
 use serde_json::Value;
 
+type Files<'a> = &'a [(&'a str, &'a str)];
+
 const REFUSED: i32 = -32803;
 
 /// Each `@` stands for the name that is renamed, and `size` for another thing of the same name.
@@ -112,7 +114,7 @@ fn a_rename_that_could_change_a_plan_is_refused() {
     );
     let from_data = "terraform { source = \"../m\" }\ninputs = yamldecode(file(\"env.yaml\"))\n";
     let target = "[[target]]\nmodule = \"m\"\nelsewhere = [\"size\"]\n";
-    let cases: [(&[(&str, &str)], &str, &str); 6] = [
+    let cases: [(Files<'_>, &str, &str); 6] = [
         (&[], "tier", "in use"),
         (&[], "count", "not a valid name"),
         (&[], "a b", "not a valid name"),

@@ -10,7 +10,7 @@ use crate::plan::instances::Evaluation;
 use crate::plan::instances::changes::{Changed, all_changes};
 
 /// One job, evaluated.
-pub struct Subject<'e> {
+pub struct LintContext<'e> {
     /// The values by instance, and the events. `evaluation.setup` has the job's folder, workspace and engine.
     pub evaluation: &'e Evaluation<'e>,
     /// What the variables' types did to the values that they accepted.
@@ -29,12 +29,12 @@ pub struct SuppliedVariable<'e> {
     pub value: &'e Value,
 }
 
-impl<'e> Subject<'e> {
+impl<'e> LintContext<'e> {
     pub fn new(
         evaluation: &'e Evaluation<'e>,
         unchosen_engine: Option<&'e dyn Fn() -> bool>,
     ) -> Self {
-        Subject {
+        LintContext {
             evaluation,
             changes: all_changes(evaluation),
             unchosen_engine,
