@@ -76,7 +76,8 @@ impl<'e> LintContext<'e> {
         let mut found = false;
         for module in self.tree().modules() {
             module.for_each_slot(|slot| {
-                found = found || (slot.is_planned() && slot.expr.any(&mut |part| test(module, part)))
+                found =
+                    found || (slot.is_planned() && slot.expr.any(&mut |part| test(module, part)))
             });
         }
         found
@@ -84,7 +85,9 @@ impl<'e> LintContext<'e> {
 
     /// Whether `jsondecode` or `yamldecode` may get a root variable: directly, or through a local or a module's argument.
     pub fn is_decoded(&self, variable: &Variable) -> bool {
-        let reads_it = |module: &Module, expr: &Expr| expr.any(&mut |part| names_variable(module, part, variable));
+        let reads_it = |module: &Module, expr: &Expr| {
+            expr.any(&mut |part| names_variable(module, part, variable))
+        };
         let root = self.tree().root();
         let arguments = root
             .calls
@@ -103,7 +106,8 @@ impl<'e> LintContext<'e> {
                 .or_else(|| part.as_builtin(Builtin::YamlDecode))
             {
                 Some([text]) => {
-                    reads_it(module, text) || (is_passed_on && matches!(text.kind, ExprKind::Reference(..)))
+                    reads_it(module, text)
+                        || (is_passed_on && matches!(text.kind, ExprKind::Reference(..)))
                 }
                 _ => false,
             }

@@ -31,7 +31,8 @@ $ tofu plan -var region=north
 
 fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     for supplied in context.supplied_variables() {
-        if !supplied.unparsed_text().is_some_and(is_quoted) || context.is_decoded(supplied.variable) {
+        if !supplied.unparsed_text().is_some_and(is_quoted) || context.is_decoded(supplied.variable)
+        {
             continue;
         }
         let summary = plain!(

@@ -24,8 +24,8 @@ mod workspace_mismatch;
 
 mod context;
 
-pub use ignored_environment::CODE as IGNORED_ENVIRONMENT;
 pub use context::{LintContext, Warnings};
+pub use ignored_environment::CODE as IGNORED_ENVIRONMENT;
 pub use undeclared_variable::CODE as UNDECLARED_VARIABLE;
 
 use crate::base::words;

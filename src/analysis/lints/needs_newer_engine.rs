@@ -106,7 +106,9 @@ fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     // The Terraform version from which a validation may read other names. Every supported OpenTofu allows that.
     const OTHER_NAMES_IN_VALIDATIONS: u32 = 9;
     let modules = context.tree().modules();
-    for (module, variable) in modules.flat_map(|module| module.variables.iter().map(move |it| (module, it))) {
+    for (module, variable) in
+        modules.flat_map(|module| module.variables.iter().map(move |it| (module, it)))
+    {
         if let Some(reference) = foreign_reference(module, variable)
             && let Some(pin) = pin.as_ref().filter(|pin| {
                 pin.flavor == Flavor::Terraform && pin.minor < OTHER_NAMES_IN_VALIDATIONS

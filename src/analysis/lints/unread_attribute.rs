@@ -190,12 +190,15 @@ impl<'e> Search<'e> {
     fn at_other_depth(&mut self, miss: &'e Miss) {
         const MAX_ATTRIBUTES: usize = 50;
         let parent = &miss.mapping;
-        let Some(name) = literal_name(miss).filter(|_| parent.child_count() <= MAX_ATTRIBUTES) else {
+        let Some(name) = literal_name(miss).filter(|_| parent.child_count() <= MAX_ATTRIBUTES)
+        else {
             return;
         };
         // `x.backup.days` finds no `backup`, and `x` has `days` itself.
         if let Some(then) = &miss.then {
-            self.suspect(parent, then, miss.at, || KeyMistake::TooHigh(miss.key.clone()));
+            self.suspect(parent, then, miss.at, || {
+                KeyMistake::TooHigh(miss.key.clone())
+            });
         }
         // Only objects that are read count. In any other, no key at all is read, so the name is there by chance.
         for outer in parent
@@ -297,7 +300,10 @@ impl Suspect<'_> {
             .map_or_else(|| quote::key(&key, "this key"), |place| place.name());
         let wanted = quote::key(&self.wanted, "a key like it");
         let (finding, help) = match &self.mistake {
-            KeyMistake::Spelling => (say!("reads {}, which is not set", &wanted), self.spelling_help()),
+            KeyMistake::Spelling => (
+                say!("reads {}, which is not set", &wanted),
+                self.spelling_help(),
+            ),
             KeyMistake::TooHigh(inner) => {
                 let inner = quote::key(inner, "another attribute");
                 (
@@ -313,8 +319,8 @@ impl Suspect<'_> {
                 )
             }
         };
-        let is_spelt =
-            matches!(self.mistake, KeyMistake::Spelling) && self.wanted.origin.rank == Rank::Configuration;
+        let is_spelt = matches!(self.mistake, KeyMistake::Spelling)
+            && self.wanted.origin.rank == Rank::Configuration;
         let fix = Fix::rename(
             Safety::Unsafe,
             context.sources(),

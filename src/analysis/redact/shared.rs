@@ -180,7 +180,11 @@ impl Secrets<'_> {
             for range in shared.in_file(&file.name) {
                 let span = file.span(range.start as usize..length.min(range.end as usize));
                 if is_code(&file.name) {
-                    spans.extend(self.literals_in(file, span).into_iter().filter(|&it| !self.cover(it)));
+                    spans.extend(
+                        self.literals_in(file, span)
+                            .into_iter()
+                            .filter(|&it| !self.cover(it)),
+                    );
                 } else if !self.cover(span) {
                     // The evaluator did not know of this secret, so no mark shows what was computed from it.
                     self.hides_computed_values = true;
@@ -207,10 +211,15 @@ impl Secrets<'_> {
             let mut parts = text.split("${");
             let first = parts.next();
             let after_interpolations = parts.filter_map(|part| Some(part.split_once('}')?.1));
-            let characters = first.into_iter().chain(after_interpolations).flat_map(str::chars);
+            let characters = first
+                .into_iter()
+                .chain(after_interpolations)
+                .flat_map(str::chars);
             characters.filter(|c| c.is_alphanumeric()).count() >= MIN_CHARACTERS
         };
-        self.with_leaves(file, code, |leaves| leaves.iter().map(inside).filter(is_long_enough).collect())
+        self.with_leaves(file, code, |leaves| {
+            leaves.iter().map(inside).filter(is_long_enough).collect()
+        })
     }
 
     /// Whether a value holds, or may be computed from, something that only another run marks.

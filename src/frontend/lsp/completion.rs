@@ -86,7 +86,8 @@ pub fn at(question: &Question<'_>) -> Vec<CompletionItem> {
                 suggestions.extend(suggest(job, subject, cursor));
             }
             let wanted = destinations.wanted_keys.iter();
-            suggestions.extend(wanted.map(|key| Suggestion::key(&key.name, &Type::Any, key.is_required)));
+            suggestions
+                .extend(wanted.map(|key| Suggestion::key(&key.name, &Type::Any, key.is_required)));
             taken.extend(destinations.present_keys.iter().map(Text::to_string));
         });
     } else {

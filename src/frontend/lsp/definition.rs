@@ -25,12 +25,16 @@ pub fn at(question: &Question<'_>) -> Vec<Location> {
         let spans = subjects.iter().filter_map(|it| span_of(&job.tree, it));
         add(job, spans.collect(), &mut locations);
     });
-    let is_undeclared_data = locations.is_empty() && question.section == Section::Data && !question.is_in_code();
+    let is_undeclared_data =
+        locations.is_empty() && question.section == Section::Data && !question.is_in_code();
     if let Some(cursor) = question.cursor.as_ref().filter(|_| is_undeclared_data) {
         // With the marker in its place, the key is missing wherever the code reads it.
         let name = &question.document.text[cursor.word.clone()];
         probe::for_each_job(question, cursor, |job, destinations| {
-            let reads = destinations.wanted_keys.iter().filter(|key| key.name == name);
+            let reads = destinations
+                .wanted_keys
+                .iter()
+                .filter(|key| key.name == name);
             add(job, reads.map(|key| key.read_at).collect(), &mut locations);
         });
     }

@@ -17,7 +17,7 @@ use super::subject::{self, Subject, Symbol};
 use crate::base::ids::Id;
 use crate::base::source::{File, FileKind, Span, Text};
 use crate::base::world::paths::name_of;
-use crate::lang::syntax::{self, Body, Expr, ExprKind};
+use crate::lang::syntax::{self, Block, Body, Expr, ExprKind};
 use crate::lang::value::PathStep;
 use crate::plan::config::{Module, Node, Tree};
 use crate::plan::inputs::{Offer, is_variable_file};
@@ -164,7 +164,7 @@ impl Search<'_> {
         }
         module.for_each_slot(|slot| self.reads(slot.expr, &mut found));
         // A module drops what an override file replaces, but that text has to be renamed too.
-        self.for_each_native_body(module, |body| self.in_body(body, &mut found));
+        self.for_each_native_body(module, |body| self.in_module_file(body, &mut found));
         Some(found)
     }
 
@@ -228,39 +228,83 @@ impl Search<'_> {
                     .to_owned(),
             );
         }
-        let test = task
-            .filter(|task| task.test_run.is_some())
-            .and_then(|task| task.run.as_ref()?.defined_in.as_ref());
-        if let Some(Ok(file)) =
-            test.map(|path| self.job.loader.sources.open(FileKind::Configuration, path))
+        self.refuse_reads_of_inputs(found);
+        if let Some(task) = task
+            && let Some(run) = &task.test_run
+            && let Some(path) = task.run.as_ref().and_then(|it| it.defined_in.as_ref())
+            && let Ok(file) = self.job.loader.sources.open(FileKind::Configuration, path)
         {
-            self.in_body(&syntax::parse_body(&file).body, found);
+            self.in_test_file(&syntax::parse_body(&file).body, run, found);
         }
     }
 
-    /// For a module's file or a test file.
-    fn in_body(&self, body: &Body, found: &mut Occurrences) {
+    /// A Terragrunt file can read another's inputs by name, as in `include.root.inputs.size`.
+    fn refuse_reads_of_inputs(&self, found: &mut Occurrences) {
+        let name = &self.name.text;
+        let spellings = [
+            format!("inputs.{name}"),
+            format!("inputs[\"{name}\"]"),
+            format!("inputs, \"{name}\""),
+        ];
+        for file in self.job.loader.sources.files() {
+            if file.name.ends_with(".hcl") && spellings.iter().any(|it| file.mentions(it)) {
+                found
+                    .obstacles
+                    .insert(format!("{} reads that input by name", file.name));
+            }
+        }
+    }
+
+    fn in_module_file(&self, body: &Body, found: &mut Occurrences) {
+        for block in &body.blocks {
+            self.in_block(
+                block,
+                if self.name.is_local {
+                    "locals"
+                } else {
+                    "variable"
+                },
+                Usage::Declares,
+                found,
+            );
+            self.reads_in(&block.body, found);
+        }
+    }
+
+    /// The file's other `run` blocks may test another module.
+    fn in_test_file(&self, body: &Body, run: &str, found: &mut Occurrences) {
+        for block in &body.blocks {
+            if block.kind.text != "run" {
+                self.in_block(block, "variable", Usage::Declares, found);
+                self.in_block(block, "variables", Usage::Sets, found);
+            } else if block.labels.iter().any(|label| label.text == run) {
+                for inner in &block.body.blocks {
+                    self.in_block(inner, "variables", Usage::Sets, found);
+                }
+            } else {
+                continue;
+            }
+            self.reads_in(&block.body, found);
+        }
+    }
+
+    /// Adds the name if the block is of this kind, and has it as its label or, with no label, as an argument.
+    fn in_block(&self, block: &Block, kind: &str, usage: Usage, found: &mut Occurrences) {
+        let name = match block.labels.first() {
+            Some(label) => Some(label).filter(|it| it.text == self.name.text),
+            None => block.body.assignment(&self.name.text).map(|it| &it.name),
+        };
+        if let Some(name) = name.filter(|_| block.kind.text == kind) {
+            self.add(name.span, usage, found);
+        }
+    }
+
+    fn reads_in(&self, body: &Body, found: &mut Occurrences) {
         for assignment in &body.attributes {
             self.reads(&assignment.value, found);
         }
         for block in &body.blocks {
-            let assignment = block
-                .body
-                .assignment(&self.name.text)
-                .map(|it| it.name.span);
-            let label = block.labels.iter().find(|it| it.text == self.name.text);
-            match (
-                block.kind.text.as_str(),
-                self.name.is_local,
-                assignment,
-                label,
-            ) {
-                ("variable", false, _, Some(label)) => self.add(label.span, Usage::Declares, found),
-                ("variables", false, Some(span), _) => self.add(span, Usage::Sets, found),
-                ("locals", true, Some(span), _) => self.add(span, Usage::Declares, found),
-                _ => {}
-            }
-            self.in_body(&block.body, found);
+            self.reads_in(&block.body, found);
         }
     }
 

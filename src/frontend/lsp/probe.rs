@@ -124,7 +124,11 @@ fn destinations(
             .as_text()
             .filter(|name| is_in_code && !looks_secret(name) && has_marker(mapping))
         {
-            destinations.wanted_keys.push(WantedKey { name: name.clone(), is_required, read_at: key.origin.span });
+            destinations.wanted_keys.push(WantedKey {
+                name: name.clone(),
+                is_required,
+                read_at: key.origin.span,
+            });
             mappings.push(mapping.clone());
         }
     };

@@ -42,9 +42,9 @@ pub struct Project {
 pub enum Needs {
     /// Some run that reads the document, for what its modules declare.
     Declarations,
-    /// Which runs read the document, and what is secret in any file of values.
+    /// Which runs read any file, and what each marks as secret.
     AllRuns,
-    /// Which runs read any file, also after the latest edit to a module.
+    /// The same, and with the disk as it is at this moment, for an answer that edits files.
     CurrentRuns,
 }
 
@@ -287,7 +287,7 @@ impl Project {
         }
         let is_needed = |run: &Run| match run.freshness {
             Freshness::Current | Freshness::Resurveyed => false,
-            Freshness::CodeChanged => needs == Needs::CurrentRuns,
+            Freshness::CodeChanged => needs != Needs::Declarations,
             Freshness::ValuesChanged => true,
         };
         let runs = self.due(workspace, self.positions(is_needed));

@@ -74,7 +74,8 @@ pub fn in_data(evaluation: &Evaluation<'_>, is_here: &dyn Fn(Span) -> bool) -> V
     let of_key = decoded_at(evaluation, is_here).map(|value| value.origin.span);
     let is_wanted = |part: &Value| {
         let span = part.origin.span;
-        part.origin.role == Role::Written && (Some(span) == of_key || (!part.is_collection() && is_here(span)))
+        part.origin.role == Role::Written
+            && (Some(span) == of_key || (!part.is_collection() && is_here(span)))
     };
     let found = variables_holding(evaluation, &is_wanted);
     found.into_iter().map(|found| found.subject).collect()

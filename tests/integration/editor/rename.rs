@@ -113,8 +113,14 @@ fn a_rename_that_could_change_a_plan_is_refused() {
         "variable \"@\" {}\nvariable \"tier\" { default = 1 }\n",
     );
     let from_data = "terraform { source = \"../m\" }\ninputs = yamldecode(file(\"env.yaml\"))\n";
+    let reads_input = "terraform { source = \"../m\" }\ninputs = { size = 1, tier = try(include.root.inputs.size, 1) }\n";
     let target = "[[target]]\nmodule = \"m\"\nelsewhere = [\"size\"]\n";
-    let cases: [(Files<'_>, &str, &str); 6] = [
+    let cases: [(Files<'_>, &str, &str); 7] = [
+        (
+            &[("live/terragrunt.hcl", reads_input)],
+            "capacity",
+            "by name",
+        ),
         (&[], "tier", "in use"),
         (&[], "count", "not a valid name"),
         (&[], "a b", "not a valid name"),
@@ -167,4 +173,18 @@ fn references_include_every_file_that_sets_the_variable() {
             .ask("prepareRename", "dev.tfvars", "size = { a|b = 1 }\n")
             .is_null()
     );
+}
+
+#[test]
+fn a_providers_argument_and_a_test_helpers_variable_keep_their_names() {
+    let test = "run \"a\" {\n  variables {\n    @ = 1\n  }\n}\n\
+                run \"b\" {\n  module {\n    source = \"./tests/setup\"\n  }\n  variables {\n    size = 2\n  }\n}\n";
+    assert_renamed_from_anywhere(&[
+        (
+            "main.tf",
+            "variable \"@\" {}\nresource \"x_y\" \"a\" {\n  variables {\n    size = var.@\n  }\n}\n",
+        ),
+        ("tests/setup/main.tf", "variable \"size\" {}\n"),
+        ("tests/a.tftest.hcl", test),
+    ]);
 }

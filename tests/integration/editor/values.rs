@@ -139,9 +139,34 @@ fn what_another_root_marks_is_in_no_finding_and_no_hover() {
 #[test]
 fn one_callers_secret_leaves_the_values_of_another_in_sight() {
     let module = "variable \"name\" {}\nlocals { id = \"x-${var.name}\" }\noutput \"id\" { value = local.id }\n";
-    let call = |name: &str| format!("module \"m\" {{\n source = \"../m\"\n name = \"{name}\"\n}}\n");
+    let call =
+        |name: &str| format!("module \"m\" {{\n source = \"../m\"\n name = \"{name}\"\n}}\n");
     let marking = call("PLANTED") + "locals { id = sensitive(module.m.id) }\n";
-    let mut editor = Editor::new(&[("m/main.tf", module), ("a/main.tf", &marking), ("b/main.tf", &call("web"))]);
+    let mut editor = Editor::new(&[
+        ("m/main.tf", module),
+        ("a/main.tf", &marking),
+        ("b/main.tf", &call("web")),
+    ]);
     let text = hover(&mut editor, "m/main.tf", &module.replacen("id", "|id", 1));
-    assert!(text.contains("(sensitive)  # a, module.m\n\"x-web\"  # b"), "{text}");
+    assert!(
+        text.contains("(sensitive)  # a, module.m\n\"x-web\"  # b"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_mark_that_another_root_has_just_got_counts_at_once() {
+    let module = "locals { pin = yamldecode(file(\"../d.yaml\")).pin }\n";
+    let mut editor = Editor::new(&[
+        ("a/main.tf", module),
+        ("b/main.tf", module),
+        ("d.yaml", "pin: PLANTED\n"),
+    ]);
+    let marked = module.replacen("pin", "|pin", 1);
+    assert!(hover(&mut editor, "a/main.tf", &marked).contains("PLANTED"));
+    editor.project.write(
+        "b/main.tf",
+        &module.replace("= y", "= sensitive(y").replace(" }", ") }"),
+    );
+    assert!(!hover(&mut editor, "a/main.tf", &marked).contains("PLANTED"));
 }

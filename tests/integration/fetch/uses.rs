@@ -155,10 +155,30 @@ fn the_editor_knows_the_variables_of_a_fetched_module() {
     assert_eq!(items[0]["label"], "size");
     let marked = call("net", "1.0.0", "si|ze = 2");
     let hover = editor.ask("hover", "main.tf", &marked);
-    assert!(hover["contents"]["value"].as_str().unwrap().starts_with("2  # module.net"), "{hover}");
+    assert!(
+        hover["contents"]["value"]
+            .as_str()
+            .unwrap()
+            .starts_with("2  # module.net"),
+        "{hover}"
+    );
     let definition = editor.ask("definition", "main.tf", &marked);
-    let path = definition[0]["uri"].as_str().unwrap().strip_prefix("file://").unwrap();
-    let path = percent_encoding::percent_decode_str(path).decode_utf8().unwrap();
-    assert_eq!(std::fs::read_to_string(&*path).ok().as_deref(), Some(SIZED.1), "{path}");
-    assert!(editor.try_ask("rename", "main.tf", &marked, "nodes").is_err());
+    let path = definition[0]["uri"]
+        .as_str()
+        .unwrap()
+        .strip_prefix("file://")
+        .unwrap();
+    let path = percent_encoding::percent_decode_str(path)
+        .decode_utf8()
+        .unwrap();
+    assert_eq!(
+        std::fs::read_to_string(&*path).ok().as_deref(),
+        Some(SIZED.1),
+        "{path}"
+    );
+    assert!(
+        editor
+            .try_ask("rename", "main.tf", &marked, "nodes")
+            .is_err()
+    );
 }
