@@ -89,7 +89,7 @@ impl Evaluator<'_> {
                 result.origin = result.origin.or(failure.culprit.origin.derived());
             }
             self.discard_failures(before, at, &result);
-            self.glance_at(&arguments[position + 1..]);
+            self.evaluate_for_reads(&arguments[position + 1..]);
             return result;
         }
         let (earlier, last) = self.failures[before..].split_at(last_start - before);

@@ -1,6 +1,6 @@
 //! Function calls: their arguments, their cost, and what they read.
 
-use super::memo::Memo;
+use super::call_cache::CallCache;
 use super::{Actor, Evaluator, Failure, Names, is_static, read_type};
 use crate::base::flavor::Feature;
 use crate::base::source::Span;
@@ -95,7 +95,7 @@ impl Evaluator<'_> {
     /// one that is unknown here in a way of its own, as it does for `try`.
     fn unknown_function(&mut self, call: &Call, at: Span) -> Value {
         if !call.name.text.starts_with("provider::") {
-            self.glance_at(&call.arguments);
+            self.evaluate_for_reads(&call.arguments);
             return Value::OPAQUE;
         }
         self.arguments(call, Actor::Word("..."), at)
@@ -118,22 +118,22 @@ impl Evaluator<'_> {
         // Not even the current versions agree, so its success is not likely either.
         self.uncertainty.fallible_operations += usize::from(is_disputed);
         self.note_uses(function.flow, &values, at);
-        if let Some(result) = self.context.memo.borrow().recall(at, &values) {
+        if let Some(result) = self.context.call_cache.borrow().get(at, &values) {
             return result;
         }
         // The call converts its arguments in place.
-        let is_large = values.iter().any(|value| Memo::is_worth(value.weight()));
+        let is_large = values.iter().any(|value| CallCache::is_worth_caching(value.weight()));
         let given = (is_large || function.name.starts_with("file")).then(|| values.clone());
 
         let outcome = function.call(&mut values, &self.context.host);
         let result = outcome.as_ref().unwrap_or(&Value::OPAQUE);
-        // What builds a collection costs more, so that the budget bounds memory too.
+        // A call that builds a collection costs more, so that the budget bounds memory too.
         let weight = if result.is_collection() {
             STEPS_PER_ELEMENT
         } else {
             1
         };
-        let cost = function.steps(&values, result) * weight + self.context.host.unbilled.take();
+        let cost = function.steps(&values, result) * weight + self.context.host.extra_steps.take();
         if !self.context.spend(cost, at) {
             return Value::OPAQUE;
         }
@@ -150,8 +150,8 @@ impl Evaluator<'_> {
                 if function.flow == Flow::Merged && result.is_known() {
                     result.origin = Origin::combined(values.iter().map(|value| value.origin));
                 }
-                if let Some(given) = given.filter(|_| Memo::is_worth(cost)) {
-                    self.context.memo.borrow_mut().remember(at, given, &result);
+                if let Some(given) = given.filter(|_| CallCache::is_worth_caching(cost)) {
+                    self.context.call_cache.borrow_mut().remember(at, given, &result);
                 }
                 result
             }
@@ -170,7 +170,7 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Records which keys a call reads, looks for in vain, or counts.
+    /// Records which keys a call reads, misses or counts.
     fn note_uses(&self, flow: Flow, values: &[Value], at: Span) {
         match (flow, values) {
             (Flow::Lookup, [map, key, ..]) if let Some(name) = key.as_str() => {
@@ -183,7 +183,7 @@ impl Evaluator<'_> {
             (Flow::Merged, [.., defaults, over]) => {
                 self.context.events.borrow_mut().merged(defaults, over)
             }
-            (Flow::Keys | Flow::Values, [map]) => self.watch(|watch| watch.use_keys(map)),
+            (Flow::Keys | Flow::Values, [map]) => self.track(|tracker| tracker.use_keys(map)),
             _ => {}
         }
     }

@@ -1,8 +1,8 @@
 //! What all evaluations of one pre-flight share: the budget of work, and a record of what happened.
 
 use super::data::DecodingKey;
-use super::memo::Memo;
-use super::{Events, Watch};
+use super::call_cache::CallCache;
+use super::{Events, KeyTracker};
 use crate::base::flavor::{Feature, Flavor};
 use crate::base::source::{File, Limit, Sources, Span, Text};
 use crate::lang::functions::{Fault, Files, Host};
@@ -41,8 +41,8 @@ pub struct Context<'a> {
     pub(super) decoded_up_to: RefCell<foldhash::HashMap<Span, usize>>,
     /// By address, the tuples that a conditional gave in place of an opaque arm, which may have made them sets.
     possible_sets: RefCell<foldhash::HashMap<usize, Value>>,
-    pub(super) memo: RefCell<Memo>,
-    pub watched: Option<RefCell<Watch>>,
+    pub(super) call_cache: RefCell<CallCache>,
+    pub key_tracker: Option<RefCell<KeyTracker>>,
     /// The calls and templates that `events` has a rendering for.
     pub(super) rendered: RefCell<foldhash::HashSet<(Span, Span)>>,
 }
@@ -62,8 +62,8 @@ impl<'a> Context<'a> {
             decoded: RefCell::default(),
             decoded_up_to: RefCell::default(),
             possible_sets: RefCell::default(),
-            memo: RefCell::default(),
-            watched: None,
+            call_cache: RefCell::default(),
+            key_tracker: None,
         }
     }
 
@@ -99,14 +99,14 @@ impl<'a> Context<'a> {
         self.possible_sets.borrow().contains_key(&tuple.address())
     }
 
-    pub fn is_watching(&self) -> bool {
-        self.watched.is_some()
+    pub fn tracks_keys(&self) -> bool {
+        self.key_tracker.is_some()
     }
 
     /// Tells the watch something, if there is one.
-    pub fn watch(&self, work: impl FnOnce(&mut Watch)) {
-        if let Some(watch) = &self.watched {
-            work(&mut watch.borrow_mut());
+    pub fn track(&self, work: impl FnOnce(&mut KeyTracker)) {
+        if let Some(tracker) = &self.key_tracker {
+            work(&mut tracker.borrow_mut());
         }
     }
 

@@ -4,7 +4,7 @@ use super::context::{DecodingOutcome, Rendered};
 use super::{Actor, Decoding, Evaluator, Failure, Names};
 use crate::base::source::{File, FileKind, Span, Text};
 use crate::base::world::paths;
-use crate::lang::functions::data::{Format, Piece, Stop, TextMap};
+use crate::lang::functions::data::{Format, Piece, DecodeError, TextMap};
 use crate::lang::functions::{Fault, Flow, Function};
 use crate::lang::syntax::{Expr, ExprKind};
 use crate::lang::value::likely::is_secret_name;
@@ -123,9 +123,9 @@ impl Evaluator<'_> {
         }
         let decoded = match outcome {
             Ok(decoded) => decoded,
-            Err(Stop::Unsure) => return Ok(Value::OPAQUE),
-            Err(Stop::Past(limit)) => return Ok(self.past(limit, at)),
-            Err(Stop::Invalid(byte, cause)) => {
+            Err(DecodeError::Unsure) => return Ok(Value::OPAQUE),
+            Err(DecodeError::Past(limit)) => return Ok(self.past(limit, at)),
+            Err(DecodeError::Invalid(byte, cause)) => {
                 // Past the last line break there is no line to show.
                 let byte = byte.min(content.trim_end().len());
                 let place = Value::OPAQUE.at(map.place(byte..byte));
@@ -190,14 +190,14 @@ impl Evaluator<'_> {
         {
             let mut inner =
                 Evaluator::with_names(self.context, Names::Given(&given), Rank::Configuration);
-            let mut layout = Layout {
+            let mut list = PieceList {
                 file: &file,
                 pieces: Vec::new(),
                 length: 0,
             };
-            inner.lay_out(template.as_ref().as_ref().ok()?, &mut layout);
-            let map = TextMap::new(layout.pieces, rank_of(&file));
-            return (layout.length == content.len()).then_some((file, map));
+            inner.collect_pieces(template.as_ref().as_ref().ok()?, &mut list);
+            let map = TextMap::new(list.pieces, rank_of(&file));
+            return (list.length == content.len()).then_some((file, map));
         }
         // It may be a part of the file, such as one of several documents.
         let file = self
@@ -236,23 +236,23 @@ impl Evaluator<'_> {
     }
 
     /// Renders a template again, and notes where each piece of the result comes from.
-    fn lay_out(&mut self, expr: &Expr, layout: &mut Layout<'_>) {
-        let is_directive = layout.file.text(expr.span).starts_with("%{");
+    fn collect_pieces(&mut self, expr: &Expr, list: &mut PieceList<'_>) {
+        let is_directive = list.file.text(expr.span).starts_with("%{");
         match &expr.kind {
-            _ if expr.as_text().is_some() => layout.literal(expr),
-            ExprKind::Template(parts) => parts.iter().for_each(|part| self.lay_out(part, layout)),
+            _ if expr.as_text().is_some() => list.literal(expr),
+            ExprKind::Template(parts) => parts.iter().for_each(|part| self.collect_pieces(part, list)),
             ExprKind::Conditional(parts) if is_directive => {
                 let choice = convert(&self.eval(&parts[0]), &Type::Bool)
                     .ok()
                     .and_then(|choice| choice.as_bool());
-                self.lay_out(&parts[if choice == Some(true) { 1 } else { 2 }], layout);
+                self.collect_pieces(&parts[if choice == Some(true) { 1 } else { 2 }], list);
             }
             ExprKind::Repeated(inner) if let ExprKind::For(each) = &inner.kind => {
                 for (key, value) in self.eval(&each.collection).pairs() {
                     let key_name = each.key_name.clone().unwrap_or_default();
                     self.binding(key_name, key, |this| {
                         this.binding(each.value_name.clone(), value, |this| {
-                            this.lay_out(&each.value, layout)
+                            this.collect_pieces(&each.value, list)
                         });
                     });
                 }
@@ -260,7 +260,7 @@ impl Evaluator<'_> {
             _ => {
                 let value = self.eval(expr);
                 let text = convert(&value, &Type::String).unwrap_or(Value::OPAQUE);
-                layout.add(
+                list.add(
                     text.as_str().unwrap_or_default(),
                     expr.span,
                     Some((value.origin, value.mark)),
@@ -288,13 +288,13 @@ fn by_lines(file: &File, content: &str) -> Option<TextMap> {
     (pieces.len() == file.line_count()).then(|| TextMap::new(pieces, rank_of(file)))
 }
 
-struct Layout<'f> {
+struct PieceList<'f> {
     file: &'f File,
     pieces: Vec<Piece>,
     length: usize,
 }
 
-impl Layout<'_> {
+impl PieceList<'_> {
     fn add(&mut self, text: &str, span: Span, inserted: Option<(Origin, Mark)>) {
         if !text.is_empty() {
             self.pieces.push(Piece {

@@ -9,7 +9,7 @@ use crate::lang::value::{Entry, Role, Value};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-/// Of each kind of event that a loop can repeat without end, no more are kept.
+/// How many events of one kind are kept, since a loop can repeat them.
 const MAX_EVENTS: usize = 50_000;
 
 /// An `==` or `!=` whose sides differ only in type.
@@ -40,7 +40,7 @@ pub struct Decoding {
     pub insertions: Vec<(Span, Span)>,
 }
 
-/// A key that was looked for in vain, where that is no error.
+/// A key that was looked up and is missing, where that is no error, as under `try`.
 pub struct Miss {
     pub mapping: Value,
     pub key: Value,

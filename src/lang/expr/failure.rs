@@ -18,7 +18,7 @@ pub struct Failure {
     /// The culprit is inside the subject's value, not all of it.
     pub is_part: bool,
     pub fault: Fault,
-    /// The mark that everything quoted about it has, at least, because something so marked took part.
+    /// The least mark for anything that the message quotes, because a value with this mark took part.
     pub secrecy: Mark,
     /// Some supported version of the engine gives an unknown result instead, so this is no proof.
     pub is_disputed: bool,
@@ -60,7 +60,8 @@ impl Failure {
         }
     }
 
-    /// Whether `fallback` misses an attribute that is only read because the culprit, beside it, is wrong.
+    /// In `try(upper(x.name), x.other)`, whether the failure of the first argument is the real cause: `fallback`
+    /// misses an attribute of the very object that holds the culprit.
     pub fn explains(&self, fallback: &Failure) -> bool {
         // A larger mapping is a table, not a set of options, and too slow to search for each failure.
         const MAX_OPTIONS: usize = 100;
@@ -81,7 +82,7 @@ impl Failure {
     }
 }
 
-/// What needed something else.
+/// What refuses the value. It is the subject of "... needs" in the message.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Actor {
     Function(&'static str),

@@ -36,9 +36,9 @@ impl Collected {
 impl Evaluator<'_> {
     pub(super) fn each(&mut self, each: &For, at: Span) -> Value {
         let collection = self.eval(&each.collection);
-        self.watch(|watch| watch.use_keys(&collection));
-        if collection.child_count() == 0 && self.context.is_watching() {
-            self.glance_inside(each);
+        self.track(|tracker| tracker.use_keys(&collection));
+        if collection.child_count() == 0 && self.context.tracks_keys() {
+            self.evaluate_body_for_reads(each);
         }
         match collection.kind {
             Kind::Sequence(_) | Kind::Mapping(_) => {}
@@ -131,7 +131,7 @@ impl Evaluator<'_> {
                 .and_then(|verdict| verdict.as_bool())
                 != Some(true)
             {
-                self.glance_at(each.key.iter().chain([&each.value]));
+                self.evaluate_for_reads(each.key.iter().chain([&each.value]));
                 return None;
             }
         }
@@ -139,7 +139,7 @@ impl Evaluator<'_> {
             let key = self.eval(key_expr);
             let key = self.primitive(key, &Type::String, Actor::Key, key_expr.span, key_expr.span);
             let Some(key) = collected.known(key) else {
-                self.glance_at([&each.value]);
+                self.evaluate_for_reads([&each.value]);
                 return None;
             };
             collected.keys.push((key.as_text()?.clone(), key.origin));

@@ -18,22 +18,22 @@ mod data;
 mod events;
 mod failure;
 mod loops;
-mod memo;
+mod call_cache;
 mod opaque;
 mod operators;
-mod sharpen;
+mod narrow;
 mod templates;
 mod traversal;
 mod type_expr;
-mod watch;
+mod key_tracker;
 mod wording;
 
 pub use context::Context;
 pub use events::{Comparison, Decoding, Events, Miss};
 pub use failure::{Actor, Failure};
-pub use memo::is_same;
+pub use call_cache::is_same;
 pub use type_expr::read_type;
-pub use watch::Watch;
+pub use key_tracker::KeyTracker;
 pub use wording::{Parties, no_such_attribute};
 
 use crate::base::source::{Limit, Span, Text};
@@ -138,8 +138,8 @@ impl<'a> Evaluator<'a> {
             self.uncertainty.note_opaque(expr, &Value::OPAQUE);
             return Value::OPAQUE;
         }
-        let mut value = if self.context.is_watching() {
-            self.watched(expr)
+        let mut value = if self.context.tracks_keys() {
+            self.tracked(expr)
         } else {
             self.compound(expr)
         };

@@ -176,7 +176,7 @@ impl Evaluator<'_> {
         else {
             let host = &self.context.host;
             host.note_read(source);
-            self.context.spend(host.unbilled.take(), at);
+            self.context.spend(host.extra_steps.take(), at);
             return host.files.open(FileKind::Template, source);
         };
         let mut texts = self.context.template_texts.borrow_mut();

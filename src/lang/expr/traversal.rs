@@ -140,7 +140,7 @@ impl Evaluator<'_> {
                 );
             }
             _ if value.is_opaque() || key.is_opaque() => {
-                self.watch(|watch| watch.use_all(value));
+                self.track(|tracker| tracker.use_all(value));
                 return self.index_with_opaque(value, key, subject, key_expr.span, at);
             }
             Kind::Failed(ty) => {

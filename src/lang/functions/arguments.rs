@@ -1,6 +1,6 @@
-//! What a function's body sees of its arguments, and how it objects to one.
+//! What a function's body sees of its arguments, and how it refuses one.
 
-use super::{BadArgument, Fault, Host, Outcome};
+use super::{BadArgument, Fault, Host, CallResult};
 use crate::lang::value::{Form, Number, Origin, Rank, Type, Value};
 
 /// The origin of a result: that of a supplied argument, or else of something supplied inside one.
@@ -75,7 +75,7 @@ impl Args<'_> {
         )
     }
 
-    pub fn convert(&self, index: usize, value: &Value, to: &Type) -> Outcome {
+    pub fn convert(&self, index: usize, value: &Value, to: &Type) -> CallResult {
         self.host
             .convert(value, to)
             .map_err(|mut mismatches| BadArgument::mismatch(index, mismatches.swap_remove(0)))

@@ -1,6 +1,6 @@
 //! Functions over IP addresses and prefixes.
 
-use super::{Args, BadArgument, Flavor, Function, Gives, Id, Outcome, Param::*, function};
+use super::{Args, BadArgument, Flavor, Function, Gives, Id, CallResult, Param::*, function};
 use crate::base::source::Text;
 use crate::lang::value::Value;
 use dashu_int::IBig;
@@ -132,7 +132,7 @@ fn is_exotic(text: &str) -> bool {
         && (address.contains('.') || address.split(':').any(is_padded) || is_mapped())
 }
 
-fn with_network(a: &Args<'_>, run: fn(&Args<'_>, Network) -> Outcome) -> Outcome {
+fn with_network(a: &Args<'_>, run: fn(&Args<'_>, Network) -> CallResult) -> CallResult {
     if a.values.iter().filter_map(Value::as_str).any(is_exotic) {
         return Ok(Value::OPAQUE);
     }
@@ -149,7 +149,7 @@ fn integer(a: &Args<'_>, index: usize) -> Result<IBig, BadArgument> {
         .ok_or_else(|| a.needs(index, "a whole number"))
 }
 
-fn contains(a: &Args<'_>, network: Network) -> Outcome {
+fn contains(a: &Args<'_>, network: Network) -> CallResult {
     let inner = Network::address(a.str(1))
         .or_else(|| Network::parse(a.str(1)))
         .filter(|inner| inner.bits == network.bits);
@@ -160,7 +160,7 @@ fn contains(a: &Args<'_>, network: Network) -> Outcome {
     Ok((network.holds(inner.first) && network.holds(inner.first | inner.host_mask())).into())
 }
 
-fn host(a: &Args<'_>, network: Network) -> Outcome {
+fn host(a: &Args<'_>, network: Network) -> CallResult {
     let number = integer(a, 1)?;
     let number = if number < IBig::ZERO {
         number + network.host_mask() + 1u8
@@ -181,7 +181,7 @@ fn host(a: &Args<'_>, network: Network) -> Outcome {
     Ok(Value::string(network.ip(network.first | offset)))
 }
 
-fn netmask(a: &Args<'_>, network: Network) -> Outcome {
+fn netmask(a: &Args<'_>, network: Network) -> CallResult {
     if network.bits != 32 {
         return Err(a.needs(0, "an IPv4 prefix"));
     }
@@ -205,7 +205,7 @@ fn extended(a: &Args<'_>, index: usize, network: Network) -> Result<u32, BadArgu
     Ok(network.prefix + added)
 }
 
-fn subnet(a: &Args<'_>, network: Network) -> Outcome {
+fn subnet(a: &Args<'_>, network: Network) -> CallResult {
     let (added, number) = (a.whole(1)?, integer(a, 2)?);
     // The engines do not check for negative or huge numbers, and give nonsense.
     if added < 0 {
@@ -232,7 +232,7 @@ fn subnet(a: &Args<'_>, network: Network) -> Outcome {
     .value())
 }
 
-fn subnets(a: &Args<'_>, network: Network) -> Outcome {
+fn subnets(a: &Args<'_>, network: Network) -> CallResult {
     let (mut free, mut found) = (Some(network.first), Vec::new());
     for index in 1..a.values.len() {
         if a.whole(index)? < 1 {

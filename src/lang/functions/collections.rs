@@ -1,7 +1,7 @@
 //! Functions over maps and objects, and over values of any kind.
 
 use super::{
-    Args, BadArgument, Cost, Fallback, Fault, Flow, Function, Gives, Id, Outcome, Param::*, Reach,
+    Args, BadArgument, Cost, Fallback, Fault, Flow, Function, Gives, Id, CallResult, Param::*, Inspects,
     Selection, Takes, function, likely, strings,
 };
 use crate::base::source::{Span, Text};
@@ -25,18 +25,18 @@ pub const ALL: &[Function] = &[
     function(Id::Keys, &[Any], Gives::Any, keys)
         .takes(Takes::MapOrObject)
         .flow(Flow::Keys)
-        .reach(Reach::Outline),
+        .inspects(Inspects::TopLevel),
     function(Id::Length, &[Any], Gives::Number, length)
         .takes(Takes::CollectionOrString)
         .flow(Flow::Measured)
-        .reach(Reach::Outline)
+        .inspects(Inspects::TopLevel)
         .costs(Cost::Nothing),
     function(Id::Lookup, &[Any, String], Gives::Any, lookup)
         .takes(Takes::MapOrObject)
         .likely(likely::lookup)
         .flow(Flow::Lookup)
         .variadic(Nullable)
-        .reach(Reach::Picks)
+        .inspects(Inspects::OneElement)
         .costs(Cost::Nothing),
     function(Id::Merge, &[], Gives::Any, merge)
         .takes(Takes::MapOrObject)
@@ -74,7 +74,7 @@ fn mapping<'a>(a: &'a Args<'_>, index: usize) -> Result<&'a Mapping, BadArgument
         .ok_or_else(|| a.needs(index, "a map or an object"))
 }
 
-fn coalesce(a: &Args<'_>) -> Outcome {
+fn coalesce(a: &Args<'_>) -> CallResult {
     let common = unify(a.values.iter().map(Value::ty)).ok_or_else(|| {
         let blamed = (0..a.values.len())
             .rev()
@@ -99,7 +99,7 @@ fn coalesce(a: &Args<'_>) -> Outcome {
         .unwrap_or_else(|| a.needs(0, "an argument")))
 }
 
-fn keys(a: &Args<'_>) -> Outcome {
+fn keys(a: &Args<'_>) -> CallResult {
     let mapping = mapping(a, 0)?;
     let keys = mapping.entries.iter().map(Entry::key_value).collect();
     Ok(if mapping.element.is_some() {
@@ -109,7 +109,7 @@ fn keys(a: &Args<'_>) -> Outcome {
     })
 }
 
-fn values(a: &Args<'_>) -> Outcome {
+fn values(a: &Args<'_>) -> CallResult {
     let items = a[0].children().cloned().collect();
     Ok(match &mapping(a, 0)?.element {
         Some(element) => Value::list(element.clone(), items),
@@ -117,7 +117,7 @@ fn values(a: &Args<'_>) -> Outcome {
     })
 }
 
-fn length(a: &Args<'_>) -> Outcome {
+fn length(a: &Args<'_>) -> CallResult {
     match &a[0].kind {
         Kind::String(text) => Ok(strings::character_count(text).into()),
         Kind::Sequence(_) | Kind::Mapping(_) => Ok(a[0].child_count().into()),
@@ -125,7 +125,7 @@ fn length(a: &Args<'_>) -> Outcome {
     }
 }
 
-fn lookup(a: &Args<'_>) -> Outcome {
+fn lookup(a: &Args<'_>) -> CallResult {
     if a.values.len() > 3 {
         return Err(a.needs(3, "three arguments at most"));
     }
@@ -163,7 +163,7 @@ fn lookup(a: &Args<'_>) -> Outcome {
         })
 }
 
-fn merge(a: &Args<'_>) -> Outcome {
+fn merge(a: &Args<'_>) -> CallResult {
     let mut entries = Vec::with_capacity(a.values.iter().map(Value::child_count).sum());
     let mut after_untyped = false;
     for (index, value) in a.values.iter().enumerate() {
@@ -193,7 +193,7 @@ fn merge(a: &Args<'_>) -> Outcome {
     Ok(Value::mapping(element.filter(|_| is_map), entries))
 }
 
-fn transpose(a: &Args<'_>) -> Outcome {
+fn transpose(a: &Args<'_>) -> CallResult {
     let mut lists: BTreeMap<&Text, (Origin, Vec<Value>)> = BTreeMap::new();
     for entry in a[0].entries() {
         if entry.value.is_null() {
@@ -221,7 +221,7 @@ fn transpose(a: &Args<'_>) -> Outcome {
     ))
 }
 
-fn zipmap(a: &Args<'_>) -> Outcome {
+fn zipmap(a: &Args<'_>) -> CallResult {
     let (keys, items) = (a[0].items(), a.indexed(1)?);
     if a[0].has_opaque() {
         return Ok(Value::OPAQUE);

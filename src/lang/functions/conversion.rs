@@ -1,7 +1,7 @@
 //! Explicit conversion, and sensitivity.
 
 use super::{
-    Args, Cost, Flavor, Flow, Function, Gives, Id, Marks, Outcome, Param::*, Quirk, Reach,
+    Args, Cost, Flavor, Flow, Function, Gives, Id, Marks, CallResult, Param::*, Quirk, Inspects,
     Selection, function,
 };
 use crate::lang::value::{Mark, Type, Value};
@@ -15,7 +15,7 @@ pub const ALL: &[Function] = &[
     .marks(Marks::Tested)
     .quirk(Quirk::NewIn(&Flavor::ALL)),
     function(Id::IsSensitive, &[Nullable], Gives::Bool, issensitive)
-        .reach(Reach::Outline)
+        .inspects(Inspects::TopLevel)
         .marks(Marks::Tested)
         .quirk(Quirk::NewIn(&[Flavor::Terraform])),
     function(Id::NonSensitive, &[Nullable], Gives::Any, |a| {
@@ -25,14 +25,14 @@ pub const ALL: &[Function] = &[
         })
     })
     .flow(Flow::Same)
-    .reach(Reach::Outline)
+    .inspects(Inspects::TopLevel)
     .marks(Marks::Removed)
     .quirk(Quirk::MayNeedMark),
     function(Id::Sensitive, &[Nullable], Gives::Any, |a| {
         Ok(a[0].clone().marked(Mark::Sensitive))
     })
     .flow(Flow::Same)
-    .reach(Reach::Outline),
+    .inspects(Inspects::TopLevel),
     function(Id::ToBool, &[Nullable], Gives::Bool, |a| {
         a.convert(0, &a[0], &Type::Bool)
     })
@@ -75,7 +75,7 @@ fn unless_secret(a: &Args<'_>, result: Value) -> Value {
     }
 }
 
-fn issensitive(a: &Args<'_>) -> Outcome {
+fn issensitive(a: &Args<'_>) -> CallResult {
     Ok(if a[0].mark == Mark::Sensitive {
         true.into()
     } else {

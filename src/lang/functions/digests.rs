@@ -1,7 +1,7 @@
 //! Hashes of text and of files.
 
 use super::files::with_bytes;
-use super::{Args, Function, Gives, Id, Outcome, Param, function};
+use super::{Args, Function, Gives, Id, CallResult, Param, function};
 use crate::lang::value::Value;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::Md5;
@@ -71,7 +71,7 @@ fn in_base64<D: Digest>(bytes: &[u8]) -> Value {
     Value::string(BASE64_STANDARD.encode(D::digest(bytes)))
 }
 
-fn uuidv5(a: &Args<'_>) -> Outcome {
+fn uuidv5(a: &Args<'_>) -> CallResult {
     let namespace = match a.str(0) {
         "dns" => Uuid::NAMESPACE_DNS,
         "url" => Uuid::NAMESPACE_URL,

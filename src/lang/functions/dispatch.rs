@@ -3,8 +3,8 @@
 use super::arguments::origin_of;
 use super::data::Format;
 use super::{
-    Args, BadArgument, Cost, Fault, Flavor, Flow, Function, Host, Marks, Outcome, Param, Quirk,
-    Reach, Selection,
+    Args, BadArgument, Cost, Fault, Flavor, Flow, Function, Host, Marks, CallResult, Param, Quirk,
+    Inspects, Selection,
 };
 use crate::lang::value::{Kind, Mark, Origin, Type, Value};
 
@@ -88,7 +88,7 @@ impl Function {
         }
     }
 
-    fn likely_result(&self, arguments: &Args<'_>) -> Outcome {
+    fn likely_result(&self, arguments: &Args<'_>) -> CallResult {
         let likely = self.likely.filter(|_| arguments.host.uses_likely_values);
         let outcome = likely.and_then(|likely| likely(arguments));
         outcome
@@ -201,17 +201,17 @@ impl Function {
         Ok(values
             .iter()
             .enumerate()
-            .all(|(index, value)| match self.reach {
-                Reach::Picks => index >= self.params.len() || value.is_known(),
-                Reach::Contents => value.is_wholly_known(),
+            .all(|(index, value)| match self.inspects {
+                Inspects::OneElement => index >= self.params.len() || value.is_known(),
+                Inspects::Everything => value.is_wholly_known(),
                 // Where opaque elements hide a collection's type, the type of the result is hidden too.
-                Reach::Moves => {
+                Inspects::Structure => {
                     value.is_known()
                         && (value.has_exact_type()
                             || value.ty_of_elements().is_none()
                             || host.assume())
                 }
-                Reach::Outline => value.is_known(),
+                Inspects::TopLevel => value.is_known(),
             }))
     }
 
@@ -231,7 +231,7 @@ impl Function {
     /// The mark that one argument puts on the result as a whole.
     fn mark_from(&self, index: usize, value: &Value) -> Mark {
         match self.marks {
-            _ if self.reach == Reach::Picks && index >= self.params.len() => Mark::Plain,
+            _ if self.inspects == Inspects::OneElement && index >= self.params.len() => Mark::Plain,
             // Some functions pass over a null before they look at its mark.
             _ if value.is_null() => value.mark.only_secret(),
             Marks::Gathered => value.deep_mark(),

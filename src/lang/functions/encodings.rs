@@ -2,7 +2,7 @@
 
 use super::data::Format;
 use super::{
-    Args, BadArgument, Cost, Flavor, Flow, Function, Gives, Id, Outcome, Param, function,
+    Args, BadArgument, Cost, Flavor, Flow, Function, Gives, Id, CallResult, Param, function,
     yaml_encode,
 };
 use crate::base::source::Limit;
@@ -57,7 +57,7 @@ fn from_base64(a: &Args<'_>) -> Result<Vec<u8>, BadArgument> {
         .map_err(|_| a.needs(0, "base64 text"))
 }
 
-fn utf8(a: &Args<'_>, bytes: Vec<u8>, what: &'static str) -> Outcome {
+fn utf8(a: &Args<'_>, bytes: Vec<u8>, what: &'static str) -> CallResult {
     String::from_utf8(bytes)
         .map(Value::string)
         .map_err(|_| a.needs(0, what))
@@ -68,7 +68,7 @@ fn text_or_opaque(bytes: Vec<u8>) -> Value {
     String::from_utf8(bytes).map_or(Value::OPAQUE, Value::string)
 }
 
-fn base64gunzip(a: &Args<'_>) -> Outcome {
+fn base64gunzip(a: &Args<'_>) -> CallResult {
     let (packed, mut bytes) = (from_base64(a)?, Vec::new());
     let mut reader = flate2::read::MultiGzDecoder::new(&packed[..])
         .take(16 * Limit::ValueSize.max() as u64 + 16);
@@ -108,7 +108,7 @@ fn charset(name: &str) -> Option<Charset> {
     })
 }
 
-fn textencodebase64(a: &Args<'_>) -> Outcome {
+fn textencodebase64(a: &Args<'_>) -> CallResult {
     let text = a.str(0);
     let bytes = match charset(a.str(1)) {
         None => return Ok(Value::OPAQUE),
@@ -138,7 +138,7 @@ fn textencodebase64(a: &Args<'_>) -> Outcome {
     Ok(Value::string(BASE64.encode(bytes)))
 }
 
-fn textdecodebase64(a: &Args<'_>) -> Outcome {
+fn textdecodebase64(a: &Args<'_>) -> CallResult {
     let bytes = from_base64(a)?;
     let text = match charset(a.str(1)) {
         None => return Ok(Value::OPAQUE),
@@ -158,7 +158,7 @@ fn textdecodebase64(a: &Args<'_>) -> Outcome {
     Ok(Value::string(&*text))
 }
 
-fn urlencode(a: &Args<'_>) -> Outcome {
+fn urlencode(a: &Args<'_>) -> CallResult {
     let escaped = |byte: u8| match byte {
         b' ' => "+".to_owned(),
         _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => {
@@ -171,7 +171,7 @@ fn urlencode(a: &Args<'_>) -> Outcome {
     ))
 }
 
-fn urldecode(a: &Args<'_>) -> Outcome {
+fn urldecode(a: &Args<'_>) -> CallResult {
     let (mut input, mut bytes) = (a.str(0).bytes(), Vec::new());
     while let Some(byte) = input.next() {
         let mut digit = || {
@@ -191,7 +191,7 @@ fn urldecode(a: &Args<'_>) -> Outcome {
     Ok(text_or_opaque(bytes))
 }
 
-fn jsonencode(a: &Args<'_>) -> Outcome {
+fn jsonencode(a: &Args<'_>) -> CallResult {
     value::json::encode(&a[0])
         .map(Value::string)
         .ok_or_else(|| a.needs(0, "finite numbers"))

@@ -127,7 +127,7 @@ impl BadArgument {
         self
     }
 
-    /// Of two ways to tell one conflict, the one that blames the more editable value.
+    /// Of two ways to report one conflict, the one that blames the more editable value.
     pub fn or(self, other: BadArgument) -> BadArgument {
         if other.culprit.origin.rank > self.culprit.origin.rank {
             other

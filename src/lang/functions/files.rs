@@ -3,7 +3,7 @@
 use super::encodings::BASE64;
 use super::fileset::fileset;
 use super::{
-    Args, BadArgument, Cost, Fault, Flow, Function, Gives, Host, Id, Outcome, Param, function,
+    Args, BadArgument, Cost, Fault, Flow, Function, Gives, Host, Id, CallResult, Param, function,
 };
 use crate::base::source::{File, FileKind, Limit, Sources};
 use crate::base::world::{EntryKind, ReadError, World, paths};
@@ -175,7 +175,7 @@ fn needs(name: &Value, what: &'static str) -> BadArgument {
     BadArgument::new(Some(0), name.clone(), Fault::Needs { what, detail: None })
 }
 
-fn file(a: &Args<'_>) -> Outcome {
+fn file(a: &Args<'_>) -> CallResult {
     a.host.note_read(&a[0]);
     let Some(file) = a.host.files.open(FileKind::Data, &a[0])? else {
         return Ok(Value::OPAQUE);
@@ -200,7 +200,7 @@ fn file(a: &Args<'_>) -> Outcome {
         .clone())
 }
 
-pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> Outcome {
+pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> CallResult {
     let files = &a.host.files;
     a.host.note_read(&a[0]);
     match files.read(&a[0], |path| files.world().read(path)) {
@@ -219,7 +219,7 @@ pub(super) fn split_last(path: &str) -> (&str, &str) {
     path.split_at(path.rfind(std::path::is_separator).map_or(0, |at| at + 1))
 }
 
-fn basename(a: &Args<'_>) -> Outcome {
+fn basename(a: &Args<'_>) -> CallResult {
     Ok(Value::string(
         match split_last(a.str(0).trim_end_matches(std::path::is_separator)).1 {
             _ if a.str(0).is_empty() => ".",
@@ -229,7 +229,7 @@ fn basename(a: &Args<'_>) -> Outcome {
     ))
 }
 
-fn fileexists(a: &Args<'_>) -> Outcome {
+fn fileexists(a: &Args<'_>) -> CallResult {
     let files = &a.host.files;
     a.host.note_read(&a[0]);
     match files.locate(a.str(0)).map(|path| files.world().kind(&path)) {

@@ -1,7 +1,7 @@
 //! `fileset`. Each folder is walked once in an evaluation, however many patterns are matched against it.
 
 use super::files::{STEPS_PER_LOOKUP, split_last};
-use super::{Args, Host, Outcome};
+use super::{Args, Host, CallResult};
 use crate::base::world::{EntryKind, Links, Visit, paths};
 use crate::lang::value::{Type, Value};
 use std::cell::RefCell;
@@ -31,7 +31,7 @@ type Listing = Option<Rc<[String]>>;
 #[derive(Default)]
 pub struct Listings(RefCell<foldhash::HashMap<Region, Listing>>);
 
-pub fn fileset(a: &Args<'_>) -> Outcome {
+pub fn fileset(a: &Args<'_>) -> CallResult {
     let files = &a.host.files;
     let pattern = paths::display(Path::new(a.str(1)));
     let is_plain =

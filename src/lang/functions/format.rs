@@ -1,7 +1,7 @@
 //! `format` and `formatlist`.
 
 use super::strings::{character_count, characters};
-use super::{Args, BadArgument, Function, Gives, Id, Outcome, Param, Quirk, function};
+use super::{Args, BadArgument, Function, Gives, Id, CallResult, Param, Quirk, function};
 use crate::lang::value::{Kind, Number, Type, Value, json};
 use dashu_int::ops::UnsignedAbs;
 
@@ -165,7 +165,7 @@ impl<'a> Verb<'a> {
     }
 }
 
-fn format(a: &Args<'_>, values: &[&Value]) -> Outcome {
+fn format(a: &Args<'_>, values: &[&Value]) -> CallResult {
     let (mut rest, mut out, mut next, mut used) = (a.str(0), String::new(), 0, 0);
     while let Some((text, after)) = rest.split_once('%') {
         out.push_str(text);
@@ -195,7 +195,7 @@ fn format(a: &Args<'_>, values: &[&Value]) -> Outcome {
     Ok(Value::string(out + rest))
 }
 
-fn formatlist(a: &Args<'_>) -> Outcome {
+fn formatlist(a: &Args<'_>) -> CallResult {
     let mut lists = a
         .values
         .iter()

@@ -19,7 +19,7 @@ pub struct Host<'a> {
     has_assumed: Cell<bool>,
     pub files: Files<'a>,
     /// Work, in evaluation steps, that the size of a call's arguments does not show.
-    pub unbilled: Cell<usize>,
+    pub extra_steps: Cell<usize>,
     /// The files that functions have asked for, from the working folder.
     pub file_reads: RefCell<foldhash::HashSet<PathBuf>>,
     pub(super) patterns: patterns::Cache,
@@ -39,7 +39,7 @@ impl<'a> Host<'a> {
             uses_likely_values: false,
             has_assumed: Cell::new(false),
             files,
-            unbilled: Cell::new(0),
+            extra_steps: Cell::new(0),
             patterns: patterns::Cache::default(),
             texts: RefCell::default(),
             file_reads: RefCell::default(),
@@ -77,11 +77,11 @@ impl<'a> Host<'a> {
 
     /// Adds to the cost of the call that is being made.
     pub(super) fn charge(&self, steps: usize) {
-        self.unbilled.update(|unbilled| unbilled + steps);
+        self.extra_steps.update(|before| before + steps);
     }
 
-    /// How readily the user would edit a place: an input first, and then a caller before the module that it calls.
-    pub fn readiness(&self, Origin { span, rank, .. }: Origin) -> impl Ord + use<> {
+    /// How likely the user is to edit a place: an input first, and then a caller before the module that it calls.
+    pub fn editability(&self, Origin { span, rank, .. }: Origin) -> impl Ord + use<> {
         let position = self
             .depths
             .binary_search_by_key(&span.file, |(file, _)| *file);
@@ -96,6 +96,6 @@ impl<'a> Host<'a> {
 
     /// Whether a missing key is the key's fault: it is, unless the user would sooner edit the collection.
     pub fn blames_key(&self, key: &Value, collection: &Value) -> bool {
-        self.readiness(key.origin) >= self.readiness(collection.origin)
+        self.editability(key.origin) >= self.editability(collection.origin)
     }
 }

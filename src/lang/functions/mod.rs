@@ -50,10 +50,10 @@ use crate::base::builtin::Builtin as Id;
 use crate::base::flavor::Flavor;
 use crate::lang::syntax::Call;
 use arguments::Args;
-use signature::{Cost, Gives, Marks, Quirk, Reach, Takes, function};
+use signature::{Cost, Gives, Marks, Quirk, Inspects, Takes, function};
 use std::sync::LazyLock;
 
-type Outcome = Result<crate::lang::value::Value, BadArgument>;
+type CallResult = Result<crate::lang::value::Value, BadArgument>;
 
 const FAMILIES: [&[Function]; 15] = [
     cidr::ALL,

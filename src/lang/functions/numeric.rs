@@ -1,6 +1,6 @@
 //! Functions over numbers.
 
-use super::{Args, BadArgument, Function, Gives, Id, Outcome, Param, function};
+use super::{Args, BadArgument, Function, Gives, Id, CallResult, Param, function};
 use crate::base::source::Limit;
 use crate::lang::value::{Number, NumberError, Type, Value};
 use dashu_int::IBig;
@@ -61,7 +61,7 @@ fn extreme(a: &Args<'_>, wanted: Ordering) -> Value {
 }
 
 /// The `libm` crate rounds as Go does. The C library does not, which shows in `ceil(log(9, 3))`.
-fn log(a: &Args<'_>) -> Outcome {
+fn log(a: &Args<'_>) -> CallResult {
     Ok(checked(
         a,
         Number::from_f64(libm::log(a.number(0).as_f64()) / libm::log(a.number(1).as_f64())),
@@ -70,7 +70,7 @@ fn log(a: &Args<'_>) -> Outcome {
 }
 
 /// Go multiplies by repeated squaring, which rounds differently from the C library.
-fn pow(a: &Args<'_>) -> Outcome {
+fn pow(a: &Args<'_>) -> CallResult {
     let (base, exponent) = (a.number(0).as_f64(), a.number(1).as_f64());
     let (mut result, power) = (libm::pow(base, exponent), exponent.abs());
     if result.is_normal() && base.abs() != 1.0 && power.is_finite() {
@@ -96,7 +96,7 @@ fn pow(a: &Args<'_>) -> Outcome {
     Ok(checked(a, Number::from_f64(result))?.into())
 }
 
-fn parseint(a: &Args<'_>) -> Outcome {
+fn parseint(a: &Args<'_>) -> CallResult {
     let text = a[0].as_str().ok_or_else(|| a.needs(0, "a string"))?;
     let base = a.whole(1)?;
     if !(2..=62).contains(&base) {
@@ -136,8 +136,8 @@ fn parseint(a: &Args<'_>) -> Outcome {
     .into())
 }
 
-fn range(a: &Args<'_>) -> Outcome {
-    const MOST: usize = 1024;
+fn range(a: &Args<'_>) -> CallResult {
+    const MAX_LENGTH: usize = 1024;
     let last = a.values.len().min(2) - 1;
     let (start, end) = (
         if last == 0 {
@@ -164,7 +164,7 @@ fn range(a: &Args<'_>) -> Outcome {
     }
     let (mut items, mut next, origin) = (Vec::new(), start, a.origin());
     while end.compare(&next) == onward {
-        if items.len() == MOST {
+        if items.len() == MAX_LENGTH {
             return Err(a.needs(last, "a range of 1024 numbers at most"));
         }
         items.push(Value::from(next.clone()).at(origin));
@@ -173,7 +173,7 @@ fn range(a: &Args<'_>) -> Outcome {
     Ok(Value::list(Type::Number, items))
 }
 
-fn sum(a: &Args<'_>) -> Outcome {
+fn sum(a: &Args<'_>) -> CallResult {
     let mut total: Option<Number> = None;
     for item in a.items(0)? {
         let converted = a.convert(0, item, &Type::Number)?;

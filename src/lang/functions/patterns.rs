@@ -1,6 +1,6 @@
 //! `regex`, `regexall` and `replace`.
 
-use super::{Args, BadArgument, Function, Gives, Id, Outcome, Param, function, go_regex};
+use super::{Args, BadArgument, Function, Gives, Id, CallResult, Param, function, go_regex};
 use crate::base::source::Text;
 use crate::lang::value::{Attribute, Entry, Origin, Type, Value};
 use regex::{Captures, Regex, RegexBuilder};
@@ -89,7 +89,7 @@ fn compile(
     let what = "a pattern in Go's RE2 syntax, which has no look-around, no back-references and no count above 1000";
     a.host
         .patterns
-        .get(pattern, subject, &a.host.unbilled)
+        .get(pattern, subject, &a.host.extra_steps)
         .map_err(|_| a.needs(index, what))
 }
 
@@ -189,7 +189,7 @@ impl Compiled {
     }
 }
 
-fn regex(a: &Args<'_>) -> Outcome {
+fn regex(a: &Args<'_>) -> CallResult {
     let compiled = compile_for_groups(a)?;
     let Some(regex) = &compiled.regex else {
         return Ok(Value::OPAQUE);
@@ -204,7 +204,7 @@ fn regex(a: &Args<'_>) -> Outcome {
     })
 }
 
-fn regexall(a: &Args<'_>) -> Outcome {
+fn regexall(a: &Args<'_>) -> CallResult {
     let compiled = compile_for_groups(a)?;
     let Some(regex) = &compiled.regex else {
         return Ok(Value::OPAQUE);
@@ -219,7 +219,7 @@ fn regexall(a: &Args<'_>) -> Outcome {
     ))
 }
 
-fn replace(a: &Args<'_>) -> Outcome {
+fn replace(a: &Args<'_>) -> CallResult {
     let (text, search, replacement) = (a.str(0), a.str(1), a.str(2));
     let Some(pattern) = search
         .strip_prefix('/')

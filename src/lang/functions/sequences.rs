@@ -1,7 +1,7 @@
 //! Functions over lists and tuples.
 
 use super::{
-    Args, BadArgument, Cost, Fallback, Flow, Function, Gives, Id, Marks, Outcome, Param::*, Quirk,
+    Args, BadArgument, Cost, Fallback, Flow, Function, Gives, Id, Marks, CallResult, Param::*, Quirk,
     Selection, Takes, collections, function, likely,
 };
 use crate::lang::value::{Form, Kind, Mark, Type, Value};
@@ -61,7 +61,7 @@ fn like(original: &Value, items: Vec<Value>) -> Value {
         .map_or(Value::OPAQUE, |sequence| sequence.with_items(items))
 }
 
-fn chunklist(a: &Args<'_>) -> Outcome {
+fn chunklist(a: &Args<'_>) -> CallResult {
     let size =
         usize::try_from(a.whole(1)?).map_err(|_| a.needs(1, "a size that is not negative"))?;
     let chunks = a[0]
@@ -75,7 +75,7 @@ fn chunklist(a: &Args<'_>) -> Outcome {
     ))
 }
 
-fn coalescelist(a: &Args<'_>) -> Outcome {
+fn coalescelist(a: &Args<'_>) -> CallResult {
     for (index, value) in a.values.iter().enumerate() {
         if !matches!(value.kind, Kind::Null(Type::List(_) | Type::Tuple(_))) {
             a.indexed(index)?;
@@ -95,7 +95,7 @@ fn coalescelist(a: &Args<'_>) -> Outcome {
         .ok_or_else(all_empty)
 }
 
-fn compact(a: &Args<'_>) -> Outcome {
+fn compact(a: &Args<'_>) -> CallResult {
     let kept = a[0]
         .items()
         .iter()
@@ -103,7 +103,7 @@ fn compact(a: &Args<'_>) -> Outcome {
     Ok(Value::list(Type::String, kept.cloned().collect()))
 }
 
-fn concat(a: &Args<'_>) -> Outcome {
+fn concat(a: &Args<'_>) -> CallResult {
     for index in 0..a.values.len() {
         a.indexed(index)?;
     }
@@ -130,12 +130,12 @@ fn concat(a: &Args<'_>) -> Outcome {
     )
 }
 
-fn contains(a: &Args<'_>) -> Outcome {
+fn contains(a: &Args<'_>) -> CallResult {
     let found = a.items(0)?.iter().any(|item| item.equals(&a[1]));
     Ok(Value::from(found).at(a[1].origin.or(a[0].origin).derived()))
 }
 
-fn distinct(a: &Args<'_>) -> Outcome {
+fn distinct(a: &Args<'_>) -> CallResult {
     let mut seen = HashSet::default();
     Ok(like(
         &a[0],
@@ -147,7 +147,7 @@ fn distinct(a: &Args<'_>) -> Outcome {
     ))
 }
 
-fn element(a: &Args<'_>) -> Outcome {
+fn element(a: &Args<'_>) -> CallResult {
     let (items, index) = (a.indexed(0)?, a.whole(1)?);
     if items.is_empty() {
         return Err(a.needs(0, "a list with at least one element"));
@@ -155,7 +155,7 @@ fn element(a: &Args<'_>) -> Outcome {
     Ok(items[index.rem_euclid(items.len() as i64) as usize].clone())
 }
 
-fn flatten(a: &Args<'_>) -> Outcome {
+fn flatten(a: &Args<'_>) -> CallResult {
     fn collect(items: &[Value], flat: &mut Vec<Value>, mark: &mut Mark) {
         for item in items {
             if item.as_sequence().is_some() {
@@ -180,7 +180,7 @@ fn flatten(a: &Args<'_>) -> Outcome {
     })
 }
 
-fn index(a: &Args<'_>) -> Outcome {
+fn index(a: &Args<'_>) -> CallResult {
     a.indexed(0)?
         .iter()
         .position(|item| item.equals(&a[1]))
@@ -191,7 +191,7 @@ fn index(a: &Args<'_>) -> Outcome {
         })
 }
 
-fn matchkeys(a: &Args<'_>) -> Outcome {
+fn matchkeys(a: &Args<'_>) -> CallResult {
     let lists = collections::unified(&a.values[1..])
         .ok_or_else(|| a.needs(2, "elements of the same type as the keys"))?;
     if a[0].child_count() != a[1].child_count() {
@@ -211,7 +211,7 @@ fn matchkeys(a: &Args<'_>) -> Outcome {
     ))
 }
 
-fn one(a: &Args<'_>) -> Outcome {
+fn one(a: &Args<'_>) -> CallResult {
     match (a.items(0)?, a[0].as_sequence()) {
         ([only], _) => Ok(only.clone()),
         ([], Some(empty)) if empty.form != Form::Tuple => Ok(Value::null(empty.element.clone())),
@@ -220,7 +220,7 @@ fn one(a: &Args<'_>) -> Outcome {
     }
 }
 
-fn slice(a: &Args<'_>) -> Outcome {
+fn slice(a: &Args<'_>) -> CallResult {
     let items = a.indexed(0)?;
     let bound = |index: usize| -> Result<usize, BadArgument> {
         let at = usize::try_from(a.whole(index)?)

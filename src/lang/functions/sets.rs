@@ -1,7 +1,7 @@
 //! Functions over sets.
 
 use super::{
-    Args, BadArgument, Flow, Function, Gives, Id, Marks, Outcome, Param::*, Selection, function,
+    Args, BadArgument, Flow, Function, Gives, Id, Marks, CallResult, Param::*, Selection, function,
 };
 use crate::lang::value::{Form, Type, Value, unify};
 use foldhash::HashSet;
@@ -55,7 +55,7 @@ fn alike(a: &Args<'_>) -> Result<(Type, Vec<Value>), BadArgument> {
     Ok((element, sets))
 }
 
-fn union(a: &Args<'_>) -> Outcome {
+fn union(a: &Args<'_>) -> CallResult {
     let (element, sets) = alike(a)?;
     Ok(Value::set(
         element,
@@ -64,7 +64,7 @@ fn union(a: &Args<'_>) -> Outcome {
 }
 
 /// The elements of the first set that are, or are not, in each of the others.
-fn filtered(a: &Args<'_>, keep_shared: bool) -> Outcome {
+fn filtered(a: &Args<'_>, keep_shared: bool) -> CallResult {
     let (element, sets) = alike(a)?;
     let mut items = sets[0].items().to_vec();
     for other in &sets[1..] {
@@ -75,12 +75,12 @@ fn filtered(a: &Args<'_>, keep_shared: bool) -> Outcome {
 }
 
 /// The engines pair opaque elements like any others, once they know how many there are.
-fn product_of_partly_opaque(a: &Args<'_>) -> Option<Outcome> {
+fn product_of_partly_opaque(a: &Args<'_>) -> Option<CallResult> {
     let is_countable = |factor: &Value| factor.is_known() && factor.has_exact_type();
     a.values.iter().all(is_countable).then(|| product(a))
 }
 
-fn product(a: &Args<'_>) -> Outcome {
+fn product(a: &Args<'_>) -> CallResult {
     let (mut types, mut total) = (Vec::new(), 1usize);
     for (index, factor) in a.values.iter().enumerate() {
         let items = a.items(index)?;

@@ -1,6 +1,6 @@
-//! What is declared of each function.
+//! A function's signature: its parameters, its result, and how it treats opaque values and marks.
 
-use super::{Args, Flavor, Flow, Id, Outcome};
+use super::{Args, Flavor, Flow, Id, CallResult};
 use crate::lang::value::Type;
 use std::sync::LazyLock;
 
@@ -85,15 +85,15 @@ pub(super) enum Gives {
 
 /// How much of its arguments a function looks at.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Reach {
-    /// Everything: an opaque part anywhere decides the whole result.
-    Contents,
+pub(super) enum Inspects {
+    /// An opaque part anywhere makes the whole result opaque.
+    Everything,
     /// It only moves elements, which may be opaque.
-    Moves,
+    Structure,
     /// It picks an element, which may be opaque, or else gives its further argument untouched.
-    Picks,
+    OneElement,
     /// Only the outermost keys, length or mark.
-    Outline,
+    TopLevel,
 }
 
 /// What becomes of the marks of a function's arguments.
@@ -144,21 +144,21 @@ pub struct Function {
     pub(super) params: &'static [Param],
     pub(super) variadic: Option<Param>,
     pub(super) takes: Option<Takes>,
-    pub(super) reach: Reach,
+    pub(super) inspects: Inspects,
     /// The result that it likely has when an argument is partly opaque, if its known parts decide that.
-    pub(super) likely: Option<fn(&Args<'_>) -> Option<Outcome>>,
+    pub(super) likely: Option<fn(&Args<'_>) -> Option<CallResult>>,
     pub(super) cost: Cost,
     pub(super) marks: Marks,
     pub(super) quirk: Option<Quirk>,
     only: Option<Flavor>,
-    pub(super) run: fn(&Args<'_>) -> Outcome,
+    pub(super) run: fn(&Args<'_>) -> CallResult,
 }
 
 pub(super) const fn function(
     id: Id,
     params: &'static [Param],
     gives: Gives,
-    run: fn(&Args<'_>) -> Outcome,
+    run: fn(&Args<'_>) -> CallResult,
 ) -> Function {
     Function {
         id,
@@ -169,7 +169,7 @@ pub(super) const fn function(
         variadic: None,
         takes: None,
         likely: None,
-        reach: Reach::Contents,
+        inspects: Inspects::Everything,
         cost: Cost::AllSizes,
         marks: Marks::Gathered,
         quirk: None,
@@ -186,10 +186,10 @@ impl Function {
         }
     }
 
-    /// A function that looks at less than everything leaves the marks inside alone, unless it says otherwise.
-    pub(super) const fn reach(self, reach: Reach) -> Function {
+    /// Such a function leaves the marks on elements where they are, unless [`Function::marks`] follows.
+    pub(super) const fn inspects(self, inspects: Inspects) -> Function {
         Function {
-            reach,
+            inspects,
             cost: Cost::ResultLength,
             marks: Marks::Kept,
             ..self
@@ -197,7 +197,7 @@ impl Function {
     }
 
     pub(super) const fn moves(self) -> Function {
-        self.reach(Reach::Moves)
+        self.inspects(Inspects::Structure)
     }
 
     pub(super) const fn takes(self, takes: Takes) -> Function {
@@ -207,7 +207,7 @@ impl Function {
         }
     }
 
-    pub(super) const fn likely(self, likely: fn(&Args<'_>) -> Option<Outcome>) -> Function {
+    pub(super) const fn likely(self, likely: fn(&Args<'_>) -> Option<CallResult>) -> Function {
         Function {
             likely: Some(likely),
             ..self

@@ -1,6 +1,6 @@
 //! The functions that need more than their arguments' values. `lang::expr` evaluates them; these are their signatures.
 
-use super::{Args, Fallback, Flavor, Flow, Function, Gives, Id, Outcome, Param::*, function};
+use super::{Args, Fallback, Flavor, Flow, Function, Gives, Id, CallResult, Param::*, function};
 use crate::lang::value::Value;
 
 pub const ALL: &[Function] = &[
@@ -14,6 +14,6 @@ pub const ALL: &[Function] = &[
         .flow(Flow::FirstOf(Fallback::OnError)),
 ];
 
-fn by_evaluator(_: &Args<'_>) -> Outcome {
+fn by_evaluator(_: &Args<'_>) -> CallResult {
     Ok(Value::OPAQUE)
 }

@@ -1,6 +1,6 @@
 //! Functions over text.
 
-use super::{Args, BadArgument, Flow, Function, Gives, Id, Outcome, Param::*, Selection, function};
+use super::{Args, BadArgument, Flow, Function, Gives, Id, CallResult, Param::*, Selection, function};
 use crate::lang::value::{Type, Value};
 use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
@@ -111,7 +111,7 @@ fn lower(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)
 }
 
-fn title(a: &Args<'_>) -> Outcome {
+fn title(a: &Args<'_>) -> CallResult {
     let separates = |c: char| {
         if c.is_ascii() {
             !c.is_ascii_alphanumeric() && c != '_'
@@ -129,7 +129,7 @@ fn title(a: &Args<'_>) -> Outcome {
     }))
 }
 
-fn indent(a: &Args<'_>) -> Outcome {
+fn indent(a: &Args<'_>) -> CallResult {
     let spaces =
         usize::try_from(a.whole(0)?).map_err(|_| a.needs(0, "a number that is not negative"))?;
     BadArgument::unless_fits(spaces.saturating_mul(a.str(1).matches('\n').count().max(1)) / 16)?;
@@ -150,7 +150,7 @@ fn texts<'a>(a: &'a Args<'_>, index: usize) -> Result<Vec<&'a str>, BadArgument>
         .collect()
 }
 
-fn join(a: &Args<'_>) -> Outcome {
+fn join(a: &Args<'_>) -> CallResult {
     if a.values.len() < 2 {
         return Err(a.needs(0, "a list after the separator"));
     }
@@ -162,14 +162,14 @@ fn join(a: &Args<'_>) -> Outcome {
     Ok(Value::string(parts.join(a.str(0))))
 }
 
-fn sort(a: &Args<'_>) -> Outcome {
+fn sort(a: &Args<'_>) -> CallResult {
     texts(a, 0)?;
     let mut items = a[0].items().to_vec();
     items.sort_by(|a, b| a.as_str().cmp(&b.as_str()));
     Ok(Value::list(Type::String, items))
 }
 
-fn split(a: &Args<'_>) -> Outcome {
+fn split(a: &Args<'_>) -> CallResult {
     let (separator, text) = (a.str(0), a.str(1));
     let parts = text
         .split(separator)
@@ -178,7 +178,7 @@ fn split(a: &Args<'_>) -> Outcome {
     Ok(a.strings(parts))
 }
 
-fn substr(a: &Args<'_>) -> Outcome {
+fn substr(a: &Args<'_>) -> CallResult {
     let (offset, length, all) = (a.whole(1)?, a.whole(2)?, characters(a.str(0)));
     let start = if offset < 0 {
         (offset + all.len() as i64).max(0)

@@ -1,6 +1,6 @@
 //! Functions over timestamps and durations.
 
-use super::{Args, BadArgument, Function, Gives, Id, Outcome, Param, function};
+use super::{Args, BadArgument, Function, Gives, Id, CallResult, Param, function};
 use crate::lang::value::{Number, Value};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
@@ -213,7 +213,7 @@ fn duration(text: &str) -> Option<SignedDuration> {
     }))
 }
 
-fn timeadd(a: &Args<'_>) -> Outcome {
+fn timeadd(a: &Args<'_>) -> CallResult {
     let start = time(a, 0)?;
     let span = duration(a.str(1))
         .ok_or_else(|| a.needs(1, "a duration such as `\"1h30m\"`, in hours at most"))?;
@@ -225,13 +225,13 @@ fn timeadd(a: &Args<'_>) -> Outcome {
         }))
 }
 
-fn timecmp(a: &Args<'_>) -> Outcome {
+fn timecmp(a: &Args<'_>) -> CallResult {
     let (first, second) = (time(a, 0)?, time(a, 1)?);
     let zones = SignedDuration::from_mins(first.offset_minutes - second.offset_minutes);
     Ok(Number::counted(first.local.duration_since(second.local).cmp(&zones) as i64).into())
 }
 
-fn formatdate(a: &Args<'_>) -> Outcome {
+fn formatdate(a: &Args<'_>) -> CallResult {
     let (time, mut rest, mut out) = (time(a, 1)?, a.str(0), String::new());
     while let Some(first) = rest.chars().next() {
         if let Some(after) = rest.strip_prefix("''") {

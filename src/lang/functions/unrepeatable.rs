@@ -1,6 +1,6 @@
 //! Functions whose results cannot be reproduced offline. Only their arguments are checked.
 
-use super::{Args, Function, Gives, Id, Outcome, Param::*, function};
+use super::{Args, Function, Gives, Id, CallResult, Param::*, function};
 use crate::lang::value::Value;
 
 pub const ALL: &[Function] = &[
@@ -12,6 +12,6 @@ pub const ALL: &[Function] = &[
     function(Id::Uuid, &[], Gives::String, opaque),
 ];
 
-fn opaque(_: &Args<'_>) -> Outcome {
+fn opaque(_: &Args<'_>) -> CallResult {
     Ok(Value::OPAQUE)
 }

@@ -231,7 +231,7 @@ fn nested_block<'a>(
 
     here.state
         .context
-        .watch(|watch| watch.use_keys(&collection));
+        .track(|tracker| tracker.use_keys(&collection));
     let site = site.clone().under([expr]);
     let mut bodies = None;
     if collection.is_collection()

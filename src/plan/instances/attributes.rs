@@ -104,6 +104,6 @@ fn local_file_content(
     }
     let context = &here.state.context;
     let content = functions::signature(Builtin::File).call(&mut [path.clone()], &context.host);
-    context.spend(context.host.unbilled.take(), resource.header);
+    context.spend(context.host.extra_steps.take(), resource.header);
     Some(Entry::new("content", content.ok()?.marked(mark)))
 }

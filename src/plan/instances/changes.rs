@@ -1,4 +1,6 @@
 //! What a variable's type does to a value that it accepts: conversions, defaults, and what it discards.
+//!
+//! `object({ size = number })` makes two changes to `{ size = "2", zone = "a" }`: it converts `size`, and drops `zone`.
 
 use super::{Evaluation, VariableConversion};
 use crate::lang::diagnostic::{Message, plain, quote, say};

@@ -1,4 +1,6 @@
 //! Validations, preconditions and postconditions, and finding the values that make one false.
+//!
+//! If `alltrue([for p in var.ports : p > 0])` is false, each port that is not positive is a mistake of its own.
 
 use super::state::InstanceContext;
 use super::{BrokenRule, Each, Site};

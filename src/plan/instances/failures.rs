@@ -1,4 +1,5 @@
-//! Collects what fails: each mistake once, and of many alike only the first few.
+//! Collects failures. A value that breaks several operations is one mistake, and of the many values that may fail at one
+//! operation, only the first few are kept.
 
 use super::{Block, Site};
 use crate::base::ids::Id;
@@ -10,8 +11,8 @@ use crate::plan::config::{Node, Variable};
 use foldhash::{HashMap, HashSet};
 
 /// How many mistakes at one operation are kept. The rest are counted.
-const KEPT_AT_ONE_PLACE: usize = 10;
-const KEPT_IN_ALL: usize = 500;
+const MAX_AT_ONE_PLACE: usize = 10;
+const MAX_IN_ALL: usize = 500;
 
 /// A condition that is false.
 pub struct BrokenRule {
@@ -95,10 +96,10 @@ impl<'a> Failures<'a> {
             return;
         }
         let kept_here = self.kept_at.entry(failure.at).or_default();
-        let counted_with = if self.mistakes.len() >= KEPT_IN_ALL {
+        let counted_with = if self.mistakes.len() >= MAX_IN_ALL {
             Some(self.mistakes.len() - 1)
         } else {
-            kept_here.get(KEPT_AT_ONE_PLACE - 1).copied()
+            kept_here.get(MAX_AT_ONE_PLACE - 1).copied()
         };
         if let Some(last) = counted_with {
             self.mistakes[last].more_alike += 1;
@@ -129,7 +130,7 @@ impl Mistake<'_> {
     fn also_breaks(&mut self, at: Span) {
         if self.failure.at != at
             && !self.also_at.contains(&at)
-            && self.also_at.len() < KEPT_AT_ONE_PLACE
+            && self.also_at.len() < MAX_AT_ONE_PLACE
         {
             self.also_at.push(at);
         }

@@ -1,5 +1,15 @@
 //! What a plan would compute: every instance of every module, evaluated on demand and once.
 //!
+//! ```hcl
+//! module "pool" {
+//!   source   = "./pool"
+//!   for_each = { web = 2, db = "x" }
+//!   size     = each.value # a number
+//! }
+//! ```
+//!
+//! gives two instances of `./pool`. In one, `var.size` is 2. In the other it is opaque, and a failure holds the `"x"`.
+//!
 //! The result is data. [`Evaluation`] holds the values by instance, what failed, and what happened on the way.
 //! Nothing here words a message or judges a value: blame, lints, `vars` and `infer` are functions over it.
 
@@ -11,7 +21,7 @@ pub mod changes;
 mod conditions;
 mod failures;
 mod instance;
-mod reach;
+mod unused_keys;
 mod repetition;
 mod schemas;
 mod scope;
@@ -23,7 +33,7 @@ pub use arguments::{Argument, Arguments, NestedBlock, ProviderInstance, Resource
 pub use calls::CallStep;
 pub use failures::{BrokenRule, Failures, Mistake};
 pub use instance::{Instance, Memo};
-pub use reach::unused_keys;
+pub use unused_keys::unused_keys;
 pub use repetition::{Each, Expansion};
 pub use schemas::{ResourceSchema, SchemaAttribute, Schemas};
 pub use site::{Block, Site};

@@ -82,7 +82,7 @@ pub(super) fn expand<'a>(here: InstanceContext<'_, 'a>, repetition: &'a Repetiti
         if matches!(repetition, Repetition::ForEach(_)) && here.state.context.may_be_a_set(&value) {
             value = convert(&value, &Type::set(Type::String)).unwrap_or(value);
         }
-        here.state.context.watch(|watch| watch.use_keys(&value));
+        here.state.context.track(|tracker| tracker.use_keys(&value));
         match repetition {
             Repetition::Count(_) => count(evaluator, value, expr.span),
             Repetition::ForEach(_) => for_each(evaluator, value, expr.span),

@@ -11,12 +11,12 @@ use crate::lang::syntax::{ExprKind, Root, Step, StepKind};
 use crate::lang::value::{Kind, Origin, Rank, Selector, Value};
 use crate::plan::config::{ModuleCall, Target};
 
-pub struct Frame<'s, 'a> {
+pub struct InstanceScope<'s, 'a> {
     pub here: InstanceContext<'s, 'a>,
     pub each: &'s Each,
 }
 
-impl Scope for Frame<'_, '_> {
+impl Scope for InstanceScope<'_, '_> {
     fn resolve(&self, root: &Root, steps: &[Step]) -> (Value, usize) {
         self.find(root, steps).unwrap_or((Value::OPAQUE, 0))
     }
@@ -30,7 +30,7 @@ impl Scope for Frame<'_, '_> {
     }
 }
 
-impl Frame<'_, '_> {
+impl InstanceScope<'_, '_> {
     fn find(&self, root: &Root, steps: &[Step]) -> Option<(Value, usize)> {
         let here = self.here;
         let InstanceContext { state, instance } = here;

@@ -1,6 +1,6 @@
 //! An evaluation while it runs: the instances so far, and the records that it writes.
 
-use super::scope::Frame;
+use super::scope::InstanceScope;
 use super::{Each, Evaluation, Events, Failures, Instance, Setup, Site};
 use crate::base::ids::{Id, Table};
 use crate::base::source::Span;
@@ -71,7 +71,7 @@ impl<'a> State<'a> {
 
     pub fn record(&self, site: &Site<'a>, failures: impl IntoIterator<Item = Failure>) {
         for failure in failures {
-            let failure = failure.sharpened(&self.context.host);
+            let failure = failure.narrowed(&self.context.host);
             self.failures.borrow_mut().add(site, failure, None);
         }
     }
@@ -123,7 +123,7 @@ impl<'s, 'a> InstanceContext<'s, 'a> {
         each: &Each,
         work: impl FnOnce(&mut Evaluator<'_>) -> T,
     ) -> T {
-        let frame = Frame { here: self, each };
+        let frame = InstanceScope { here: self, each };
         let mut evaluator = Evaluator::new(&self.state.context, &frame);
         let result = work(&mut evaluator);
         self.state.record(site, evaluator.failures);

@@ -11,7 +11,7 @@ use crate::plan::config::{Local, Output, Variable};
 use crate::plan::inputs::Supplied;
 
 /// The weight from which a conversion is worth remembering.
-const LARGE: usize = 100;
+const MIN_CACHED_WEIGHT: usize = 100;
 
 /// A conversion copies its value, so the budget must pay for that memory.
 const STEPS_PER_ELEMENT: usize = 3;
@@ -49,7 +49,7 @@ fn before_validation(here: InstanceContext<'_, '_>, id: Id<Variable>) -> Value {
         (Some(given), _) if variable.is_opaque => {
             here.state
                 .context
-                .watch(|watch| watch.use_all(&given.value));
+                .track(|tracker| tracker.use_all(&given.value));
             Value::OPAQUE
         }
         _ if variable.is_opaque => Value::OPAQUE,
@@ -58,7 +58,7 @@ fn before_validation(here: InstanceContext<'_, '_>, id: Id<Variable>) -> Value {
                 .value
                 .with_secret_parts(secret_parts)
                 .under_name(&variable.name);
-            admit(here, id, Given { value, ..given })
+            apply_type(here, id, Given { value, ..given })
         }
         (None, Some((written, default))) => {
             if here.instance.parent.is_none() {
@@ -107,11 +107,11 @@ fn given<'a>(
 }
 
 /// Applies the variable's type and its `nullable`.
-fn admit<'a>(here: InstanceContext<'_, 'a>, id: Id<Variable>, given: Given<'a>) -> Value {
+fn apply_type<'a>(here: InstanceContext<'_, 'a>, id: Id<Variable>, given: Given<'a>) -> Value {
     let variable = &here.module().variables[id];
     let is_typed = variable.constraint.ty != Type::Any;
     // Every instance of a module is often given the same large value.
-    let is_large = is_typed && given.value.weight() > LARGE;
+    let is_large = is_typed && given.value.weight() > MIN_CACHED_WEIGHT;
     if is_large
         && let Some((written, accepted)) =
             here.state.last_conversions.borrow().get(&variable.header)

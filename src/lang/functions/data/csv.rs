@@ -1,7 +1,7 @@
 //! `csvdecode`. The `csv` crate reads the fields, and this adds what Go refuses and where each field stands.
 
 use super::text_map::entry;
-use super::{Decoded, Stop, TextMap};
+use super::{Decoded, DecodeError, TextMap};
 use crate::lang::value::{Attribute, Type, Value};
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ const BYTE_ORDER_MARK: &str = "\u{feff}";
 const WITHOUT_MARK: &str = "save the file as plain \"CSV\", or as UTF-8 without a byte order mark";
 const WITH_COMMAS: &str = "save the file with commas between its fields";
 
-pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
+pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, DecodeError> {
     let places = field_places(text)?;
     // Go keeps a byte order mark as part of the first name, and the reader here would drop it.
     let unmarked = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
@@ -26,17 +26,17 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
         .from_reader(unix.as_bytes())
         .into_records()
         .collect();
-    let records = records.map_err(|_| Stop::Unsure)?;
+    let records = records.map_err(|_| DecodeError::Unsure)?;
     if !records
         .iter()
         .map(csv::StringRecord::len)
         .eq(places.iter().map(Vec::len))
     {
-        return Err(Stop::Unsure);
+        return Err(DecodeError::Unsure);
     }
     let mut rows = records.iter().zip(&places);
     let Some((header, header_places)) = rows.next() else {
-        return Err(Stop::empty(
+        return Err(DecodeError::empty(
             "give it a first line with the names of its columns",
         ));
     };
@@ -52,7 +52,7 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
         });
         if !seen.insert(name.as_text().cloned()) {
             let help = "give each column a name of its own, and delete the empty ones";
-            return Err(Stop::at(
+            return Err(DecodeError::at(
                 place.start,
                 "two columns have the same name",
                 help,
@@ -90,9 +90,9 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
     })
 }
 
-fn uneven(at: usize, fields: usize, header: &csv::StringRecord) -> Stop {
+fn uneven(at: usize, fields: usize, header: &csv::StringRecord) -> DecodeError {
     if header.len() == 1 && header[0].contains(';') {
-        return Stop::at(
+        return DecodeError::at(
             0,
             "its fields are separated by semicolons, and the engine reads only commas",
             WITH_COMMAS,
@@ -108,12 +108,12 @@ fn uneven(at: usize, fields: usize, header: &csv::StringRecord) -> Stop {
     } else {
         "give each line as many fields as the first; a field with a comma in it needs double quotes"
     };
-    Stop::at(at, problem, help)
+    DecodeError::at(at, problem, help)
 }
 
 /// The bytes of each field of each line that is not empty. Go refuses a double quote anywhere but around a whole
 /// field, or doubled inside such a one.
-fn field_places(text: &str) -> Result<Vec<Vec<Range<usize>>>, Stop> {
+fn field_places(text: &str) -> Result<Vec<Vec<Range<usize>>>, DecodeError> {
     let bytes = text.strip_suffix('\r').unwrap_or(text).as_bytes();
     let mut lines = Vec::new();
     let mut line = Vec::new();
@@ -157,22 +157,22 @@ fn end_of_field(bytes: &[u8], start: usize) -> Result<usize, usize> {
     }
 }
 
-fn stray_quote(text: &str, at: usize) -> Stop {
+fn stray_quote(text: &str, at: usize) -> DecodeError {
     if text[..at] == *BYTE_ORDER_MARK {
-        return Stop::at(
+        return DecodeError::at(
             at,
             "a byte order mark stands before its first quote",
             WITHOUT_MARK,
         );
     }
     if text[..at].ends_with(';') || text[at..].starts_with("\";") {
-        return Stop::at(
+        return DecodeError::at(
             at,
             "its fields are separated by semicolons, and the engine reads only commas",
             WITH_COMMAS,
         );
     }
-    Stop::at(
+    DecodeError::at(
         at,
         "a double quote is out of place",
         "put double quotes around the whole field, and double each one inside it",

@@ -1,15 +1,15 @@
 //! `jsondecode`.
 
 use super::text_map::entry;
-use super::{Decoded, Stop, TextMap, repeats_in};
+use super::{Decoded, DecodeError, TextMap, repeats_in};
 use crate::base::source::Limit;
 use crate::base::source::Span;
 use crate::lang::syntax::{Expr, ExprKind, Refusal, json};
 use crate::lang::value::{Entry, Value};
 
-pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
+pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, DecodeError> {
     if text.trim().is_empty() {
-        return Err(Stop::empty("write `{}` or `[]` for no entries"));
+        return Err(DecodeError::empty("write `{}` or `[]` for no entries"));
     }
     let bytes = text.as_bytes();
     let error = match json::parse(bytes, Span::NONE) {
@@ -28,15 +28,15 @@ pub fn decode(text: &str, map: &TextMap) -> Result<Decoded, Stop> {
         Refusal::Proven { .. }
             if matches!(rest, [b']' | b'}', ..]) && json::parse(before, Span::NONE).is_ok() =>
         {
-            Stop::Unsure
+            DecodeError::Unsure
         }
         // The help for a comment is for variable files, which have a key for remarks.
         Refusal::Proven { summary, .. } if matches!(rest, [b'/', ..]) => {
-            Stop::at(before.len(), summary, None)
+            DecodeError::at(before.len(), summary, None)
         }
-        Refusal::Proven { summary, help } => Stop::at(before.len(), summary, help),
-        Refusal::TooDeep => Stop::Past(Limit::Nesting),
-        Refusal::Unsure => Stop::Unsure,
+        Refusal::Proven { summary, help } => DecodeError::at(before.len(), summary, help),
+        Refusal::TooDeep => DecodeError::Past(Limit::Nesting),
+        Refusal::Unsure => DecodeError::Unsure,
     })
 }
 

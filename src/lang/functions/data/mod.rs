@@ -7,7 +7,7 @@ mod yaml;
 
 pub use text_map::{Piece, TextMap};
 
-use super::{Args, BadArgument, Fault, Outcome};
+use super::{Args, BadArgument, Fault, CallResult};
 use crate::base::source::Limit;
 use crate::lang::value::{Entry, Value};
 use std::borrow::Cow;
@@ -28,7 +28,7 @@ pub struct Decoded {
 
 /// Why a text gives no value.
 #[derive(Clone)]
-pub enum Stop {
+pub enum DecodeError {
     /// The engines refuse it at this byte.
     Invalid(usize, Cause),
     /// The engines may read it, or differ on it.
@@ -45,13 +45,13 @@ pub struct Cause {
     pub is_empty: bool,
 }
 
-impl Stop {
+impl DecodeError {
     fn at(
         byte: usize,
         problem: impl Into<Cow<'static, str>>,
         help: impl Into<Option<&'static str>>,
-    ) -> Stop {
-        Stop::Invalid(
+    ) -> DecodeError {
+        DecodeError::Invalid(
             byte,
             Cause {
                 problem: problem.into(),
@@ -61,8 +61,8 @@ impl Stop {
         )
     }
 
-    fn empty(help: &'static str) -> Stop {
-        Stop::Invalid(
+    fn empty(help: &'static str) -> DecodeError {
+        DecodeError::Invalid(
             0,
             Cause {
                 problem: "it is empty".into(),
@@ -98,11 +98,11 @@ impl Format {
         text: &str,
         map: &TextMap,
         extra_steps: &Cell<usize>,
-    ) -> Result<Decoded, Stop> {
+    ) -> Result<Decoded, DecodeError> {
         // Each element follows a comma or a line break, so this refuses a huge value before it takes any memory.
         let max = Limit::ValueSize.max();
         if text.len() > max && memchr::memchr2_iter(b',', b'\n', text.as_bytes()).count() > max {
-            return Err(Stop::Past(Limit::ValueSize));
+            return Err(DecodeError::Past(Limit::ValueSize));
         }
         match self {
             Format::Yaml => yaml::decode(text, map, extra_steps),
@@ -112,13 +112,13 @@ impl Format {
     }
 
     /// The function, for text that comes from no file. The evaluator decodes a file's text itself.
-    pub(super) fn call(self, a: &Args<'_>) -> Outcome {
+    pub(super) fn call(self, a: &Args<'_>) -> CallResult {
         let text = a.str(0);
-        match self.decode(text, &TextMap::all_from(a.origin()), &a.host.unbilled) {
+        match self.decode(text, &TextMap::all_from(a.origin()), &a.host.extra_steps) {
             Ok(decoded) => Ok(decoded.value.with_likely_secrets("")),
-            Err(Stop::Unsure) => Ok(Value::OPAQUE),
-            Err(Stop::Past(limit)) => Err(BadArgument::limit(limit)),
-            Err(Stop::Invalid(byte, cause)) => {
+            Err(DecodeError::Unsure) => Ok(Value::OPAQUE),
+            Err(DecodeError::Past(limit)) => Err(BadArgument::limit(limit)),
+            Err(DecodeError::Invalid(byte, cause)) => {
                 let line = Some(
                     1 + text.as_bytes()[..byte.min(text.len())]
                         .iter()

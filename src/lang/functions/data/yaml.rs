@@ -1,7 +1,7 @@
 //! `yamldecode`: libyaml's events, read by the engines' rules for scalars. Their parser descends from libyaml too.
 
 use super::text_map::entry;
-use super::{Decoded, Stop, TextMap, repeats_in};
+use super::{Decoded, DecodeError, TextMap, repeats_in};
 use crate::base::source::Limit;
 use crate::lang::functions::time;
 use crate::lang::value::{Entry, Number, Type, Value, convert};
@@ -39,20 +39,20 @@ struct Decoder<'a> {
     open_brackets: usize,
 }
 
-pub fn decode(text: &str, map: &TextMap, extra_steps: &Cell<usize>) -> Result<Decoded, Stop> {
+pub fn decode(text: &str, map: &TextMap, extra_steps: &Cell<usize>) -> Result<Decoded, DecodeError> {
     // To the engines, a byte order mark that is not at the start is text.
     if text.rfind('\u{feff}').is_some_and(|at| at > 0) {
-        return Err(Stop::Unsure);
+        return Err(DecodeError::Unsure);
     }
     // Nothing may start with `@`. So if the text parses with that for `!`, each `!` is within a text or a comment.
     if may_have_tag_before_comma(text) && parse(&text.replace('!', "@"), map, extra_steps).is_err()
     {
-        return Err(Stop::Unsure);
+        return Err(DecodeError::Unsure);
     }
     parse(text, map, extra_steps)
 }
 
-fn parse(text: &str, map: &TextMap, extra_steps: &Cell<usize>) -> Result<Decoded, Stop> {
+fn parse(text: &str, map: &TextMap, extra_steps: &Cell<usize>) -> Result<Decoded, DecodeError> {
     let unmarked = text.strip_prefix('\u{feff}').unwrap_or(text);
     let input = format!("{unmarked}{LAST_BREAK}");
     let mut parser = Parser::new();
@@ -88,14 +88,14 @@ fn may_have_tag_before_comma(text: &str) -> bool {
 }
 
 impl Decoder<'_> {
-    fn next(&mut self) -> Result<Event, Stop> {
+    fn next(&mut self) -> Result<Event, DecodeError> {
         let event = self.parser.parse().map_err(|error| self.refusal(&error))?;
         self.bytes = self.byte_of(event.start_mark)..self.byte_of(event.end_mark);
         if !self.bytes.is_empty() {
             self.end = self.bytes.end;
         }
         if self.engines_may_refuse(&event.data) {
-            return Err(Stop::Unsure);
+            return Err(DecodeError::Unsure);
         }
         Ok(event.data)
     }
@@ -138,12 +138,12 @@ impl Decoder<'_> {
         (self.offset + mark.index as usize).min(self.text.len())
     }
 
-    fn refusal(&self, error: &libyaml_safer::Error) -> Stop {
+    fn refusal(&self, error: &libyaml_safer::Error) -> DecodeError {
         let Some(mark) = error
             .problem_mark()
             .filter(|_| !self.engines_allow(error.problem()))
         else {
-            return Stop::Unsure;
+            return DecodeError::Unsure;
         };
         let at = self.byte_of(mark);
         // What was left open is noticed only lines later.
@@ -156,45 +156,45 @@ impl Decoder<'_> {
                     .len()];
         const ALIGN: &str = "indent it like the entries beside it";
         match error.problem() {
-            _ if indent.contains('\t') => Stop::at(
+            _ if indent.contains('\t') => DecodeError::at(
                 at,
                 "a tab indents this line",
                 "YAML takes only spaces there",
             ),
-            "could not find expected ':'" => Stop::at(
+            "could not find expected ':'" => DecodeError::at(
                 opened,
                 "this line has no `: ` after its key",
                 "write `key: value`, with a space after the colon",
             ),
-            "found unexpected end of stream" => Stop::at(
+            "found unexpected end of stream" => DecodeError::at(
                 opened,
                 "this quote is never closed",
                 "add the closing quote",
             ),
-            "did not find expected ',' or ']'" | "did not find expected ',' or '}'" => Stop::at(
+            "did not find expected ',' or ']'" | "did not find expected ',' or '}'" => DecodeError::at(
                 opened,
                 "this bracket is never closed, or a comma is missing after it",
                 None,
             ),
-            "did not find expected key" => Stop::at(at, "a key is expected here", ALIGN),
-            "did not find expected '-' indicator" => Stop::at(at, "a `-` is expected here", ALIGN),
-            "mapping values are not allowed in this context" => Stop::at(
+            "did not find expected key" => DecodeError::at(at, "a key is expected here", ALIGN),
+            "did not find expected '-' indicator" => DecodeError::at(at, "a `-` is expected here", ALIGN),
+            "mapping values are not allowed in this context" => DecodeError::at(
                 at,
                 "a `:` is out of place",
                 "check the indent of this line and of the one above; text with `: ` in it needs quotes",
             ),
-            "found character that cannot start any token" => Stop::at(
+            "found character that cannot start any token" => DecodeError::at(
                 at,
                 "no value can start with this character",
                 "put the value in quotes",
             ),
-            problem => Stop::at(at, problem, None),
+            problem => DecodeError::at(at, problem, None),
         }
     }
 
     /// Refuses the last event.
-    fn refuse<T>(&self, problem: &'static str, help: &'static str) -> Result<T, Stop> {
-        Err(Stop::at(self.bytes.start, problem, help))
+    fn refuse<T>(&self, problem: &'static str, help: &'static str) -> Result<T, DecodeError> {
+        Err(DecodeError::at(self.bytes.start, problem, help))
     }
 
     /// The engines take the colon in `[a:]` as text, and know the escape `\'`.
@@ -203,10 +203,10 @@ impl Decoder<'_> {
             || (problem == "found unknown escape character" && self.text.contains("\\'"))
     }
 
-    fn document(&mut self) -> Result<Value, Stop> {
+    fn document(&mut self) -> Result<Value, DecodeError> {
         let (Event::StreamStart { .. }, Event::DocumentStart { .. }) = (self.next()?, self.next()?)
         else {
-            return Err(Stop::empty(
+            return Err(DecodeError::empty(
                 "write `{}` or `[]` for no entries, or remove the file",
             ));
         };
@@ -221,9 +221,9 @@ impl Decoder<'_> {
         }
     }
 
-    fn node(&mut self, event: Event, depth: usize) -> Result<Value, Stop> {
+    fn node(&mut self, event: Event, depth: usize) -> Result<Value, DecodeError> {
         if depth > Limit::Nesting.max() {
-            return Err(Stop::Past(Limit::Nesting));
+            return Err(DecodeError::Past(Limit::Nesting));
         }
         let start = self.bytes.start;
         let (value, anchor) = match event {
@@ -257,14 +257,14 @@ impl Decoder<'_> {
                 self.check_tag(tag.as_deref(), MAPPING_TAG)?;
                 (self.inside(&anchor, |this| this.mapping(depth))?, anchor)
             }
-            _ => return Err(Stop::Unsure),
+            _ => return Err(DecodeError::Unsure),
         };
         // Aliases share their values, so a bomb is cheap to build and is caught here.
         if value.weight() > Limit::ValueSize.max() {
-            return Err(Stop::Past(Limit::ValueSize));
+            return Err(DecodeError::Past(Limit::ValueSize));
         }
         if value.depth() > Limit::Nesting.max() {
-            return Err(Stop::Past(Limit::Nesting));
+            return Err(DecodeError::Past(Limit::Nesting));
         }
         let value = if value.is_collection() {
             value.at(self.map.place(start..self.end.max(start)))
@@ -294,7 +294,7 @@ impl Decoder<'_> {
     }
 
     /// A collection may have no tag but that of its own kind.
-    fn check_tag(&self, tag: Option<&str>, own: &str) -> Result<(), Stop> {
+    fn check_tag(&self, tag: Option<&str>, own: &str) -> Result<(), DecodeError> {
         if tag.is_none_or(|tag| tag == own) {
             return Ok(());
         }
@@ -305,8 +305,8 @@ impl Decoder<'_> {
     fn inside(
         &mut self,
         anchor: &Option<String>,
-        read: impl FnOnce(&mut Self) -> Result<Value, Stop>,
-    ) -> Result<Value, Stop> {
+        read: impl FnOnce(&mut Self) -> Result<Value, DecodeError>,
+    ) -> Result<Value, DecodeError> {
         let outer = self.open_anchors.len();
         self.open_anchors.extend(anchor.clone());
         let collection = read(self);
@@ -314,7 +314,7 @@ impl Decoder<'_> {
         collection
     }
 
-    fn sequence(&mut self, depth: usize) -> Result<Value, Stop> {
+    fn sequence(&mut self, depth: usize) -> Result<Value, DecodeError> {
         let mut items = Vec::new();
         loop {
             match self.next()? {
@@ -324,7 +324,7 @@ impl Decoder<'_> {
         }
     }
 
-    fn mapping(&mut self, depth: usize) -> Result<Value, Stop> {
+    fn mapping(&mut self, depth: usize) -> Result<Value, DecodeError> {
         let mut entries = Vec::new();
         let mut own = Vec::new();
         loop {
@@ -356,14 +356,14 @@ impl Decoder<'_> {
         Ok(Value::object(entries))
     }
 
-    fn key(&self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, Stop> {
+    fn key(&self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, DecodeError> {
         match convert(&self.scalar(text, style, tag)?, &Type::String) {
             Ok(key) if key.as_text().is_some() => Ok(self.map.leaf(self.scalar_bytes(), key)),
             _ => self.refuse_key(),
         }
     }
 
-    fn refuse_key<T>(&self) -> Result<T, Stop> {
+    fn refuse_key<T>(&self) -> Result<T, DecodeError> {
         self.refuse(
             "this key is not text",
             "put it, or a value that starts with `{{`, in quotes",
@@ -371,24 +371,24 @@ impl Decoder<'_> {
     }
 
     /// The entries that `<<: value` adds. Unlike an alias, it copies them, so that counts against the budget.
-    fn merged<'v>(&self, value: &'v Value, key_start: usize) -> Result<&'v [Entry], Stop> {
+    fn merged<'v>(&self, value: &'v Value, key_start: usize) -> Result<&'v [Entry], DecodeError> {
         // Only the newest engines merge a list of mappings.
         if value.as_sequence().is_some() {
-            return Err(Stop::Unsure);
+            return Err(DecodeError::Unsure);
         }
         if value.as_mapping().is_none() {
             let help = "write `<<: *name`, with the anchor of a mapping";
-            return Err(Stop::at(key_start, "`<<` can merge only a mapping", help));
+            return Err(DecodeError::at(key_start, "`<<` can merge only a mapping", help));
         }
         self.extra_steps
             .update(|steps| steps + STEPS_PER_MERGED_ENTRY * value.child_count());
         if self.extra_steps.get() > Limit::Steps.max() {
-            return Err(Stop::Past(Limit::Steps));
+            return Err(DecodeError::Past(Limit::Steps));
         }
         Ok(value.entries())
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, Stop> {
+    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, DecodeError> {
         let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
         let text = text
             .strip_suffix(LAST_BREAK)
@@ -400,10 +400,10 @@ impl Decoder<'_> {
                 "the engine knows no such tag",
                 "put text that starts with `!` in quotes",
             ),
-            Some(_) => Err(Stop::Unsure),
+            Some(_) => Err(DecodeError::Unsure),
             // The engines read a block as if it were plain and then convert it to a string: `1.50` gives "1.5".
             None if is_block => {
-                convert(&self.plain(text)?, &Type::String).map_err(|_| Stop::Unsure)
+                convert(&self.plain(text)?, &Type::String).map_err(|_| DecodeError::Unsure)
             }
             None if style == ScalarStyle::Plain => self.plain(text),
             None => Ok(Value::string(text)),
@@ -411,7 +411,7 @@ impl Decoder<'_> {
     }
 
     /// The value of a scalar with no quotes and no tag.
-    fn plain(&self, text: &str) -> Result<Value, Stop> {
+    fn plain(&self, text: &str) -> Result<Value, DecodeError> {
         Ok(match text {
             "y" | "Y" | "yes" | "Yes" | "YES" | "true" | "True" | "TRUE" | "on" | "On" | "ON" => {
                 true.into()
@@ -434,7 +434,7 @@ impl Decoder<'_> {
     }
 }
 
-fn numeric(text: &str) -> Result<Value, Stop> {
+fn numeric(text: &str) -> Result<Value, DecodeError> {
     let in_base = |prefix, base| {
         i64::from_str_radix(
             text.strip_prefix(prefix)
@@ -465,7 +465,7 @@ fn numeric(text: &str) -> Result<Value, Stop> {
         digits.is_some_and(|digits| digits.chars().all(|c| c.is_digit(base)))
     });
     if has_base || (text.contains('_') && Number::parse(&digits).is_ok()) {
-        Err(Stop::Unsure)
+        Err(DecodeError::Unsure)
     } else {
         Ok(Value::string(text))
     }

@@ -1,6 +1,6 @@
 //! Follows some parts of an expression's value back to the literals and the names that they are made of.
 
-use super::{Holder, Tracer, add_parts};
+use super::{Holder, FlowFinder, add_parts};
 use crate::base::ids::Id;
 use crate::lang::functions::{Flow, flow_of};
 use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, For, Root, Step, StepKind};
@@ -8,7 +8,7 @@ use crate::lang::value::{Kind, Select, Selector};
 use crate::plan::config::{Node, Repetition, Resource, Slot, Target};
 
 /// A longer selector is cut short, which only hides more.
-const LONGEST_SELECTOR: usize = 8;
+const MAX_SELECTOR_LENGTH: usize = 8;
 
 #[derive(Clone, Copy)]
 enum Bound {
@@ -81,7 +81,7 @@ fn joined(first: &[Select], then: &[Select]) -> Selector {
     first
         .iter()
         .chain(then)
-        .take(LONGEST_SELECTOR)
+        .take(MAX_SELECTOR_LENGTH)
         .cloned()
         .collect()
 }
@@ -106,7 +106,7 @@ fn of_instance<'p>(repetition: &Repetition, parts: &'p [Select]) -> Option<&'p [
     parts.get(usize::from(is_repeated)..)
 }
 
-impl<'t> Tracer<'t> {
+impl<'t> FlowFinder<'t> {
     /// Starts at the argument of each `sensitive()` in an expression.
     pub(super) fn find_sensitive_calls(
         &mut self,

@@ -40,25 +40,25 @@ pub struct SecretFlows {
 impl SecretFlows {
     /// `sensitive_arguments` are the spans of expressions that a provider calls sensitive.
     pub fn trace(tree: &Tree, sensitive_arguments: &HashSet<Span>) -> SecretFlows {
-        let mut tracer = Tracer::new(tree);
+        let mut finder = FlowFinder::new(tree);
         for (node, Node { module, .. }) in tree.nodes.with_ids() {
-            tracer.start_at_declarations(node, module);
+            finder.start_at_declarations(node, module);
             if !sensitive_arguments.is_empty() || module.calls_sensitive {
-                module.for_each_slot(|slot| tracer.start_at_slot(node, slot, sensitive_arguments));
+                module.for_each_slot(|slot| finder.start_at_slot(node, slot, sensitive_arguments));
             }
         }
-        tracer.finish()
+        finder.finish()
     }
 
     /// What would be secret if every output were, as it is for a caller that marks it.
     pub fn of_all_outputs(tree: &Tree) -> SecretFlows {
-        let mut tracer = Tracer::new(tree);
+        let mut finder = FlowFinder::new(tree);
         for (node, Node { module, .. }) in tree.nodes.with_ids() {
             for id in module.outputs.ids() {
-                tracer.want(node, Holder::Output(id), Selector::new());
+                finder.want(node, Holder::Output(id), Selector::new());
             }
         }
-        tracer.finish()
+        finder.finish()
     }
 
     fn parts_of(&self, node: Id<Node>, holder: Holder) -> &[Selector] {
@@ -103,7 +103,7 @@ fn add_parts(known: &mut Vec<Selector>, parts: Selector) -> Option<Selector> {
     Some(parts)
 }
 
-struct Tracer<'t> {
+struct FlowFinder<'t> {
     tree: &'t Tree,
     flows: SecretFlows,
     pending: Vec<(Id<Node>, Holder, Selector)>,
@@ -111,9 +111,9 @@ struct Tracer<'t> {
     followed: HashSet<(Id<Node>, Span, Selector)>,
 }
 
-impl<'t> Tracer<'t> {
+impl<'t> FlowFinder<'t> {
     fn new(tree: &'t Tree) -> Self {
-        Tracer {
+        FlowFinder {
             tree,
             flows: SecretFlows::default(),
             pending: Vec::new(),

@@ -1,5 +1,10 @@
 //! Follows a few keys through an evaluation, to learn whether anything uses them without naming them.
 //!
+//! ```hcl
+//! locals { pool = { size = 1, zone = "a" } }
+//! output "all" { value = jsonencode(local.pool) } # uses `zone`, though no code names it
+//! ```
+//!
 //! A key is used if its mapping is looped over, goes to a function that sees all of it, or is lost in something
 //! opaque. Only a lint that is about to call a key unread pays for this, with an evaluation of its own.
 
@@ -12,21 +17,21 @@ use foldhash::{HashMap, HashSet};
 use std::rc::Rc;
 
 #[derive(Default)]
-pub struct Watch {
+pub struct KeyTracker {
     /// Where the keys were written.
     keys: HashSet<Span>,
     pub used: HashSet<Span>,
-    /// The watched keys at any depth of a collection, by its address. The value keeps the address taken.
+    /// The watched keys at any depth of a collection, by its address. Holding the value keeps the address from being reused.
     inside: HashMap<usize, (Value, Rc<[Span]>)>,
     /// The keys in the operands of the expressions that are being evaluated.
     in_operands: Vec<Span>,
 }
 
-impl Watch {
-    pub fn new(keys: HashSet<Span>) -> Watch {
-        Watch {
+impl KeyTracker {
+    pub fn new(keys: HashSet<Span>) -> KeyTracker {
+        KeyTracker {
             keys,
-            ..Watch::default()
+            ..KeyTracker::default()
         }
     }
 
@@ -66,31 +71,31 @@ fn sees_all_of_its_operands(expr: &Expr) -> bool {
 }
 
 impl Evaluator<'_> {
-    pub(super) fn watch(&self, work: impl FnOnce(&mut Watch)) {
-        self.context.watch(work);
+    pub(super) fn track(&self, work: impl FnOnce(&mut KeyTracker)) {
+        self.context.track(work);
     }
 
-    /// Evaluates an expression, and notes the keys that end in it.
-    pub(super) fn watched(&mut self, expr: &Expr) -> Value {
+    /// Evaluates an expression, and notes the keys that go into it and do not come out as keys.
+    pub(super) fn tracked(&mut self, expr: &Expr) -> Value {
         let mut before = 0;
-        self.watch(|watch| before = watch.in_operands.len());
+        self.track(|tracker| before = tracker.in_operands.len());
         let value = self.compound(expr);
-        self.watch(|watch| {
-            let operands = watch.in_operands.split_off(before);
+        self.track(|tracker| {
+            let operands = tracker.in_operands.split_off(before);
             if value.is_opaque() || sees_all_of_its_operands(expr) {
-                watch.used.extend(operands);
+                tracker.used.extend(operands);
             }
-            let keys = watch.keys_in(&value);
-            watch
+            let keys = tracker.keys_in(&value);
+            tracker
                 .in_operands
                 .extend(keys.iter().flat_map(|keys| keys.iter()));
         });
         value
     }
 
-    /// Evaluates code that the engine passes over this time, for the names that it reads.
-    pub(super) fn glance_at<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) {
-        if !self.context.is_watching() {
+    /// Evaluates code that the engine skips with these inputs, only to learn which keys it reads.
+    pub(super) fn evaluate_for_reads<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) {
+        if !self.context.tracks_keys() {
             return;
         }
         let before = (self.failures.len(), self.uncertainty);
@@ -102,12 +107,12 @@ impl Evaluator<'_> {
     }
 
     /// The same for the body of a loop that has no element, or an opaque number of them.
-    pub(super) fn glance_inside(&mut self, each: &For) {
+    pub(super) fn evaluate_body_for_reads(&mut self, each: &For) {
         let outer = self.bindings.len();
         let names = each.key_name.iter().chain([&each.value_name]);
         self.bindings
             .extend(names.map(|name| (name.clone(), Value::OPAQUE)));
-        self.glance_at(each.key.iter().chain([&each.value]).chain(&each.filter));
+        self.evaluate_for_reads(each.key.iter().chain([&each.value]).chain(&each.filter));
         self.bindings.truncate(outer);
     }
 }

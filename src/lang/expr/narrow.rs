@@ -1,4 +1,7 @@
-//! Looks closer at a failure that will be reported, for a smaller culprit or a plainer cause.
+//! Narrows a failure down to a smaller culprit, or a more exact cause.
+//!
+//! If the arms of `c ? { a = 1 } : { a = [] }` share no type, the culprit becomes the `a` that differs. If a key
+//! `"name"` is missing beside `" name"`, it becomes that key.
 //!
 //! Most failures are discarded by `try`, so this work waits until one is sure to be kept.
 
@@ -9,7 +12,7 @@ use crate::lang::value::clash::clash;
 use crate::lang::value::{Problem, Value};
 
 impl Failure {
-    pub fn sharpened(self, host: &Host<'_>) -> Failure {
+    pub fn narrowed(self, host: &Host<'_>) -> Failure {
         match &self.fault {
             Fault::MissingKey {
                 collection, key, ..
@@ -22,7 +25,7 @@ impl Failure {
             }
             Fault::Arms { other, .. } if let Some((usual, odd)) = clash(&self.culprit, other) => {
                 let prefers_usual =
-                    host.readiness(usual.value.origin) > host.readiness(odd.value.origin);
+                    host.editability(usual.value.origin) > host.editability(odd.value.origin);
                 let (blamed, other) = if prefers_usual {
                     (usual, odd)
                 } else {

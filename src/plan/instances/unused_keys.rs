@@ -1,9 +1,9 @@
-//! Finds out which of a few keys reach no use at all, by evaluating once more and watching them.
+//! Finds which of a few keys nothing uses, by evaluating once more with a [`KeyTracker`].
 
 use super::state::{InstanceContext, State};
 use super::{Each, Evaluation, Instance, Memo, Setup, host_for, visit};
 use crate::base::source::Span;
-use crate::lang::expr::{Context, Watch};
+use crate::lang::expr::{Context, KeyTracker};
 use crate::lang::value::{Constraint, Value};
 use crate::plan::config::{Item, Purpose, Slot, Tree};
 use foldhash::HashSet;
@@ -20,7 +20,7 @@ pub fn unused_keys(evaluation: &Evaluation<'_>, mut keys: HashSet<Span>) -> Hash
         ..evaluation.setup
     };
     let mut context = Context::new(setup.sources, host_for(setup));
-    context.watched = Some(RefCell::new(Watch::new(keys.clone())));
+    context.key_tracker = Some(RefCell::new(KeyTracker::new(keys.clone())));
     let mut state = State::new(
         setup,
         context,
@@ -32,11 +32,11 @@ pub fn unused_keys(evaluation: &Evaluation<'_>, mut keys: HashSet<Span>) -> Hash
         instance: &root,
     };
     visit(here);
-    glance_at_the_rest(here);
+    evaluate_skipped_code(here);
 
-    let mut watch = state
+    let mut tracker = state
         .context
-        .watched
+        .key_tracker
         .take()
         .unwrap_or_default()
         .into_inner();
@@ -46,20 +46,20 @@ pub fn unused_keys(evaluation: &Evaluation<'_>, mut keys: HashSet<Span>) -> Hash
         .iter()
         .flat_map(|instance| instance.outputs.iter().filter_map(Memo::get));
     for result in watched.results().iter().chain(outputs) {
-        watch.use_all(result);
+        tracker.use_all(result);
     }
     for conversion in &watched.events.conversions {
         let module = watched.module(&watched.instances[conversion.instance]);
         declared_keys(
             &conversion.accepted,
             &module.variables[conversion.variable].constraint,
-            &mut watch.used,
+            &mut tracker.used,
         );
     }
     // Past a limit, anything may be used.
     let events = &watched.events.expressions;
     keys.retain(|key| {
-        !events.has_reached_a_limit() && !events.reads.contains(key) && !watch.used.contains(key)
+        !events.has_reached_a_limit() && !events.reads.contains(key) && !tracker.used.contains(key)
     });
     keys
 }
@@ -83,22 +83,22 @@ fn declared_keys(value: &Value, constraint: &Constraint, keys: &mut HashSet<Span
     }
 }
 
-/// Other inputs may turn on what has no instance today, so whatever that code could get counts as used.
-fn glance_at_the_rest(here: InstanceContext<'_, '_>) {
+/// Other inputs may switch on a block that has no instance now, so whatever it would be given counts as used.
+fn evaluate_skipped_code(here: InstanceContext<'_, '_>) {
     here.module().for_each_slot(|slot| {
-        if was_passed_over(here.instance, slot) {
+        if was_skipped(here.instance, slot) {
             let value = here.value_of(slot.expr);
-            here.state.context.watch(|watch| watch.use_all(&value));
+            here.state.context.track(|tracker| tracker.use_all(&value));
         }
     });
     for called in here.instance.calls.iter().filter_map(Memo::get) {
         for child in &called.children {
-            glance_at_the_rest(here.with(child));
+            evaluate_skipped_code(here.with(child));
         }
     }
 }
 
-fn was_passed_over(instance: &Instance, slot: Slot<'_, '_>) -> bool {
+fn was_skipped(instance: &Instance, slot: Slot<'_, '_>) -> bool {
     let has_instances = match slot.item {
         Item::Resource(id) => instance.resources[id]
             .get()

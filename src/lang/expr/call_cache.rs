@@ -7,13 +7,13 @@ use crate::lang::value::{Kind, Value};
 use std::sync::Arc;
 
 /// A cheaper call is not worth comparing its arguments.
-const LEAST_STEPS: usize = 100;
+const MIN_STEPS: usize = 100;
 
 #[derive(Default)]
-pub struct Memo(foldhash::HashMap<Span, (Vec<Value>, Value)>);
+pub struct CallCache(foldhash::HashMap<Span, (Vec<Value>, Value)>);
 
-impl Memo {
-    pub fn recall(&self, call: Span, arguments: &[Value]) -> Option<Value> {
+impl CallCache {
+    pub fn get(&self, call: Span, arguments: &[Value]) -> Option<Value> {
         if self.0.is_empty() {
             return None;
         }
@@ -23,8 +23,8 @@ impl Memo {
         is_same.then(|| result.clone())
     }
 
-    pub fn is_worth(steps: usize) -> bool {
-        steps >= LEAST_STEPS
+    pub fn is_worth_caching(steps: usize) -> bool {
+        steps >= MIN_STEPS
     }
 
     pub fn remember(&mut self, call: Span, arguments: Vec<Value>, result: &Value) {
