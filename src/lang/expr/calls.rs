@@ -122,7 +122,9 @@ impl Evaluator<'_> {
             return result;
         }
         // The call converts its arguments in place.
-        let is_large = values.iter().any(|value| CallCache::is_worth_caching(value.weight()));
+        let is_large = values
+            .iter()
+            .any(|value| CallCache::is_worth_caching(value.weight()));
         let given = (is_large || function.name.starts_with("file")).then(|| values.clone());
 
         let outcome = function.call(&mut values, &self.context.host);
@@ -151,7 +153,10 @@ impl Evaluator<'_> {
                     result.origin = Origin::combined(values.iter().map(|value| value.origin));
                 }
                 if let Some(given) = given.filter(|_| CallCache::is_worth_caching(cost)) {
-                    self.context.call_cache.borrow_mut().remember(at, given, &result);
+                    self.context
+                        .call_cache
+                        .borrow_mut()
+                        .remember(at, given, &result);
                 }
                 result
             }

@@ -1,7 +1,7 @@
 //! What all evaluations of one pre-flight share: the budget of work, and a record of what happened.
 
-use super::data::DecodingKey;
 use super::call_cache::CallCache;
+use super::data::DecodingKey;
 use super::{Events, KeyTracker};
 use crate::base::flavor::{Feature, Flavor};
 use crate::base::source::{File, Limit, Sources, Span, Text};

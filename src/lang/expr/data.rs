@@ -4,7 +4,7 @@ use super::context::{DecodingOutcome, Rendered};
 use super::{Actor, Decoding, Evaluator, Failure, Names};
 use crate::base::source::{File, FileKind, Span, Text};
 use crate::base::world::paths;
-use crate::lang::functions::data::{Format, Piece, DecodeError, TextMap};
+use crate::lang::functions::data::{DecodeError, Format, Piece, TextMap};
 use crate::lang::functions::{Fault, Flow, Function};
 use crate::lang::syntax::{Expr, ExprKind};
 use crate::lang::value::likely::is_secret_name;
@@ -240,7 +240,9 @@ impl Evaluator<'_> {
         let is_directive = list.file.text(expr.span).starts_with("%{");
         match &expr.kind {
             _ if expr.as_text().is_some() => list.literal(expr),
-            ExprKind::Template(parts) => parts.iter().for_each(|part| self.collect_pieces(part, list)),
+            ExprKind::Template(parts) => parts
+                .iter()
+                .for_each(|part| self.collect_pieces(part, list)),
             ExprKind::Conditional(parts) if is_directive => {
                 let choice = convert(&self.eval(&parts[0]), &Type::Bool)
                     .ok()

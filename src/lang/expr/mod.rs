@@ -11,29 +11,29 @@
 //! [`Host::assume`](crate::lang::functions::Host::assume): it goes on with a likely value, and says that it did.
 
 mod attempts;
+mod call_cache;
 mod calls;
 mod conditionals;
 mod context;
 mod data;
 mod events;
 mod failure;
+mod key_tracker;
 mod loops;
-mod call_cache;
+mod narrow;
 mod opaque;
 mod operators;
-mod narrow;
 mod templates;
 mod traversal;
 mod type_expr;
-mod key_tracker;
 mod wording;
 
+pub use call_cache::is_same;
 pub use context::Context;
 pub use events::{Comparison, Decoding, Events, Miss};
 pub use failure::{Actor, Failure};
-pub use call_cache::is_same;
-pub use type_expr::read_type;
 pub use key_tracker::KeyTracker;
+pub use type_expr::read_type;
 pub use wording::{Parties, no_such_attribute};
 
 use crate::base::source::{Limit, Span, Text};

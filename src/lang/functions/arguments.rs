@@ -1,6 +1,6 @@
 //! What a function's body sees of its arguments, and how it refuses one.
 
-use super::{BadArgument, Fault, Host, CallResult};
+use super::{BadArgument, CallResult, Fault, Host};
 use crate::lang::value::{Form, Number, Origin, Rank, Type, Value};
 
 /// The origin of a result: that of a supplied argument, or else of something supplied inside one.

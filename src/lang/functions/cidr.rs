@@ -1,6 +1,6 @@
 //! Functions over IP addresses and prefixes.
 
-use super::{Args, BadArgument, Flavor, Function, Gives, Id, CallResult, Param::*, function};
+use super::{Args, BadArgument, CallResult, Flavor, Function, Gives, Id, Param::*, function};
 use crate::base::source::Text;
 use crate::lang::value::Value;
 use dashu_int::IBig;

@@ -1,8 +1,8 @@
 //! Functions over maps and objects, and over values of any kind.
 
 use super::{
-    Args, BadArgument, Cost, Fallback, Fault, Flow, Function, Gives, Id, CallResult, Param::*, Inspects,
-    Selection, Takes, function, likely, strings,
+    Args, BadArgument, CallResult, Cost, Fallback, Fault, Flow, Function, Gives, Id, Inspects,
+    Param::*, Selection, Takes, function, likely, strings,
 };
 use crate::base::source::{Span, Text};
 use crate::lang::value::{Entry, Form, Kind, Mapping, Origin, Type, Value, convert, unify};

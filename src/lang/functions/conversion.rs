@@ -1,7 +1,7 @@
 //! Explicit conversion, and sensitivity.
 
 use super::{
-    Args, Cost, Flavor, Flow, Function, Gives, Id, Marks, CallResult, Param::*, Quirk, Inspects,
+    Args, CallResult, Cost, Flavor, Flow, Function, Gives, Id, Inspects, Marks, Param::*, Quirk,
     Selection, function,
 };
 use crate::lang::value::{Mark, Type, Value};

@@ -1,7 +1,7 @@
 //! Hashes of text and of files.
 
 use super::files::with_bytes;
-use super::{Args, Function, Gives, Id, CallResult, Param, function};
+use super::{Args, CallResult, Function, Gives, Id, Param, function};
 use crate::lang::value::Value;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use md5::Md5;

@@ -3,8 +3,8 @@
 use super::arguments::origin_of;
 use super::data::Format;
 use super::{
-    Args, BadArgument, Cost, Fault, Flavor, Flow, Function, Host, Marks, CallResult, Param, Quirk,
-    Inspects, Selection,
+    Args, BadArgument, CallResult, Cost, Fault, Flavor, Flow, Function, Host, Inspects, Marks,
+    Param, Quirk, Selection,
 };
 use crate::lang::value::{Kind, Mark, Origin, Type, Value};
 

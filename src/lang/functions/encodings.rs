@@ -2,7 +2,7 @@
 
 use super::data::Format;
 use super::{
-    Args, BadArgument, Cost, Flavor, Flow, Function, Gives, Id, CallResult, Param, function,
+    Args, BadArgument, CallResult, Cost, Flavor, Flow, Function, Gives, Id, Param, function,
     yaml_encode,
 };
 use crate::base::source::Limit;

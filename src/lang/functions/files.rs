@@ -3,7 +3,7 @@
 use super::encodings::BASE64;
 use super::fileset::fileset;
 use super::{
-    Args, BadArgument, Cost, Fault, Flow, Function, Gives, Host, Id, CallResult, Param, function,
+    Args, BadArgument, CallResult, Cost, Fault, Flow, Function, Gives, Host, Id, Param, function,
 };
 use crate::base::source::{File, FileKind, Limit, Sources};
 use crate::base::world::{EntryKind, ReadError, World, paths};

@@ -1,7 +1,7 @@
 //! `fileset`. Each folder is walked once in an evaluation, however many patterns are matched against it.
 
 use super::files::{STEPS_PER_LOOKUP, split_last};
-use super::{Args, Host, CallResult};
+use super::{Args, CallResult, Host};
 use crate::base::world::{EntryKind, Links, Visit, paths};
 use crate::lang::value::{Type, Value};
 use std::cell::RefCell;

@@ -1,7 +1,7 @@
 //! `format` and `formatlist`.
 
 use super::strings::{character_count, characters};
-use super::{Args, BadArgument, Function, Gives, Id, CallResult, Param, Quirk, function};
+use super::{Args, BadArgument, CallResult, Function, Gives, Id, Param, Quirk, function};
 use crate::lang::value::{Kind, Number, Type, Value, json};
 use dashu_int::ops::UnsignedAbs;
 

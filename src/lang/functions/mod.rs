@@ -50,7 +50,7 @@ use crate::base::builtin::Builtin as Id;
 use crate::base::flavor::Flavor;
 use crate::lang::syntax::Call;
 use arguments::Args;
-use signature::{Cost, Gives, Marks, Quirk, Inspects, Takes, function};
+use signature::{Cost, Gives, Inspects, Marks, Quirk, Takes, function};
 use std::sync::LazyLock;
 
 type CallResult = Result<crate::lang::value::Value, BadArgument>;

@@ -1,6 +1,6 @@
 //! Functions over numbers.
 
-use super::{Args, BadArgument, Function, Gives, Id, CallResult, Param, function};
+use super::{Args, BadArgument, CallResult, Function, Gives, Id, Param, function};
 use crate::base::source::Limit;
 use crate::lang::value::{Number, NumberError, Type, Value};
 use dashu_int::IBig;

@@ -1,6 +1,6 @@
 //! `regex`, `regexall` and `replace`.
 
-use super::{Args, BadArgument, Function, Gives, Id, CallResult, Param, function, go_regex};
+use super::{Args, BadArgument, CallResult, Function, Gives, Id, Param, function, go_regex};
 use crate::base::source::Text;
 use crate::lang::value::{Attribute, Entry, Origin, Type, Value};
 use regex::{Captures, Regex, RegexBuilder};

@@ -1,8 +1,8 @@
 //! Functions over lists and tuples.
 
 use super::{
-    Args, BadArgument, Cost, Fallback, Flow, Function, Gives, Id, Marks, CallResult, Param::*, Quirk,
-    Selection, Takes, collections, function, likely,
+    Args, BadArgument, CallResult, Cost, Fallback, Flow, Function, Gives, Id, Marks, Param::*,
+    Quirk, Selection, Takes, collections, function, likely,
 };
 use crate::lang::value::{Form, Kind, Mark, Type, Value};
 use foldhash::HashSet;

@@ -1,7 +1,7 @@
 //! Functions over sets.
 
 use super::{
-    Args, BadArgument, Flow, Function, Gives, Id, Marks, CallResult, Param::*, Selection, function,
+    Args, BadArgument, CallResult, Flow, Function, Gives, Id, Marks, Param::*, Selection, function,
 };
 use crate::lang::value::{Form, Type, Value, unify};
 use foldhash::HashSet;

@@ -1,6 +1,6 @@
 //! A function's signature: its parameters, its result, and how it treats opaque values and marks.
 
-use super::{Args, Flavor, Flow, Id, CallResult};
+use super::{Args, CallResult, Flavor, Flow, Id};
 use crate::lang::value::Type;
 use std::sync::LazyLock;
 

@@ -1,6 +1,6 @@
 //! The functions that need more than their arguments' values. `lang::expr` evaluates them; these are their signatures.
 
-use super::{Args, Fallback, Flavor, Flow, Function, Gives, Id, CallResult, Param::*, function};
+use super::{Args, CallResult, Fallback, Flavor, Flow, Function, Gives, Id, Param::*, function};
 use crate::lang::value::Value;
 
 pub const ALL: &[Function] = &[

@@ -1,6 +1,8 @@
 //! Functions over text.
 
-use super::{Args, BadArgument, Flow, Function, Gives, Id, CallResult, Param::*, Selection, function};
+use super::{
+    Args, BadArgument, CallResult, Flow, Function, Gives, Id, Param::*, Selection, function,
+};
 use crate::lang::value::{Type, Value};
 use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;

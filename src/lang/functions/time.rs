@@ -1,6 +1,6 @@
 //! Functions over timestamps and durations.
 
-use super::{Args, BadArgument, Function, Gives, Id, CallResult, Param, function};
+use super::{Args, BadArgument, CallResult, Function, Gives, Id, Param, function};
 use crate::lang::value::{Number, Value};
 use jiff::SignedDuration;
 use jiff::civil::DateTime;

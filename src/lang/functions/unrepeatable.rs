@@ -1,6 +1,6 @@
 //! Functions whose results cannot be reproduced offline. Only their arguments are checked.
 
-use super::{Args, Function, Gives, Id, CallResult, Param::*, function};
+use super::{Args, CallResult, Function, Gives, Id, Param::*, function};
 use crate::lang::value::Value;
 
 pub const ALL: &[Function] = &[

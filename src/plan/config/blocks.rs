@@ -290,6 +290,21 @@ impl Resource {
     }
 }
 
+impl Resource {
+    /// Whether a plan resolves the names at this place in a provisioner or a connection. The resource's own
+    /// `connection` counts only if some provisioner has none.
+    pub fn validates_deferred(&self, place: Span) -> bool {
+        let is_connection = |block: &Block| block.kind.text == "connection";
+        self.deferred
+            .iter()
+            .filter(|block| !is_connection(block))
+            .any(|provisioner| {
+                provisioner.span.contains(place)
+                    || !provisioner.body.blocks.iter().any(is_connection)
+            })
+    }
+}
+
 pub struct Import {
     pub repetition: Repetition,
     /// `id` or `identity`.

@@ -36,7 +36,7 @@ pub fn check(module: &mut Module, sources: &Sources) {
             _ => {}
         }
         let Some(problem) = problem_with(module, reference, resolution, sources)
-            .filter(|_| is_validated(slot, reference))
+            .filter(|_| is_validated(module, slot, reference))
         else {
             return;
         };
@@ -62,15 +62,26 @@ pub fn check(module: &mut Module, sources: &Sources) {
 }
 
 /// Whether every plan resolves this reference, and tfguard knows all the names that it may use.
-fn is_validated(slot: Slot<'_, '_>, reference: &Expr) -> bool {
+fn is_validated(module: &Module, slot: Slot<'_, '_>, reference: &Expr) -> bool {
     // In JSON, a `dynamic` block inside a provisioner or a `_` block is not taken apart, so its iterator is not known.
     let may_be_iterator = matches!(&reference.kind, ExprKind::Reference(root, _)
         if !root.contains('_') && !["var", "local", "module", "data"].contains(&root.as_str()) && intended_root(root).is_none());
     match slot.purpose {
-        // A provisioner runs only while applying, but its names are resolved before any plan.
-        Purpose::Deferred => !may_be_iterator,
+        Purpose::Deferred if may_be_iterator => false,
         Purpose::Argument(name) if name.text == "dynamic" => false,
-        _ => slot.is_planned(),
+        _ => module.resolves_names_in(slot),
+    }
+}
+
+impl Module {
+    /// Whether every plan resolves the names in this expression. That includes a provisioner, which runs only later.
+    pub fn resolves_names_in(&self, slot: Slot<'_, '_>) -> bool {
+        match (slot.item, slot.purpose) {
+            (Item::Resource(id), Purpose::Deferred) => {
+                self.resources[id].validates_deferred(slot.expr.span)
+            }
+            _ => slot.is_planned(),
+        }
     }
 }
 

@@ -21,22 +21,22 @@ pub mod changes;
 mod conditions;
 mod failures;
 mod instance;
-mod unused_keys;
 mod repetition;
 mod schemas;
 mod scope;
 mod site;
 mod state;
+mod unused_keys;
 mod values;
 
 pub use arguments::{Argument, Arguments, NestedBlock, ProviderInstance, ResourceInstance};
 pub use calls::CallStep;
 pub use failures::{BrokenRule, Failures, Mistake};
 pub use instance::{Instance, Memo};
-pub use unused_keys::unused_keys;
 pub use repetition::{Each, Expansion};
 pub use schemas::{ResourceSchema, SchemaAttribute, Schemas};
 pub use site::{Block, Site};
+pub use unused_keys::unused_keys;
 
 use crate::base::flavor::{Feature, Flavor};
 use crate::base::ids::{Id, Table};

@@ -5,7 +5,7 @@ use crate::lang::diagnostic::Diagnostic;
 use crate::lang::expr::no_such_attribute;
 use crate::lang::syntax::{ExprKind, Step, StepKind};
 use crate::lang::value::{Attribute, Origin, Rank, Type, Value};
-use crate::plan::config::{Module, Purpose, Repetition, Resource, Target};
+use crate::plan::config::{Module, Repetition, Resource, Target};
 use std::sync::Arc;
 
 /// An attribute of a resource, or one type of its nested blocks.
@@ -63,8 +63,7 @@ impl Schemas {
             return problems;
         }
         module.for_each_slot(|slot| {
-            let is_validated = slot.is_planned() || matches!(slot.purpose, Purpose::Deferred);
-            if !is_validated || !slot.dynamics.is_empty() {
+            if !module.resolves_names_in(slot) || !slot.dynamics.is_empty() {
                 return;
             }
             slot.expr.walk(&mut |reference| {

@@ -153,7 +153,11 @@ pub fn arms(wording: &Wording<'_>, other: &Value) -> Diagnostic {
             wording.subject
         )
     } else {
-        let other = print::noun(&wording.with_secrecy(other));
+        let other = if !other.is_known() && other.ty() != Type::Any {
+            other.ty().noun()
+        } else {
+            print::noun(&wording.with_secrecy(other))
+        };
         say!(
             "{} is {}, but the other arm of the conditional is {}",
             wording.subject,

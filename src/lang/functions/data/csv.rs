@@ -1,7 +1,7 @@
 //! `csvdecode`. The `csv` crate reads the fields, and this adds what Go refuses and where each field stands.
 
 use super::text_map::entry;
-use super::{Decoded, DecodeError, TextMap};
+use super::{DecodeError, Decoded, TextMap};
 use crate::lang::value::{Attribute, Type, Value};
 use std::ops::Range;
 

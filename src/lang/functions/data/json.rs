@@ -1,7 +1,7 @@
 //! `jsondecode`.
 
 use super::text_map::entry;
-use super::{Decoded, DecodeError, TextMap, repeats_in};
+use super::{DecodeError, Decoded, TextMap, repeats_in};
 use crate::base::source::Limit;
 use crate::base::source::Span;
 use crate::lang::syntax::{Expr, ExprKind, Refusal, json};

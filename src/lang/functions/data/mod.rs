@@ -7,7 +7,7 @@ mod yaml;
 
 pub use text_map::{Piece, TextMap};
 
-use super::{Args, BadArgument, Fault, CallResult};
+use super::{Args, BadArgument, CallResult, Fault};
 use crate::base::source::Limit;
 use crate::lang::value::{Entry, Value};
 use std::borrow::Cow;

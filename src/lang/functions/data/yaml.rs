@@ -1,7 +1,7 @@
 //! `yamldecode`: libyaml's events, read by the engines' rules for scalars. Their parser descends from libyaml too.
 
 use super::text_map::entry;
-use super::{Decoded, DecodeError, TextMap, repeats_in};
+use super::{DecodeError, Decoded, TextMap, repeats_in};
 use crate::base::source::Limit;
 use crate::lang::functions::time;
 use crate::lang::value::{Entry, Number, Type, Value, convert};
@@ -39,7 +39,11 @@ struct Decoder<'a> {
     open_brackets: usize,
 }
 
-pub fn decode(text: &str, map: &TextMap, extra_steps: &Cell<usize>) -> Result<Decoded, DecodeError> {
+pub fn decode(
+    text: &str,
+    map: &TextMap,
+    extra_steps: &Cell<usize>,
+) -> Result<Decoded, DecodeError> {
     // To the engines, a byte order mark that is not at the start is text.
     if text.rfind('\u{feff}').is_some_and(|at| at > 0) {
         return Err(DecodeError::Unsure);
@@ -171,13 +175,17 @@ impl Decoder<'_> {
                 "this quote is never closed",
                 "add the closing quote",
             ),
-            "did not find expected ',' or ']'" | "did not find expected ',' or '}'" => DecodeError::at(
-                opened,
-                "this bracket is never closed, or a comma is missing after it",
-                None,
-            ),
+            "did not find expected ',' or ']'" | "did not find expected ',' or '}'" => {
+                DecodeError::at(
+                    opened,
+                    "this bracket is never closed, or a comma is missing after it",
+                    None,
+                )
+            }
             "did not find expected key" => DecodeError::at(at, "a key is expected here", ALIGN),
-            "did not find expected '-' indicator" => DecodeError::at(at, "a `-` is expected here", ALIGN),
+            "did not find expected '-' indicator" => {
+                DecodeError::at(at, "a `-` is expected here", ALIGN)
+            }
             "mapping values are not allowed in this context" => DecodeError::at(
                 at,
                 "a `:` is out of place",
@@ -378,7 +386,11 @@ impl Decoder<'_> {
         }
         if value.as_mapping().is_none() {
             let help = "write `<<: *name`, with the anchor of a mapping";
-            return Err(DecodeError::at(key_start, "`<<` can merge only a mapping", help));
+            return Err(DecodeError::at(
+                key_start,
+                "`<<` can merge only a mapping",
+                help,
+            ));
         }
         self.extra_steps
             .update(|steps| steps + STEPS_PER_MERGED_ENTRY * value.child_count());
@@ -388,7 +400,12 @@ impl Decoder<'_> {
         Ok(value.entries())
     }
 
-    fn scalar(&self, text: &str, style: ScalarStyle, tag: Option<&str>) -> Result<Value, DecodeError> {
+    fn scalar(
+        &self,
+        text: &str,
+        style: ScalarStyle,
+        tag: Option<&str>,
+    ) -> Result<Value, DecodeError> {
         let is_block = matches!(style, ScalarStyle::Literal | ScalarStyle::Folded);
         let text = text
             .strip_suffix(LAST_BREAK)

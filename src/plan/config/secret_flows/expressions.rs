@@ -1,6 +1,6 @@
 //! Follows some parts of an expression's value back to the literals and the names that they are made of.
 
-use super::{Holder, FlowFinder, add_parts};
+use super::{FlowFinder, Holder, add_parts};
 use crate::base::ids::Id;
 use crate::lang::functions::{Flow, flow_of};
 use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, For, Root, Step, StepKind};
