@@ -155,3 +155,43 @@ pub fn network(folder: &Path) -> Result<()> {
 pub fn resources(folder: &Path, count: usize) -> Result<()> {
     module(folder, NAMES, &format!("pets = {count}\n"))
 }
+
+const BY_WORKSPACE: &str = r#"
+locals {
+  account = jsondecode(file("${path.module}/accounts.json"))[terraform.workspace]
+}
+"#;
+
+/// One module, and a YAML file for each of its workspaces.
+pub fn workspaces(folder: &Path, count: usize) -> Result<()> {
+    let reader = "module \"services\" {\n  source   = \"./service\"\n  services = yamldecode(file(\"sites/${terraform.workspace}.yaml\"))\n}\n";
+    write(&folder.join("service"), "main.tf", SERVICES)?;
+    write(folder, "main.tf", reader)?;
+    let site = "web:\n  cidr: 10.0.0.0/24\n  ports: [80, 443]\n";
+    (0..count).try_for_each(|n| write(&folder.join("sites"), &format!("site{n}.yaml"), site))
+}
+
+/// Root modules of 50 resources in five files. Each has four workspaces, whose values are in a JSON file.
+pub fn roots(folder: &Path, count: usize) -> Result<()> {
+    write(&folder.join(".git"), "HEAD", "")?;
+    let account =
+        |name| format!("\"{name}\": {{\"cidr\": \"10.0.0.0/16\", \"zones\": [\"a\", \"b\"]}}");
+    let accounts = format!(
+        "{{{}}}",
+        ["dev", "test", "staging", "prod"].map(account).join(", ")
+    );
+    let resource = |n: usize| {
+        format!(
+            "resource \"terraform_data\" \"r{n}\" {{\n  for_each = toset(local.account.zones)\n  input = {{\n    name = \"${{terraform.workspace}}-${{each.key}}\"\n    cidr = cidrsubnet(local.account.cidr, 8, {n})\n  }}\n}}\n"
+        )
+    };
+    for root in (0..count).map(|n| folder.join(format!("apps/app{n}"))) {
+        write(&root, "accounts.json", &accounts)?;
+        write(&root, "locals.tf", BY_WORKSPACE)?;
+        for part in 0..5 {
+            let resources: String = (part * 10..part * 10 + 10).map(resource).collect();
+            write(&root, &format!("part{part}.tf"), &resources)?;
+        }
+    }
+    Ok(())
+}

@@ -9,24 +9,39 @@
 
 use crate::base::ids::Table;
 use crate::base::source::Sources;
+use crate::base::world::World;
 use crate::base::world::paths::name_of;
 use crate::lang::functions::data::Format;
-use crate::lang::functions::{Flow, flow_of};
+use crate::lang::functions::{Flow, GeneratedFiles, flow_of};
 use crate::lang::syntax::{Expr, ExprKind};
 use crate::plan::config::{Item, Module, Node, Target};
 use crate::plan::instances::{Evaluation, Expansion, Instance};
 use crate::preflight::Prepared;
+use crate::preflight::settings::Settings;
 use crate::project::discovery::file_reads::{PathPattern, matching_files};
 use crate::project::layouts::{Unchecked, UncheckedKind};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 /// All paths are absolute.
 #[derive(Clone, Default)]
 pub struct DataFiles {
     read: foldhash::HashSet<PathBuf>,
+    /// By the pattern of the paths that it may read. Many runs share a call, so the disk is searched only at the end.
+    calls: BTreeMap<PathBuf, DecodingCall>,
     /// The files that a call may read, each with the place of that call.
-    pub(super) possible: BTreeMap<PathBuf, String>,
+    possible: BTreeMap<PathBuf, String>,
+}
+
+#[derive(Clone)]
+struct DecodingCall {
+    /// `file:line`.
+    place: String,
+    /// If the pattern has no extension, only files with the extension of this format count.
+    format: Option<Format>,
+    settings: Arc<Settings>,
+    generated: Option<Arc<GeneratedFiles>>,
 }
 
 impl DataFiles {
@@ -38,7 +53,7 @@ impl DataFiles {
 
     /// Adds the files that the job's code may decode, unless the block that does so is switched off.
     pub(super) fn add_possible(&mut self, prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) {
-        let (tree, sources) = (&prepared.tree, &prepared.loader.sources);
+        let tree = &prepared.tree;
         let root = prepared
             .loader
             .world()
@@ -64,16 +79,13 @@ impl DataFiles {
             node.module.for_each_slot(|slot| {
                 if slot.is_planned() && !is_switched_off(slot.item, &instances[id]) {
                     slot.expr
-                        .walk(&mut |expr| self.add_decoded(expr, node, &root, sources));
+                        .walk(&mut |expr| self.add_decoded(expr, node, &root, prepared));
                 }
             });
         }
-        if let Some(generated) = &prepared.job.generated_files {
-            self.possible.retain(|file, _| !generated.has(file));
-        }
     }
 
-    fn add_decoded(&mut self, expr: &Expr, node: &Node, root: &Path, sources: &Sources) {
+    fn add_decoded(&mut self, expr: &Expr, node: &Node, root: &Path, prepared: &Prepared<'_>) {
         let ExprKind::Call(call) = &expr.kind else {
             return;
         };
@@ -98,14 +110,32 @@ impl DataFiles {
             if is_vague {
                 return;
             }
-            for file in matching_files(&located, &**sources.world()) {
-                if !pattern.ending().is_empty() || has_extension_of(format, name_of(&file)) {
-                    self.possible
-                        .entry(file)
-                        .or_insert_with(|| sources.place(part.span));
-                }
-            }
+            self.calls.entry(located).or_insert_with(|| DecodingCall {
+                place: prepared.loader.sources.place(part.span),
+                format: pattern.ending().is_empty().then_some(format),
+                settings: prepared.job.settings.clone(),
+                generated: prepared.job.generated_files.clone(),
+            });
         });
+    }
+
+    /// Finds the files that the calls so far may read, and keeps those that are wanted.
+    pub(super) fn find_files(&mut self, world: &dyn World, is_wanted: impl Fn(&Path) -> bool) {
+        for (pattern, call) in std::mem::take(&mut self.calls) {
+            let counts = |file: &PathBuf| {
+                is_wanted(file)
+                    && call
+                        .format
+                        .is_none_or(|format| has_extension_of(format, name_of(file)))
+                    && !call.settings.excludes(file)
+                    && !call.generated.as_ref().is_some_and(|it| it.has(file))
+            };
+            for file in matching_files(&pattern, world).into_iter().filter(counts) {
+                self.possible
+                    .entry(file)
+                    .or_insert_with(|| call.place.clone());
+            }
+        }
     }
 
     pub(super) fn was_read(&self, file: &Path) -> bool {
@@ -114,12 +144,15 @@ impl DataFiles {
 
     pub(super) fn extend(&mut self, other: DataFiles) {
         self.read.extend(other.read);
+        for (pattern, call) in other.calls {
+            self.calls.entry(pattern).or_insert(call);
+        }
         for (file, place) in other.possible {
             self.possible.entry(file).or_insert(place);
         }
     }
 
-    /// The files that some run may read, and that none did.
+    /// Of the files that [`Self::find_files`] found, those that no run read.
     pub(super) fn unread<'a>(
         &'a self,
         sources: &'a Sources,

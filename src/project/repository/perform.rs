@@ -41,6 +41,7 @@ pub fn check_beside(loader: &Loader, tasks: &[Task], threads: usize, others: Oth
     let mut results = parallel::map_on(threads, tasks, "checking", |task| perform(task, loader));
     shared_secrets::hide(loader, tasks, &mut results, others);
     let mut all = gather(tasks, results);
+    all.data_files.find_files(loader.world(), |_| true);
     all.unchecked.extend(all.data_files.unread(&loader.sources));
     drop_repeats_through_links(&mut all.findings, loader);
     all
@@ -92,10 +93,6 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
         }
     }
     let is_excluded = |at: &Location| settings.excludes(Path::new(&at.name));
-    checked
-        .data_files
-        .possible
-        .retain(|file, _| !settings.excludes(file));
     checked
         .blocks
         .retain_files(|name| !settings.excludes(Path::new(name)));

@@ -79,9 +79,7 @@ pub fn add_readers(
             .into_iter()
             .for_each(|its_files| data_files.extend(its_files));
     }
-    data_files
-        .possible
-        .retain(|file, _| affected.has_path(file));
+    data_files.find_files(loader.world(), |file| affected.has_path(file));
     // If other runs are checked, one of those may read it. So it is listed only after they have been performed.
     match tasks.first_mut().filter(|_| has_other_tasks) {
         Some(first) => first.data_files = data_files,
