@@ -256,3 +256,16 @@ output "o" { value = [local.here.a, local.here.b, local.here.c] }
         .says("(in the workspace `prod`)")
         .says(": 1 warning; workspaces of 1 module not checked");
 }
+
+#[test]
+fn a_map_that_only_a_switched_block_reads_tells_the_workspaces() {
+    let block = r#"
+resource "terraform_data" "a" {
+  count = terraform.workspace == "prod" ? 1 : 0
+  input = local.sizes[terraform.workspace].disk
+}
+"#;
+    let project = Project::new(&[("main.tf", &format!("{SIZES}{block}"))]);
+    assert_eq!(workspaces(&project), ["dev", "prod"]);
+    project.run("check").says("(in the workspace `prod`)");
+}

@@ -13,10 +13,13 @@
 
 use super::Workspace;
 use crate::base::ids::{Id, Table};
-use crate::lang::syntax::{Builtin, Expr, ExprKind, For, Operator};
+use crate::lang::syntax::{Builtin, Expr, ExprKind, For, Operator, StepKind};
 use crate::plan::config::{Item, Local, Module, Target};
 use crate::plan::instances::{Goal, evaluate};
 use crate::preflight::Prepared;
+
+/// Each costs an evaluation, and most name the same few maps.
+const MAX_INDEXINGS: usize = 16;
 
 #[derive(Default)]
 pub struct Derivation {
@@ -31,6 +34,9 @@ pub struct Derivation {
     /// A list of names and the value that is searched for in it, where the code picks by comparing, as in
     /// `contains(keys(local.sizes), terraform.workspace)` or `[for e in local.all : e if e.name == terraform.workspace]`.
     pub memberships: Vec<(Expr, Expr)>,
+    /// The map and the key of each `local.sizes[terraform.workspace]`, which may be in a block that only some workspaces
+    /// switch on.
+    pub indexings: Vec<(Expr, Expr)>,
 }
 
 /// Whether `terraform.workspace` occurs in any part of a module that a plan evaluates.
@@ -104,6 +110,19 @@ impl<'m> Reader<'m, '_> {
                     self.found
                         .compared_names
                         .extend(names.map(|name| name.to_string()));
+                }
+            }
+            ExprKind::Reference(root, steps) => {
+                for (position, step) in steps.iter().enumerate() {
+                    if let StepKind::Index(key) = &step.kind
+                        && self.found.indexings.len() < MAX_INDEXINGS
+                        && self.is_derived(key)
+                    {
+                        let map = ExprKind::Reference(root.clone(), steps[..position].into());
+                        self.found
+                            .indexings
+                            .push((Expr::new(map, expr.span), (**key).clone()));
+                    }
                 }
             }
             ExprKind::For(each) => self.read_filter(each, expr),

@@ -225,7 +225,13 @@ impl<'w> Probe<'w> {
             lacks_parts: false,
         };
         probe.add_misses(&evaluation);
-        for (list, value) in &derivation.memberships {
+        // With `count = local.environment == "dev" ? 1 : 0`, the made-up workspace reaches no lookup in that block.
+        let unreached = if probe.keys.is_empty() {
+            &derivation.indexings[..]
+        } else {
+            &[]
+        };
+        for (list, value) in derivation.memberships.iter().chain(unreached) {
             let value_of = |expr| evaluate(setup, Goal::Expression(&[], expr), |_| false).answer;
             let collection = list
                 .as_builtin(Builtin::Keys)
