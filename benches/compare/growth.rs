@@ -1,4 +1,4 @@
-//! How time and memory grow when an input is ten times as large.
+//! How time and memory grow with the size of the input.
 
 use crate::providers;
 use crate::timing::{Place, Timing, tfguard};
@@ -63,6 +63,7 @@ impl<'a> Series<'a> {
 /// `mirror` is the CLI configuration that `.ci/install-providers` prints.
 pub fn report(scratch: &Path, mirror: Option<&Path>) -> Result<()> {
     const CHECK: &str = "check --fail-unchecked";
+    report_on_one_file(scratch)?;
     println!("\n| input | smaller | ten times larger | time grows | memory grows |");
     println!("| --- | --- | --- | --- | --- |");
     let all = [
@@ -92,4 +93,25 @@ pub fn report(scratch: &Path, mirror: Option<&Path>) -> Result<()> {
         ..Series::new(500, "resources sent to a provider", "plan", &initialised)
     };
     sent.print_row(scratch)
+}
+
+/// One changed data file must not cost more because the repository around it is large.
+fn report_on_one_file(scratch: &Path) -> Result<()> {
+    const ROOTS: usize = 200;
+    let folder = scratch.join("roots");
+    workloads::roots(&folder, ROOTS)?;
+    let commands = [tfguard("check apps/app0/accounts.json"), tfguard("check")];
+    let place = Place::new(&folder);
+    for command in &commands {
+        place.run(&format!("{command} --strict --fail-unchecked"))?;
+    }
+    let times = place.time_in_turns(&[&commands[0], &commands[1]])?;
+    println!("\n| repository | one data file | everything | times as long |");
+    println!("| --- | --- | --- | --- |");
+    let (one, all) = (times[0], times[1]);
+    println!(
+        "| {ROOTS} roots | {one:.1} ms | {all:.0} ms | {:.1} |",
+        all / one
+    );
+    Ok(())
 }
