@@ -12,6 +12,7 @@
 mod editor;
 mod fetch;
 mod growth;
+mod impact;
 mod providers;
 mod timing;
 mod workloads;
@@ -65,6 +66,7 @@ fn main() -> Result<()> {
         compare(&name, repository, "check", &["tflint --recursive --force"])?;
     }
     compare_with_bare_exec(&small)?;
+    impact::compare(scratch)?;
 
     let mirror = std::env::var_os("BENCH_MIRROR").map(PathBuf::from);
     let has_tofu = Place::new(scratch).run("tofu version").is_ok();

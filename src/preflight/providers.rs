@@ -12,10 +12,11 @@ use crate::analysis::provider::{
 };
 use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
-use crate::base::source::Span;
+use crate::base::source::{Span, Text};
 use crate::base::world::World;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Topic, plain};
 use crate::plan::config::{Module, NOT_PINNED, RUN_FETCH, ResourceMode, SecretFlows, Variable};
+use crate::lang::value::Type;
 use crate::plan::engine;
 use crate::plan::instances::{Evaluation, Goal, Schemas, Setup, evaluate};
 use foldhash::{HashMap, HashSet};
@@ -334,10 +335,21 @@ impl Prepared<'_> {
     /// no cached schemas, for which every argument is hidden.
     pub fn hide_by_cached_schemas(&mut self) -> Vec<String> {
         let found = CachedSensitivity::of(&self.tree, &select(self, None), self.loader.world());
-        if !found.arguments.is_empty() {
-            self.retraced = Some(SecretFlows::trace(&self.tree, &found.arguments));
-        }
+        self.hide_arguments(&(&found.arguments | &found.doubtful_arguments));
         found.without_schemas
+    }
+
+    /// Hides only what cached schemas do call sensitive. Returns the type of each resource type's arguments.
+    pub fn use_cached_schemas(&mut self) -> HashMap<Text, Type> {
+        let found = CachedSensitivity::of(&self.tree, &select(self, None), self.loader.world());
+        self.hide_arguments(&found.arguments);
+        found.types
+    }
+
+    fn hide_arguments(&mut self, arguments: &HashSet<Span>) {
+        if !arguments.is_empty() {
+            self.retraced = Some(SecretFlows::trace(&self.tree, arguments));
+        }
     }
 }
 

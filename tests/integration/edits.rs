@@ -52,6 +52,8 @@ fn a_fix_must_keep_the_raw_text_that_a_resource_gets() {
     let decodes = "output \"port\" { value = yamldecode(file(\"app.yaml\")).port }\nresource \"r\" \"disk\" {}\n";
     for raw_use in [
         r#"resource "r" "vm" { text = "${r.disk.id}\n${file("app.yaml")}" }"#,
+        r#"resource "r" "vm" { source = "${path.module}/app.yaml" }"#,
+        r#"resource "r" "vm" { text = filemd5("${r.disk.name}.yaml") }"#,
         r#"resource "r" "vm" { text = filesha256("app.yaml") }"#,
         r#"resource "r" "vm" { text = templatefile("app.yaml", { id = r.disk.id }) }"#,
         r#"resource "r" "vm" { text = file("${r.disk.folder}/app.yaml") }"#,
@@ -165,6 +167,20 @@ fn infer_shows_no_fallback_of_a_secret() {
     .run("infer")
     .exits(0)
     .lacks("PLANTED");
+}
+
+#[test]
+fn a_fix_to_a_file_that_is_not_utf_8_is_withheld_with_that_reason() {
+    let project = Project::new(&[("main.tf", ZONES)]);
+    fs::write(
+        project.path("terraform.tfvars"),
+        b"# caf\xe9\nzones = \"a\"\n",
+    )
+    .unwrap();
+    project
+        .run("check --fix")
+        .exits(1)
+        .says("the file is not UTF-8");
 }
 
 #[test]

@@ -235,6 +235,26 @@ fn answers_for_new_and_removed_environments_a_broken_base_and_a_shallow_clone() 
 
 #[test]
 #[ignore = "needs git"]
+fn a_module_that_loses_its_last_caller_is_no_new_run() {
+    let base = [
+        ("app/main.tf", "module \"m\" { source = \"../m\" }\n"),
+        ("m/main.tf", "resource \"r\" \"a\" {}\n"),
+    ];
+    let project = edited(
+        &base,
+        &[
+            ("app/main.tf", "locals {}\n"),
+            ("m/notes.tf", "# Unused.\n"),
+        ],
+    );
+    assert_eq!(
+        outcome(project.run("impact --format json")),
+        ["delete module.m.r.a"]
+    );
+}
+
+#[test]
+#[ignore = "needs git"]
 fn check_warns_against_the_base_of_each_kind_of_change() {
     let project = edited(
         &[

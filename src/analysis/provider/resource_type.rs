@@ -20,25 +20,19 @@ impl Schema {
         });
         ResourceSchema::new(attributes.chain(blocks))
     }
+
+    /// An object with the attributes and the nested blocks.
+    pub fn argument_type(&self) -> Type {
+        let attributes = self.attributes.iter().map(|it| (&it.name, it.ty.clone()));
+        let blocks = self.blocks.iter().map(|it| (&it.name, it.implied_type()));
+        let all = attributes.chain(blocks);
+        Type::object(all.map(|(name, ty)| Attribute::required(name.clone(), ty)))
+    }
 }
 
 impl BlockType {
     fn implied_type(&self) -> Type {
-        let attributes = self
-            .schema
-            .attributes
-            .iter()
-            .map(|it| (&it.name, it.ty.clone()));
-        let blocks = self
-            .schema
-            .blocks
-            .iter()
-            .map(|it| (&it.name, it.implied_type()));
-        let object = Type::object(
-            attributes
-                .chain(blocks)
-                .map(|(name, ty)| Attribute::required(name.clone(), ty)),
-        );
+        let object = self.schema.argument_type();
         // Blocks whose types may differ make a tuple or an object, not a list or a map.
         if matches!(self.nesting, Nesting::List | Nesting::Map) && object.has_any() {
             return Type::Any;

@@ -13,18 +13,22 @@ use super::cache::ProviderCache;
 use super::schema::{Attribute, Schema, Schemas};
 use super::{LockedProvider, Selection};
 use crate::base::ids::Table;
-use crate::base::source::Span;
+use crate::base::source::{Span, Text};
 use crate::base::world::World;
 use crate::lang::syntax::{Body, Expr, ExprKind};
-use crate::plan::config::Tree;
-use foldhash::HashSet;
+use crate::lang::value::Type;
+use crate::plan::config::{ResourceMode, Tree};
+use foldhash::{HashMap, HashSet};
 
 /// The sensitive arguments of a tree, as far as they can be told without starting a provider.
 #[derive(Default)]
 pub struct CachedSensitivity {
     pub arguments: HashSet<Span>,
-    /// The providers whose schemas are not cached. Every argument of their resources counts as sensitive.
+    /// The providers whose schemas are not cached, and all arguments of their resources.
     pub without_schemas: Vec<String>,
+    pub doubtful_arguments: HashSet<Span>,
+    /// The type of the arguments of each managed resource type whose schema is cached.
+    pub types: HashMap<Text, Type>,
 }
 
 impl CachedSensitivity {
@@ -32,21 +36,27 @@ impl CachedSensitivity {
         let cache = ProviderCache::of_user(world);
         let cached: Table<LockedProvider, Option<Schemas>> = (selection.providers)
             .map(|locked| locked.package_hashes().find_map(|hash| cache.schemas(hash)));
-        let mut found = Vec::new();
+        let (mut found, mut doubtful, mut types) = (Vec::new(), Vec::new(), HashMap::default());
         for resource in tree.modules().flat_map(|module| module.resources.iter()) {
             match selection.provider_of(resource).map(|id| &cached[id]) {
                 Some(Some(schemas)) => {
                     if let Some(schema) = schemas.decode_type(resource.mode, &resource.type_name) {
                         sensitive_in(&resource.body, &schema, &mut found);
+                        if resource.mode == ResourceMode::Managed {
+                            let entry = types.entry(resource.type_name.clone());
+                            entry.or_insert_with(|| schema.argument_type());
+                        }
                     }
                 }
-                Some(None) => all_arguments_in(&resource.body, &mut found),
+                Some(None) => all_arguments_in(&resource.body, &mut doubtful),
                 None => {}
             }
         }
         let missing = cached.with_ids().filter(|(_, schemas)| schemas.is_none());
         CachedSensitivity {
             arguments: found.iter().map(|expr| expr.span).collect(),
+            doubtful_arguments: doubtful.iter().map(|expr| expr.span).collect(),
+            types,
             without_schemas: missing
                 .map(|(id, _)| selection.providers[id].address.to_string())
                 .collect(),
@@ -96,7 +106,7 @@ fn in_attribute<'a>(expr: &'a Expr, attribute: &Attribute, found: &mut Vec<&'a E
     if !attribute.takes_secret() {
         return;
     }
-    let is_map = matches!(attribute.ty, crate::lang::value::Type::Map(_));
+    let is_map = matches!(attribute.ty, Type::Map(_));
     match members(expr).filter(|_| !attribute.is_secret && !is_map) {
         Some(members) => {
             for (name, member) in members {

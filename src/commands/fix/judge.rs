@@ -34,6 +34,7 @@ pub enum WhyWithheld {
         run: String,
     },
     NoRun,
+    NotUtf8,
 }
 
 impl WhyWithheld {
@@ -66,6 +67,7 @@ impl fmt::Display for WhyWithheld {
                 )
             }
             WhyWithheld::NoRun => write!(f, "there is no run to try it on"),
+            WhyWithheld::NotUtf8 => write!(f, "the file is not UTF-8"),
         }
     }
 }

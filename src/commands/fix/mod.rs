@@ -123,10 +123,41 @@ pub fn fix<'a>(loader: &'a Loader, request: &FixRequest<'_>) -> Fixed<'a> {
     }
     Fixed {
         draft,
-        withheld: withheld.into_values().flatten().collect(),
+        withheld: (withheld
+            .into_values()
+            .flatten()
+            .chain(not_utf8(loader, request)))
+        .collect(),
         unsafe_left: unsafe_fixes.0.len(),
         readers,
     }
+}
+
+/// The fixes that are never tried, as their positions may be those of a decoded copy of the file.
+fn not_utf8(loader: &Loader, request: &FixRequest<'_>) -> Vec<Withheld> {
+    let mut files = BTreeMap::new();
+    let withheld = |finding: &Finding| {
+        let name = fix_of(finding, request.allows_unsafe)?
+            .edits
+            .first()?
+            .0
+            .name
+            .clone();
+        let is_other_text = |name: &String| {
+            loader
+                .world()
+                .read(name.as_ref())
+                .is_ok_and(|it| str::from_utf8(&it).is_err())
+        };
+        files
+            .entry(name)
+            .or_insert_with_key(is_other_text)
+            .then(|| Withheld {
+                finding: finding.clone(),
+                why: WhyWithheld::NotUtf8,
+            })
+    };
+    request.findings.iter().filter_map(withheld).collect()
 }
 
 /// The file and the offset of each unsafe fix that was seen.

@@ -68,8 +68,16 @@ impl Readers {
         if !std::mem::replace(&mut self.has_surveyed, true) {
             self.add_other_runs(draft.original(), files.values().copied());
         }
+        let mut data_files: HashMap<&str, Vec<&Path>> = HashMap::default();
+        for (&path, &file) in &files {
+            let name = name_of(Path::new(&file.name));
+            if FileName::EndsWith("").may_be(name) {
+                data_files.entry(name).or_default().push(path);
+            }
+        }
         let search = Search {
             files: &files,
+            data_files,
             modules: Mutex::default(),
             trees: Mutex::default(),
         };
@@ -150,6 +158,8 @@ fn cached<'f, T>(
 
 struct Search<'s, 'f> {
     files: &'s HashMap<&'f Path, &'f EditableFile>,
+    /// Those that hold neither code nor variables, by their names.
+    data_files: HashMap<&'f str, Vec<&'f Path>>,
     modules: MentionCache<'f, Module>,
     trees: MentionCache<'f, Tree>,
 }
@@ -203,9 +213,13 @@ impl<'f> Search<'_, 'f> {
         let mut mentions = Mentions::default();
         let own = module.files.iter();
         (mentions.files).extend(own.filter_map(|it| self.wanted(Path::new(&it.name), loader)));
-        if module.files.iter().any(|file| file.mentions("file")) {
-            module
-                .for_each_slot(|slot| slot.expr.walk(&mut |it| self.note_call(it, &mut mentions)));
+        if !self.data_files.is_empty() || module.files.iter().any(|file| file.mentions("file")) {
+            module.for_each_slot(|slot| {
+                slot.expr.walk(&mut |it| {
+                    self.note_call(it, &mut mentions);
+                    self.note_path(it, &mut mentions);
+                });
+            });
         }
         mentions
     }
@@ -222,18 +236,31 @@ impl<'f> Search<'_, 'f> {
         else {
             return;
         };
-        let tail = match &path.ungrouped().kind {
-            ExprKind::Template(parts) => parts.last().and_then(Expr::as_text),
-            _ => path.as_text(),
-        };
-        let name = FileName::of(tail.map_or("", |it| it), path.as_text().is_some());
         // A template may call `file` itself, and a link may have any name.
         mentions.may_read_more = true;
-        if let FileName::Exactly(name) = name {
-            let is_named = |file: &&&EditableFile| name_of(Path::new(&file.name)) == name;
+        let name = file_name(path);
+        if !matches!(name, FileName::EndsWith("")) {
+            let is_named = |file: &&&EditableFile| name.may_be(name_of(Path::new(&file.name)));
             (mentions.files).extend(self.files.values().filter(is_named).map(|it| &*it.path));
         }
     }
+
+    /// A provider may read a data file that some text names, as in `source = "${path.module}/app.yaml"`.
+    fn note_path(&self, expr: &Expr, mentions: &mut Mentions<'f>) {
+        if let FileName::Exactly(name) = file_name(expr) {
+            mentions
+                .files
+                .extend(self.data_files.get(name).into_iter().flatten());
+        }
+    }
+}
+
+fn file_name(path: &Expr) -> FileName<'_> {
+    let tail = match &path.ungrouped().kind {
+        ExprKind::Template(parts) => parts.last().and_then(Expr::as_text),
+        _ => path.as_text(),
+    };
+    FileName::of(tail.map_or("", |it| it), path.as_text().is_some())
 }
 
 /// The files that evaluating a run opens.

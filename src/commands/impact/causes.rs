@@ -11,7 +11,9 @@ use crate::analysis::trace::{
     BlockExpr, BlockExprKind, Cause, CauseKind, Demand, Frames, Tracer, Trail, key_of,
 };
 use crate::base::source::{File, Span};
-use crate::commands::snapshot::{Address, AddressPart, Difference, InstanceKey, PlannedBlock};
+use crate::commands::snapshot::{
+    Address, AddressPart, Difference, InstanceKey, PlannedBlock, Reason,
+};
 use crate::lang::diagnostic::{Message, plain};
 use crate::lang::value::PathStep;
 use crate::plan::config::Item;
@@ -177,16 +179,18 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
                 }
             }
             // The tracer does not enter a module that the evaluation did not, but each value knows its origin.
-            let values = differences.iter().map(|it| {
-                if revision == Revision::After {
-                    &it.after
-                } else {
-                    &it.before
+            // Nor does it enter a data source, such as a policy document, in which the comparison found the difference.
+            let side = usize::from(revision == Revision::After);
+            for difference in &differences {
+                let whole = [&difference.before, &difference.after][side];
+                traced.expressions.push(whole.origin.span);
+                if let Reason::Values(parts) = &difference.verdict.reason {
+                    let part = &parts[side];
+                    traced
+                        .expressions
+                        .extend(part.children().chain([part]).map(|it| it.origin.span));
                 }
-            });
-            traced
-                .expressions
-                .extend(values.map(|value| value.origin.span));
+            }
             traced
         };
         let traced = Revisions {

@@ -31,7 +31,7 @@ pub struct FileEdits {
 pub struct EditedFiles<'a> {
     loaders: Revisions<&'a Loader>,
     by_path: HashMap<&'a Path, OnceLock<FileEdits>>,
-    /// Without their folders.
+    /// Without their folders. The files of CI are left out, as no module reads them.
     pub names: Vec<String>,
 }
 
@@ -48,7 +48,11 @@ impl<'a> EditedFiles<'a> {
                 .iter()
                 .map(|it| (it.as_path(), OnceLock::new()))
                 .collect(),
-            names: changed.iter().map(|it| name_of(it).to_owned()).collect(),
+            names: (changed
+                .iter()
+                .filter(|it| !it.iter().any(|part| part == ".github")))
+            .map(|it| name_of(it).to_owned())
+            .collect(),
         }
     }
 

@@ -86,6 +86,14 @@ pub fn of(request: &ImpactRequest<'_>) -> anyhow::Result<Vec<RunPair>> {
     pair_by(place, &mut plain.before, &mut after, &mut pairs);
     pair_by(place, &mut before, &mut plain.after, &mut pairs);
 
+    // A module that gains its first caller, or loses its last, was never deployed by itself.
+    plain
+        .before
+        .retain(|task| !is_bare_module_in(loaders.after, task));
+    plain
+        .after
+        .retain(|task| !is_bare_module_in(loaders.before, task));
+
     let pair = |before, after| RunPair {
         tasks: Revisions { before, after },
     };
@@ -103,6 +111,16 @@ pub fn of(request: &ImpactRequest<'_>) -> anyhow::Result<Vec<RunPair>> {
     );
     pairs.sort_by_cached_key(|pair| identity(pair.task()));
     Ok(pairs)
+}
+
+/// Whether a run is no more than a folder of code, and the other revision has code in that folder too.
+fn is_bare_module_in(other: &Loader, task: &Task) -> bool {
+    let entries = other.world().list(module_of(task)).unwrap_or_default();
+    let is_code =
+        |name: &std::ffi::OsStr| FileRole::of(Path::new(name)) == Some(FileRole::Configuration);
+    task.inputs.is_empty()
+        && task.workspace().is_none()
+        && entries.iter().any(|it| is_code(&it.name))
 }
 
 /// If the edit only changes the text of modules and variable files, the base needs no survey of its own.

@@ -12,7 +12,9 @@ use crate::analysis::redact::{Exposure, Finding, Secrets, SharedSecrets};
 use crate::analysis::trace::{Frames, memoized};
 use crate::base::source::Text;
 use crate::base::world::paths;
-use crate::commands::snapshot::{self, InstanceKey, Snapshot, SnapshotComparison, Unset};
+use crate::commands::snapshot::{
+    self, ArgumentTypes, InstanceKey, Snapshot, SnapshotComparison, Unset,
+};
 use crate::lang::value::Value;
 use crate::plan::config::Loader;
 use crate::plan::instances::{Each, Evaluation, Goal, Instance};
@@ -89,26 +91,35 @@ pub fn analyse(
         .as_ref()
         .map_or(loaders.before, |_| loaders.after);
     let analysis = old_task.with_job(old_loader, |loader, job| {
-        let before = prepare(loader, job, old_task);
+        let (before, _) = prepare(loader, job, old_task, request);
         pair.task().with_job(new_loader, |loader, job| {
-            let after = prepare(loader, job, pair.task());
+            let (after, types) = prepare(loader, job, pair.task(), request);
             let prepared = Revisions {
                 before: &before,
                 after: &after,
             };
-            analyse_prepared(pair, prepared, request, edited, shared)
+            analyse_prepared(pair, prepared, &types, request, edited, shared)
         })
     });
     analysis.flatten().unwrap_or_else(|| Analysis::new(pair))
 }
 
-fn prepare<'a>(loader: &'a Loader, job: &'a Job, task: &Task) -> Prepared<'a> {
-    Prepared::new(loader, job, task.rules())
+/// Schemas matter only where values are listed.
+fn prepare<'a>(
+    loader: &'a Loader,
+    job: &'a Job,
+    task: &Task,
+    request: &ImpactRequest<'_>,
+) -> (Prepared<'a>, ArgumentTypes) {
+    let mut prepared = Prepared::new(loader, job, task.rules());
+    let types = request.lists_changes.then(|| prepared.use_cached_schemas());
+    (prepared, types.unwrap_or_default())
 }
 
 fn analyse_prepared(
     pair: &RunPair,
     prepared: Revisions<&Prepared<'_>>,
+    types: &ArgumentTypes,
     request: &ImpactRequest<'_>,
     edited: &EditedFiles<'_>,
     shared: Option<&Revisions<SharedSecrets>>,
@@ -122,7 +133,7 @@ fn analyse_prepared(
         snapshot::evaluate(prepared, goal, Unset::HasItsDefault)
     });
     let snapshot = |task: &Option<Task>, prepared, evaluation| match task {
-        Some(_) => Snapshot::of(prepared, evaluation),
+        Some(_) => Snapshot::of(prepared, evaluation).converted(types),
         None => Snapshot::default(),
     };
     let snapshots = Revisions {
@@ -191,6 +202,7 @@ fn analyse_prepared(
             is_new: status == RunStatus::Added,
             loader: request.loaders.after,
             prepared: prepared.after,
+            types,
             snapshots: &comparison,
             refactorings: &refactorings,
             planned: &planned,

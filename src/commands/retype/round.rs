@@ -87,13 +87,16 @@ pub fn run(
         }
         let prepared = Prepared::new(loader, &jobs[&id], member.flavor);
         given[id].add_run(&prepared);
-        let known = known_runs(&tasks, &prepared);
+        let known = Vec::from_iter(trial::affordable(
+            known_runs(&tasks, &prepared),
+            prepared.tree.nodes.len(),
+        ));
         let names = known
             .iter()
             .map(|run| (member.folder.clone(), run.name.clone()));
         retyped.inputs.extend(names);
         let first = runs.len();
-        runs.extend(trial::affordable(known, prepared.tree.nodes.len()));
+        runs.extend(known);
         runs_of[id] = first..runs.len();
         if sharers.contains(&id) {
             let usage = Usage::of(&prepared.tree, &loader.sources);

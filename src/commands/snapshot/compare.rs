@@ -7,7 +7,7 @@
 //! gives one [`Difference`], at the path `tags.team`. Opaque values are compared in `relation`.
 
 use super::relation::{Reason, Relation, Verdict};
-use super::{Address, PlannedBlock, Snapshot, Symbolic};
+use super::{Address, BlockKind, FileName, PlannedBlock, Snapshot, Symbolic};
 use crate::base::source::Text;
 use crate::lang::value::{PathStep, Type, Value, convert};
 use foldhash::{HashMap, HashSet};
@@ -139,6 +139,7 @@ impl<'s> SnapshotComparison<'s> {
             found: Vec::new(),
         };
         search.entries(&old.arguments, &new.arguments);
+        search.edited_files();
         search.found
     }
 
@@ -193,6 +194,40 @@ struct DifferenceSearch<'c, 's> {
 }
 
 impl DifferenceSearch<'_, '_> {
+    /// A provider reads the file that an argument names, as in `source = "${path.module}/app.yaml"`.
+    fn edited_files(&mut self) {
+        let is_data = |name: &&String| FileName::EndsWith("").may_be(name);
+        let may_read = matches!(self.block.kind, BlockKind::Resource | BlockKind::DataSource);
+        if !may_read
+            || !self
+                .comparison
+                .edited_files
+                .iter()
+                .any(|name| is_data(&name))
+        {
+            return;
+        }
+        for argument in self.block.arguments.elements().unwrap_or_default() {
+            let name = argument.key.value.as_text().cloned().unwrap_or_default();
+            if takes_a_path(&name)
+                && let FileName::Exactly(file) = argument.value.file_name()
+                && self
+                    .comparison
+                    .edited_files
+                    .iter()
+                    .filter(is_data)
+                    .any(|it| it == file)
+            {
+                self.path = vec![PathStep::Attribute(name)];
+                self.add(
+                    &argument.value,
+                    &argument.value,
+                    Verdict::unsure(Reason::File),
+                );
+            }
+        }
+    }
+
     fn entries(&mut self, old: &Symbolic, new: &Symbolic) {
         let entries = old.value.entries().iter().chain(new.value.entries());
         let names: BTreeSet<&Text> = entries.map(|entry| &entry.key).collect();
@@ -224,7 +259,13 @@ impl DifferenceSearch<'_, '_> {
             if is_same && (!is_data || before.equals(after)) {
                 return;
             }
-            if is_same || (!self.block.is_converted && loosely(before) == loosely(after)) {
+            // Even with a schema, many providers take an empty collection for null.
+            let is_from_provider = !is_data && self.block.kind == BlockKind::Resource;
+            let may_be_alike = match self.block.is_converted {
+                true => is_from_provider && loosely(before).is_empty() && loosely(after).is_empty(),
+                false => loosely(before) == loosely(after),
+            };
+            if is_same || may_be_alike {
                 return self.add(old, new, Verdict::unsure(Reason::Conversion));
             }
         }
@@ -263,6 +304,11 @@ impl DifferenceSearch<'_, '_> {
             });
         }
     }
+}
+
+fn takes_a_path(argument: &str) -> bool {
+    let last_word = argument.rsplit('_').next();
+    matches!(last_word, Some("source" | "file" | "filename" | "path"))
 }
 
 /// A spelling that is the same for two values if some schema would convert them to one: `7` and `"7"`, a list in

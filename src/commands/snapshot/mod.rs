@@ -15,6 +15,7 @@
 mod address;
 mod blocks;
 mod compare;
+mod conversion;
 mod expressions;
 mod functions;
 mod lifecycle;
@@ -24,6 +25,7 @@ mod symbolic;
 
 pub use address::{Address, AddressPart, InstanceKey};
 pub use compare::{BlockComparison, Difference, SnapshotComparison};
+pub use conversion::ArgumentTypes;
 pub use functions::{FileName, reads_a_file};
 pub use lifecycle::{Lifecycle, as_reference};
 pub use relation::{Reason, Relation};

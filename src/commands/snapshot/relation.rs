@@ -300,12 +300,19 @@ impl SnapshotComparison<'_> {
 
     /// Whether a path, which may be opaque, may lead to an edited file.
     fn may_be_edited(&self, path: &Symbolic) -> bool {
-        let tail = match path.as_operation() {
-            Some((Operation::Template, [.., tail])) => tail,
-            _ => path,
-        };
-        let name = FileName::of(tail.value.as_str().unwrap_or_default(), path.is_known());
+        let name = path.file_name();
         self.edited_files.iter().any(|edited| name.may_be(edited))
+    }
+}
+
+impl Symbolic {
+    /// What is known of the last part of this path.
+    pub(super) fn file_name(&self) -> FileName<'_> {
+        let tail = match self.as_operation() {
+            Some((Operation::Template, [.., tail])) => tail,
+            _ => self,
+        };
+        FileName::of(tail.value.as_str().unwrap_or_default(), self.is_known())
     }
 }
 

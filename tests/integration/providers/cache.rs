@@ -169,3 +169,26 @@ fn a_relative_cache_folder_is_not_used() {
     toy.passes_quietly(&format!("XDG_CACHE_HOME=inside {GOOD}"));
     assert!(toy.starts() == 1 && !toy.project.path("inside").exists());
 }
+
+#[test]
+#[ignore = "needs git"]
+fn impact_converts_and_hides_by_cached_schemas_and_starts_nothing() {
+    let with = |body: &str| format!("resource \"toy_box\" \"b\" {{\n{body}\n}}\n");
+    let slots = ["slot { toy = \"car\" }", "slot { toy = \"ball\" }"];
+    let toy = Toy::new(&with(&format!("size = 7\n{}\n{}", slots[0], slots[1])));
+    toy.project
+        .write(".gitignore", "notes\ncache\n.terraform\n");
+    crate::impact::commit(&toy.project);
+    toy.project.write(
+        "main.tf",
+        &with(&format!("size = \"7\"\n{}\n{}", slots[1], slots[0])),
+    );
+    toy.run("impact").says("differs only in type or order");
+    toy.passes_quietly("plan");
+    toy.run("impact").says("1 run: no changes");
+    toy.project.write("main.tf", &with("code = \"CANARY\""));
+    toy.run("impact")
+        .says("code: null -> (sensitive)")
+        .lacks("CANARY");
+    assert_eq!(toy.starts(), 1);
+}

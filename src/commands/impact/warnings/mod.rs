@@ -17,7 +17,7 @@ use super::render::Renderer;
 use super::run::Analysis;
 use crate::analysis::lints::against_base::NO_EFFECT;
 use crate::analysis::redact::{Finding, Secrets};
-use crate::commands::snapshot::SnapshotComparison;
+use crate::commands::snapshot::{ArgumentTypes, SnapshotComparison};
 use crate::lang::diagnostic::Diagnostic;
 use crate::plan::config::Loader;
 use crate::preflight::Prepared;
@@ -33,6 +33,7 @@ pub struct ComparedRun<'r, 'a> {
     pub is_new: bool,
     pub loader: &'r Loader,
     pub prepared: &'r Prepared<'r>,
+    pub types: &'r ArgumentTypes,
     pub snapshots: &'r SnapshotComparison<'r>,
     pub refactorings: &'r Refactorings<'r>,
     pub planned: &'r PlannedChanges<'r>,

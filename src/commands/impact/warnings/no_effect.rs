@@ -115,7 +115,7 @@ fn changes_nothing(run: &ComparedRun<'_, '_>, inputs: &[&EditedInput]) -> bool {
             let evaluation = snapshot::evaluate(&prepared, Goal::Everything, Unset::HasItsDefault);
             let works = evaluation.failures.mistakes.is_empty()
                 && !prepared.load_problems().iter().any(Diagnostic::is_refusal);
-            works.then(|| Snapshot::of(&prepared, &evaluation))
+            works.then(|| Snapshot::of(&prepared, &evaluation).converted(run.types))
         });
     let reverted = reverted.flatten().filter(|it| !it.is_incomplete);
     reverted.is_some_and(|it| {
