@@ -132,6 +132,73 @@ fn an_opaque_value_is_compared_by_how_it_is_computed() {
 
 #[test]
 #[ignore = "needs git"]
+fn what_may_be_no_change_or_may_change_everything_is_unsure() {
+    let with = |value: &str| {
+        format!("resource \"r\" \"a\" {{}}\nresource \"r\" \"b\" {{ v = {value} }}\n")
+    };
+    for (before, after, action) in [
+        ("toset([r.a.id, 1, 1])", "toset([r.a.id, 1])", "unsure"),
+        (
+            "concat(r.a.ids, [1], [2, 3])",
+            "concat(r.a.ids, [1, 2], [3])",
+            "unsure",
+        ),
+        ("concat(r.a.ids, [1])", "concat(r.a.ids, [1, 2])", "update"),
+        ("format(\"%s\", r.a.id)", "format(\"%v\", r.a.id)", "unsure"),
+        ("1", "sensitive(1)", "unsure"),
+    ] {
+        assert_outcome(&with(before), &with(after), &[&format!("{action} r.b")]);
+    }
+    for (added, address) in [
+        ("provider \"r\" { region = 1 }", "provider.r"),
+        ("terraform {\n backend \"s3\" {}\n}", "terraform.backend.s3"),
+        (
+            "terraform {\n required_providers { r = \"6.0\" }\n}",
+            "required_providers",
+        ),
+    ] {
+        assert_outcome(
+            &with("1"),
+            &format!("{}{added}\n", with("1")),
+            &[&format!("unsure {address}")],
+        );
+    }
+    let keyed = |key: &str| {
+        format!(
+            "provider \"r\" {{\n alias = \"x\"\n for_each = toset([\"a\", \"b\"])\n}}\nlocals {{ k = \"{key}\" }}\ndata \"r\" \"d\" {{ provider = r.x[local.k] }}\nresource \"r\" \"a\" {{ provider = r.x[local.k] }}\nresource \"r\" \"b\" {{ v = data.r.d.id }}\n"
+        )
+    };
+    assert_outcome(&keyed("a"), &keyed("b"), &["unsure r.a", "unsure r.b"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn what_one_revision_computes_from_a_secret_of_the_other_is_hidden() {
+    let module = |name: &str, is_secret: bool, value: &str| {
+        format!(
+            "variable \"{name}\" {{\n default = \"canary\"\n sensitive = {is_secret}\n}}\nresource \"r\" \"a\" {{ v = {value} }}\n"
+        )
+    };
+    let pair = |a: &str, b: &str| {
+        format!("resource \"r\" \"a\" {{ v = {a} }}\nresource \"r\" \"b\" {{ v = {b} }}\n")
+    };
+    let stored =
+        |value: &str| format!("resource \"aws_ssm_parameter\" \"a\" {{ value = {value} }}\n");
+    for (before, after) in [
+        (module("s", false, "upper(var.s)"), module("s", true, "1")),
+        (module("s", false, "upper(var.s)"), module("t", true, "1")),
+        (pair("1", "sensitive(\"CANARY\")"), pair("\"CANARY\"", "2")),
+        (stored("1"), stored("\"CANARY\"")),
+    ] {
+        edited(&[("main.tf", &before)], &[("main.tf", &after)])
+            .run("impact")
+            .says("to update")
+            .lacks("CANARY");
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
 fn follows_the_blocks_and_settings_that_steer_a_plan() {
     let a = "resource \"r\" \"a\" { v = 1 }\n";
     let chain = "resource \"r\" \"c\" { v = 1 }\nmoved {\n from = r.a\n to = r.b\n}\nmoved {\n from = r.b\n to = r.c\n}\n";

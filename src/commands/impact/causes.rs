@@ -125,7 +125,7 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
         let tracers = frames.zip(&secrets);
         CauseFinder {
             tracers: tracers
-                .map(|(frames, secrets)| RefCell::new(Tracer::new(**frames, Some(**secrets)))),
+                .map(|(frames, secrets)| RefCell::new(Tracer::new(frames, Some(**secrets)))),
             frames,
             edited,
             of_repetitions: RefCell::default(),
@@ -333,7 +333,7 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
             let causes = traced.get(revision).causes.iter();
             edited(
                 revision,
-                &mut causes.filter(|it| it.kind != CauseKind::Absent),
+                &mut causes.filter(|it| it.kind != CauseKind::Absent && !it.kind.is_opaque()),
             )
         });
         let code = BOTH.into_iter().map(|revision| {

@@ -112,6 +112,15 @@ fn is_deployed(block: &PlannedBlock) -> bool {
     matches!(block.kind, BlockKind::Resource | BlockKind::UnreadModule)
 }
 
+/// A backend, or a provider configuration that resources use without naming it.
+fn steers_everything(block: &PlannedBlock) -> bool {
+    let is_default = || block.address.without_keys().matches('.').count() == 1;
+    block.kind == BlockKind::Backend
+        || (block.kind == BlockKind::Provider
+            && is_default()
+            && block.arguments.value.child_count() > 0)
+}
+
 fn is_one_resource(block: &PlannedBlock) -> bool {
     block.kind == BlockKind::Resource && block.address.is_known()
 }
@@ -146,6 +155,9 @@ impl<'s> PlannedChanges<'s> {
                     all.add_kept(old, new, block, statement);
                 }
                 None if new.kind == BlockKind::Output => all.outputs.push(new),
+                None if steers_everything(new) && !before.blocks.is_empty() => {
+                    all.doubt(Revision::After, new, WhyUnsure::AddedOrRemoved)
+                }
                 None if !is_deployed(new) => {}
                 None if after.imports.contains(&new.address) => {
                     all.doubt(Revision::After, new, WhyUnsure::Imported)
@@ -165,7 +177,7 @@ impl<'s> PlannedChanges<'s> {
             match old.kind {
                 _ if after.block(address).is_some() => {}
                 BlockKind::Output => all.outputs.push(old),
-                BlockKind::Backend if !after.blocks.is_empty() => {
+                _ if steers_everything(old) && !after.blocks.is_empty() => {
                     all.doubt(Revision::Before, old, WhyUnsure::AddedOrRemoved)
                 }
                 _ if !is_deployed(old) => {}

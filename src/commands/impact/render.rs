@@ -8,11 +8,11 @@ use crate::analysis::redact::{Finding, Location, Secrets};
 use crate::base::source::Text;
 use crate::base::words;
 use crate::commands::snapshot::{
-    BlockComparison, BlockKind, Difference, InstanceKey, PlannedBlock, Reason, Relation,
+    BlockComparison, BlockKind, Difference, InstanceKey, PlannedBlock, Reason, Relation, Snapshot,
 };
 use crate::lang::diagnostic::quote;
 use crate::lang::value::print::{self, HIDDEN, Printer};
-use crate::lang::value::{Mark, PathStep, Type, Value, convert};
+use crate::lang::value::{Mark, PathStep, Role, Type, Value, convert};
 use crate::plan::instances::Evaluation;
 use std::collections::BTreeSet;
 
@@ -23,16 +23,20 @@ pub struct Renderer<'r> {
     secrets: Revisions<&'r Secrets<'r>>,
     /// The values of what only the other revision marks, such as a variable that has just become sensitive.
     secret_texts: BTreeSet<Text>,
+    /// A variable or a local holds such a value, so no mark shows what was computed from it.
+    hides_computed_values: bool,
 }
 
 impl<'r> Renderer<'r> {
     pub fn new(
         secrets: Revisions<&'r Secrets<'r>>,
         evaluations: Revisions<&Evaluation<'_>>,
+        snapshots: &Revisions<Snapshot>,
     ) -> Self {
         let mut renderer = Renderer {
             secrets,
             secret_texts: BTreeSet::new(),
+            hides_computed_values: false,
         };
         for named in paired_values(evaluations) {
             let is_secret = |value: &Value| value.deep_mark() > Mark::Plain;
@@ -40,7 +44,26 @@ impl<'r> Renderer<'r> {
                 renderer.add_secret_texts(&named.values.before, &named.values.after);
             }
         }
+        if !snapshots.before.blocks.is_empty() && !snapshots.after.blocks.is_empty() {
+            renderer.add_moved_secrets(snapshots);
+        }
         renderer
+    }
+
+    /// An edit may rename a secret, or move it to another resource.
+    fn add_moved_secrets(&mut self, snapshots: &Revisions<Snapshot>) {
+        let variables = snapshots.map(|it| it.variables.iter().map(|(_, it)| &it.value));
+        let marked = snapshots.zip(&variables);
+        let marked = marked.map(|(snapshot, variables)| {
+            let arguments = snapshot.blocks.iter().map(|it| &it.arguments.value);
+            texts_in(arguments.chain((*variables).clone()), true)
+        });
+        let moved: BTreeSet<Text> = &marked.before ^ &marked.after;
+        if !moved.is_empty() {
+            let plain = texts_in(variables.before.chain(variables.after), false);
+            self.hides_computed_values |= !plain.is_disjoint(&moved);
+            self.secret_texts.extend(moved);
+        }
     }
 
     fn add_secret_texts(&mut self, old: &Value, new: &Value) {
@@ -59,9 +82,12 @@ impl<'r> Renderer<'r> {
                     self.add_secret_texts(before, after);
                 }
             }
-            _ => [old, new]
-                .into_iter()
-                .for_each(|value| self.add_leaves(value)),
+            _ => {
+                let is_marked = old.mark.max(new.mark) >= Mark::Secret;
+                self.hides_computed_values |= is_marked && !texts_in([old, new], false).is_empty();
+                self.add_leaves(old);
+                self.add_leaves(new);
+            }
         }
     }
 
@@ -80,6 +106,12 @@ impl<'r> Renderer<'r> {
         secrets.any(|it| *it == text || (it.len() >= SHORTEST_PART && text.contains(it.as_str())))
     }
 
+    fn may_be_computed_from_secret(&self, value: &Value) -> bool {
+        self.hides_computed_values
+            && value.origin.role != Role::Written
+            && leaf_text(value).is_some()
+    }
+
     fn is_secret(&self, revision: Revision, value: &Value) -> bool {
         let holds_text = |value: &Value| {
             let mut pending = vec![value];
@@ -89,6 +121,9 @@ impl<'r> Renderer<'r> {
                     .chain(leaf_text(value))
                     .any(|text| self.holds_a_secret_text(&text))
                 {
+                    return true;
+                }
+                if self.may_be_computed_from_secret(value) {
                     return true;
                 }
                 pending.extend(value.children());
@@ -145,6 +180,7 @@ impl<'r> Renderer<'r> {
     fn is_secret_key(&self, revision: Revision, key: &Value) -> bool {
         let shown = quote::about_shape(key, "key".to_owned(), "");
         self.secrets.get(revision).text(&shown).is_empty()
+            || self.may_be_computed_from_secret(key)
             || key
                 .as_str()
                 .is_some_and(|text| self.holds_a_secret_text(text))
@@ -159,7 +195,8 @@ impl<'r> Renderer<'r> {
         let moved = change.before.filter(|old| old.address != block.address);
         let is_certain = |it: &&Difference| it.verdict.relation == Relation::Changed;
         let differences = change.comparison.planned().filter(is_certain);
-        let mut arguments: Vec<ArgumentChange> = differences.map(|it| self.argument(it)).collect();
+        let mut arguments: Vec<ArgumentChange> =
+            differences.map(|it| self.argument(block, it)).collect();
         if let (Relation::Changed, Reason::Reads(address)) = (
             change.comparison.triggers.relation,
             &change.comparison.triggers.reason,
@@ -192,7 +229,7 @@ impl<'r> Renderer<'r> {
         }
     }
 
-    fn argument(&self, difference: &Difference) -> ArgumentChange {
+    fn argument(&self, block: &PlannedBlock, difference: &Difference) -> ArgumentChange {
         let Difference {
             before,
             after,
@@ -222,8 +259,9 @@ impl<'r> Renderer<'r> {
                 .any(|name| part.clone().with_likely_secrets(name).deep_mark() > Mark::Plain);
             named || whole.mark > Mark::Plain || self.is_secret(revision, part)
         };
-        let is_hidden =
-            is_secret(Revision::Before, before, old) || is_secret(Revision::After, after, new);
+        let is_hidden = holds_stored_secret(block.address.type_name(), difference.argument())
+            || is_secret(Revision::Before, before, old)
+            || is_secret(Revision::After, after, new);
         let hidden = |value: &Value| if value.is_null() { "null" } else { HIDDEN }.to_owned();
         let [before, after] = match is_hidden {
             true => [hidden(old), hidden(new)],
@@ -264,7 +302,10 @@ impl<'r> Renderer<'r> {
             }
             WhyUnsure::Moved => "it is moved, with whatever instances it has".to_owned(),
             WhyUnsure::AddedOrRemoved if block.kind == BlockKind::Backend => {
-                "it is removed, so the state may not be found".to_owned()
+                format!("it is {fate}, so another state may be used")
+            }
+            WhyUnsure::AddedOrRemoved if block.kind == BlockKind::Provider => {
+                format!("it is {fate}, which may affect every resource of that provider")
             }
             WhyUnsure::AddedOrRemoved if is_module => {
                 format!("it is {fate}, and its module is not on disk; try `--fetch`")
@@ -288,6 +329,37 @@ impl<'r> Renderer<'r> {
             is_knock_on,
         }
     }
+}
+
+/// Without a schema, only the names tell that the `value` of an `aws_ssm_parameter` may be a secret.
+fn holds_stored_secret(resource_type: &str, argument: &str) -> bool {
+    let is_store = resource_type
+        .split('_')
+        .any(|word| matches!(word, "secret" | "parameter" | "variable"));
+    is_store
+        && matches!(
+            argument.rsplit('_').next(),
+            Some("value" | "data" | "json" | "string")
+        )
+}
+
+/// The text of the strings and numbers that are marked as secret, or of those that are not.
+fn texts_in<'v>(
+    values: impl IntoIterator<Item = &'v Value>,
+    wants_secrets: bool,
+) -> BTreeSet<Text> {
+    let mut texts = BTreeSet::new();
+    let mut pending: Vec<(&Value, bool)> = values.into_iter().map(|it| (it, false)).collect();
+    while let Some((value, is_in_secret)) = pending.pop() {
+        let is_secret = is_in_secret || value.mark >= Mark::Secret;
+        if is_secret == wants_secrets {
+            texts.extend(leaf_text(value).filter(|text| !text.is_empty()));
+        }
+        if !wants_secrets || is_secret || value.deep_mark() >= Mark::Secret {
+            pending.extend(value.children().map(|child| (child, is_secret)));
+        }
+    }
+    texts
 }
 
 fn leaf_text(value: &Value) -> Option<Text> {
@@ -378,6 +450,9 @@ fn why_it_may_differ(block: &PlannedBlock, comparison: &BlockComparison) -> Stri
         Reason::Conversion => {
             format!("{subject} differs only in type or order, which the provider may not see")
         }
+        Reason::Sensitivity => format!(
+            "{subject} is sensitive in only one revision, which a plan may show as an update"
+        ),
         Reason::File => format!("{subject} reads a file that may be one of those edited"),
         Reason::Fails => format!("{subject} has an error in one of the two revisions"),
         Reason::Limit => format!("{subject} is past a limit on evaluation"),

@@ -164,7 +164,7 @@ fn analyse_prepared(
     }
     let frames = evaluations.map(Frames::new);
     let finder = CauseFinder::new(frames.map(|it| it), secrets.map(|it| it), edited);
-    let renderer = Renderer::new(secrets.map(|it| it), evaluations.map(|it| it));
+    let renderer = Renderer::new(secrets.map(|it| it), evaluations.map(|it| it), &snapshots);
     let status = analysis.impact.status;
     let explanations: Vec<Explanation> = match status {
         RunStatus::Existing => planned
@@ -268,7 +268,7 @@ pub fn paired_values<'e>(evaluations: Revisions<&'e Evaluation<'_>>) -> Vec<Name
             let default = variable
                 .default
                 .as_ref()
-                .map(|(_, default)| default.clone());
+                .map(|(_, default)| default.clone().marked(variable.mark));
             add(
                 "var",
                 &variable.name,

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::base::ids::Id;
 use crate::base::source::{Span, Text};
-use crate::lang::syntax::{self, Body, Expr, ExprKind, Name, Step};
+use crate::lang::syntax::{self, Body, Expr, ExprKind, Name, StepKind};
 use crate::lang::value::{Origin, Rank, Value};
 use crate::plan::config::{Dynamic, ModuleCall, Repetition, Resource, ResourceMode};
 use crate::plan::instances::{Arguments, NestedBlock};
@@ -22,6 +22,19 @@ fn key_of(name: &Name) -> Value {
     Value::string(name.text.clone()).at(Origin::new(name.span, Rank::Configuration))
 }
 
+/// The source and the version that an entry of `required_providers` asks for.
+fn requirement(entry: &Expr) -> String {
+    let mut texts: Vec<&str> = match &entry.kind {
+        ExprKind::Object(items) => items
+            .iter()
+            .filter_map(|(_, it)| Some(it.as_text()?.as_str()))
+            .collect(),
+        _ => Vec::from_iter(entry.as_text().map(Text::as_str)),
+    };
+    texts.sort_unstable();
+    texts.join(" ")
+}
+
 /// What a block takes over from the module calls on the way to it, and from its own instance.
 #[derive(Clone, Default)]
 struct Lineage {
@@ -30,19 +43,11 @@ struct Lineage {
 }
 
 impl Lineage {
-    fn with(&self, at: &ExprContext, providers: Option<&Expr>) -> Lineage {
+    fn with(&self, at: &ExprContext, providers: &str) -> Lineage {
         let mut inner = self.clone();
         let key = at.each.as_ref().map(|each| each.key.value.clone());
         inner.keys.extend(key.filter(Value::is_known));
-        if let Some(providers) = providers {
-            providers.walk(&mut |part| {
-                if let ExprKind::Reference(root, steps) = &as_reference(part).kind {
-                    let names = steps.iter().filter_map(Step::name);
-                    let name = names.fold(root.text().clone(), |all, it| eco_format!("{all}.{it}"));
-                    inner.providers = eco_format!("{} {name}", inner.providers);
-                }
-            });
-        }
+        inner.providers.push_str(providers);
         inner
     }
 
@@ -129,7 +134,7 @@ impl SnapshotBuilder<'_> {
                 .iter()
                 .map(|it| self.body(at, &it.body, None));
             let triggers = resource.lifecycle.get("replace_triggered_by");
-            let lineage = lineage.with(at, resource.provider.as_ref());
+            let lineage = lineage.with(at, &self.provider_names(at, resource.provider.as_ref()));
             snapshot.blocks.push(PlannedBlock {
                 arguments: self.resource_arguments(resource, key, at),
                 provisioners: Symbolic::items(provisioners.collect()),
@@ -155,7 +160,7 @@ impl SnapshotBuilder<'_> {
         let address = |key: &InstanceKey| instance.address.join(call_name(call), key.clone());
         note_if_opaque(&called.instances, &call.repetition, address, snapshot);
         for (position, (key, at)) in called.instances.all.iter().enumerate() {
-            let lineage = lineage.with(at, call.providers.as_ref());
+            let lineage = lineage.with(at, &self.provider_names(at, call.providers.as_ref()));
             match called.children.get(position) {
                 Some(&child) => self.add_module(child, &lineage, snapshot),
                 None => snapshot.blocks.push(PlannedBlock {
@@ -164,6 +169,28 @@ impl SnapshotBuilder<'_> {
                 }),
             }
         }
+    }
+
+    /// A text that tells apart the configurations that a `provider` or `providers` argument picks, as in `aws.r[var.region]`.
+    pub fn provider_names(&self, at: &ExprContext, providers: Option<&Expr>) -> Text {
+        let mut names = Text::new();
+        providers.into_iter().for_each(|all| {
+            all.walk(&mut |part| {
+                if let ExprKind::Reference(root, steps) = &as_reference(part).kind {
+                    names.push_str(&eco_format!(" {}", root.text()));
+                    for step in steps.iter() {
+                        match (&step.kind, step.name()) {
+                            (_, Some(name)) => names.push_str(&eco_format!(".{name}")),
+                            (StepKind::Index(key), _) => {
+                                names.push_str(&self.symbolic(at, key).value.identity())
+                            }
+                            _ => {}
+                        }
+                    }
+                }
+            });
+        });
+        names
     }
 
     fn add_root_only(&self, snapshot: &mut Snapshot) {
@@ -185,7 +212,18 @@ impl SnapshotBuilder<'_> {
             );
         }
         let nested = root.settings.iter().flat_map(|settings| &settings.blocks);
-        for block in nested.filter(|block| block.kind.text != "required_providers") {
+        let (required, others): (Vec<_>, Vec<_>) =
+            nested.partition(|it| it.kind.text == "required_providers");
+        let required = required.iter().flat_map(|block| &block.body.attributes);
+        let versions =
+            required.map(|it| (key_of(&it.name), Symbolic::text(requirement(&it.value))));
+        add(
+            BlockKind::Provider,
+            "required_providers".into(),
+            Span::NONE,
+            Symbolic::entries(versions.collect()),
+        );
+        for block in others {
             let name = eco_format!("terraform.{}", block.kind.text);
             let labels = block.labels.iter().map(|label| label.text.as_str());
             let name = labels.fold(name, |all, label| eco_format!("{all}.{label}"));

@@ -9,7 +9,7 @@
 use super::relation::{Reason, Relation, Verdict};
 use super::{Address, BlockKind, FileName, PlannedBlock, Snapshot, Symbolic};
 use crate::base::source::Text;
-use crate::lang::value::{PathStep, Type, Value, convert};
+use crate::lang::value::{Mark, PathStep, Type, Value, convert};
 use foldhash::{HashMap, HashSet};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -257,6 +257,10 @@ impl DifferenceSearch<'_, '_> {
             let is_same = before.same_content(after);
             let is_data = self.block.address.type_name() == "terraform_data";
             if is_same && (!is_data || before.equals(after)) {
+                let marks = [before.deep_mark(), after.deep_mark()];
+                if marks.contains(&Mark::Sensitive) && marks.iter().any(|it| *it < Mark::Secret) {
+                    self.add(old, new, Verdict::unsure(Reason::Sensitivity));
+                }
                 return;
             }
             // Even with a schema, many providers take an empty collection for null.
@@ -313,7 +317,7 @@ fn takes_a_path(argument: &str) -> bool {
 
 /// A spelling that is the same for two values if some schema would convert them to one: `7` and `"7"`, a list in
 /// another order, an empty collection and null.
-fn loosely(value: &Value) -> String {
+pub(super) fn loosely(value: &Value) -> String {
     if !value.is_collection() {
         let text = convert(value, &Type::String).ok();
         let text = text.as_ref().and_then(Value::as_str);

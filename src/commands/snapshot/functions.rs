@@ -123,6 +123,10 @@ fn cannot_fail(symbolic: &Symbolic) -> bool {
 fn moved(function: Builtin, arguments: &[Symbolic]) -> Option<Symbolic> {
     let is_present = |symbolic: &&Symbolic| !symbolic.value.is_null();
     Some(match (function, arguments) {
+        (Builtin::ToList, [set]) if matches!(set.as_operation(), Some((Operation::Function(name), _)) if name == "toset") =>
+        {
+            return None;
+        }
         (Builtin::NonSensitive | Builtin::ToList | Builtin::ToMap, [value]) => value.clone(),
         (Builtin::Sensitive, [value]) => value.clone().marked(Mark::Secret),
         (Builtin::Merge, maps) => {

@@ -53,6 +53,9 @@ impl Lifecycle {
 }
 
 fn ignored_path(expr: &Expr) -> Option<Vec<String>> {
+    if expr.as_text().is_some_and(|text| text == "*") {
+        return Some(Vec::new());
+    }
     let ExprKind::Reference(root, steps) = &as_reference(expr).kind else {
         return None;
     };

@@ -90,9 +90,9 @@ impl BlockInstances {
     }
 
     fn symbolic(&self, instance: impl Fn(usize) -> Symbolic) -> Symbolic {
-        let symbolics = (0..self.all.len()).map(instance);
+        let mut symbolics = (0..self.all.len()).map(instance);
         match &self.form {
-            Multiplicity::Single => symbolics.last().unwrap_or_else(Symbolic::null),
+            Multiplicity::Single => symbolics.next_back().unwrap_or_else(Symbolic::null),
             Multiplicity::List => Symbolic::items(symbolics.collect()),
             Multiplicity::Map => {
                 let keys = self.all.iter().filter_map(|(_, at)| at.each.as_ref());
@@ -506,7 +506,8 @@ impl<'a> SnapshotBuilder<'a> {
             }
             let arguments = self.resource_arguments(resource, key, at);
             let operation = Operation::DataSource(resource.type_name.clone());
-            Symbolic::operation(operation, vec![arguments])
+            let provider = Symbolic::text(self.provider_names(at, resource.provider.as_ref()));
+            Symbolic::operation(operation, vec![arguments, provider])
         })
     }
 

@@ -7,6 +7,7 @@
 //! | `data.x.y.on ? 1 : 2` | `data.x.y.on ? 1 : 3` | unsure |
 //! | `aws_vpc.a.id` | the same text, while an argument of `aws_vpc.a` changes | unsure, as it may be replaced |
 
+use super::compare::loosely;
 use super::symbolic::Operation;
 use super::{Address, BlockKind, FileName, SnapshotComparison, Symbolic, reads_a_file};
 use crate::lang::syntax::Operator;
@@ -33,6 +34,8 @@ pub enum Reason {
     Reads(Address),
     /// The two may become equal when the provider converts them.
     Conversion,
+    /// The value stays, and the engine calls it sensitive in only one revision.
+    Sensitivity,
     /// It reads a file that may be an edited one.
     File,
     /// An opaque `count` or `for_each` may differ.
@@ -92,8 +95,8 @@ const RENDERING_DATA_SOURCES: [&str; 4] = [
 
 /// Whether a change in an operand shows in the result, whatever the opaque operands are.
 fn shows_its_operands(operation: &Operation) -> bool {
-    const FUNCTIONS: &str = "base64encode base64gzip base64sha256 cidrhost cidrsubnet concat format jsonencode md5 \
-        sha1 sha256 toset tostring urlencode yamlencode";
+    const FUNCTIONS: &str = "base64encode base64gzip base64sha256 cidrhost cidrsubnet jsonencode md5 \
+        sha1 sha256 tostring urlencode yamlencode";
     match operation {
         Operation::Template | Operation::Binary(Operator::Plus | Operator::Minus) => true,
         Operation::Function(name) => FUNCTIONS.split(' ').any(|listed| name == listed),
@@ -187,8 +190,34 @@ impl SnapshotComparison<'_> {
             {
                 Verdict::unsure(Reason::File)
             }
-            _ if shows_its_operands(operation) => operands(),
+            _ if shows_its_operands(operation)
+                || self.shows_one_operand(operation, before, after) =>
+            {
+                let verdict = operands();
+                match &verdict.reason {
+                    Reason::Values(parts) if loosely(&parts[0]) == loosely(&parts[1]) => {
+                        verdict.weakened()
+                    }
+                    _ => verdict,
+                }
+            }
             _ => operands().weakened(),
+        }
+    }
+
+    /// Two changes in `concat` may cancel out, and another verb in `format` may print the same.
+    fn shows_one_operand(
+        &self,
+        operation: &Operation,
+        before: &[Symbolic],
+        after: &[Symbolic],
+    ) -> bool {
+        let pairs = before.iter().zip(after);
+        let mut differs = pairs.map(|(old, new)| self.verdict(old, new).relation != Relation::Same);
+        match operation {
+            Operation::Function(name) if name == "concat" => differs.filter(|it| *it).count() == 1,
+            Operation::Function(name) if name == "format" => differs.next() == Some(false),
+            _ => false,
         }
     }
 

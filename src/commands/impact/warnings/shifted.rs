@@ -99,15 +99,14 @@ fn warning(
         ),
     };
     let help = match changes.iter().any(|it| is_counted(it)) {
-        true => {
-            "add at the end of the list and keep its order, or use `for_each` with `moved` blocks"
-        }
-        false => {
-            "add at the end of the list and keep its order, or write down each element's number"
-        }
+        true => "add and remove only at the end of the list, or use `for_each` with `moved` blocks",
+        false => "add and remove only at the end of the list, or write down each element's number",
     };
     Diagnostic::warning(SHIFTED_INSTANCES, summary)
-        .at(place.span, "the later elements change their positions")
+        .at(
+            place.span,
+            "from here on, the elements have other positions",
+        )
         .with(changes[0].block().1.header, "depends on those positions")
         .note(plain!(
             "{} would be updated or replaced",
