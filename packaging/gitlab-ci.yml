@@ -37,7 +37,7 @@
         export XDG_CACHE_HOME="$CI_PROJECT_DIR/.tfguard-cache"
         set -- "$@" --fetch
       fi
-      tfguard check "$@" --format gitlab -- "${TFGUARD_PATH:-.}" >gl-code-quality-report.json 2>/dev/null || true
+      tfguard check "$@" --format gitlab -- "${TFGUARD_PATH:-.}" >gl-code-quality-report.json || [ $? -eq 1 ] || exit 2
       [ "${TFGUARD_STRICT:-}" != true ] || set -- "$@" --strict
       [ "${TFGUARD_FAIL_UNCHECKED:-}" != true ] || set -- "$@" --fail-unchecked
       [ "${TFGUARD_STATISTICS:-}" != true ] || set -- "$@" --statistics

@@ -29,8 +29,12 @@ jobs:
         env:
           # It is the same for every platform.
           WITH_EXTENSION: ${{ matrix.os == 'ubuntu-24.04' }}
-      - name: Check the examples with the wheel
-        run: pipx run --spec dist/*.whl tfguard check --format short examples/quiet-mistakes
+      - name: Find a mistake with the wheel
+        run: |
+          status=0
+          report=$(pipx run --spec dist/*.whl tfguard check --format short examples/teams 2>&1) || status=$?
+          echo "$report"
+          [[ $status -eq 1 && $report == *prod.tfvars:6:15* ]]
       - id: archive
         name: Find the archive and its checksum
         run: |
