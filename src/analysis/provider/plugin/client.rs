@@ -1,22 +1,14 @@
 //! Calls a provider through gRPC, in protocol 5 or 6. Every call has a deadline.
 
+use super::grpc::Channel;
 use super::process::Process;
 use super::{Complaint, ProviderEnvironment, ValidationRequest, wire};
 use crate::analysis::provider::installed::VerifiedPackage;
 use crate::analysis::provider::schema::SchemaKind;
 use crate::analysis::provider::{Mode, ProviderFailure};
 use crate::lang::value::PathStep;
-use http::uri::PathAndQuery;
-use hyper_util::rt::TokioIo;
 use std::time::Instant;
-use tokio::net::UnixStream;
 use tokio::runtime::Runtime;
-use tonic::client::Grpc;
-use tonic::transport::{Channel, Endpoint};
-
-/// The largest schemas known are about 10 MiB.
-const MAX_ANSWER: usize = 64 << 20;
-const WINDOW: u32 = 16 << 20;
 
 pub struct Plugin {
     channel: Channel,
@@ -38,18 +30,7 @@ impl Plugin {
             .build()
             .map_err(|_| ProviderFailure::CannotStart)?;
         let handshake = process.handshake(deadline)?;
-        let connector = tower::service_fn(move |_| {
-            let socket = handshake.socket.clone();
-            async { UnixStream::connect(socket).await.map(TokioIo::new) }
-        });
-        // The address is only a name for the requests: the connector decides where they go.
-        let endpoint = Endpoint::from_static("http://localhost")
-            .initial_stream_window_size(WINDOW)
-            .initial_connection_window_size(WINDOW);
-        let channel = finish(&runtime, deadline, async {
-            let connected = endpoint.connect_with_connector(connector).await;
-            connected.map_err(|_| ProviderFailure::ProtocolError)
-        })?;
+        let channel = finish(&runtime, deadline, Channel::connect(&handshake.socket))?;
         Ok(Plugin {
             channel,
             protocol: handshake.protocol,
@@ -67,7 +48,7 @@ impl Plugin {
             5 => "/tfplugin5.Provider/GetSchema",
             _ => "/tfplugin6.Provider/GetProviderSchema",
         };
-        let asked = call(self.channel.clone(), method, ());
+        let asked = self.channel.clone().call(method, ());
         let response: wire::SchemaResponse = finish(&self.runtime, deadline, asked)?;
         if response.diagnostics.iter().any(wire::Diagnostic::is_error) {
             return Err(ProviderFailure::ProtocolError);
@@ -91,10 +72,10 @@ impl Plugin {
                         config: request.config,
                     };
                     let response: wire::ValidateProviderResponse =
-                        call(channel, method, request).await?;
+                        channel.call(method, request).await?;
                     return Ok(response.diagnostics);
                 }
-                let response: wire::ValidateResponse = call(channel, method, request).await?;
+                let response: wire::ValidateResponse = channel.call(method, request).await?;
                 Ok::<_, ProviderFailure>(response.diagnostics)
             })
         };
@@ -135,32 +116,6 @@ fn finish<T>(
 ) -> Result<T, ProviderFailure> {
     let timed = runtime.block_on(async { tokio::time::timeout_at(deadline.into(), work).await });
     timed.unwrap_or(Err(ProviderFailure::OutOfTime))
-}
-
-async fn call<Request, Response>(
-    channel: Channel,
-    method: &'static str,
-    request: Request,
-) -> Result<Response, ProviderFailure>
-where
-    Request: prost::Message + 'static,
-    Response: prost::Message + Default + 'static,
-{
-    let mut client = Grpc::new(channel).max_decoding_message_size(MAX_ANSWER);
-    client.ready().await.map_err(|_| ProviderFailure::Crashed)?;
-    let path = PathAndQuery::from_static(method);
-    let codec = tonic_prost::ProstCodec::default();
-    match client
-        .unary(tonic::Request::new(request), path, codec)
-        .await
-    {
-        Ok(response) => Ok(response.into_inner()),
-        // A status has a cause only if the connection failed.
-        Err(status) if std::error::Error::source(&status).is_some() => {
-            Err(ProviderFailure::Crashed)
-        }
-        Err(_) => Err(ProviderFailure::ProtocolError),
-    }
 }
 
 fn request(question: &ValidationRequest) -> wire::ValidateRequest {

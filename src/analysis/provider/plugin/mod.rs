@@ -6,6 +6,8 @@
 mod client;
 mod environment;
 #[cfg(unix)]
+mod grpc;
+#[cfg(unix)]
 mod process;
 pub mod wire;
 
