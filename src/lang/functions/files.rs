@@ -31,7 +31,10 @@ pub const ALL: &[Function] = &[
         .flow(Flow::FileContent)
         .costs(Cost::Nothing),
     function(Id::FileBase64, ONE, Gives::String, |a| {
-        with_bytes(a, |bytes| Value::string(BASE64.encode(bytes)))
+        // Like the result of `file()`, it may be a key or a certificate.
+        with_bytes(a, |bytes| {
+            Value::string(BASE64.encode(bytes)).marked(Mark::Likely)
+        })
     })
     .flow(Flow::FileContent),
     function(Id::FileExists, ONE, Gives::Bool, fileexists).flow(Flow::Measured),
