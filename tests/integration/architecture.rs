@@ -98,7 +98,7 @@ fn each_file_opens_with_its_job() {
 #[test]
 fn the_manual_lists_the_folders_in_their_order() {
     let manual = fs::read_to_string(repository("docs/architecture.md")).unwrap();
-    let mut rest = manual.split("## Layout").nth(1).unwrap();
+    let mut rest = manual.split("## Layers").nth(1).unwrap();
     for module in modules().iter().filter_map(|path| path.split_once("::")) {
         let name = format!("`{}`", module.1);
         rest = rest
