@@ -62,7 +62,7 @@ pub fn variable_file(bytes: &[u8]) {
         let secrets = Secrets::without_module(&sources);
         assert_inert(
             diagnostics
-                .map(|diagnostic| secrets.disclose(&diagnostic, Severity::Error))
+                .map(|diagnostic| secrets.redact(&diagnostic, Severity::Error))
                 .collect(),
         );
     }
@@ -122,7 +122,10 @@ pub fn terragrunt(bytes: &[u8]) {
     let loader = Loader::new(Arc::new(world_of(&files)));
     crate::base::parallel::with_deep_stack(|| {
         if let Ok(plan) = repository::plan(&loader, &Choice::Paths(vec![Default::default()])) {
-            assert_inert(repository::check(&loader, &plan.tasks, 1).findings);
+            assert_inert(
+                repository::check(&loader, &plan.tasks, 1, repository::OtherRuns::MayExist)
+                    .findings,
+            );
         }
     });
 }

@@ -1,4 +1,4 @@
-//! One run: load a module and its inputs, evaluate, blame, lint, decide severities, and disclose.
+//! One run: load a module and its inputs, evaluate, blame, lint, decide severities, and redact.
 
 pub mod settings;
 
@@ -20,7 +20,7 @@ use crate::base::ids::Id;
 use crate::base::source::{Sources, Span};
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt};
 use crate::plan::config::{Loader, SecretFlows, Tree, Variable};
-use crate::plan::inputs::{self, Inputs, Offer, SourceKind, Supplied};
+use crate::plan::inputs::{self, InputAssignment, Inputs, SourceKind, Supplied};
 use crate::plan::instances::{Evaluation, Goal, Schemas, Setup, evaluate};
 use settings::Settings;
 use severity::Circumstances;
@@ -114,7 +114,7 @@ pub fn check_lone_file(sources: &Sources, path: &Path, settings: &Settings) -> V
                 )
             }
         };
-    Circumstances::ordinary(settings, sources).disclose(&diagnostics, &secrets)
+    Circumstances::ordinary(settings, sources).redact(&diagnostics, &secrets)
 }
 
 /// The findings for diagnostics that are about no module, such as tfguard's own troubles.
@@ -124,7 +124,7 @@ pub fn general_findings(
     sources: &Sources,
 ) -> Vec<Finding> {
     Circumstances::ordinary(settings, sources)
-        .disclose(diagnostics, &Secrets::without_module(sources))
+        .redact(diagnostics, &Secrets::without_module(sources))
 }
 
 /// The same, with the text at some spans hidden.
@@ -134,7 +134,7 @@ pub fn findings_hiding(
     settings: &Settings,
     sources: &Sources,
 ) -> Vec<Finding> {
-    Circumstances::ordinary(settings, sources).disclose(diagnostics, &Secrets::at(sources, spans))
+    Circumstances::ordinary(settings, sources).redact(diagnostics, &Secrets::at(sources, spans))
 }
 
 /// A job's configuration and values, read and ready to evaluate.
@@ -263,7 +263,11 @@ impl<'a> Prepared<'a> {
     /// Evaluates for a command that shows values. What a target lists as set `elsewhere` is opaque, unless
     /// `-var` or the environment sets it, as the pipeline would.
     pub fn evaluate<'p>(&'p self, goal: Goal<'p>) -> Evaluation<'p> {
-        let is_given = |id: Id<Variable>| self.inputs.offers[id].last().is_some_and(Offer::is_text);
+        let is_given = |id: Id<Variable>| {
+            self.inputs.assignments[id]
+                .last()
+                .is_some_and(InputAssignment::is_text)
+        };
         evaluate(self.setup(), goal, |id| {
             self.is_listed_as_elsewhere(id) && !is_given(id)
         })
@@ -345,7 +349,7 @@ impl<'a> Prepared<'a> {
         else {
             return false;
         };
-        self.inputs.offers[id].last().is_none_or(|winner| {
+        self.inputs.assignments[id].last().is_none_or(|winner| {
             winner.kind == SourceKind::AutomaticFile && set_by_other_files.contains(&winner.name)
         })
     }
@@ -384,7 +388,7 @@ impl<'a> Prepared<'a> {
         }
         let mut findings = self
             .circumstances()
-            .disclose(&outcome.diagnostics, &secrets);
+            .redact(&outcome.diagnostics, &secrets);
         let first_file = self.tree.root().files.first();
         for finding in &mut findings {
             finding.module_file = first_file.map(|file| file.name.clone());
@@ -396,7 +400,7 @@ impl<'a> Prepared<'a> {
     /// The findings for some diagnostics about this job, for a command that shows them beside its own output.
     pub fn findings(&self, diagnostics: &[Diagnostic], secrets: &Secrets<'_>) -> Vec<Finding> {
         let defaults = Settings::default();
-        Circumstances::ordinary(&defaults, &self.loader.sources).disclose(diagnostics, secrets)
+        Circumstances::ordinary(&defaults, &self.loader.sources).redact(diagnostics, secrets)
     }
 
     /// The findings for warnings about this job that `check` reports, at the levels that its settings give them.
@@ -405,7 +409,7 @@ impl<'a> Prepared<'a> {
         warnings: &[Diagnostic],
         secrets: &Secrets<'_>,
     ) -> Vec<Finding> {
-        self.circumstances().disclose(warnings, secrets)
+        self.circumstances().redact(warnings, secrets)
     }
 
     /// The secrets of this job, as far as they are known without evaluating it.

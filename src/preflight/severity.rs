@@ -84,7 +84,7 @@ impl<'a> Circumstances<'a> {
         }
     }
 
-    pub fn disclose(&self, diagnostics: &[Diagnostic], secrets: &Secrets<'_>) -> Vec<Finding> {
+    pub fn redact(&self, diagnostics: &[Diagnostic], secrets: &Secrets<'_>) -> Vec<Finding> {
         let mut findings = Vec::new();
         for diagnostic in diagnostics {
             let prediction = as_prediction(diagnostic);
@@ -95,7 +95,7 @@ impl<'a> Circumstances<'a> {
             let noted = notes.iter().fold(diagnostic.clone(), |noted, note| {
                 noted.note(plain!("{note}"))
             });
-            findings.push(secrets.disclose(&noted, severity));
+            findings.push(secrets.redact(&noted, severity));
         }
         findings
     }

@@ -73,7 +73,7 @@ fn world_with(folder: &str, files: &[(&str, &str)]) -> Arc<dyn World> {
 fn check_and_count(loader: &Loader, folder: &str) -> BTreeMap<String, usize> {
     let plan = repository::plan(loader, &Choice::Paths(vec![Default::default()])).unwrap();
     assert!(
-        !repository::check(loader, &plan.tasks, 2)
+        !repository::check(loader, &plan.tasks, 2, repository::OtherRuns::MayExist)
             .findings
             .is_empty()
     );

@@ -36,7 +36,15 @@ fn repository(rng: &mut Rng) -> Overlay {
 fn report(world: Arc<dyn World>, threads: usize) -> String {
     let loader = Loader::new(world);
     let plan = repository::plan(&loader, &Choice::Paths(vec![Default::default()])).unwrap();
-    every_format(repository::check(&loader, &plan.tasks, threads).findings)
+    every_format(
+        repository::check(
+            &loader,
+            &plan.tasks,
+            threads,
+            repository::OtherRuns::MayExist,
+        )
+        .findings,
+    )
 }
 
 #[test]

@@ -40,7 +40,11 @@ pub fn topics() -> Vec<String> {
 pub fn read_cases(topic: &str) -> Vec<Case> {
     let text =
         fs::read_to_string(conformance_folder().join(format!("cases/{topic}.cases"))).unwrap();
-    format!("\n{text}").split("\n=== ").skip(1).map(Case::parse).collect()
+    format!("\n{text}")
+        .split("\n=== ")
+        .skip(1)
+        .map(Case::parse)
+        .collect()
 }
 
 pub fn recording_path(topic: &str) -> PathBuf {

@@ -5,7 +5,7 @@ use crate::lang::diagnostic::Diagnostic;
 use crate::lang::syntax::{Builtin, Expr, ExprKind};
 use crate::lang::value::{Type, Value};
 use crate::plan::config::{Module, Target, Tree, Variable};
-use crate::plan::inputs::{Inputs, Offer};
+use crate::plan::inputs::{InputAssignment, Inputs};
 use crate::plan::instances::Evaluation;
 use crate::plan::instances::changes::{Changed, all_changes};
 
@@ -23,8 +23,8 @@ pub struct LintContext<'e> {
 pub struct SuppliedVariable<'e> {
     pub variable: &'e Variable,
     /// From the weakest source to the winner.
-    pub offers: &'e [Offer],
-    pub winner: &'e Offer,
+    pub assignments: &'e [InputAssignment],
+    pub winner: &'e InputAssignment,
     /// The winner's value, as it was written.
     pub value: &'e Value,
 }
@@ -61,11 +61,11 @@ impl<'e> LintContext<'e> {
             .variables
             .with_ids()
             .filter_map(|(id, variable)| {
-                let offers = &inputs.offers[id];
+                let assignments = &inputs.assignments[id];
                 Some(SuppliedVariable {
                     variable,
-                    offers,
-                    winner: offers.last()?,
+                    assignments,
+                    winner: assignments.last()?,
                     value: inputs.supplied[id].value()?,
                 })
             })

@@ -43,7 +43,7 @@ fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
         let SuppliedVariable {
             variable, winner, ..
         } = supplied;
-        let is_overruled = supplied.offers[0].kind == SourceKind::Environment
+        let is_overruled = supplied.assignments[0].kind == SourceKind::Environment
             && winner.kind == SourceKind::AutomaticFile;
         if !is_overruled || has_same_value(context, &supplied) {
             continue;
@@ -72,7 +72,7 @@ fn has_same_value(context: &LintContext<'_>, supplied: &SuppliedVariable<'_>) ->
         Some(convert(&accepted, &Type::String).unwrap_or(accepted))
     };
     let constants = Context::for_constants(context.sources());
-    let lost = supplied.offers[0].evaluate(supplied.variable, &constants, &mut Vec::new());
+    let lost = supplied.assignments[0].evaluate(supplied.variable, &constants, &mut Vec::new());
     let both = comparable(&lost).zip(comparable(supplied.value));
     both.is_some_and(|(lost, won)| lost.same_content(&won))
 }

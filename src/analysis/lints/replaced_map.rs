@@ -5,7 +5,7 @@ use crate::base::words;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, plain, say};
 use crate::lang::expr::Context;
 use crate::lang::value::Value;
-use crate::plan::inputs::Offer;
+use crate::plan::inputs::InputAssignment;
 
 #[linkme::distributed_slice(LINTS)]
 static LINT: Lint = Lint::new(CODE, check);
@@ -43,7 +43,7 @@ tags = { owner = "ops", env = "prod" }
 
 fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     for supplied in context.supplied_variables() {
-        let [.., loser, winner] = supplied.offers else {
+        let [.., loser, winner] = supplied.assignments else {
             continue;
         };
         if !is_map_of_primitives(supplied.value) {
@@ -70,7 +70,7 @@ fn is_map_of_primitives(value: &Value) -> bool {
             .all(|child| child.is_known() && !child.is_collection())
 }
 
-fn warning(lost: &Value, loser: &Offer, winner: &Offer) -> Diagnostic {
+fn warning(lost: &Value, loser: &InputAssignment, winner: &InputAssignment) -> Diagnostic {
     let keys = lost
         .entries()
         .iter()

@@ -5,7 +5,7 @@ use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Message, plain};
 use crate::lang::value::print::HIDDEN;
 use crate::plan::config::Module;
-use crate::plan::inputs::{Inputs, Offer, SourceKind};
+use crate::plan::inputs::{InputAssignment, Inputs, SourceKind};
 use std::sync::Arc;
 
 #[linkme::distributed_slice(LINTS)]
@@ -43,35 +43,37 @@ const MAX_COMPARED: usize = 200;
 fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     let inputs = context.inputs();
     let module = context.tree().root();
-    let winners: foldhash::HashMap<&str, &Offer> = inputs
+    let winners: foldhash::HashMap<&str, &InputAssignment> = inputs
         .undeclared
         .iter()
-        .map(|offer| (offer.name.as_str(), offer))
+        .map(|assignment| (assignment.name.as_str(), assignment))
         .collect();
-    for offers in inputs
+    for assignments in inputs
         .undeclared
         .chunk_by(|a, b| Arc::ptr_eq(&a.file, &b.file))
     {
         let mut unknown = Vec::new();
-        for (position, offer) in offers.iter().enumerate() {
+        for (position, assignment) in assignments.iter().enumerate() {
             let mut elsewhere = inputs.declared_elsewhere.iter();
-            if offer.kind != SourceKind::Flag && elsewhere.any(|names| names.contains(&offer.name))
+            if assignment.kind != SourceKind::Flag
+                && elsewhere.any(|names| names.contains(&assignment.name))
             {
                 continue;
             }
             // The engine looks only at the winning source of each name.
-            let wins = std::ptr::eq(winners[offer.name.as_str()], offer) && inputs.is_final(offer);
+            let wins = std::ptr::eq(winners[assignment.name.as_str()], assignment)
+                && inputs.is_final(assignment);
             let meant = if position < MAX_COMPARED {
-                meant(offer, module, inputs)
+                meant(assignment, module, inputs)
             } else {
                 None
             };
-            match (offer.kind, meant) {
-                (SourceKind::Flag, _) if wins => warnings.add(refused_flag(offer, module)),
-                (_, Some(meant)) => warnings.add(typo_warning(offer, meant)),
+            match (assignment.kind, meant) {
+                (SourceKind::Flag, _) if wins => warnings.add(refused_flag(assignment, module)),
+                (_, Some(meant)) => warnings.add(typo_warning(assignment, meant)),
                 // The environment is shared with every other module.
                 (SourceKind::Environment, None) => {}
-                (_, None) => unknown.push(offer),
+                (_, None) => unknown.push(assignment),
             }
         }
         if !unknown.is_empty() {
@@ -81,35 +83,40 @@ fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
 }
 
 /// The variable that an assignment was probably meant for.
-fn meant<'a>(offer: &'a Offer, module: &'a Module, inputs: &Inputs) -> Option<&'a str> {
-    let unprefixed = offer
+fn meant<'a>(
+    assignment: &'a InputAssignment,
+    module: &'a Module,
+    inputs: &Inputs,
+) -> Option<&'a str> {
+    let unprefixed = assignment
         .name
         .strip_prefix("TF_VAR_")
         .filter(|name| module.variables.has(name));
     let meant =
-        unprefixed.or_else(|| words::nearest(offer.name.trim(), module.variables.names()))?;
+        unprefixed.or_else(|| words::nearest(assignment.name.trim(), module.variables.names()))?;
     // If the same source also sets the declared name, this one is no typo of it.
-    let is_same_source = |other: &Offer| {
-        other.kind == offer.kind && (offer.is_text() || other.precedence == offer.precedence)
+    let is_same_source = |other: &InputAssignment| {
+        other.kind == assignment.kind
+            && (assignment.is_text() || other.precedence == assignment.precedence)
     };
-    let is_set_too = inputs.offers[module.variables.id(meant)?]
+    let is_set_too = inputs.assignments[module.variables.id(meant)?]
         .iter()
         .any(is_same_source);
     (!is_set_too).then_some(meant)
 }
 
-fn refused_flag(offer: &Offer, module: &Module) -> Diagnostic {
-    let help = match offer.name.trim() {
+fn refused_flag(assignment: &InputAssignment, module: &Module) -> Diagnostic {
+    let help = match assignment.name.trim() {
         HIDDEN => Some(
             "write `-var NAME=VALUE`; the argument is hidden, since it looks like a bare value"
                 .into(),
         ),
-        trimmed if trimmed != offer.name => Some("remove the spaces around `=`".into()),
+        trimmed if trimmed != assignment.name => Some("remove the spaces around `=`".into()),
         name => words::choices(name, "variable", module.variables.names()).map(Message::plain),
     };
     let summary = plain!(
         "`-var` sets `{}`, but no variable has that name",
-        offer.name
+        assignment.name
     );
     // For a remote run, it is the server that looks at the names.
     let refused = if module.is_remote() {
@@ -117,32 +124,32 @@ fn refused_flag(offer: &Offer, module: &Module) -> Diagnostic {
     } else {
         Diagnostic::load_error(CODE, summary)
     };
-    refused.at(offer.name_span, "").help_if(help)
+    refused.at(assignment.name_span, "").help_if(help)
 }
 
-fn typo_warning(offer: &Offer, meant: &str) -> Diagnostic {
-    let prefix = if offer.kind == SourceKind::Environment && offer.is_text() {
+fn typo_warning(assignment: &InputAssignment, meant: &str) -> Diagnostic {
+    let prefix = if assignment.kind == SourceKind::Environment && assignment.is_text() {
         "TF_VAR_"
     } else {
         ""
     };
     let summary = plain!(
         "`{prefix}{}` is not a declared variable, so it does not set `var.{meant}`",
-        offer.name
+        assignment.name
     );
     Diagnostic::warning(CODE, summary)
-        .at(offer.name_span, "ignored")
+        .at(assignment.name_span, "ignored")
         .help(plain!("did you mean `{prefix}{meant}`?"))
 }
 
 /// A file that several modules share sets many names that this one does not need, so they get one warning.
-fn grouped(offers: &[&Offer]) -> Diagnostic {
-    let names = words::list(offers.iter().map(|offer| &offer.name));
-    let summary = match offers {
+fn grouped(assignments: &[&InputAssignment]) -> Diagnostic {
+    let names = words::list(assignments.iter().map(|assignment| &assignment.name));
+    let summary = match assignments {
         [_] => plain!("{names} is not a declared variable, so its value is ignored"),
         _ => plain!("{names} are not declared variables, so their values are ignored"),
     };
     Diagnostic::warning(CODE, summary)
-        .at(offers[0].name_span, "ignored")
+        .at(assignments[0].name_span, "ignored")
         .help("remove or declare them; for a file that modules share, turn this warning off in `.tfguard.toml`")
 }

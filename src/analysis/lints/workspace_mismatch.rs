@@ -3,7 +3,7 @@
 use super::{LINTS, Lint, LintContext, Warnings};
 use crate::base::world::paths;
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
-use crate::plan::inputs::{Offer, SourceKind, as_argument, read_variable_file};
+use crate::plan::inputs::{InputAssignment, SourceKind, as_argument, read_variable_file};
 use std::path::Path;
 
 #[linkme::distributed_slice(LINTS)]
@@ -47,23 +47,23 @@ fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     let Some(workspace) = setup.workspace.filter(|name| *name != "default") else {
         return;
     };
-    let mut named: Vec<&Offer> = context.inputs().offers.iter().flatten().collect();
-    named.retain(|offer| offer.kind == SourceKind::NamedFile);
-    named.sort_by_key(|offer| offer.precedence);
-    let files: Vec<&[&Offer]> = named
+    let mut named: Vec<&InputAssignment> = context.inputs().assignments.iter().flatten().collect();
+    named.retain(|assignment| assignment.kind == SourceKind::NamedFile);
+    named.sort_by_key(|assignment| assignment.precedence);
+    let files: Vec<&[&InputAssignment]> = named
         .chunk_by(|a, b| a.precedence == b.precedence)
         .collect();
-    let is_for_workspace = |offers: &&[&Offer]| {
-        word_ranges(&offers[0].file.name)
-            .any(|(start, end)| offers[0].file.name[start..end] == *workspace)
+    let is_for_workspace = |assignments: &&[&InputAssignment]| {
+        word_ranges(&assignments[0].file.name)
+            .any(|(start, end)| assignments[0].file.name[start..end] == *workspace)
     };
     if files.iter().any(is_for_workspace) {
         return;
     }
-    let Some((offers, own)) = files
+    let Some((assignments, own)) = files
         .iter()
         .rev()
-        .find_map(|offers| Some((offers, own_file(context, offers, workspace)?)))
+        .find_map(|assignments| Some((assignments, own_file(context, assignments, workspace)?)))
     else {
         return;
     };
@@ -74,11 +74,11 @@ fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     ));
     let summary = plain!(
         "the workspace is `{workspace}`, but the values are from `{}`, and not from `{own}`",
-        offers[0].file.name
+        assignments[0].file.name
     );
     warnings.add(
         Diagnostic::warning(CODE, summary)
-            .at(offers[0].name_span, "for another environment")
+            .at(assignments[0].name_span, "for another environment")
             .help(plain!(
                 "pass `-var-file={argument}`, or select the workspace that this file is for"
             )),
@@ -99,8 +99,12 @@ fn word_ranges(path: &str) -> impl Iterator<Item = (usize, usize)> {
 
 /// The file whose path differs from this one's only by the workspace's name, if it sets mostly the same variables.
 /// If it sets other variables, this file is common to all environments, and the other does not replace it.
-fn own_file(context: &LintContext<'_>, offers: &[&Offer], workspace: &str) -> Option<String> {
-    let name = &offers[0].file.name;
+fn own_file(
+    context: &LintContext<'_>,
+    assignments: &[&InputAssignment],
+    workspace: &str,
+) -> Option<String> {
+    let name = &assignments[0].file.name;
     // These files are no part of the run.
     let scratch = context.sources().scratch();
     word_ranges(name).find_map(|(start, end)| {
@@ -108,10 +112,10 @@ fn own_file(context: &LintContext<'_>, offers: &[&Offer], workspace: &str) -> Op
         let parsed = read_variable_file(Path::new(&own), context.evaluation.setup.flavor, &scratch)
             .ok()?
             .parsed;
-        let shared = offers
+        let shared = assignments
             .iter()
-            .filter(|offer| parsed.body.get(&offer.name).is_some())
+            .filter(|assignment| parsed.body.get(&assignment.name).is_some())
             .count();
-        (shared * 2 > offers.len().max(parsed.body.attributes.len())).then_some(own)
+        (shared * 2 > assignments.len().max(parsed.body.attributes.len())).then_some(own)
     })
 }

@@ -83,7 +83,7 @@ impl Location {
 }
 
 impl Secrets<'_> {
-    pub fn disclose(&self, diagnostic: &Diagnostic, severity: Severity) -> Finding {
+    pub fn redact(&self, diagnostic: &Diagnostic, severity: Severity) -> Finding {
         let quoted = diagnostic.labels().filter(|label| !label.is_unquoted);
         let at_fault: Vec<Span> = quoted.map(|label| label.span).collect();
         let view = View {

@@ -8,7 +8,7 @@ use crate::lang::syntax::{Expr, ExprKind};
 use crate::lang::value::likely::{is_secret_name, looks_secret};
 use crate::lang::value::{Mark, Role, Value};
 use crate::plan::config::{SecretFlows, Tree};
-use crate::plan::inputs::{Content, Inputs, Offer};
+use crate::plan::inputs::{Content, InputAssignment, Inputs};
 use crate::plan::instances::Evaluation;
 
 /// In the code and in the inputs, as far as that is known without evaluating the module.
@@ -19,21 +19,21 @@ pub fn before_evaluation(
     inputs: &Inputs,
 ) -> Vec<Span> {
     let mut spans = flows.literals.clone();
-    for (id, offers) in inputs.offers.with_ids() {
+    for (id, assignments) in inputs.assignments.with_ids() {
         let parts = flows.of_variable(Tree::ROOT, id);
-        for (position, offer) in offers.iter().enumerate() {
-            let is_winner = position + 1 == offers.len() && inputs.is_final(offer);
+        for (position, assignment) in assignments.iter().enumerate() {
+            let is_winner = position + 1 == assignments.len() && inputs.is_final(assignment);
             let value = match inputs.supplied[id].value() {
                 Some(value) if is_winner => value.clone(),
-                _ if is_secret_text(offer) => Value::OPAQUE,
+                _ if is_secret_text(assignment) => Value::OPAQUE,
                 _ if parts.is_empty() => continue,
-                _ => offer.evaluate(&tree.root().variables[id], context, &mut Vec::new()),
+                _ => assignment.evaluate(&tree.root().variables[id], context, &mut Vec::new()),
             };
             if value.is_opaque() {
                 // Without a value, its parts cannot be told apart.
-                spans.push(whole_value(offer));
+                spans.push(whole_value(assignment));
             } else {
-                in_assignment(&value.with_secret_parts(parts), offer, &mut spans);
+                in_assignment(&value.with_secret_parts(parts), assignment, &mut spans);
             }
         }
     }
@@ -94,23 +94,23 @@ fn written_leaves(value: &Value, spans: &mut Vec<Span>) {
 }
 
 /// Adds the marked parts of the value that an assignment gives.
-fn in_assignment(value: &Value, offer: &Offer, spans: &mut Vec<Span>) {
+fn in_assignment(value: &Value, assignment: &InputAssignment, spans: &mut Vec<Span>) {
     // A computed part has no place of its own, and of a repeated key only the last value is left.
     let is_literal = |expr: &Expr| matches!(expr.kind, ExprKind::Literal(_));
-    let has_exact_places = match &offer.content {
+    let has_exact_places = match &assignment.content {
         Content::Native(expr) | Content::Json(expr) => is_literal(expr) || !value.has_secret(),
         Content::Text | Content::Value(_) => true,
     };
-    if let Content::Value(_) = offer.content {
+    if let Content::Value(_) = assignment.content {
         gathered_leaves(value, false, spans);
     }
     if value.mark > Mark::Plain || !has_exact_places {
-        return spans.push(whole_value(offer));
+        return spans.push(whole_value(assignment));
     }
     let mut parts = Vec::new();
     value.marked_spans(&mut parts);
-    spans.extend(parts.into_iter().map(|part| match offer.content {
-        Content::Native(_) => with_comment(&offer.file, part),
+    spans.extend(parts.into_iter().map(|part| match assignment.content {
+        Content::Native(_) => with_comment(&assignment.file, part),
         _ => part,
     }));
 }
@@ -128,15 +128,16 @@ fn gathered_leaves(value: &Value, is_in_secret: bool, spans: &mut Vec<Span>) {
 }
 
 /// Whether a flag or an environment variable is a likely secret. Its text lacks the name that an outline goes by.
-pub fn is_secret_text(offer: &Offer) -> bool {
-    offer.is_text()
-        && (is_secret_name(&offer.name) || looks_secret(&offer.file.text(offer.value_span())))
+pub fn is_secret_text(assignment: &InputAssignment) -> bool {
+    assignment.is_text()
+        && (is_secret_name(&assignment.name)
+            || looks_secret(&assignment.file.text(assignment.value_span())))
 }
 
-pub fn whole_value(offer: &Offer) -> Span {
-    match offer.content {
-        Content::Native(_) => with_comment(&offer.file, offer.value_span()),
-        _ => offer.value_span(),
+pub fn whole_value(assignment: &InputAssignment) -> Span {
+    match assignment.content {
+        Content::Native(_) => with_comment(&assignment.file, assignment.value_span()),
+        _ => assignment.value_span(),
     }
 }
 

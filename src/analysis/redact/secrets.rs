@@ -185,9 +185,13 @@ impl<'a> Secrets<'a> {
 }
 
 fn argument_texts(inputs: &Inputs) -> Vec<Arc<File>> {
-    let offers = inputs.offers.iter().flatten().chain(&inputs.undeclared);
-    offers
-        .map(|offer| offer.file.clone())
+    let assignments = inputs
+        .assignments
+        .iter()
+        .flatten()
+        .chain(&inputs.undeclared);
+    assignments
+        .map(|assignment| assignment.file.clone())
         .filter(|file| file.kind == FileKind::Argument)
         .collect()
 }

@@ -107,8 +107,8 @@ impl Exposure {
         let mut files: Vec<Arc<File>> = inputs.files.iter().map(|it| it.file.clone()).collect();
         files.extend(events.decodings.iter().map(|it| it.file.clone()));
         let mut origins = foldhash::HashMap::default();
-        for offer in inputs.offers.iter().flatten() {
-            if let Content::Value(value) = &offer.content {
+        for assignment in inputs.assignments.iter().flatten() {
+            if let Content::Value(value) = &assignment.content {
                 let mut pending = vec![value];
                 while let Some(value) = pending.pop() {
                     origins.insert(value.origin.span.file, value.origin.span);

@@ -34,9 +34,9 @@ pub fn in_job(tree: &Tree, flows: &SecretFlows, inputs: &Inputs) -> Vec<Span> {
 
 /// An overridden value was never checked against its type, so its secret may be in any part of it.
 fn overridden(flows: &SecretFlows, inputs: &Inputs, spans: &mut Vec<Span>) {
-    for (_, offers) in (inputs.offers.with_ids()).filter(|(id, _)| flows.touches(*id)) {
-        let winners = offers.last().filter(|last| inputs.is_final(last));
-        let losers = &offers[..offers.len() - winners.iter().len()];
+    for (_, assignments) in (inputs.assignments.with_ids()).filter(|(id, _)| flows.touches(*id)) {
+        let winners = assignments.last().filter(|last| inputs.is_final(last));
+        let losers = &assignments[..assignments.len() - winners.iter().len()];
         spans.extend(losers.iter().map(whole_value));
     }
 }
@@ -49,12 +49,12 @@ fn undeclared(inputs: &Inputs, names: &VariableNames<'_>, spans: &mut Vec<Span>)
         names.plain.contains(&name)
             || (is_near(&names.plain) && !is_near(&names.secret) && !is_secret_name(name))
     };
-    for (position, offer) in inputs.undeclared.iter().enumerate() {
+    for (position, assignment) in inputs.undeclared.iter().enumerate() {
         if position >= MAX_COMPARED
-            || !is_plain_or_typo_of_plain(&offer.name)
-            || is_secret_text(offer)
+            || !is_plain_or_typo_of_plain(&assignment.name)
+            || is_secret_text(assignment)
         {
-            spans.push(whole_value(offer));
+            spans.push(whole_value(assignment));
         }
     }
 }

@@ -21,7 +21,7 @@ fn report(files: Files<'_>, path: &str) -> String {
     let choice = Choice::Paths(vec![path.into()]);
     let tasks = repository::plan(&loader, &choice).unwrap().tasks;
     let others = OtherRuns::beside(&choice, &loader);
-    let findings = repository::check_beside(&loader, &tasks, 1, others).findings;
+    let findings = repository::check(&loader, &tasks, 1, others).findings;
     assert!(!findings.is_empty(), "nothing is wrong with {files:?}");
     every_format(findings)
 }

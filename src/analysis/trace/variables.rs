@@ -88,8 +88,10 @@ impl<'a> Tracer<'_, 'a> {
             return self.add_written(name, &given, &demand, trail);
         }
         // Its value does not parse, or only another program can compute it.
-        match self.frames.evaluation.setup.inputs.offers[id].last() {
-            Some(offer) => self.add_unknown(name, CauseKind::Written, offer.value_span(), trail),
+        match self.frames.evaluation.setup.inputs.assignments[id].last() {
+            Some(assignment) => {
+                self.add_unknown(name, CauseKind::Written, assignment.value_span(), trail)
+            }
             None => self.add_unknown(name, CauseKind::Unset, variable.header, trail),
         }
     }

@@ -1,6 +1,6 @@
 //! The changed lines of some files, with every secret masked.
 //!
-//! A line is shown only as far as every run that reads its file allows. A line that no run has vouched for shows only
+//! A line is shown only as far as every run that reads its file allows. A line that no run has checked for secrets shows only
 //! the name that it starts with.
 
 use super::ChangedFile;

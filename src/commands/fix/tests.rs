@@ -89,7 +89,7 @@ fn fixed(
     let tasks = repository::plan(&loader, &choice).unwrap().tasks;
     let request = FixRequest {
         tasks: &tasks,
-        findings: &repository::check(&loader, &tasks, 1).findings,
+        findings: &repository::check(&loader, &tasks, 1, repository::OtherRuns::MayExist).findings,
         hide: &|_| {},
         allows_unsafe,
     };

@@ -125,7 +125,7 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
         let tracers = frames.zip(&secrets);
         CauseFinder {
             tracers: tracers
-                .map(|(frames, secrets)| RefCell::new(Tracer::new(frames, Some(**secrets)))),
+                .map(|(frames, secrets)| RefCell::new(Tracer::new(frames, Some(*secrets)))),
             frames,
             edited,
             of_repetitions: RefCell::default(),

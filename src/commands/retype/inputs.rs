@@ -66,12 +66,15 @@ impl GivenValues {
 
     pub fn add_run(&mut self, prepared: &Prepared<'_>) {
         let context = Context::for_constants(&prepared.loader.sources);
-        for (id, offers) in prepared.inputs.offers.with_ids() {
+        for (id, assignments) in prepared.inputs.assignments.with_ids() {
             let variable = &prepared.tree.root().variables[id];
-            for offer in offers.iter().filter(|it| self.counted.insert(it.name_span)) {
-                let mut value = offer.evaluate(variable, &context, &mut Vec::new());
+            for assignment in assignments
+                .iter()
+                .filter(|it| self.counted.insert(it.name_span))
+            {
+                let mut value = assignment.evaluate(variable, &context, &mut Vec::new());
                 if !value.is_wholly_known() {
-                    value = Value::OPAQUE.at(Origin::new(offer.value_span(), Rank::Supplied));
+                    value = Value::OPAQUE.at(Origin::new(assignment.value_span(), Rank::Supplied));
                 }
                 let values = self.by_variable.entry(variable.name.clone()).or_default();
                 values.push(value.with_likely_secrets(&variable.name));

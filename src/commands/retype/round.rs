@@ -346,13 +346,13 @@ fn check_text(
     proposal: &Proposal,
 ) -> Result<(), NoType> {
     let reads_alike = variable.takes_text_literally() == proposal.constraint.ty.is_primitive();
-    match inputs.offers[id]
+    match inputs.assignments[id]
         .iter()
-        .find(|offer| offer.is_text() && !reads_alike)
+        .find(|assignment| assignment.is_text() && !reads_alike)
     {
-        Some(offer) => Err(NoType::new(
+        Some(assignment) => Err(NoType::new(
             "a type would change how the text that sets it is read",
-            offer.value_span(),
+            assignment.value_span(),
         )),
         None => Ok(()),
     }

@@ -8,7 +8,7 @@ use crate::plan::config::Variable;
 use serde_json::{Value as Json, json};
 
 /// The name that a rule's conditions are about: the variable, or the element in a `for`.
-struct Subject<'a> {
+struct RuleSubject<'a> {
     root: &'a str,
     /// The variable's name after `var`, if the subject is the variable.
     name: Option<&'a str>,
@@ -18,7 +18,7 @@ struct Subject<'a> {
 }
 
 pub fn add(schema: &mut Json, variable: &Variable, test: &Expr) {
-    Subject {
+    RuleSubject {
         root: "var",
         name: Some(&variable.name),
         constraint: &variable.constraint,
@@ -47,7 +47,7 @@ fn operands(expr: &Expr, operator: Operator) -> Vec<&Expr> {
 
 type Path<'e> = Vec<&'e str>;
 
-impl Subject<'_> {
+impl RuleSubject<'_> {
     /// The attributes that lead from the subject to what `expr` reads.
     fn path<'e>(&self, expr: &'e Expr) -> Option<Path<'e>> {
         let ExprKind::Reference(root, steps) = &expr.ungrouped().kind else {
@@ -153,7 +153,7 @@ impl Subject<'_> {
             let Shape::Collection(element) = &constraint.shape else {
                 return None;
             };
-            let subject = Subject {
+            let subject = RuleSubject {
                 root: &each.value_name,
                 name: None,
                 constraint: element,

@@ -389,12 +389,12 @@ impl<'a> SnapshotBuilder<'a> {
         }
         // Terragrunt may pass `dependency.vpc.outputs.id`. All that tells that from another opaque value is its text.
         let as_written = || {
-            let text = inputs.offers[id].last().map(|offer| {
-                let start = offer.file.range(offer.name_span).start;
-                let line = offer.file.line(offer.file.line_of(start));
+            let text = inputs.assignments[id].last().map(|assignment| {
+                let start = assignment.file.range(assignment.name_span).start;
+                let line = assignment.file.line(assignment.file.line_of(start));
                 let end = line.end.max(start);
-                let rest_of_line = String::from_utf8_lossy(&offer.file.bytes[start..end]);
-                let value = self.context.sources.text(offer.value_span());
+                let rest_of_line = String::from_utf8_lossy(&assignment.file.bytes[start..end]);
+                let value = self.context.sources.text(assignment.value_span());
                 rest_of_line
                     .split_whitespace()
                     .chain(value.split_whitespace())

@@ -14,14 +14,14 @@ use crate::lang::expr::Context;
 use crate::lang::value::print::{self, Printer};
 use crate::lang::value::{Mark, PathStep, Type, Value};
 use crate::plan::config::Variable;
-use crate::plan::inputs::{Offer, Supplied};
+use crate::plan::inputs::{InputAssignment, Supplied};
 use crate::plan::instances::Evaluation;
 use crate::plan::instances::changes::{Change, for_each_change};
 
 /// One root variable, resolved. If any part of it is marked, all of it is hidden.
 pub struct Resolved<'a> {
     pub variable: &'a Variable,
-    pub offers: &'a [Offer],
+    pub assignments: &'a [InputAssignment],
     pub supplied: &'a Supplied,
     /// With a mark on each part to hide.
     pub value: Value,
@@ -62,7 +62,7 @@ impl<'a> Resolved<'a> {
             || secrets.is_marked_elsewhere(&value);
         Resolved {
             variable: &setup.tree.root().variables[id],
-            offers: &setup.inputs.offers[id],
+            assignments: &setup.inputs.assignments[id],
             supplied: &setup.inputs.supplied[id],
             value: if is_secret {
                 value.marked(Mark::Secret)
@@ -129,7 +129,7 @@ impl<'a> Resolved<'a> {
 
     /// Where the winning value was written.
     pub fn source(&self) -> Option<Span> {
-        let winner = self.offers.last().map(|winner| winner.name_span);
+        let winner = self.assignments.last().map(|winner| winner.name_span);
         winner.or(self.default().map(|default| default.origin.span))
     }
 
@@ -223,7 +223,7 @@ impl<'a> Resolved<'a> {
 
     /// From the lowest precedence up.
     pub fn overridden(&self) -> Vec<Overridden> {
-        let Some((_, lost)) = self.offers.split_last() else {
+        let Some((_, lost)) = self.assignments.split_last() else {
             return Vec::new();
         };
         let context = Context::for_constants(self.sources);
@@ -232,12 +232,12 @@ impl<'a> Resolved<'a> {
             is_default: true,
             value: default.clone(),
         });
-        let offers = lost.iter().map(|offer| Overridden {
-            span: offer.name_span,
+        let assignments = lost.iter().map(|assignment| Overridden {
+            span: assignment.name_span,
             is_default: false,
-            value: offer.evaluate(self.variable, &context, &mut Vec::new()),
+            value: assignment.evaluate(self.variable, &context, &mut Vec::new()),
         });
-        default.into_iter().chain(offers).collect()
+        default.into_iter().chain(assignments).collect()
     }
 
     /// The keys of a losing map that the winning one lacks.

@@ -39,8 +39,8 @@ pub struct Source {
 type Line = (String, usize);
 
 impl Why<'_> {
-    /// All answers are disclosed together, because a secret in one may share a line with an input of another.
-    pub(super) fn disclose(&self, drafts: Vec<Draft>) -> Vec<Answer> {
+    /// All answers are redacted together, because a secret in one may share a line with an input of another.
+    pub(super) fn redact(&self, drafts: Vec<Draft>) -> Vec<Answer> {
         let mut hidden_lines = HashSet::default();
         for Candidate { cause, .. } in drafts.iter().flat_map(|draft| &draft.candidates) {
             // The excerpt of a line masks only the secrets that are known without a trace.

@@ -86,8 +86,8 @@ impl<'a> Why<'a> {
     fn supplied_on(&self, line: Span) -> Vec<BlockInstance<'a>> {
         let root = self.frames.evaluation.root();
         let mut found = Vec::new();
-        for (id, offers) in self.frames.evaluation.setup.inputs.offers.with_ids() {
-            let Some(offer) = offers
+        for (id, assignments) in self.frames.evaluation.setup.inputs.assignments.with_ids() {
+            let Some(assignment) = assignments
                 .iter()
                 .find(|it| it.name_span.to(it.value_span()).overlaps(line))
             else {
@@ -97,7 +97,7 @@ impl<'a> Why<'a> {
             if let Some(given) = self
                 .frames
                 .given(root, id)
-                .filter(|_| !offer.name_span.overlaps(line))
+                .filter(|_| !assignment.name_span.overlaps(line))
             {
                 parts_on(&given, line, &mut Vec::new(), &mut paths);
             }

@@ -108,7 +108,7 @@ impl<'a> Why<'a> {
                 questions.len()
             }));
         }
-        let mut answers = self.disclose(drafts).into_iter();
+        let mut answers = self.redact(drafts).into_iter();
         let explained = |(error, count): (&&EngineError, Result<usize, String>)| {
             let instances = self.frames.evaluation.instances.iter();
             let inputs = instances.flat_map(|it| it.variables.iter().chain(it.locals.iter()));
@@ -123,7 +123,7 @@ impl<'a> Why<'a> {
     fn answer(&self, questions: &[Question<'a>]) -> Vec<Answer> {
         let mut tracer = Tracer::new(&self.frames, Some(&self.secrets));
         let draft = |question| self.draft(&mut tracer, question, None);
-        self.disclose(questions.iter().map(draft).collect())
+        self.redact(questions.iter().map(draft).collect())
     }
 
     fn of_error(&self, error: &EngineError) -> Result<Vec<Question<'a>>, String> {

@@ -1,6 +1,6 @@
 //! `tfguard fetch`, and the `--fetch` of other commands.
 
-use super::{Place, output};
+use super::{CommandContext, output};
 use crate::base::words;
 use crate::base::world::World;
 use crate::preflight::allows_providers;
@@ -49,7 +49,7 @@ impl FetchOption {
     }
 }
 
-pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
     let world = &place.world;
     let paths = place.existing_paths(&arguments.paths)?;
     let choice = match &place.flags[..] {

@@ -1,7 +1,7 @@
 //! `tfguard infer`: prints or writes the types that `retype` finds.
 
 use super::session::Session;
-use super::{Place, diff, output, writing};
+use super::{CommandContext, diff, output, writing};
 use crate::analysis::redact::printable;
 use crate::base::words;
 use crate::base::world::paths;
@@ -24,8 +24,8 @@ pub struct Arguments {
     write: bool,
 }
 
-pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
-    let place = &Place {
+pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
+    let place = &CommandContext {
         world: Frozen::over(place.world.clone()),
         folder: place.folder.clone(),
         flags: place.flags.clone(),
@@ -72,7 +72,11 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
 }
 
 /// A module's folder is often named like the variable that configures it.
-fn refuse_ambiguous(arguments: &Arguments, place: &Place, session: &Session) -> anyhow::Result<()> {
+fn refuse_ambiguous(
+    arguments: &Arguments,
+    place: &CommandContext,
+    session: &Session,
+) -> anyhow::Result<()> {
     for argument in &arguments.chosen {
         let word = argument.to_string_lossy();
         let is_variable = || {
@@ -107,7 +111,7 @@ fn refuse_unknown_names(selection: &Selection, session: &Session) -> anyhow::Res
     Ok(())
 }
 
-fn with_absolute_paths(place: &Place) -> anyhow::Result<Vec<Flag>> {
+fn with_absolute_paths(place: &CommandContext) -> anyhow::Result<Vec<Flag>> {
     let mut flags = place.flags.clone();
     for flag in &mut flags {
         if let Flag::File(path) = flag {

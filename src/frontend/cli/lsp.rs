@@ -1,6 +1,6 @@
 //! `tfguard lsp`: the language server, on standard input and output.
 
-use super::Place;
+use super::CommandContext;
 use crate::frontend::lsp;
 use std::io;
 use std::process::ExitCode;
@@ -12,7 +12,7 @@ pub struct Arguments {
     stdio: bool,
 }
 
-pub fn run(_arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+pub fn run(_arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
     let input = io::BufReader::new(io::stdin());
     Ok(lsp::serve(place.world.clone(), input, &mut io::stdout())?)
 }

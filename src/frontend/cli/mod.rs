@@ -96,14 +96,14 @@ const OWN_COMMANDS: [&str; 11] = [
 ];
 
 /// Where one of tfguard's commands runs, and what the engine's own flags say to it.
-struct Place {
+struct CommandContext {
     world: Arc<dyn World>,
     /// From `-chdir`.
     folder: PathBuf,
     flags: Vec<Flag>,
 }
 
-impl Place {
+impl CommandContext {
     /// The paths from the working folder. With none, the folder of `-chdir`.
     fn existing_paths(&self, given: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
         let world = &self.world;
@@ -204,7 +204,7 @@ fn own_command(world: Arc<dyn World>, invocation: &Invocation<'_>) -> anyhow::Re
     if !world.is_folder(&invocation.folder) {
         bail!("`{}` is not a folder", invocation.folder.display());
     }
-    let place = Place {
+    let place = CommandContext {
         world,
         folder: invocation.folder.clone(),
         flags,

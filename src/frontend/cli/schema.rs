@@ -1,12 +1,12 @@
 //! `tfguard schema`: prints the JSON Schema of a module's variable files.
 
 use super::session::Session;
-use super::{Place, output};
+use super::{CommandContext, output};
 use crate::commands::schema;
 use crate::frontend::report::json_text;
 use std::process::ExitCode;
 
-pub fn run(place: &Place) -> anyhow::Result<ExitCode> {
+pub fn run(place: &CommandContext) -> anyhow::Result<ExitCode> {
     let session = Session::open(place)?;
     let prepared = session.prepare();
     if !output::show_module_problems(&prepared) {

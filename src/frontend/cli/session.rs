@@ -1,6 +1,6 @@
 //! What the commands about one module share: its settings, its engine, and the job of a `plan` in it.
 
-use super::Place;
+use super::CommandContext;
 use super::target::TargetOption;
 use crate::base::flavor::Flavor;
 use crate::base::world::paths;
@@ -21,7 +21,7 @@ pub struct Session {
 
 impl Session {
     /// The run that a layout has in the folder, such as a Terragrunt unit. A folder that holds a module can do without.
-    pub fn open_run(place: &Place) -> anyhow::Result<Option<Session>> {
+    pub fn open_run(place: &CommandContext) -> anyhow::Result<Option<Session>> {
         match Session::open_named_run(place, &place.folder, None) {
             Err(_) if is_module(&*place.world, &place.folder) => Ok(None),
             opened => opened,
@@ -29,7 +29,10 @@ impl Session {
     }
 
     /// What `--target` names or, without it, the run that a layout has in the folder.
-    pub fn open_chosen(place: &Place, target: &TargetOption) -> anyhow::Result<Option<Session>> {
+    pub fn open_chosen(
+        place: &CommandContext,
+        target: &TargetOption,
+    ) -> anyhow::Result<Option<Session>> {
         let Some((module, name)) = target.parts(&*place.world, &place.folder) else {
             return Session::open_run(place);
         };
@@ -44,7 +47,7 @@ impl Session {
     }
 
     fn open_named_run(
-        place: &Place,
+        place: &CommandContext,
         folder: &Path,
         name: Option<&str>,
     ) -> anyhow::Result<Option<Session>> {
@@ -68,7 +71,7 @@ impl Session {
         }))
     }
 
-    pub fn open(place: &Place) -> anyhow::Result<Session> {
+    pub fn open(place: &CommandContext) -> anyhow::Result<Session> {
         if !is_module(&*place.world, &place.folder) {
             let folder = paths::display(&place.folder);
             bail!(
@@ -78,7 +81,7 @@ impl Session {
         Session::open_even_if_empty(place)
     }
 
-    pub fn open_even_if_empty(place: &Place) -> anyhow::Result<Session> {
+    pub fn open_even_if_empty(place: &CommandContext) -> anyhow::Result<Session> {
         let world = &*place.world;
         let settings =
             Settings::for_folder(world, &place.folder).map_err(|broken| anyhow!(broken.message))?;
@@ -100,11 +103,11 @@ impl Session {
     }
 
     /// The `plan` that a `[[target]]` stands for. Flags on the command line come after its files.
-    fn open_target(place: &Place, target: Target) -> anyhow::Result<Session> {
+    fn open_target(place: &CommandContext, target: Target) -> anyhow::Result<Session> {
         let is_generated = |file: &Path| target.generated.as_ref().is_some_and(|it| it.has(file));
         let files = target.var_files.iter().filter(|file| !is_generated(file));
         let files = files.map(|file| Flag::File(paths::relative(file, &target.module)));
-        let mut session = Session::open(&Place {
+        let mut session = Session::open(&CommandContext {
             world: place.world.clone(),
             folder: paths::relative(&target.module, place.world.working_folder()),
             flags: files.chain(place.flags.iter().cloned()).collect(),

@@ -20,7 +20,7 @@ use crate::base::world::paths::name_of;
 use crate::lang::syntax::{self, Block, Body, Expr, ExprKind};
 use crate::lang::value::PathStep;
 use crate::plan::config::{Module, Node, Tree};
-use crate::plan::inputs::{Offer, is_variable_file};
+use crate::plan::inputs::{InputAssignment, is_variable_file};
 use crate::preflight::{InputCompleteness, Prepared};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -204,23 +204,26 @@ impl Search<'_> {
 
     fn inputs(&self, task: Option<&Task>, found: &mut Occurrences) {
         let (inputs, name) = (&self.job.inputs, &self.name.text);
-        for offer in inputs
-            .offers
+        for assignment in inputs
+            .assignments
             .iter()
             .flatten()
-            .filter(|offer| offer.name == *name)
+            .filter(|assignment| assignment.name == *name)
         {
-            self.add(offer.name_span, Usage::Sets, found);
-            if offer.file.is_on_disk() && !is_plain_input(offer) {
-                let place = self.job.loader.sources.place(offer.name_span);
+            self.add(assignment.name_span, Usage::Sets, found);
+            if assignment.file.is_on_disk() && !is_plain_input(assignment) {
+                let place = self.job.loader.sources.place(assignment.name_span);
                 found.obstacles.insert(format!(
                     "it is set from {place}, which other code may read by that name"
                 ));
             }
         }
-        found
-            .taken_names
-            .extend(inputs.undeclared.iter().map(|offer| offer.name.clone()));
+        found.taken_names.extend(
+            inputs
+                .undeclared
+                .iter()
+                .map(|assignment| assignment.name.clone()),
+        );
         if matches!(&self.job.job.completeness, InputCompleteness::Complete { elsewhere } if elsewhere.iter().any(|it| it == name))
         {
             found.obstacles.insert(
@@ -352,19 +355,19 @@ impl Search<'_> {
 }
 
 /// Whether an input's name is written for that input alone. A key of a data file or a Terragrunt local is not.
-fn is_plain_input(offer: &Offer) -> bool {
-    let name = name_of(Path::new(&offer.file.name));
+fn is_plain_input(assignment: &InputAssignment) -> bool {
+    let name = name_of(Path::new(&assignment.file.name));
     if is_variable_file(name) {
         return true;
     }
-    let text = String::from_utf8_lossy(&offer.file.bytes);
+    let text = String::from_utf8_lossy(&assignment.file.bytes);
     let cursor = Cursor::at(
         &text,
-        offer.name_span.start as usize,
+        assignment.name_span.start as usize,
         name.ends_with(".json"),
     );
     cursor
-        .filter(|_| offer.file.kind != FileKind::Data)
+        .filter(|_| assignment.file.kind != FileKind::Data)
         .is_some_and(|cursor| match cursor.blocks.last() {
             Some(block) => block.kind == "variables",
             None => cursor.path == [PathStep::Attribute("inputs".into())],

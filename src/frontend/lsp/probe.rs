@@ -160,14 +160,17 @@ fn destinations(
     let mut keys: Vec<_> = entries
         .map(|entry| (&entry.key, entry.origin.span))
         .collect();
-    destinations.is_inputs = inputs.undeclared.iter().any(|offer| offer.name == MARKER);
+    destinations.is_inputs = inputs
+        .undeclared
+        .iter()
+        .any(|assignment| assignment.name == MARKER);
     if destinations.is_inputs {
         keys.extend(
             inputs
-                .offers
+                .assignments
                 .iter()
                 .flatten()
-                .map(|offer| (&offer.name, offer.name_span)),
+                .map(|assignment| (&assignment.name, assignment.name_span)),
         );
     }
     keys.sort_unstable();

@@ -74,8 +74,9 @@ fn reached_by(job: &Prepared<'_>, subject: &Subject) -> Vec<Span> {
     let mut spans = uses_of(&evaluation, &Input::Variable(id, &subject.path));
     if let Some((PathStep::Attribute(key), outer)) = subject.path.split_last() {
         let context = Context::for_constants(&job.loader.sources);
-        for offer in &job.inputs.offers[id] {
-            let whole = offer.evaluate(&job.tree.root().variables[id], &context, &mut Vec::new());
+        for assignment in &job.inputs.assignments[id] {
+            let whole =
+                assignment.evaluate(&job.tree.root().variables[id], &context, &mut Vec::new());
             let mapping = outer
                 .iter()
                 .try_fold(&whole, |value, step| value.child(step));

@@ -221,7 +221,7 @@ pub fn variables_holding(
     };
     let inputs = evaluation.setup.inputs;
     for (id, variable) in tree.root().variables.with_ids() {
-        let key = inputs.offers[id].last().map(|winner| winner.name_span);
+        let key = inputs.assignments[id].last().map(|winner| winner.name_span);
         let key = key
             .map(|span| Value::string(variable.name.clone()).at(Origin::new(span, Rank::Supplied)));
         for value in key.iter().chain(inputs.supplied[id].value()) {

@@ -161,8 +161,10 @@ fn source(evaluation: &Evaluation<'_>, subject: &Subject) -> Option<String> {
         return None;
     };
     let setup = evaluation.setup;
-    let offers = setup.inputs.offers[id].iter();
-    let mut places: Vec<String> = offers.map(|it| setup.sources.place(it.name_span)).collect();
+    let assignments = setup.inputs.assignments[id].iter();
+    let mut places: Vec<String> = assignments
+        .map(|it| setup.sources.place(it.name_span))
+        .collect();
     let Some(winner) = places.pop() else {
         let is_default =
             matches!(setup.inputs.supplied[id], Supplied::Unset) && !is_unset(evaluation, subject);

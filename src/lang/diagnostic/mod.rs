@@ -221,7 +221,7 @@ impl Diagnostic {
         }
     }
 
-    /// Of several doubts, the first is the one that is told.
+    /// Of several doubts, the first is the one that is reported.
     pub fn doubted(mut self, doubt: Doubt) -> Self {
         self.doubt.get_or_insert(doubt);
         self

@@ -1,4 +1,4 @@
-//! Syntax errors and the help for each common slip. No message quotes the source, which may be a secret.
+//! Syntax errors and the help for each common mistake. No message quotes the source, which may be a secret.
 
 use super::scanner::{Lexeme, Token, first_char};
 use crate::base::source::{Limit, Span};

@@ -35,7 +35,7 @@ impl Program {
 pub struct ShimEnvironment;
 
 impl ValueSource for ShimEnvironment {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         collector.may_set_anything();
     }
 }

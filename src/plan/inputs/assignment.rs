@@ -1,4 +1,4 @@
-//! One source's value for one name, and evaluating it. The engine never evaluates one that lost.
+//! One source's assignment to a variable, and its value. The engine evaluates only the assignment that wins.
 
 use super::{Precedence, repeated_keys};
 use crate::base::source::{File, Span, Text};
@@ -22,7 +22,7 @@ pub enum SourceKind {
 }
 
 pub enum Content {
-    /// The whole of the offer's file, as a flag or the environment gives it.
+    /// The whole of the assignment's file, as a flag or the environment gives it.
     Text,
     Native(Expr),
     Json(Expr),
@@ -30,7 +30,7 @@ pub enum Content {
     Value(Value),
 }
 
-pub struct Offer {
+pub struct InputAssignment {
     pub kind: SourceKind,
     pub file: Arc<File>,
     pub name: Text,
@@ -49,21 +49,21 @@ pub enum Supplied {
 }
 
 impl Supplied {
-    pub(super) fn from_offer(
-        offer: &Offer,
+    pub(super) fn from_assignment(
+        assignment: &InputAssignment,
         variable: &Variable,
         secret_parts: &[Selector],
         context: &Context<'_>,
         problems: &mut Vec<Diagnostic>,
     ) -> Supplied {
         let before = problems.len();
-        let value = offer.evaluate(variable, context, problems);
-        if offer.is_text() {
+        let value = assignment.evaluate(variable, context, problems);
+        if assignment.is_text() {
             for problem in problems[before..]
                 .iter_mut()
                 .filter(|problem| problem.is_refusal())
             {
-                explain_text(problem, offer, variable);
+                explain_text(problem, assignment, variable);
             }
         }
         if value.is_opaque() {
@@ -85,7 +85,7 @@ impl Supplied {
     }
 }
 
-impl Offer {
+impl InputAssignment {
     pub fn is_text(&self) -> bool {
         matches!(self.content, Content::Text)
     }
@@ -158,7 +158,7 @@ impl Offer {
 }
 
 /// Text from a shell is read as HCL only for some types, and the shell often takes its quotes.
-fn explain_text(problem: &mut Diagnostic, offer: &Offer, variable: &Variable) {
+fn explain_text(problem: &mut Diagnostic, assignment: &InputAssignment, variable: &Variable) {
     let name = &variable.name;
     let ty = &variable.constraint.ty;
     if problem.code == Code::SYNTAX_ERROR {
@@ -180,7 +180,7 @@ fn explain_text(problem: &mut Diagnostic, offer: &Offer, variable: &Variable) {
     } else {
         "\"text\""
     };
-    let setting = |value: &str| match offer.kind {
+    let setting = |value: &str| match assignment.kind {
         SourceKind::Flag => format!("-var '{name}={value}'"),
         _ => format!("TF_VAR_{name}='{value}'"),
     };
@@ -188,8 +188,8 @@ fn explain_text(problem: &mut Diagnostic, offer: &Offer, variable: &Variable) {
         "the shell removes double quotes unless single quotes are around them: `{}`",
         setting(example)
     );
-    let whole = offer.file.whole();
-    let text = offer.file.text(whole);
+    let whole = assignment.file.whole();
+    let text = assignment.file.text(whole);
     let takes_strings = ty.is_sequence() && matches!(ty.element(), Some(Type::String | Type::Any));
     let Some(list) = as_list(&text).filter(|_| takes_strings) else {
         return problem.helps.push(general);

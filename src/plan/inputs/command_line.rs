@@ -25,9 +25,9 @@ impl Environment {
 }
 
 impl ValueSource for Environment {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         for (name, text) in &self.0 {
-            offer_text(collector, SourceKind::Environment, name, text);
+            assign_text(collector, SourceKind::Environment, name, text);
         }
     }
 }
@@ -40,24 +40,24 @@ pub enum Flag {
 }
 
 impl ValueSource for Flag {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         let argument = match self {
             Flag::File(path) => {
-                return variable_file::offer_file(collector, SourceKind::NamedFile, path);
+                return variable_file::collect_file(collector, SourceKind::NamedFile, path);
             }
             Flag::Var(argument) => argument.to_string_lossy(),
         };
         match argument.split_once('=') {
             Some((name, text)) if may_be_value(collector.tree, name, text) => {
-                offer_text(collector, SourceKind::Flag, print::HIDDEN, text);
+                assign_text(collector, SourceKind::Flag, print::HIDDEN, text);
             }
-            Some((name, text)) => offer_text(collector, SourceKind::Flag, name, text),
+            Some((name, text)) => assign_text(collector, SourceKind::Flag, name, text),
             None => refuse_bare_flag(collector, &argument),
         }
     }
 }
 
-fn offer_text(collector: &mut Collector<'_>, kind: SourceKind, name: &str, text: &str) {
+fn assign_text(collector: &mut Collector<'_>, kind: SourceKind, name: &str, text: &str) {
     let label = match kind {
         SourceKind::Flag => format!("<-var {name}>"),
         _ => format!("<env TF_VAR_{name}>"),
@@ -65,7 +65,7 @@ fn offer_text(collector: &mut Collector<'_>, kind: SourceKind, name: &str, text:
     let file = collector
         .sources
         .add(FileKind::Argument, label, text.into());
-    collector.offer(kind, name, file.whole(), Content::Text);
+    collector.assign(kind, name, file.whole(), Content::Text);
 }
 
 fn is_meant_as_name(tree: &Tree, text: &str) -> bool {

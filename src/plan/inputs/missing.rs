@@ -1,7 +1,8 @@
 //! Required variables that nothing sets, and the variable files nearby that would.
 
 use super::{
-    Inputs, Offer, SourceKind, Supplied, as_argument, is_variable_file, read_variable_file,
+    InputAssignment, Inputs, SourceKind, Supplied, as_argument, is_variable_file,
+    read_variable_file,
 };
 use crate::base::flavor::Flavor;
 use crate::base::source::Sources;
@@ -56,15 +57,21 @@ fn misspelling(variable: &Variable, inputs: &Inputs, sources: &Sources) -> Optio
     let name = &variable.name;
     let slip = words::nearest(
         name,
-        inputs.undeclared.iter().map(|offer| offer.name.as_str()),
+        inputs
+            .undeclared
+            .iter()
+            .map(|assignment| assignment.name.as_str()),
     )?;
-    let offer = inputs.undeclared.iter().rfind(|offer| offer.name == slip)?;
+    let assignment = inputs
+        .undeclared
+        .iter()
+        .rfind(|assignment| assignment.name == slip)?;
     let error = Diagnostic::load_error(
         Code::MISSING_VALUE,
         plain!("`var.{name}` is required, and nothing sets it"),
     );
-    Some(match offer.kind {
-        SourceKind::Environment if offer.is_text() => {
+    Some(match assignment.kind {
+        SourceKind::Environment if assignment.is_text() => {
             error.at(variable.header, "has no default").help(plain!(
                 "`TF_VAR_{slip}` is set, but the name must be exactly `TF_VAR_{name}`"
             ))
@@ -74,13 +81,13 @@ fn misspelling(variable: &Variable, inputs: &Inputs, sources: &Sources) -> Optio
             .at(variable.header, "has no default")
             .help(plain!("`-var` sets `{slip}`, which is not quite `{name}`")),
         _ => error
-            .at(offer.name_span, plain!("this is not quite `{name}`"))
+            .at(assignment.name_span, plain!("this is not quite `{name}`"))
             .with(variable.header, "has no default")
             .help(plain!("did you mean `{name}`?"))
             .fix_if(Fix::rename(
                 Safety::Safe,
                 sources,
-                offer.name_span,
+                assignment.name_span,
                 slip,
                 [name.as_str()],
             )),
@@ -88,15 +95,19 @@ fn misspelling(variable: &Variable, inputs: &Inputs, sources: &Sources) -> Optio
 }
 
 /// The files that the command line names, which show the environment that the run is for.
-fn named_files(inputs: &Inputs) -> impl Iterator<Item = &Offer> {
-    let offers = inputs.offers.iter().flatten().chain(&inputs.undeclared);
-    offers.filter(|offer| offer.kind == SourceKind::NamedFile)
+fn named_files(inputs: &Inputs) -> impl Iterator<Item = &InputAssignment> {
+    let assignments = inputs
+        .assignments
+        .iter()
+        .flatten()
+        .chain(&inputs.undeclared);
+    assignments.filter(|assignment| assignment.kind == SourceKind::NamedFile)
 }
 
 fn general_help(first: &Variable, inputs: &Inputs) -> Message {
     let file = named_files(inputs)
-        .max_by_key(|offer| offer.precedence)
-        .map_or("a variable file", |offer| &offer.file.name);
+        .max_by_key(|assignment| assignment.precedence)
+        .map_or("a variable file", |assignment| &assignment.file.name);
     plain!(
         "set it with `-var {0}=...`, `TF_VAR_{0}` or {file}; `tfguard vars --template` prints what to add",
         first.name

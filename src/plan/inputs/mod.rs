@@ -1,18 +1,18 @@
 //! Where the root module's values come from, and which source wins.
 //!
-//! Each [`ValueSource`] makes offers. The last offer for a variable wins, and only that one is evaluated.
+//! Each [`ValueSource`] gives assignments. The last one for a variable wins, and only that one is evaluated.
 
+mod assignment;
 mod command_line;
 mod encrypted;
 mod missing;
-mod offer;
 mod repeated_keys;
 mod variable_file;
 
+pub use assignment::{Content, InputAssignment, SourceKind, Supplied};
 pub use command_line::{Environment, Flag};
 pub use encrypted::{encrypted_by, explain_encryption};
 pub use missing::missing_values;
-pub use offer::{Content, Offer, SourceKind, Supplied};
 pub use repeated_keys::{RepeatedKey, repeated_keys};
 pub use variable_file::{
     AutomaticFiles, VariableFile, as_argument, automatic_rank, is_automatic, is_variable_file,
@@ -30,7 +30,7 @@ use std::sync::Arc;
 
 /// Something that gives values to the root module's variables.
 pub trait ValueSource: Send + Sync {
-    fn offer(&self, collector: &mut Collector<'_>);
+    fn collect(&self, collector: &mut Collector<'_>);
 }
 
 /// A root module, and its sources of values from the weakest to the strongest.
@@ -66,11 +66,11 @@ pub struct Precedence(usize);
 
 #[derive(Default)]
 pub struct Inputs {
-    /// For each root variable, its offers with the winner last.
-    pub offers: Table<Variable, Vec<Offer>>,
+    /// For each root variable, its assignments with the winner last.
+    pub assignments: Table<Variable, Vec<InputAssignment>>,
     /// For each root variable, what the winning source gives it.
     pub supplied: Table<Variable, Supplied>,
-    pub undeclared: Vec<Offer>,
+    pub undeclared: Vec<InputAssignment>,
     /// The names that other modules declare, which get some of the same sources.
     pub declared_elsewhere: Vec<Arc<foldhash::HashSet<Text>>>,
     /// Each variable file that was read.
@@ -89,23 +89,23 @@ impl Inputs {
             sources,
             flavor,
             inputs: Inputs {
-                offers: variables.table(|_| Vec::new()),
+                assignments: variables.table(|_| Vec::new()),
                 ..Inputs::default()
             },
             precedence: Precedence::default(),
         };
         for source in &request.sources {
             collector.next_source();
-            source.offer(&mut collector);
+            source.collect(&mut collector);
         }
         let mut inputs = collector.inputs;
 
         let context = Context::for_constants(sources);
         for (id, variable) in variables.with_ids() {
-            let supplied = match inputs.offers[id].last() {
+            let supplied = match inputs.assignments[id].last() {
                 Some(winner) if inputs.is_final(winner) => {
                     let secret_parts = tree.secret_flows.of_variable(Tree::ROOT, id);
-                    Supplied::from_offer(
+                    Supplied::from_assignment(
                         winner,
                         variable,
                         secret_parts,
@@ -125,12 +125,13 @@ impl Inputs {
     }
 
     /// Whether no stronger source was left unread.
-    pub fn is_final(&self, offer: &Offer) -> bool {
-        self.unread.is_none_or(|unread| unread < offer.precedence)
+    pub fn is_final(&self, assignment: &InputAssignment) -> bool {
+        self.unread
+            .is_none_or(|unread| unread < assignment.precedence)
     }
 }
 
-/// Takes the offers of each source in turn.
+/// Takes the assignments of each source in turn.
 pub struct Collector<'a> {
     /// The root module's folder.
     pub folder: &'a Path,
@@ -142,16 +143,16 @@ pub struct Collector<'a> {
 }
 
 impl Collector<'_> {
-    /// What is offered from now on outranks all that came before.
+    /// What is assigned from now on outranks all that came before.
     pub fn next_source(&mut self) {
         self.precedence.0 += 1;
     }
 
-    pub fn offer(&mut self, kind: SourceKind, name: &str, name_span: Span, content: Content) {
+    pub fn assign(&mut self, kind: SourceKind, name: &str, name_span: Span, content: Content) {
         let Some(file) = self.sources.file(name_span) else {
             return;
         };
-        let offer = Offer {
+        let assignment = InputAssignment {
             kind,
             file,
             name: name.into(),
@@ -160,8 +161,8 @@ impl Collector<'_> {
             precedence: self.precedence,
         };
         match self.tree.root().variables.id(name) {
-            Some(id) => self.inputs.offers[id].push(offer),
-            None => self.inputs.undeclared.push(offer),
+            Some(id) => self.inputs.assignments[id].push(assignment),
+            None => self.inputs.undeclared.push(assignment),
         }
     }
 
@@ -175,10 +176,10 @@ impl Collector<'_> {
         self.inputs.declared_elsewhere.push(names);
     }
 
-    /// The offer that wins a variable so far, unless a source that could not be read outranks it.
-    pub fn winner(&self, name: &str) -> Option<&Offer> {
-        let offer = self.inputs.offers[self.tree.root().variables.id(name)?].last()?;
-        self.inputs.is_final(offer).then_some(offer)
+    /// The assignment that wins a variable so far, unless a source that could not be read outranks it.
+    pub fn winner(&self, name: &str) -> Option<&InputAssignment> {
+        let assignment = self.inputs.assignments[self.tree.root().variables.id(name)?].last()?;
+        self.inputs.is_final(assignment).then_some(assignment)
     }
 
     pub fn report(&mut self, problem: Diagnostic) {

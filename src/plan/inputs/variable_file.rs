@@ -45,7 +45,7 @@ pub struct AutomaticFiles {
 }
 
 impl ValueSource for AutomaticFiles {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         let world = collector.sources.world();
         let listed = self.listed.clone();
         let mut names = listed.unwrap_or_else(|| world.file_names(collector.folder));
@@ -58,7 +58,7 @@ impl ValueSource for AutomaticFiles {
             if self.excluded.contains(&name) {
                 collector.may_set_anything();
             } else {
-                offer_file(collector, SourceKind::AutomaticFile, Path::new(&name));
+                collect_file(collector, SourceKind::AutomaticFile, Path::new(&name));
             }
         }
     }
@@ -119,8 +119,8 @@ pub fn syntax_error(read: &VariableFile) -> Option<Diagnostic> {
     Some(Diagnostic::load_error(Code::SYNTAX_ERROR, summary).at(read.file.span(0..0), ""))
 }
 
-/// Offers each assignment of a file, whose path starts at the root module's folder.
-pub fn offer_file(collector: &mut Collector<'_>, kind: SourceKind, path: &Path) {
+/// Collects each assignment of a file, whose path starts at the root module's folder.
+pub fn collect_file(collector: &mut Collector<'_>, kind: SourceKind, path: &Path) {
     let read = match read_variable_file(
         &collector.folder.join(path),
         collector.flavor,
@@ -147,7 +147,7 @@ pub fn offer_file(collector: &mut Collector<'_>, kind: SourceKind, path: &Path) 
             Content::Native
         };
         for assignment in &read.parsed.body.attributes {
-            collector.offer(
+            collector.assign(
                 kind,
                 &assignment.name.text,
                 assignment.name.span,

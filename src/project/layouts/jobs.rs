@@ -177,7 +177,7 @@ pub fn as_source(flag: &Flag) -> Arc<dyn ValueSource> {
 pub struct DeclaredElsewhere(pub Vec<Names>);
 
 impl ValueSource for DeclaredElsewhere {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         for names in &self.0 {
             collector.declared_elsewhere(names.clone());
         }
@@ -188,7 +188,7 @@ impl ValueSource for DeclaredElsewhere {
 pub struct UnknownValues;
 
 impl ValueSource for UnknownValues {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         collector.may_set_anything();
     }
 }

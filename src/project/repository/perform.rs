@@ -32,12 +32,8 @@ pub struct Checked {
 }
 
 /// Performs the tasks on that many threads. No finding shows what any run of the repository marks as secret.
-pub fn check(loader: &Loader, tasks: &[Task], threads: usize) -> Checked {
-    check_beside(loader, tasks, threads, OtherRuns::MayExist)
-}
-
-/// The same, for a caller that knows whether other runs have to be looked for.
-pub fn check_beside(loader: &Loader, tasks: &[Task], threads: usize, others: OtherRuns) -> Checked {
+/// `others` says whether runs beyond these tasks have to be looked for.
+pub fn check(loader: &Loader, tasks: &[Task], threads: usize, others: OtherRuns) -> Checked {
     let mut results = parallel::map_on(threads, tasks, "checking", |task| perform(task, loader));
     shared_secrets::hide(loader, tasks, &mut results, others);
     let mut all = gather(tasks, results);

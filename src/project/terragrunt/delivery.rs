@@ -34,7 +34,7 @@ pub(super) struct Unparsed {
 }
 
 impl ValueSource for UnitValues {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         let unit = &*Unit::read(collector.sources, &self.address);
         self.allow_shared_names(unit, collector);
         let mut unparsed = Vec::new();
@@ -55,10 +55,10 @@ impl ValueSource for UnitValues {
                 &input.value,
             );
         }
-        self.environment.offer(collector);
-        self.automatic_files(collector).offer(collector);
+        self.environment.collect(collector);
+        self.automatic_files(collector).collect(collector);
         collector.next_source();
-        offer_late_nulls(unit, collector);
+        assign_late_nulls(unit, collector);
         if unit.generates_unknown_values() {
             collector.may_set_anything();
         }
@@ -68,7 +68,7 @@ impl ValueSource for UnitValues {
             match argument {
                 // A file that is not in the checkout may be written before the plan.
                 ExtraArgument::File(path) if world.is_file(&collector.folder.join(path)) => {
-                    Flag::File(path.clone()).offer(collector);
+                    Flag::File(path.clone()).collect(collector);
                 }
                 ExtraArgument::File(_) | ExtraArgument::Opaque => collector.may_set_anything(),
                 ExtraArgument::PartialPlan => {}
@@ -124,7 +124,7 @@ impl UnitValues {
 
 /// A null cannot be text, so Terragrunt writes it to an automatic file. Its name starts with a dot, so it outranks
 /// `terraform.tfvars`, but not the module's `*.auto.tfvars`.
-fn offer_late_nulls(unit: &Unit, collector: &mut Collector<'_>) {
+fn assign_late_nulls(unit: &Unit, collector: &mut Collector<'_>) {
     for (name, input) in &unit.inputs.known {
         let winner = collector.winner(name);
         let is_outranked = winner.is_some_and(|winner| {
@@ -132,7 +132,7 @@ fn offer_late_nulls(unit: &Unit, collector: &mut Collector<'_>) {
         });
         if input.value.is_null() && is_outranked {
             let null = Content::Value(input.value.clone());
-            collector.offer(SourceKind::Environment, name, input.name_span, null);
+            collector.assign(SourceKind::Environment, name, input.name_span, null);
         }
     }
 }
@@ -160,7 +160,7 @@ pub(super) fn send(
         Some(id) => receive(&value, &variables[id], collector.sources),
         None => Received::intact(value),
     };
-    collector.offer(kind, name, name_span, Content::Value(value));
+    collector.assign(kind, name, name_span, Content::Value(value));
     problem.map(|problem| Unparsed {
         name: name.clone(),
         name_span,
@@ -170,8 +170,9 @@ pub(super) fn send(
 
 /// Adds a note where a diagnostic calls a list or a map in `inputs` a string.
 pub fn explain_json_text(diagnostic: &mut Diagnostic, variables: &[&Variable], inputs: &Inputs) {
-    for (variable, offers) in variables.iter().zip(inputs.offers.iter()) {
-        let Some(Content::Value(value)) = offers.last().map(|offer| &offer.content) else {
+    for (variable, assignments) in variables.iter().zip(inputs.assignments.iter()) {
+        let Some(Content::Value(value)) = assignments.last().map(|assignment| &assignment.content)
+        else {
             continue;
         };
         let is_json = value

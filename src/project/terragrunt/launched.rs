@@ -184,8 +184,8 @@ impl TracedEnvironment {
 }
 
 impl ValueSource for TracedEnvironment {
-    fn offer(&self, collector: &mut Collector<'_>) {
-        self.others.offer(collector);
+    fn collect(&self, collector: &mut Collector<'_>) {
+        self.others.collect(collector);
         for (name, span, value) in &self.traced {
             if let Some(unparsed) = send(
                 &self.unit,

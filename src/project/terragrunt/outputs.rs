@@ -216,7 +216,7 @@ impl OutputTypes {
             let Some(id) = variables.id(name) else {
                 continue;
             };
-            let winner = prepared.inputs.offers[id].last();
+            let winner = prepared.inputs.assignments[id].last();
             if winner.is_none_or(|it| it.name_span != *name_span) {
                 continue;
             }

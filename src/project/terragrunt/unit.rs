@@ -170,12 +170,9 @@ impl Unit {
         let effect = config.hooks.effect().max(reader.effect.get());
         let generated = config.generate.files();
         let mut problems = config.problems.clone();
-        problems.extend(
-            config
-                .is_whole
-                .then(|| config.dependencies.problems())
-                .unwrap_or_default(),
-        );
+        if config.is_whole {
+            problems.extend(config.dependencies.problems());
+        }
         Unit {
             address: address.clone(),
             folder: folder_of(file).to_owned(),

@@ -62,7 +62,7 @@ impl RunWarnings {
 }
 
 pub fn of_run(run: &ComparedRun<'_, '_>, secrets: &Secrets<'_>) -> RunWarnings {
-    let disclose = |diagnostic: Diagnostic| {
+    let redact = |diagnostic: Diagnostic| {
         let mut finding = run
             .prepared
             .findings_with_settings(&[diagnostic], secrets)
@@ -80,10 +80,10 @@ pub fn of_run(run: &ComparedRun<'_, '_>, secrets: &Secrets<'_>) -> RunWarnings {
         diagnostics.extend(no_effect::warnings(run, &mut warnings.effective_lines));
         let renamed = renamed::warnings(run).into_iter();
         warnings.renamed = renamed
-            .filter_map(|(it, moves)| Some((disclose(it)?, moves)))
+            .filter_map(|(it, moves)| Some((redact(it)?, moves)))
             .collect();
     }
-    warnings.findings = diagnostics.into_iter().filter_map(disclose).collect();
+    warnings.findings = diagnostics.into_iter().filter_map(redact).collect();
     warnings
 }
 

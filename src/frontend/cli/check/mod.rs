@@ -5,7 +5,7 @@ mod tables;
 
 use super::fetch::FetchOption;
 use super::impact::BaseComparison;
-use super::{Place, environment, output};
+use super::{CommandContext, environment, output};
 use crate::analysis::redact::Finding;
 use crate::base::parallel;
 use crate::base::world::{Disk, World};
@@ -69,14 +69,14 @@ pub struct Arguments {
     format: Option<Format>,
 }
 
-pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
     check(arguments, place, None)
 }
 
 /// If fixes are written, this checks once more, with their world as `fixed`, and reports what is left.
 fn check(
     arguments: &Arguments,
-    place: &Place,
+    place: &CommandContext,
     fixed: Option<&Arc<dyn World>>,
 ) -> anyhow::Result<ExitCode> {
     let format = arguments
@@ -199,7 +199,7 @@ impl Arguments {
             parallel::threads_for(tasks.len()),
             OtherRuns::beside(choice, loader),
         );
-        let mut checked = repository::check_beside(loader, tasks, threads, others);
+        let mut checked = repository::check(loader, tasks, threads, others);
         if let Some(changes) = changes {
             checked.findings.retain(|finding| changes.concerns(finding));
         }
@@ -213,14 +213,18 @@ impl Arguments {
     }
 
     /// The paths from the working folder. With none, the folder of `-chdir`.
-    fn named_paths(&self, place: &Place) -> anyhow::Result<Vec<PathBuf>> {
+    fn named_paths(&self, place: &CommandContext) -> anyhow::Result<Vec<PathBuf>> {
         match self.pre_commit && self.paths.is_empty() {
             true => Ok(Vec::new()),
             false => place.existing_paths(&self.paths),
         }
     }
 
-    fn changes(&self, place: &Place, named: &[PathBuf]) -> anyhow::Result<Option<Changes>> {
+    fn changes(
+        &self,
+        place: &CommandContext,
+        named: &[PathBuf],
+    ) -> anyhow::Result<Option<Changes>> {
         let world = place.world.clone();
         let changes = match &self.since {
             Some(revision) => Changes::since(revision, world)?,
@@ -239,7 +243,12 @@ impl Arguments {
         Ok(Some(changes))
     }
 
-    fn choice(&self, place: &Place, named: &[PathBuf], changes: Option<&Changes>) -> Choice {
+    fn choice(
+        &self,
+        place: &CommandContext,
+        named: &[PathBuf],
+        changes: Option<&Changes>,
+    ) -> Choice {
         match changes {
             Some(changes) => Choice::Changed {
                 files: changes.paths.clone(),
@@ -260,7 +269,7 @@ impl Arguments {
 
     fn baseline(
         &self,
-        place: &Place,
+        place: &CommandContext,
         world: &Arc<dyn World>,
     ) -> anyhow::Result<Option<(PathBuf, Baseline)>> {
         let Some(path) = self

@@ -2,7 +2,7 @@
 
 mod scope;
 
-use super::Place;
+use super::CommandContext;
 use super::output::{self, ValueFormat};
 use super::session::Session;
 use super::target::TargetOption;
@@ -20,7 +20,7 @@ use crate::preflight::Prepared;
 use crate::project::repository;
 use anyhow::bail;
 use owo_colors::OwoColorize;
-use scope::Scope;
+use scope::EvalScope;
 use serde::Serialize;
 use serde_json::value::RawValue;
 use std::io::BufRead;
@@ -62,13 +62,13 @@ enum Line {
     },
 }
 
-pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
     let session = match Session::open_chosen(place, &arguments.target)? {
         Some(session) => session,
         None => Session::open_even_if_empty(place)?,
     };
     let prepared = session.prepare();
-    let scope = Scope::at(arguments.module.as_deref(), &prepared.tree)?;
+    let scope = EvalScope::at(arguments.module.as_deref(), &prepared.tree)?;
     if let Some(address) = &arguments.module {
         require_instance(address, &scope, &prepared)?;
     }
@@ -116,7 +116,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
 
 fn require_instance(
     address: &str,
-    scope: &Scope<'_>,
+    scope: &EvalScope<'_>,
     prepared: &Prepared<'_>,
 ) -> anyhow::Result<()> {
     let anything = Expr {
@@ -134,7 +134,7 @@ fn require_instance(
 
 fn evaluate(
     text: Vec<u8>,
-    scope: &Scope<'_>,
+    scope: &EvalScope<'_>,
     prepared: &Prepared<'_>,
     shared: &SharedSecrets,
 ) -> Result<Value, Vec<Finding>> {

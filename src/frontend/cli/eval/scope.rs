@@ -8,14 +8,14 @@ use crate::plan::config::{Module, Tree};
 use crate::plan::instances::CallStep;
 use anyhow::{Context, bail};
 
-pub struct Scope<'a> {
+pub struct EvalScope<'a> {
     pub module: &'a Module,
     pub path: Vec<CallStep>,
 }
 
-impl<'a> Scope<'a> {
+impl<'a> EvalScope<'a> {
     /// The root module, if there is no address.
-    pub fn at(address: Option<&str>, tree: &'a Tree) -> anyhow::Result<Scope<'a>> {
+    pub fn at(address: Option<&str>, tree: &'a Tree) -> anyhow::Result<EvalScope<'a>> {
         let named = match address {
             Some(address) => calls_in(address).with_context(|| {
                 format!("`{address}` is not the address of a module, such as `module.net[\"eu\"]`")
@@ -42,7 +42,7 @@ impl<'a> Scope<'a> {
             path.push(CallStep { call, key });
         }
         let module = &node.module;
-        Ok(Scope { module, path })
+        Ok(EvalScope { module, path })
     }
 }
 

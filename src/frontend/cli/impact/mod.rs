@@ -6,7 +6,7 @@ mod markdown;
 mod outline;
 
 use super::fetch::FetchOption;
-use super::{Place, output};
+use super::{CommandContext, output};
 use crate::base::parallel;
 use crate::commands::impact::{self, Impact, ImpactRequest, Revisions};
 use crate::frontend::report::{Coverage, Report};
@@ -71,7 +71,7 @@ impl ImpactReport {
     }
 }
 
-pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
     let paths = place.existing_paths(&arguments.paths)?;
     let changes = match arguments.staged {
         true => Changes::staged(place.world.clone())?,
@@ -102,7 +102,7 @@ pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
         ..
     } = repository::plan(&loader, &choice)?;
     let threads = parallel::threads_for(tasks.len());
-    let mut checked = repository::check_beside(
+    let mut checked = repository::check(
         &loader,
         &tasks,
         threads,

@@ -42,10 +42,10 @@ struct Change {
 fn origin(resolved: &Resolved<'_>, span: Span, lost_keys: Vec<&str>) -> Option<Origin> {
     let file = resolved.sources.file(span)?;
     let kind = match resolved
-        .offers
+        .assignments
         .iter()
-        .find(|offer| offer.name_span == span)
-        .map(|offer| offer.kind)
+        .find(|assignment| assignment.name_span == span)
+        .map(|assignment| assignment.kind)
     {
         None => "default",
         Some(SourceKind::Environment) => "environment",

@@ -5,7 +5,7 @@ mod story;
 mod table;
 mod template;
 
-use super::Place;
+use super::CommandContext;
 use super::output::{self, ValueFormat};
 use super::session::Session;
 use super::target::TargetOption;
@@ -34,7 +34,7 @@ pub struct Arguments {
     template: bool,
 }
 
-pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
     let session = match Session::open_chosen(place, &arguments.target)? {
         Some(session) => session,
         None => Session::open(place)?,

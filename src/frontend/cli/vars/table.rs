@@ -55,8 +55,8 @@ fn row(resolved: &Resolved<'_>, limit: usize) -> [String; 4] {
             .map(|span| resolved.sources.place(span))
             .unwrap_or_default(),
     };
-    let overridden = if resolved.offers.len() > 1 {
-        format!(" (+{})", resolved.offers.len() - 1)
+    let overridden = if resolved.assignments.len() > 1 {
+        format!(" (+{})", resolved.assignments.len() - 1)
     } else {
         String::new()
     };

@@ -3,7 +3,7 @@
 mod json;
 mod text;
 
-use super::Place;
+use super::CommandContext;
 use super::output::{self, ValueFormat};
 use super::session::Session;
 use crate::base::flavor::Flavor;
@@ -32,7 +32,7 @@ pub struct Arguments {
     providers: bool,
 }
 
-pub fn run(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
     let question = arguments.question.as_str();
     if question == "-" {
         return explain_errors(arguments, place);
@@ -62,7 +62,7 @@ fn file_and_line(question: &str) -> Option<(&str, usize)> {
 /// `None` if the module does not parse, which has then been shown.
 fn with_why<T>(
     arguments: &Arguments,
-    place: &Place,
+    place: &CommandContext,
     work: impl FnOnce(&Why<'_>) -> T,
 ) -> anyhow::Result<Option<T>> {
     let session = Session::open_run(place)?.map_or_else(|| Session::open(place), Ok)?;
@@ -101,7 +101,7 @@ fn with_job<T>(
     Some(work(&why))
 }
 
-fn explain_errors(arguments: &Arguments, place: &Place) -> anyhow::Result<ExitCode> {
+fn explain_errors(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
     let errors = why::errors_in(&read_input()?);
     let mut units: Vec<Option<&str>> = Vec::new();
     for unit in errors.iter().map(|error| error.unit.as_deref()) {
@@ -158,10 +158,10 @@ fn unexplained(reason: String) -> Explained {
 }
 
 /// Terragrunt names a unit from where it was started, which may be the unit itself.
-fn place_of(unit: Option<&str>, place: &Place) -> Place {
+fn place_of(unit: Option<&str>, place: &CommandContext) -> CommandContext {
     let folder = unit.map(|unit| place.world.relative(&place.folder.join(unit)));
     let folder = folder.filter(|folder| place.world.is_folder(folder));
-    Place {
+    CommandContext {
         world: place.world.clone(),
         folder: folder.unwrap_or_else(|| place.folder.clone()),
         flags: place.flags.clone(),

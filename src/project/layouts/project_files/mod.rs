@@ -282,12 +282,12 @@ impl Runner for ProjectRunner {
 struct UnknownVariable(Text);
 
 impl ValueSource for UnknownVariable {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         let name = &self.0;
         let flag = collector
             .sources
             .add(FileKind::Argument, format!("<-var {name}>"), Vec::new());
-        collector.offer(
+        collector.assign(
             SourceKind::Flag,
             name,
             flag.whole(),

@@ -108,10 +108,11 @@ impl Runner for UnitRunner {
             address: self.address.clone(),
             excluded: [of_module.excluded, of_unit.excluded].concat(),
             declared_by_any: self.declared_by_any.clone(),
-            environment: self
-                .reads_environment
-                .then(|| Environment::of(builder.world))
-                .unwrap_or_default(),
+            environment: if self.reads_environment {
+                Environment::of(builder.world)
+            } else {
+                Environment::default()
+            },
         };
         let mut job = builder.partial(run, vec![Arc::new(values)], settings);
         // Terragrunt installs modules in its cache.

@@ -25,7 +25,7 @@ impl Scope for AllOpaque {
 }
 
 impl ValueSource for TestValues {
-    fn offer(&self, collector: &mut Collector<'_>) {
+    fn collect(&self, collector: &mut Collector<'_>) {
         let sources = collector.sources;
         let Ok(file) = sources.open(FileKind::Configuration, &self.file) else {
             return collector.may_set_anything();
@@ -39,7 +39,7 @@ impl ValueSource for TestValues {
         for name in blocks(&parsed.body, "variable").flat_map(|block| block.labels.first()) {
             if collector.tree.root().variables.has(&name.text) {
                 let opaque = Content::Value(Value::OPAQUE);
-                collector.offer(SourceKind::Environment, &name.text, name.span, opaque);
+                collector.assign(SourceKind::Environment, &name.text, name.span, opaque);
             }
         }
         let context = Context::for_constants(sources);
@@ -64,7 +64,7 @@ impl ValueSource for TestValues {
                 }
                 let value = Content::Value(value);
                 // As with the environment, a name that the module lacks may be for something else.
-                collector.offer(
+                collector.assign(
                     SourceKind::Environment,
                     &set.name.text,
                     set.name.span,

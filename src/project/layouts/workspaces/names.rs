@@ -162,7 +162,7 @@ fn is_environment(candidate: &Candidate, name: &str, usual: &UsualShape<'_>) -> 
     }) {
         false
     } else if let Some(value) = &candidate.value {
-        !usual.is_unrelated(value) && !(candidate.is_read_by_name && usual.lacks_keys(value))
+        !(usual.is_unrelated(value) || (candidate.is_read_by_name && usual.lacks_keys(value)))
     } else {
         !candidate.is_read_by_name && !OTHER_FILES.contains(&lower.as_str())
     }

@@ -190,7 +190,7 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// What one evaluation looked for in vain.
+/// What one evaluation looked for and did not find.
 struct Probe<'w> {
     name: String,
     world: &'w dyn World,
