@@ -386,9 +386,7 @@ impl<'a> Prepared<'a> {
         if let Some(shared) = &self.job.shared_secrets {
             secrets = secrets.with_shared(shared);
         }
-        let mut findings = self
-            .circumstances()
-            .redact(&outcome.diagnostics, &secrets);
+        let mut findings = self.circumstances().redact(&outcome.diagnostics, &secrets);
         let first_file = self.tree.root().files.first();
         for finding in &mut findings {
             finding.module_file = first_file.map(|file| file.name.clone());

@@ -126,6 +126,14 @@ fn plan(world: &Arc<dyn World>, module: &str) -> (Vec<String>, Vec<String>) {
     )
 }
 
+/// Whether an error is about a value that went unchecked before, because the file misspelt its variable's name.
+fn was_hidden(error: &str, errors_before: &[String]) -> bool {
+    VARIABLES.iter().any(|(name, ..)| {
+        let unset = format!("`var.{name}` is required, and nothing sets it");
+        error.contains(&format!("`var.{name}")) && errors_before.contains(&unset)
+    })
+}
+
 #[test]
 fn a_fix_brings_no_error_keeps_a_working_plan_and_is_final() {
     let (mut fixed_plans, mut working_plans_edited, mut changed_by_unsafe) = (0, 0, 0);
@@ -140,7 +148,7 @@ fn a_fix_brings_no_error_keeps_a_working_plan_and_is_final() {
             let (errors_after, values_after) = plan(&after, module);
             for error in &errors_after {
                 assert!(
-                    errors_before.contains(error),
+                    errors_before.contains(error) || was_hidden(error, &errors_before),
                     "seed {seed}: {error} is not among {errors_before:?}"
                 );
             }
