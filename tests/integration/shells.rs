@@ -118,5 +118,5 @@ fn terragrunt_plans_through_a_link() {
         )
     };
     plan("1").exits(0).says("No changes").lacks("warning[");
-    plan("\"large\"").exits(1).says("<env TF_VAR_size>");
+    plan("\"large\"").exits(1).says("terragrunt.hcl:1:19");
 }
