@@ -53,7 +53,8 @@ struct Obstacle<'e> {
 }
 
 impl BlockCoverage {
-    pub fn of(evaluation: &Evaluation<'_>) -> BlockCoverage {
+    /// Without `with_reasons`, the reason of each skipped block is empty.
+    pub fn of(evaluation: &Evaluation<'_>, with_reasons: bool) -> BlockCoverage {
         let (evaluated, obstacles) = survey(evaluation);
         let frames = LazyCell::new(|| Frames::new(evaluation));
         let mut reasons: HashMap<_, Status> = HashMap::default();
@@ -68,6 +69,7 @@ impl BlockCoverage {
                     let header = resource.header;
                     let status = match obstacles.get(&header) {
                         _ if evaluated.contains(&header) => Status::Evaluated,
+                        Some(_) if !with_reasons => Status::Skipped(Arc::default()),
                         Some(obstacle) => {
                             let status = reasons.entry(std::ptr::from_ref(obstacle.repetition));
                             status.or_insert_with(|| obstacle.status(&frames)).clone()

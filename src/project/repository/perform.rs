@@ -108,6 +108,7 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
     let observer = Arc::new(Observer {
         run: run.clone(),
         lists_unread_data: task.lists_unread_data,
+        explains_skipped_blocks: task.explains_skipped_blocks,
         notes: Mutex::default(),
     });
     let check = |job: &Job| check_job(task, job, &observer, loader);
@@ -186,6 +187,7 @@ fn check_job(task: &Task, job: &Job, observer: &Arc<Observer>, loader: &Loader) 
 struct Observer {
     run: Arc<Run>,
     lists_unread_data: bool,
+    explains_skipped_blocks: bool,
     notes: Mutex<Notes>,
 }
 
@@ -221,7 +223,9 @@ impl DiagnosticAdjuster for Observer {
         // The second check of a guessed workspace switches nothing off, and so would list too much.
         let is_second_check = self.run.workspace.is_some() && prepared.job.workspace.is_none();
         if !is_second_check {
-            notes.blocks.extend(BlockCoverage::of(evaluation));
+            notes
+                .blocks
+                .extend(BlockCoverage::of(evaluation, self.explains_skipped_blocks));
         }
         if self.lists_unread_data && !is_second_check {
             notes.data_files.add_possible(prepared, evaluation);

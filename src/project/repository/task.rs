@@ -46,6 +46,8 @@ pub struct Task {
     pub(super) alternatives: Vec<Job>,
     /// Whether to list the data files that the module may read and no task does. It is set if all of its runs are checked.
     pub(super) lists_unread_data: bool,
+    /// Whether to find out why each skipped block was skipped. That takes a trace, and only JSON shows the reason.
+    pub explains_skipped_blocks: bool,
     /// What planning found out about data files, to be merged with what the tasks find.
     pub(super) data_files: DataFiles,
     /// If there are any, the task only warns of these.
@@ -86,6 +88,7 @@ impl Task {
             alternatives: made.alternatives,
             ineffective_settings: Vec::new(),
             lists_unread_data: false,
+            explains_skipped_blocks: false,
             data_files: DataFiles::default(),
         })
     }
@@ -157,6 +160,7 @@ impl Task {
             alternatives: Vec::new(),
             ineffective_settings: Vec::new(),
             lists_unread_data: false,
+            explains_skipped_blocks: false,
             data_files: DataFiles::default(),
         }
     }

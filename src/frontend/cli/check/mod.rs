@@ -124,6 +124,9 @@ fn check(
         output::print(&tables::list(&coverage, format)?)?;
         return Ok(output::status(lacks_coverage(&coverage)));
     }
+    for task in &mut tasks {
+        task.explains_skipped_blocks = format == Format::Json;
+    }
     let mut checked = arguments.perform(&loader, &mut tasks, &choice, changes.as_ref());
     if let Some(changes) = &changes {
         let comparison = BaseComparison {

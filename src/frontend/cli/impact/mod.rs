@@ -97,10 +97,13 @@ pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<Exit
     // The process ends with this command.
     let loader = ManuallyDrop::new(Loader::new(world));
     let Plan {
-        tasks,
+        mut tasks,
         mut unchecked,
         ..
     } = repository::plan(&loader, &choice)?;
+    for task in &mut tasks {
+        task.explains_skipped_blocks = matches!(arguments.format, Format::Json);
+    }
     let threads = parallel::threads_for(tasks.len());
     let mut checked = repository::check(
         &loader,
