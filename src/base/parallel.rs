@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::panic;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::mpsc;
+use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 /// Room for the evaluation depth limit. Only the pages that are touched cost anything.
@@ -11,6 +11,11 @@ const STACK: usize = 64 << 20;
 
 pub fn with_deep_stack<T>(work: impl FnOnce() -> T) -> T {
     stacker::grow(STACK, work)
+}
+
+/// Locks a mutex, also if a thread panicked while it held it. Such a panic is reported where it is caught.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// How many threads are worth starting for this many items.

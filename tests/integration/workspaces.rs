@@ -207,6 +207,10 @@ fn target_names_a_workspace_that_was_found() {
             .says("shop-prod");
     }
     project
+        .run("why --target app:prod output.o")
+        .exits(0)
+        .says("prod = 9");
+    project
         .run("vars --target app:prud")
         .exits(2)
         .says("did you mean `prod`?");

@@ -7,11 +7,12 @@ use super::sensitive::sensitive_in;
 use super::session::{ProviderSession, Verdict};
 use super::{LockedProvider, ProviderFailure, Submission};
 use crate::base::ids::{Id, Table};
+use crate::base::parallel::locked;
 use crate::base::world::World;
 use crate::lang::syntax::Expr;
 use crate::plan::config::Resource;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
@@ -167,10 +168,6 @@ impl Clock {
     fn used(self) -> Duration {
         self.start.elapsed()
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 type Timed<T> = (Result<T, ProviderFailure>, Duration);

@@ -3,20 +3,17 @@
 //! An edit is worked out, tried and written in several steps, and the user may save the file between any two. With
 //! this world, all steps see the same bytes, and the writer can tell that the file on disk no longer holds them.
 
+use crate::base::parallel::locked;
 use crate::base::world::{ReadError, World};
 use foldhash::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 pub struct Frozen {
     inner: Arc<dyn World>,
     /// By real path.
     contents: Mutex<HashMap<PathBuf, Arc<[u8]>>>,
     real_paths: Mutex<HashMap<PathBuf, Option<PathBuf>>>,
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Frozen {

@@ -21,7 +21,7 @@ pub struct Session {
 
 impl Session {
     /// The run that a layout has in the folder, such as a Terragrunt unit. A folder that holds a module can do without.
-    pub fn open_run(place: &CommandContext) -> anyhow::Result<Option<Session>> {
+    fn open_run(place: &CommandContext) -> anyhow::Result<Option<Session>> {
         match Session::open_named_run(place, &place.folder, None) {
             Err(_) if is_module(&*place.world, &place.folder) => Ok(None),
             opened => opened,

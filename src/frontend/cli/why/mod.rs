@@ -6,6 +6,7 @@ mod text;
 use super::CommandContext;
 use super::output::{self, ValueFormat};
 use super::session::Session;
+use super::target::TargetOption;
 use crate::base::flavor::Flavor;
 use crate::commands::why::{self, Answer, EngineError, Explained, Why};
 use crate::plan::config::Loader;
@@ -30,6 +31,8 @@ pub struct Arguments {
     /// Start the installed providers, to learn which arguments are sensitive
     #[arg(long)]
     providers: bool,
+    #[command(flatten)]
+    target: TargetOption,
 }
 
 pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<ExitCode> {
@@ -65,7 +68,8 @@ fn with_why<T>(
     place: &CommandContext,
     work: impl FnOnce(&Why<'_>) -> T,
 ) -> anyhow::Result<Option<T>> {
-    let session = Session::open_run(place)?.map_or_else(|| Session::open(place), Ok)?;
+    let session =
+        Session::open_chosen(place, &arguments.target)?.map_or_else(|| Session::open(place), Ok)?;
     Ok(with_job(arguments, &session.loader, session.job, work))
 }
 
