@@ -195,6 +195,22 @@ fn a_changed_file_checks_the_workspace_that_reads_it() {
 }
 
 #[test]
+fn a_map_that_lacks_an_environment_is_blamed_and_not_the_prefix_that_was_cut_off() {
+    let code = using("local.sizes[trimprefix(terraform.workspace, \"${var.app}-\")]");
+    let target = "[[target]]\nmodule = \".\"\nworkspace = \"shop-test\"\n";
+    let project = Project::new(&[
+        ("main.tf", &format!("{code}variable \"app\" {{}}\n")),
+        ("terraform.tfvars", "app = \"shop\"\n"),
+        (".tfguard.toml", target),
+    ]);
+    project
+        .run("check --format short")
+        .exits(1)
+        .says("main.tf:2:")
+        .says("`local.sizes` has no `test`");
+}
+
+#[test]
 fn target_names_a_workspace_that_was_found() {
     let project = Project::new(&[(
         "app/main.tf",

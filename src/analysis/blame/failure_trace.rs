@@ -182,6 +182,7 @@ impl<'e> Blame<'e> {
         };
         let blames_key =
             match editability(&of_key, key).cmp(&editability(&of_collection, collection)) {
+                _ if self.is_cut_from_workspace(key, &of_key) => false,
                 std::cmp::Ordering::Equal => !failure.culprit.is_collection(),
                 order => order.is_gt(),
             };
@@ -201,6 +202,19 @@ impl<'e> Blame<'e> {
             culprit: blamed,
             other_operands: other.causes,
         }
+    }
+
+    /// Whether all of a key's text comes from the workspace's name. In `trimprefix(terraform.workspace, var.prefix)`,
+    /// `var.prefix` is an input, but it is no part of the key, so editing it would not help.
+    fn is_cut_from_workspace(&self, key: &Value, trace: &Trace<'e>) -> bool {
+        let reads = &self.evaluation.events.workspace_reads;
+        let reads_workspace = trace.visits.iter().any(|visit| {
+            let first_step = visit.term.steps().first();
+            visit.trail.influence == Influence::Value
+                && first_step.is_some_and(|step| reads.contains(&step.span))
+        });
+        let texts = self.evaluation.setup.workspace.zip(key.as_str());
+        reads_workspace && texts.is_some_and(|(workspace, key)| workspace.contains(key))
     }
 
     /// The causes of a function's other arguments, if it refuses the culprit only together with them.
