@@ -64,16 +64,7 @@ impl Evaluator<'_> {
         let key_type = match ty {
             Type::List(_) | Type::Tuple(_) => Type::Number,
             Type::Map(_) | Type::Object(_) => Type::String,
-            Type::Set(_) => {
-                return self.needs(
-                    Actor::Index,
-                    at,
-                    subject,
-                    value,
-                    "a list, which `tolist()` makes of a set",
-                );
-            }
-            _ => return self.needs(Actor::Index, at, subject, value, "a list or a map"),
+            _ => return self.refuse_index(value, subject, at),
         };
         match self.primitive(key, &key_type, Actor::Index, at, key_span) {
             Some(_) => ty

@@ -124,6 +124,15 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Records that a value of this type cannot be indexed.
+    pub(super) fn refuse_index(&mut self, value: &Value, subject: Span, at: Span) -> Value {
+        let needed = match value.ty() {
+            Type::Set(_) => "a list, which `tolist()` makes of a set",
+            _ => "a list or a map",
+        };
+        self.needs(Actor::Index, at, subject, value, needed)
+    }
+
     fn index(&mut self, value: &Value, key_expr: &Expr, subject: Span, at: Span) -> Value {
         let key = self.eval(key_expr);
         let key_type = match &value.kind {
@@ -157,16 +166,7 @@ impl Evaluator<'_> {
             }
             Kind::Mapping(_) => Type::String,
             Kind::Sequence(sequence) if sequence.form != Form::Set => Type::Number,
-            Kind::Sequence(_) => {
-                return self.needs(
-                    Actor::Index,
-                    at,
-                    subject,
-                    value,
-                    "a list, which `tolist()` makes of a set",
-                );
-            }
-            _ => return self.needs(Actor::Index, at, subject, value, "a list or a map"),
+            _ => return self.refuse_index(value, subject, at),
         };
         if key.as_text().is_some_and(|text| {
             key_type == Type::Number && crate::lang::value::Number::parse(text).is_err()
