@@ -12,20 +12,9 @@ use super::question::Question;
 use crate::analysis::redact::printable;
 use crate::lang::diagnostic::Code;
 use crate::lang::value::print::is_identifier;
+use crate::plan::config::is_reserved_name;
 use lsp_types::{Range, TextEdit, Uri, WorkspaceEdit};
 use std::collections::HashMap;
-
-/// The engines refuse these as names of variables, since a `module` block has its own meaning for them.
-const RESERVED: [&str; 8] = [
-    "source",
-    "version",
-    "providers",
-    "count",
-    "for_each",
-    "lifecycle",
-    "depends_on",
-    "locals",
-];
 
 /// The name at the cursor, if it can be renamed.
 pub fn prepare(question: &Question<'_>) -> Option<Range> {
@@ -71,7 +60,7 @@ fn obstacle(
     found: &Occurrences,
     new_name: &str,
 ) -> Option<String> {
-    if !is_identifier(new_name) || (!name.is_local && RESERVED.contains(&new_name)) {
+    if !is_identifier(new_name) || (!name.is_local && is_reserved_name(new_name)) {
         return Some(format!("`{new_name}` is not a valid name"));
     }
     if new_name != name.text && found.taken_names.contains(new_name) {

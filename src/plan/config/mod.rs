@@ -50,7 +50,7 @@ pub use references::undeclared;
 pub use resolve::{Namespace, Target};
 pub use secret_flows::SecretFlows;
 pub use tree::{Node, Tree, Unfollowed};
-pub use variable::Variable;
+pub use variable::{Variable, is_reserved_name};
 pub use versions::{exact_version, satisfies, upper_bound};
 pub use walk::{Item, Purpose, Slot};
 pub use writers::Writes;

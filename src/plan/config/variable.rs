@@ -21,6 +21,12 @@ const RESERVED: [&str; 9] = [
     "locals",
     "provider",
 ];
+
+/// Whether the engines refuse this as the name of a variable.
+pub fn is_reserved_name(name: &str) -> bool {
+    RESERVED.contains(&name) || name == "_"
+}
+
 const ARGUMENTS: [&str; 9] = [
     "type",
     "default",
@@ -351,7 +357,7 @@ impl Variable {
 
 fn name_problem(name: &str, header: Span) -> Option<Diagnostic> {
     let (summary, help) = match name {
-        _ if RESERVED.contains(&name) || name == "_" => (
+        _ if is_reserved_name(name) => (
             plain!("`{name}` is reserved in `module` blocks"),
             "choose another name",
         ),

@@ -115,7 +115,7 @@ fn a_rename_that_could_change_a_plan_is_refused() {
     let from_data = "terraform { source = \"../m\" }\ninputs = yamldecode(file(\"env.yaml\"))\n";
     let reads_input = "terraform { source = \"../m\" }\ninputs = { size = 1, tier = try(include.root.inputs.size, 1) }\n";
     let target = "[[target]]\nmodule = \"m\"\nelsewhere = [\"size\"]\n";
-    let cases: [(Files<'_>, &str, &str); 7] = [
+    let cases: [(Files<'_>, &str, &str); 8] = [
         (
             &[("live/terragrunt.hcl", reads_input)],
             "capacity",
@@ -123,6 +123,7 @@ fn a_rename_that_could_change_a_plan_is_refused() {
         ),
         (&[], "tier", "in use"),
         (&[], "count", "not a valid name"),
+        (&[], "provider", "not a valid name"),
         (&[], "a b", "not a valid name"),
         (
             &[("m/dev.tfvars", "size = [\n")],
