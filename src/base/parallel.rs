@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::panic;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 /// Room for the evaluation depth limit. Only the pages that are touched cost anything.
@@ -21,13 +21,9 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// How many threads are worth starting for this many items.
 pub fn threads_for(items: usize) -> usize {
     // Asking for the number of cores reads several files.
-    if items > 1 {
-        std::thread::available_parallelism()
-            .map_or(1, usize::from)
-            .min(items)
-    } else {
-        1
-    }
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    if items > 1 { items.min(*CORES) } else { 1 }
 }
 
 /// Maps on all cores and keeps the order. Past one second, a terminal sees `verb` and a count.

@@ -16,18 +16,21 @@ pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         _ => 0,
     };
     // One edit adds or removes at most two of the letters in use, which rules most names out at little cost.
-    let in_use = |text: &str| {
-        text.bytes()
-            .filter(u8::is_ascii_alphanumeric)
-            .fold(0u128, |set, byte| set | 1 << byte.to_ascii_lowercase())
-    };
+    const SEPARATORS: u64 = 1 << (b'_' % 32) | 1 << (b'-' % 32 + 32);
+    let bit = |byte: u8| 1u64 << (byte % 32 + if byte < 64 { 32 } else { 0 });
+    let in_use = |text: &str| text.bytes().fold(SEPARATORS, |set, byte| set | bit(byte));
     let own = in_use(&wanted);
     let could_be_near =
         |candidate: &str| (in_use(candidate) ^ own).count_ones() as usize <= 2 * allowed;
     candidates
         .into_iter()
         .filter(|candidate| *candidate != name)
-        .filter(|candidate| !candidate.is_ascii() || could_be_near(candidate))
+        // Dropping separators only shortens a name.
+        .filter(|candidate| {
+            !candidate.is_ascii()
+                || !wanted.is_ascii()
+                || (candidate.len() + allowed >= length && could_be_near(candidate))
+        })
         .map(|candidate| (letters(candidate), candidate))
         .filter(|(other, _)| other.chars().count().abs_diff(length) <= allowed)
         .filter(|(other, _)| allowed > 0 || *other == wanted)

@@ -29,6 +29,8 @@ pub struct Job {
     pub adjuster: Option<Arc<dyn DiagnosticAdjuster>>,
     /// What other runs mark in the files that this job reads. A job that has these needs a loader of its own.
     pub shared_secrets: Option<Arc<SharedSecrets>>,
+    /// Whether its result lists the code that its findings quote and that a run which is not checked may mark.
+    pub lists_code_at_risk: bool,
     pub partial_reach: Option<PartialReach>,
     /// Though its inputs are partial, the module is known to be the root, so `path.root` and `path.cwd` are its folder.
     pub is_root: bool,
@@ -103,6 +105,7 @@ impl Job {
             unfollowed: Unfollowed::default(),
             adjuster: None,
             shared_secrets: None,
+            lists_code_at_risk: false,
             partial_reach: None,
             rewritten_files: None,
             is_root: false,
@@ -125,25 +128,12 @@ impl Job {
         completeness: InputCompleteness,
         settings: Arc<Settings>,
     ) -> Job {
+        let request = Request::new(folder, Environment::of(world), files, &options.flags);
         Job {
-            request: Request::new(folder, Environment::of(world), files, &options.flags),
-            completeness,
-            settings,
             workspace: Some(engine::workspace(world, folder)),
             data_folder: Some(engine::data_folder(world, folder)),
-            unfollowed: Unfollowed::default(),
-            adjuster: None,
-            shared_secrets: None,
             partial_reach: options.partial_reach,
-            rewritten_files: None,
-            is_root: false,
-            generated_files: None,
-            enforces_checks: false,
-            is_engine_unchosen: false,
-            asks_providers: false,
-            names_unasked_providers: false,
-            shared_providers: None,
-            ends_process: false,
+            ..Job::of_request(request, completeness, settings)
         }
     }
 

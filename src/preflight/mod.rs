@@ -391,7 +391,10 @@ impl<'a> Prepared<'a> {
         for finding in &mut findings {
             finding.module_file = first_file.map(|file| file.name.clone());
         }
-        let exposure = Exposure::of(&outcome.evaluation, Some(&secrets));
+        let mut exposure = Exposure::of(&outcome.evaluation, Some(&secrets));
+        if self.job.lists_code_at_risk {
+            exposure.add_code_at_risk(&secrets, &self.tree);
+        }
         JobResult { findings, exposure }
     }
 

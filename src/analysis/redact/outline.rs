@@ -25,8 +25,8 @@ pub struct Leaf {
     pub is_comment: bool,
 }
 
-/// In the order of the text: all that start before the byte `until`, and perhaps more.
-pub fn leaves(file: &File, until: usize) -> Vec<Leaf> {
+/// The leaves in a part of a file, in order. The part must not start inside a block.
+pub fn leaves(file: &File, part: Span) -> Vec<Leaf> {
     match file.kind {
         // Its leaves are those of its decoded value.
         FileKind::Data => return Vec::new(),
@@ -50,7 +50,11 @@ pub fn leaves(file: &File, until: usize) -> Vec<Leaf> {
         statement: 0,
         leaves: Vec::new(),
     };
-    while outliner.tokens.offset() < until.min(file.bytes.len()) {
+    let part = file.range(part);
+    if part.start > 0 {
+        outliner.tokens.skip_to(part.start);
+    }
+    while outliner.tokens.offset() < part.end {
         outliner.token();
     }
     outliner.leaves

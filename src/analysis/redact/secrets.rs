@@ -13,9 +13,6 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// How many bytes past a place in code are outlined with it, for the rest of its line and for places nearby.
-const OUTLINE_LOOKAHEAD: usize = 2048;
-
 /// No secret is added once it has rendered anything, so a report does not depend on the order of its findings.
 pub struct Secrets<'a> {
     pub(super) sources: &'a Sources,
@@ -31,18 +28,11 @@ pub struct Secrets<'a> {
     pub(super) arguments: Vec<Arc<File>>,
     /// For each data file, what was decoded from it.
     pub(super) decodings: foldhash::HashMap<Span, Vec<Decoding>>,
-    /// Worked out only for the files that a report shows.
-    outlines: RefCell<foldhash::HashMap<Span, Rc<Outline>>>,
+    /// The leaves of each block of code, or each other file, that a report shows.
+    outlines: RefCell<foldhash::HashMap<Span, Rc<[Leaf]>>>,
     /// The text that has been rendered so far, for the job's [`super::Exposure`].
     pub(super) shown: RefCell<Vec<Span>>,
     pub(super) has_shown_computed_value: Cell<bool>,
-}
-
-/// The leaves of a file, as far as a report has needed them.
-#[derive(Default)]
-struct Outline {
-    until: usize,
-    leaves: Vec<Leaf>,
 }
 
 impl<'a> Secrets<'a> {
@@ -128,28 +118,17 @@ impl<'a> Secrets<'a> {
         span: Span,
         work: impl FnOnce(&[Leaf]) -> T,
     ) -> T {
-        let outline = self.outline(file, file.range(span).end);
-        let leaves = &outline.leaves;
+        let part = file.blocks_around(span);
+        let outline = || outline::leaves(file, part).into();
+        let leaves = self
+            .outlines
+            .borrow_mut()
+            .entry(part)
+            .or_insert_with(outline)
+            .clone();
         let first = leaves.partition_point(|leaf| leaf.span.end <= span.start);
         let count = leaves[first..].partition_point(|leaf| leaf.span.start < span.end);
         work(&leaves[first..first + count])
-    }
-
-    fn outline(&self, file: &File, until: usize) -> Rc<Outline> {
-        let mut outlines = self.outlines.borrow_mut();
-        let known = outlines.entry(file.whole()).or_default();
-        if known.until < until {
-            // The second pass outlines the whole file, so that there is never a third.
-            let is_enough = known.until == 0 && file.kind == FileKind::Configuration;
-            let until = if is_enough {
-                until + OUTLINE_LOOKAHEAD
-            } else {
-                usize::MAX
-            };
-            let leaves = outline::leaves(file, until);
-            *known = Rc::new(Outline { until, leaves });
-        }
-        known.clone()
     }
 
     /// The secret spans of a file that overlap a span, in no order.

@@ -60,12 +60,16 @@ impl Exposure {
         let root = setup.tree.root();
         Exposure {
             marked: by_file(marked, setup.sources),
-            code_at_risk: secrets.map_or_else(BTreeSet::new, |secrets| {
-                code_at_risk(secrets, &shown, setup.tree)
-            }),
+            code_at_risk: BTreeSet::new(),
             shown: by_file(shown, setup.sources),
             may_mark_anything: !root.is_whole && root.may_hold_secrets(),
         }
+    }
+
+    /// Finds the code that [`Self::files_at_risk`] lists. That takes a trace, which only a search for other runs needs.
+    pub fn add_code_at_risk(&mut self, secrets: &Secrets<'_>, tree: &Tree) {
+        let shown = secrets.shown.borrow().clone();
+        self.code_at_risk = code_at_risk(secrets, &shown, tree);
     }
 
     /// Adds that of another job of the same run.
@@ -236,7 +240,7 @@ fn is_code(name: &str) -> bool {
 }
 
 fn shown_spans(secrets: &Secrets<'_>, evaluation: &Evaluation<'_>) -> Vec<Span> {
-    let mut spans = secrets.shown.take();
+    let mut spans = secrets.shown.borrow().clone();
     if secrets.has_shown_computed_value.get() {
         let files = Exposure::input_files(evaluation);
         spans.extend(files.iter().map(|file| file.whole()));

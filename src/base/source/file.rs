@@ -45,6 +45,8 @@ pub struct File {
     /// The result of parsing it, for each [`Grammar`].
     parses: [OnceLock<Arc<dyn Any + Send + Sync>>; 4],
     line_starts: OnceLock<Vec<usize>>,
+    /// Where each top-level block starts, once the file has been parsed and holds nothing but blocks.
+    block_starts: OnceLock<Vec<u32>>,
     is_utf8: OnceLock<bool>,
 }
 
@@ -67,6 +69,7 @@ impl File {
             id: FileId::fresh(),
             parses: Default::default(),
             line_starts: OnceLock::new(),
+            block_starts: OnceLock::new(),
             is_utf8: OnceLock::new(),
         }
     }
@@ -110,6 +113,24 @@ impl File {
             .clone()
             .downcast()
             .expect("a grammar has one type of result")
+    }
+
+    pub fn note_block_starts(&self, starts: impl Iterator<Item = u32>) {
+        self.block_starts.get_or_init(|| starts.collect());
+    }
+
+    /// The top-level blocks that a span touches, up to the start of the next. If those are not known, the whole file.
+    pub fn blocks_around(&self, span: Span) -> Span {
+        let starts = self.block_starts.get().map_or(&[][..], Vec::as_slice);
+        let before = &starts[..starts.partition_point(|&start| start <= span.start)];
+        let next = starts[before.len()..]
+            .iter()
+            .find(|&&start| start >= span.end);
+        Span {
+            file: self.id,
+            start: before.last().copied().unwrap_or(0),
+            end: next.copied().unwrap_or(self.whole().end),
+        }
     }
 
     pub fn is_utf8(&self) -> bool {

@@ -43,7 +43,7 @@ impl fmt::Display for Limit {
             Limit::Nesting => write!(f, "the nesting limit of {max} levels"),
             Limit::Operators => write!(
                 f,
-                "the limit of {max} nested calls or {} chained operators",
+                "the limit of {max} nested parentheses or {} chained operators",
                 2 * max
             ),
             Limit::ValueSize => write!(f, "the value size limit of {max} elements"),

@@ -14,9 +14,6 @@ pub struct CallCache(foldhash::HashMap<Span, (Vec<Value>, Value)>);
 
 impl CallCache {
     pub fn get(&self, call: Span, arguments: &[Value]) -> Option<Value> {
-        if self.0.is_empty() {
-            return None;
-        }
         let (known, result) = self.0.get(&call)?;
         let is_same = known.len() == arguments.len()
             && known.iter().zip(arguments).all(|(a, b)| is_same(a, b));

@@ -33,6 +33,7 @@ fn newer_feature(function: Builtin, values: &[Value]) -> Option<Feature> {
 }
 
 impl Evaluator<'_> {
+    #[inline(never)]
     pub(super) fn call(&mut self, call: &Call, at: Span) -> Value {
         if matches!(self.names, Names::None) {
             let name = Value::OPAQUE.at(self.origin(at));
@@ -78,7 +79,8 @@ impl Evaluator<'_> {
             let culprit = values.last().cloned().unwrap_or(Value::OPAQUE);
             return self.needs(actor, at, at, &culprit, "a newer engine");
         }
-        if let ([text], [subject]) = (&values[..], &call.arguments[..])
+        if let (Flow::Decoded(_), [text], [subject]) =
+            (function.flow, &values[..], &call.arguments[..])
             && let Some(decoded) = self.decode(function, text, subject.span, at)
         {
             return decoded;
@@ -118,14 +120,13 @@ impl Evaluator<'_> {
         // Not even the current versions agree, so its success is not likely either.
         self.uncertainty.fallible_operations += usize::from(is_disputed);
         self.note_uses(function.flow, &values, at);
-        if let Some(result) = self.context.call_cache.borrow().get(at, &values) {
+        let is_large = |value: &Value| CallCache::is_worth_caching(value.weight());
+        let may_be_cached = values.iter().any(is_large) || function.name.starts_with("file");
+        if may_be_cached && let Some(result) = self.context.call_cache.borrow().get(at, &values) {
             return result;
         }
         // The call converts its arguments in place.
-        let is_large = values
-            .iter()
-            .any(|value| CallCache::is_worth_caching(value.weight()));
-        let given = (is_large || function.name.starts_with("file")).then(|| values.clone());
+        let given = may_be_cached.then(|| values.clone());
 
         let outcome = function.call(&mut values, &self.context.host);
         let result = outcome.as_ref().unwrap_or(&Value::OPAQUE);
@@ -218,11 +219,7 @@ impl Evaluator<'_> {
         at: Span,
     ) -> Result<(Vec<Value>, Option<Expanded>), Value> {
         let before = self.failures.len();
-        let mut values: Vec<Value> = call
-            .arguments
-            .iter()
-            .map(|argument| self.eval(argument))
-            .collect();
+        let mut values = self.eval_each(&call.arguments);
         let expanded = values
             .pop_if(|_| call.expands)
             .zip(call.arguments.last().map(|expr| expr.span));

@@ -20,6 +20,7 @@ use crate::lang::value::{Form, Kind, Mark, Origin, Type, Value, convert_likely, 
 type Arm<'v> = (&'v Value, &'v Expr);
 
 impl Evaluator<'_> {
+    #[inline(never)]
     pub(super) fn conditional(&mut self, [condition, yes, no]: &[Expr; 3], at: Span) -> Value {
         let choice = self.operand(condition, &Type::Bool, Actor::Condition, condition.span);
         let chosen = choice.as_ref().and_then(Value::as_bool);

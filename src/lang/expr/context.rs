@@ -110,6 +110,7 @@ impl<'a> Context<'a> {
         }
     }
 
+    #[cold]
     pub fn reached(&self, limit: Limit, span: Span) {
         self.events.borrow_mut().reached(limit, span);
     }
@@ -121,6 +122,7 @@ impl<'a> Context<'a> {
     }
 
     /// Takes steps from the budget, and tells whether there were enough.
+    #[inline]
     pub fn spend(&self, steps: usize, span: Span) -> bool {
         let left = self.steps_left.get().checked_sub(steps);
         self.steps_left.set(left.unwrap_or(0));
@@ -131,6 +133,7 @@ impl<'a> Context<'a> {
     }
 
     /// Starts one step, one level deeper. If that is allowed, [`Self::leave`] must follow.
+    #[inline]
     pub(super) fn enter(&self, span: Span) -> bool {
         if self.depth.get() >= Limit::Depth.max() {
             self.reached(Limit::Depth, span);

@@ -34,6 +34,7 @@ impl Collected {
 }
 
 impl Evaluator<'_> {
+    #[inline(never)]
     pub(super) fn each(&mut self, each: &For, at: Span) -> Value {
         let collection = self.eval(&each.collection);
         self.track(|tracker| tracker.use_keys(&collection));

@@ -144,6 +144,9 @@ impl<'a> Evaluator<'a> {
             self.compound(expr)
         };
         self.context.leave();
+        if matches!(value.kind, Kind::Bool(_) | Kind::Number(_) | Kind::Null(_)) {
+            return value;
+        }
         if value.weight() > Limit::ValueSize.max() {
             value = self.past(Limit::ValueSize, expr.span);
         } else if value.depth() > Limit::Nesting.max() {
@@ -159,6 +162,7 @@ impl<'a> Evaluator<'a> {
         value
     }
 
+    /// The larger cases are kept out of line, so that a reference does not pay for their stack frame.
     #[inline]
     fn compound(&mut self, expr: &Expr) -> Value {
         match &expr.kind {
@@ -173,8 +177,7 @@ impl<'a> Evaluator<'a> {
                 Value::OPAQUE
             }
             ExprKind::Tuple(items) => {
-                Value::tuple(items.iter().map(|item| self.eval(item)).collect())
-                    .at(self.origin(expr.span))
+                Value::tuple(self.eval_each(items)).at(self.origin(expr.span))
             }
             ExprKind::Object(items) => self.object(items, expr.span),
             ExprKind::Template(parts) => self.template(parts, expr.span),
@@ -191,6 +194,10 @@ impl<'a> Evaluator<'a> {
             ExprKind::Conditional(parts) => self.conditional(parts, expr.span),
             ExprKind::For(each) => self.each(each, expr.span),
         }
+    }
+
+    fn eval_each(&mut self, exprs: &[Expr]) -> Vec<Value> {
+        exprs.iter().map(|expr| self.eval(expr)).collect()
     }
 
     fn origin(&self, span: Span) -> Origin {
@@ -315,26 +322,27 @@ impl<'a> Evaluator<'a> {
         None
     }
 
+    #[inline]
+    fn key(&mut self, expr: &Expr) -> Option<Value> {
+        let key = match &expr.kind {
+            ExprKind::Literal(Kind::String(text)) => {
+                return Some(Value::from(Kind::String(text.clone())).at(self.origin(expr.span)));
+            }
+            ExprKind::Reference(_, steps) if !steps.is_empty() && steps.iter().all(is_static) => {
+                let key = Value::OPAQUE.at(self.origin(expr.span));
+                self.fail(Actor::Key, expr.span, expr.span, &key, Fault::AmbiguousKey)
+            }
+            _ => self.eval(expr),
+        };
+        self.primitive(key, &Type::String, Actor::Key, expr.span, expr.span)
+    }
+
+    #[inline(never)]
     fn object(&mut self, items: &[(Expr, Expr)], span: Span) -> Value {
         let (mut entries, mut unknown, mut mark) =
             (Vec::with_capacity(items.len()), None, Mark::Plain);
         for (key_expr, value_expr) in items {
-            let key = match &key_expr.kind {
-                ExprKind::Reference(_, steps)
-                    if !steps.is_empty() && steps.iter().all(is_static) =>
-                {
-                    let key = Value::OPAQUE.at(self.origin(key_expr.span));
-                    self.fail(
-                        Actor::Key,
-                        key_expr.span,
-                        key_expr.span,
-                        &key,
-                        Fault::AmbiguousKey,
-                    )
-                }
-                _ => self.eval(key_expr),
-            };
-            let key = self.primitive(key, &Type::String, Actor::Key, key_expr.span, key_expr.span);
+            let key = self.key(key_expr);
             let value = self.eval(value_expr);
             match key {
                 Some(Value {

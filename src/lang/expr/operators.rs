@@ -26,6 +26,7 @@ impl Evaluator<'_> {
         self.primitive(value, ty, actor, at, expr.span)
     }
 
+    #[inline(never)]
     pub(super) fn negate(&mut self, operand: &Expr, at: Span) -> Value {
         match self.operand(operand, &Type::Number, Actor::Word("-"), at) {
             Some(
@@ -38,6 +39,7 @@ impl Evaluator<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn not(&mut self, operand: &Expr, at: Span) -> Value {
         match self.operand(operand, &Type::Bool, Actor::Word("!"), at) {
             Some(
@@ -50,6 +52,7 @@ impl Evaluator<'_> {
         }
     }
 
+    #[inline(never)]
     pub(super) fn binary(
         &mut self,
         operator: Operator,

@@ -11,6 +11,7 @@ use crate::lang::value::{Mark, Origin, Rank, Type, Value, print};
 use std::sync::Arc;
 
 impl Evaluator<'_> {
+    #[inline(never)]
     pub(super) fn template(&mut self, parts: &[Expr], span: Span) -> Value {
         let (mut text, mut origin, mut mark) =
             (String::with_capacity(64), self.origin(span), Mark::Plain);
@@ -44,6 +45,7 @@ impl Evaluator<'_> {
             .marked(mark)
     }
 
+    #[inline(never)]
     pub(super) fn repeated(&mut self, each: &Expr) -> Value {
         let parts = self.eval(each);
         if !parts.is_wholly_known() {

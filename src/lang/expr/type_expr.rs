@@ -70,7 +70,7 @@ impl TypeReader<'_> {
                 return self.misused(name, expr.span);
             }
             // A namespace leads to a type that is defined somewhere else.
-            (_, ExprKind::Call(call)) if call.name.text.contains("::") => return None,
+            (_, ExprKind::Call(call)) if call.name.text.as_bytes().contains(&b':') => return None,
             (_, ExprKind::Reference(root, steps))
                 if !steps.is_empty()
                     && !matches!(
@@ -225,13 +225,13 @@ impl TypeReader<'_> {
         let converted = convert(&written, &constraint.ty);
         let unfit = converted.as_ref().err().into_iter().flatten();
         let unfit = unfit.map(|mismatch| Failure::unfit(mismatch.clone(), constraint, expr.span));
-        let subject = plain!("the default of `{name}`");
+        let subject = || plain!("the default of `{name}`");
         self.problems.extend(
             evaluator
                 .failures
                 .into_iter()
                 .chain(unfit)
-                .map(|failure| failure.in_declaration(&subject, &written, self.context.sources)),
+                .map(|failure| failure.in_declaration(&subject(), &written, self.context.sources)),
         );
         converted.ok()
     }

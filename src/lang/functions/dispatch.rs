@@ -157,6 +157,7 @@ impl Function {
             match self.param(index).map(Param::ty) {
                 None | Some(Type::Any) => {}
                 Some(Type::String) if value.as_text().is_some() => {}
+                Some(Type::Number) if value.as_number().is_some() => {}
                 Some(ty) => match host.convert(value, ty) {
                     Ok(converted) => *value = converted,
                     Err(mismatches) => refusals.extend(

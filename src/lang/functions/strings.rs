@@ -17,7 +17,7 @@ pub const ALL: &[Function] = &[
     function(Id::Indent, &[Number, String], Gives::String, indent),
     function(Id::Join, &[String], Gives::String, join).variadic(Strings),
     function(Id::Lower, &[String], Gives::String, |a| {
-        Ok(map_characters(a.str(0), lower))
+        Ok(in_case(a.str(0), str::to_ascii_lowercase, lower))
     }),
     function(Id::Sort, &[Strings], Gives::Strings, sort).flow(Flow::Elements(Selection::All)),
     function(Id::Split, &[String, String], Gives::Strings, split),
@@ -53,7 +53,7 @@ pub const ALL: &[Function] = &[
         ))
     }),
     function(Id::Upper, &[String], Gives::String, |a| {
-        Ok(map_characters(a.str(0), upper))
+        Ok(in_case(a.str(0), str::to_ascii_uppercase, upper))
     }),
 ];
 
@@ -95,8 +95,18 @@ pub fn character_count(text: &str) -> usize {
     }
 }
 
+fn in_case(text: &str, of_ascii: fn(&str) -> Text, of_any: fn(char) -> char) -> Value {
+    if text.is_ascii() {
+        Value::string(of_ascii(text))
+    } else {
+        map_characters(text, of_any)
+    }
+}
+
 fn map_characters(text: &str, map: impl FnMut(char) -> char) -> Value {
-    Value::string(text.chars().map(map).collect::<Text>())
+    let mut mapped = Text::with_capacity(text.len());
+    mapped.extend(text.chars().map(map));
+    Value::string(mapped)
 }
 
 /// Go maps one character to one, so `ß` stays as it is.

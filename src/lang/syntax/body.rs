@@ -58,6 +58,9 @@ fn parse(file: &File, folds: bool) -> Parsed {
         refuse_repeats(&body.attributes)
     };
     let error = statements().err();
+    if !folds && error.is_none() && body.attributes.is_empty() {
+        file.note_block_starts(body.blocks.iter().map(|block| block.span.start));
+    }
     Parsed {
         body,
         error,

@@ -1,19 +1,20 @@
-//! Finds where an expression with operators, calls or `for` ends, and reduces it to an outline for hcl-rs.
+//! Finds where an expression with operators, indexes or `for` ends, and reduces it to an outline for hcl-rs.
 //!
-//! In the outline every name and literal is `_`, and comments and newlines are gone. That keeps from hcl-rs all that it
+//! In the outline every reference, call and literal is `_`, and comments and newlines are gone. That keeps from hcl-rs all that it
 //! refuses or misreads: heredocs, repeated keys, long numbers, and newlines in odd places.
 
 use super::error::QUOTE_IT;
 use super::punctuation::{self, Bracket, Sign};
 use super::reader::{Newlines, Read, Reader};
 use super::scanner::{Lexeme, Token, scan};
-use super::{Expr, ExprKind, Name, Refusal, SyntaxError, grammar};
+use super::{Expr, Name, Refusal, SyntaxError, grammar};
 use crate::base::source::{Limit, Span};
 
 /// What the outline leaves out, in source order.
 pub enum Leaf {
     Name(Name),
-    Literal(Expr),
+    /// A reference, a call or a literal.
+    Term(Expr),
     /// A bracket, a `*` of a splat, or a unary operator.
     Mark(Span),
 }
@@ -26,10 +27,8 @@ pub struct Outline {
     open: Vec<(Lexeme, Bracket)>,
     /// Every bracket so far, and the punctuation inside it.
     signs: Vec<(Sign, Span)>,
-    /// Whether it holds `a::b` with no call. Engines are adding namespaces, so that may come to mean something.
-    has_bare_namespace: bool,
-    /// Conditionals outside any bracket that still lack their `:`.
-    open_conditionals: usize,
+    /// Each `?` outside any bracket that still lacks its `:`.
+    questions: Vec<Span>,
 }
 
 impl Outline {
@@ -38,11 +37,8 @@ impl Outline {
         self.leaves.clear();
         self.open.clear();
         self.signs.clear();
-        Outline {
-            has_bare_namespace: false,
-            open_conditionals: 0,
-            ..self
-        }
+        self.questions.clear();
+        self
     }
 
     #[inline]
@@ -61,7 +57,7 @@ impl Outline {
 }
 
 impl Reader<'_> {
-    /// Reads the rest of an expression whose first operand, if it is a literal, has been read already.
+    /// Reads the rest of an expression whose first operand, if it is a term, has been read already.
     pub fn formula(&mut self, first: Option<Expr>, newlines: Newlines) -> Read<Expr> {
         let mut outline = self.spare_outlines.pop().unwrap_or_default();
         let expr = self.formula_through(&mut outline, first, newlines);
@@ -84,7 +80,6 @@ impl Reader<'_> {
             return Err(stopped);
         }
         let stand_in = match grammar::parse(&outline.text, &mut outline.leaves) {
-            Ok(_) if outline.has_bare_namespace => ExprKind::Unreadable,
             Ok(expr) => return Ok(expr),
             Err(stand_in) => stand_in,
         };
@@ -94,7 +89,7 @@ impl Reader<'_> {
 
     fn fill(&mut self, outline: &mut Outline, first: Option<Expr>, newlines: Newlines) -> Read<()> {
         match first {
-            Some(first) => outline.push("_", Leaf::Literal(first)),
+            Some(first) => outline.push("_", Leaf::Term(first)),
             None => self.operand(outline, newlines)?,
         }
         while self.connective(outline, newlines)? {}
@@ -131,27 +126,14 @@ impl Reader<'_> {
                 Token::Open(_) if self.starts_for() => {
                     self.for_head(outline, Bracket::ObjectLoop)?
                 }
-                Token::Name => {
-                    let name = self.qualified_name(outline.newlines(newlines))?;
-                    let is_call = self.next.token == Token::Open(b'(');
-                    outline.has_bare_namespace |=
-                        !is_call && name.text.bytes().any(|byte| byte == b':');
-                    outline.push("_", Leaf::Name(name));
-                    if !is_call {
-                        return Ok(());
-                    }
-                    self.open(outline, Bracket::Call)?;
-                    if self.peek(Newlines::Skip).token == Token::Close(b')') {
-                        return Ok(());
-                    }
-                }
+
                 _ => {
                     self.depth += outline.open.len();
-                    let literal = self.literal();
+                    let term = self.term(outline.newlines(newlines));
                     self.depth -= outline.open.len();
                     outline.push(
                         "_",
-                        Leaf::Literal(literal?.ok_or_else(|| self.no_value(outline))?),
+                        Leaf::Term(term?.ok_or_else(|| self.no_value(outline))?),
                     );
                     return Ok(());
                 }
@@ -170,24 +152,6 @@ impl Reader<'_> {
             (Token::Comma | Token::Close(_), _) => self.unexpected("a value is missing here", None),
             _ => self.unexpected("expected a value", QUOTE_IT),
         }
-    }
-
-    /// A name, or a function's name such as `provider::aws::arn_parse`.
-    fn qualified_name(&mut self, newlines: Newlines) -> Read<Name> {
-        let mut name = self.name();
-        while self.eat(Token::DoubleColon, newlines) {
-            if self.peek(newlines).token != Token::Name {
-                return Err(self.unexpected(
-                    "expected a name after `::`",
-                    "a provider's function is called as `provider::name::function()`; anywhere else, write one `:`",
-                ));
-            }
-            let part = self.name();
-            name.text.push_str("::");
-            name.text.push_str(&part.text);
-            name.span = name.span.to(part.span);
-        }
-        Ok(name)
     }
 
     fn for_head(&mut self, outline: &mut Outline, bracket: Bracket) -> Read<()> {
@@ -243,22 +207,29 @@ impl Reader<'_> {
             (Token::Operator | Token::Minus | Token::Star, _) => self.infix(outline, newlines)?,
             (_, Some((open, bracket))) => self.separator(outline, open, bracket)?,
             (Token::Question, None) => {
-                outline.open_conditionals += 1;
+                outline.questions.push(self.span_of(next));
                 self.infix(outline, newlines)?;
             }
-            (Token::Colon, None) if outline.open_conditionals > 0 => {
-                outline.open_conditionals -= 1;
+            (Token::Colon, None) if !outline.questions.is_empty() => {
+                outline.questions.pop();
                 self.infix(outline, newlines)?;
             }
-            (_, None) if outline.open_conditionals > 0 => {
-                return Err(self.unexpected(
-                    "this conditional has no `:`",
-                    "write `condition ? this : that`",
-                ));
+            (_, None) if let Some(&question) = outline.questions.last() => {
+                return Err(self.stopped_in_conditional(question));
             }
             (_, None) => return Ok(false),
         }
         Ok(true)
+    }
+
+    fn stopped_in_conditional(&self, question: Span) -> Box<SyntaxError> {
+        let at = self.span_of(self.next);
+        self.stray()
+            .or_else(|| self.foreign_word())
+            .unwrap_or_else(|| match self.next.token {
+                Token::Equals => punctuation::stray_equals(at, "to compare, write `==`"),
+                _ => punctuation::missing_colon(at, question),
+            })
     }
 
     /// Takes a token that stands between two operands, and the second of them.
@@ -286,7 +257,10 @@ impl Reader<'_> {
                 self.mark(outline);
                 outline.open.pop();
             }
-            Sign::Ellipsis => self.ellipsis(outline)?,
+            Sign::Ellipsis => {
+                self.ellipsis()?;
+                outline.text.push_str("...");
+            }
             Sign::Comma if matches!(self.after_next().token, Token::Close(_)) => {
                 self.advance();
                 outline.text.push(',');
@@ -309,9 +283,9 @@ impl Reader<'_> {
         self.unseparated(open)
     }
 
-    fn ellipsis(&mut self, outline: &mut Outline) -> Read<()> {
+    /// Takes a `...`, which must be the last thing in its bracket or come before an `if`.
+    pub fn ellipsis(&mut self) -> Read<()> {
         let dots = self.advance();
-        outline.text.push_str("...");
         let next = self.peek(Newlines::Skip);
         match next.token {
             // Whether these may follow is decided as they are read.
@@ -373,7 +347,7 @@ impl Reader<'_> {
                     "put each index in brackets, as in `a[0][1]`; text needs double quotes around it",
                 ));
             }
-            Token::Number => outline.push("._", Leaf::Literal(self.number()?)),
+            Token::Number => outline.push("._", Leaf::Term(self.number()?)),
             _ => return Err(self.unexpected("expected a name after the dot", QUOTE_IT)),
         }
         Ok(())

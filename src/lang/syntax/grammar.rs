@@ -1,15 +1,15 @@
 //! hcl-rs gives an outline its structure; this puts the names, literals and spans back in.
 
 use super::formula::Leaf;
-use super::reader::keyword;
-use super::{Call, Expr, ExprKind, For, Name, Root, Step, StepKind};
+
+use super::{Expr, ExprKind, For, Name, Step, StepKind};
 use crate::base::source::{Limit, Span};
 use crate::lang::value::{Kind, normalize};
-use hcl::edit::expr::{Expression, ForExpr, FuncCall, Traversal, TraversalOperator, UnaryOperator};
+use hcl::edit::expr::{Expression, ForExpr, Traversal, TraversalOperator, UnaryOperator};
 use std::cell::RefCell;
 
 thread_local! {
-    /// Few outlines differ: `_(_._ , _)` stands for thousands of calls.
+    /// Few outlines differ: `_ == _ ? _ : _` stands for thousands of conditionals.
     static PARSED: RefCell<foldhash::HashMap<Box<str>, Result<Expression, ExprKind>>> = RefCell::default();
 }
 
@@ -59,12 +59,8 @@ impl Leaves<'_> {
     fn expr(&mut self, expression: &Expression) -> Option<Expr> {
         let (kind, span) = match expression {
             Expression::Variable(_) => match self.0.next()? {
-                Leaf::Literal(literal) => return Some(literal),
-                Leaf::Name(Name { text, span }) => match keyword(&text) {
-                    Some(literal) => (ExprKind::Literal(literal), span),
-                    None => (ExprKind::Reference(Root::new(text), Box::default()), span),
-                },
-                Leaf::Mark(_) => return None,
+                Leaf::Term(term) => return Some(term),
+                Leaf::Name(_) | Leaf::Mark(_) => return None,
             },
             Expression::Parenthesis(group) => {
                 let (open, inner, close) = (self.mark()?, self.expr(group.inner())?, self.mark()?);
@@ -98,29 +94,12 @@ impl Leaves<'_> {
                 let span = parts[0].span.to(parts[2].span);
                 (ExprKind::Conditional(Box::new(parts)), span)
             }
-            Expression::FuncCall(call) => return self.call(call),
+
             Expression::ForExpr(each) => return self.each(each),
             Expression::Traversal(traversal) => return self.traversal(traversal),
             _ => return None,
         };
         Some(Expr::new(kind, span))
-    }
-
-    fn call(&mut self, call: &FuncCall) -> Option<Expr> {
-        let (name, _open) = (self.name()?, self.mark()?);
-        let mut arguments = Vec::with_capacity(call.args.len());
-        for argument in call.args.iter() {
-            arguments.push(self.expr(argument)?);
-        }
-        let span = name.span.to(self.mark()?);
-        Some(Expr::new(
-            ExprKind::Call(Box::new(Call::new(
-                name,
-                arguments,
-                call.args.expand_final(),
-            ))),
-            span,
-        ))
     }
 
     fn optional(&mut self, expression: Option<&Expression>) -> Option<Option<Expr>> {
@@ -161,8 +140,9 @@ impl Leaves<'_> {
         let steps = self.steps(&operators)?;
         let span = source.span.to(steps.last()?.span);
         Some(match source.kind {
-            ExprKind::Reference(root, earlier) if earlier.is_empty() => {
-                Expr::new(ExprKind::Reference(root, steps.into()), span)
+            ExprKind::Reference(root, earlier) => {
+                let all = earlier.into_iter().chain(steps).collect();
+                Expr::new(ExprKind::Reference(root, all), span)
             }
             _ => Expr::new(ExprKind::Traversal(Box::new(source), steps), span),
         })
@@ -174,7 +154,7 @@ impl Leaves<'_> {
             let (kind, span) = match operator {
                 TraversalOperator::GetAttr(_) => match self.0.next()? {
                     Leaf::Name(name) => (StepKind::Attribute(normalize(name.text)), name.span),
-                    Leaf::Literal(index) => (StepKind::Index(Box::new(index.clone())), index.span),
+                    Leaf::Term(index) => (StepKind::Index(Box::new(index.clone())), index.span),
                     Leaf::Mark(_) => return None,
                 },
                 TraversalOperator::Index(key) => {

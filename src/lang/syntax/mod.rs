@@ -1,7 +1,7 @@
 //! Native and JSON syntax, read into one spanned tree.
 //!
-//! The scanner and the reader handle structure, literals and templates, which must be exact, linear and well
-//! diagnosed. hcl-rs parses everything else. Its refusal proves nothing: `punctuation` then looks for the proof.
+//! The scanner and the reader handle structure, literals, templates and calls, which must be exact, linear and well
+//! diagnosed. hcl-rs parses operators, indexes and loops. Its refusal proves nothing: `punctuation` then looks for the proof.
 
 mod body;
 mod error;
@@ -10,6 +10,7 @@ mod formula;
 mod grammar;
 mod invisible;
 pub mod json;
+mod names;
 mod pieces;
 mod punctuation;
 mod reader;

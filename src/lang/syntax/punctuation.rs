@@ -11,7 +11,6 @@ use crate::base::source::Span;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Bracket {
     Group,
-    Call,
     Index,
     /// `[for`
     ListLoop,
@@ -91,11 +90,7 @@ impl Level {
             (Sign::Question, _) => self.questions.push(span),
             (Sign::Colon, Some(_)) => drop(self.questions.pop()),
             (Sign::Equals, _) => return Err(self.assignment(span)),
-            (_, Some(&question)) => {
-                let help = "write `condition ? this : that`; for no value, write `null`";
-                return Err(SyntaxError::new(span, "this conditional has no `:`", help)
-                    .with(question, "its `?` is here"));
-            }
+            (_, Some(&question)) => return Err(missing_colon(span, question)),
             _ if self.bracket.is_loop() => {
                 self.part = self.next_part(sign).map_err(|(summary, help)| {
                     SyntaxError::new(span, summary, help)
@@ -114,12 +109,10 @@ impl Level {
     fn assignment(&self, span: Span) -> Box<SyntaxError> {
         let help = match (self.bracket, self.part) {
             (Bracket::ObjectLoop, Part::Key) => "in a `for`, write `key => value`",
-            (Bracket::Call, _) => {
-                "to compare, write `==`; a function takes its arguments in order, without names"
-            }
+
             _ => "to compare, write `==`; an object needs `{ }` around it",
         };
-        SyntaxError::new(span, "`=` is not an operator", help)
+        stray_equals(span, help)
     }
 
     /// The part of the `for` that this sign leads to.
@@ -171,16 +164,12 @@ impl Level {
 fn misplaced(bracket: Bracket, sign: Sign) -> Option<Wording> {
     Some(match (bracket, sign) {
         (_, Sign::Close) => return None,
-        // The reader has the words for a missing comma.
-        (Bracket::Call, Sign::Comma | Sign::Ellipsis | Sign::Other) => return None,
+
         (Bracket::Index, Sign::Colon) => (
             "an index cannot be a range",
             "for part of a list, call `slice(list, start, end)`; for part of a string, `substr()`",
         ),
-        (_, Sign::Colon) => (
-            "this `:` belongs to no conditional",
-            "a conditional is `condition ? this : that`; an object needs `{ }` around it",
-        ),
+        (_, Sign::Colon) => MISPLACED_COLON,
         (Bracket::Index, Sign::Comma) => (
             "an index takes one key, and no comma",
             "write `[a][b]` for a nested element; if this is a list of its own, put a comma before its `[`",
@@ -200,6 +189,20 @@ fn misplaced(bracket: Bracket, sign: Sign) -> Option<Wording> {
         ),
     })
 }
+
+pub fn missing_colon(at: Span, question: Span) -> Box<SyntaxError> {
+    let help = "write `condition ? this : that`; for no value, write `null`";
+    SyntaxError::new(at, "this conditional has no `:`", help).with(question, "its `?` is here")
+}
+
+pub fn stray_equals(at: Span, help: &'static str) -> Box<SyntaxError> {
+    SyntaxError::new(at, "`=` is not an operator", help)
+}
+
+pub const MISPLACED_COLON: Wording = (
+    "this `:` belongs to no conditional",
+    "a conditional is `condition ? this : that`; an object needs `{ }` around it",
+);
 
 pub const MISPLACED_ELLIPSIS: Wording = (
     "`...` is out of place",

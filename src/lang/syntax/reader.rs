@@ -1,11 +1,11 @@
-//! Reads the expressions that are plain data: literals, references, tuples and objects.
+//! The reader's position in a text, and the expressions that are plain data: literals, tuples and objects.
 
 use super::error::QUOTE_IT;
 use super::formula::Outline;
 use super::scanner::{Lexeme, Token, scan};
-use super::{Expr, ExprKind, Name, Refusal, Root, Step, StepKind, SyntaxError, fold};
+use super::{Expr, ExprKind, Name, Refusal, SyntaxError, fold};
 use crate::base::source::{File, Grammar, Limit, Span, Text};
-use crate::lang::value::{Kind, Number, NumberError, Type, normalize};
+use crate::lang::value::{Kind, Number, NumberError, normalize};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -32,8 +32,8 @@ pub struct Reader<'a> {
     pub depth: usize,
     /// Whether the text holds supplied values, whose plain data is built at once.
     pub folds: bool,
-    /// The items of the tuples and objects that are open, so that each gets an allocation of just its size.
-    items: Vec<Expr>,
+    /// The items of the tuples, calls and objects that are open, so that each gets an allocation of just its size.
+    pub items: Vec<Expr>,
     pairs: Vec<(Expr, Expr)>,
     /// Empty outlines, whose buffers serve again.
     pub spare_outlines: Vec<Outline>,
@@ -167,18 +167,12 @@ impl<'a> Reader<'a> {
     }
 
     pub fn expression(&mut self, newlines: Newlines) -> Read<Expr> {
-        let first = self.peek(newlines);
-        let is_reference = first.token == Token::Name;
-        let term = if is_reference {
-            Some(self.reference())
-        } else {
-            self.literal()?
-        };
+        self.peek(newlines);
+        let term = self.term(newlines)?;
         let continues = matches!(
             self.peek(newlines).token,
             Token::Dot
-                | Token::Open(b'[' | b'(')
-                | Token::DoubleColon
+                | Token::Open(b'[')
                 | Token::Question
                 | Token::Operator
                 | Token::Minus
@@ -186,44 +180,16 @@ impl<'a> Reader<'a> {
         );
         match term {
             Some(term) if !continues => Ok(term),
-            Some(_) if is_reference => {
-                self.seek(first.start);
-                self.formula(None, newlines)
-            }
+
             term => self.formula(term, newlines),
         }
     }
 
-    /// A keyword, or a name and the attributes after it.
-    fn reference(&mut self) -> Expr {
-        let root = self.name();
-        let (mut span, mut steps) = (root.span, Vec::new());
-        if let Some(literal) = keyword(&root.text) {
-            return Expr::new(ExprKind::Literal(literal), span);
-        }
-        while self.next.token == Token::Dot && scan(self.bytes, self.next.end).token == Token::Name
-        {
-            let dot = self.advance();
-            let name = self.name();
-            span = span.to(name.span);
-            // Most references have one step, and a module has thousands of them.
-            if steps.is_empty() {
-                steps.reserve_exact(1);
-            }
-            steps.push(Step {
-                kind: StepKind::Attribute(self.normalized(name.text)),
-                span: self.span_of(dot).to(name.span),
-            });
-        }
-        Expr::new(
-            ExprKind::Reference(Root::new(root.text), steps.into()),
-            span,
-        )
-    }
-
-    /// A number, a template, a tuple or an object, if one starts here.
-    pub fn literal(&mut self) -> Read<Option<Expr>> {
+    /// A name, a call, a number, a template, a tuple or an object, if one starts here.
+    #[inline]
+    pub fn term(&mut self, newlines: Newlines) -> Read<Option<Expr>> {
         Ok(Some(match self.next.token {
+            Token::Name => self.named(newlines)?,
             Token::Number => self.number()?,
             Token::Quote => self.quoted()?,
             Token::Heredoc => self.heredoc()?,
@@ -320,14 +286,5 @@ impl<'a> Reader<'a> {
             _ => "an object holds `key = value` pairs; a list takes `[ ]`",
         };
         self.unexpected("expected `=` after the key", help)
-    }
-}
-
-pub fn keyword(name: &str) -> Option<Kind> {
-    match name {
-        "true" => Some(Kind::Bool(true)),
-        "false" => Some(Kind::Bool(false)),
-        "null" => Some(Kind::Null(Type::Any)),
-        _ => None,
     }
 }

@@ -17,7 +17,7 @@ impl Reader<'_> {
     }
 
     /// The error for the next token, if it is out of place anywhere.
-    fn stray(&self) -> Option<Box<SyntaxError>> {
+    pub fn stray(&self) -> Option<Box<SyntaxError>> {
         self.invisible().or_else(|| {
             let (summary, help) = error::stray(self.bytes, self.next)?;
             Some(SyntaxError::new(self.span_of(self.next), summary, help))
@@ -52,7 +52,11 @@ impl Reader<'_> {
                     .with(self.span_of(self.next), "still open here"),
             );
         }
-        // Habits from other languages.
+        self.foreign_word()
+    }
+
+    /// The error for a word that is a habit from another language.
+    pub fn foreign_word(&self) -> Option<Box<SyntaxError>> {
         let (summary, help) = match self.text(self.next) {
             "and" | "or" => (
                 "a word is not an operator",

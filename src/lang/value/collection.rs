@@ -64,11 +64,12 @@ impl Summary {
             has_failed: false,
         };
         for child in children {
-            let mut origin = child.origin;
-            let mut weight = 1;
+            let (mut origin, mut weight) = (&child.origin, 1);
             match (&child.kind, child.summary()) {
                 (_, Some(inner)) => {
-                    origin = child.deep_origin();
+                    if inner.origin.rank > origin.rank {
+                        origin = &inner.origin;
+                    }
                     weight = inner.weight;
                     summary.mark = summary.mark.max(inner.mark);
                     summary.depth = summary.depth.max(inner.depth.saturating_add(1));
@@ -76,7 +77,7 @@ impl Summary {
                     summary.has_inexact_type |= inner.has_inexact_type;
                     summary.has_failed |= inner.has_failed;
                 }
-                (Kind::String(_), _) => weight = child.weight() as u32,
+                (Kind::String(text), _) => weight += (text.len() / 16) as u32,
                 (Kind::Opaque(_), _) => {
                     summary.has_opaque = true;
                     summary.has_inexact_type = summary.has_inexact_type || !child.has_exact_type();
@@ -87,7 +88,7 @@ impl Summary {
             summary.mark = summary.mark.max(child.mark);
             summary.weight = summary.weight.saturating_add(weight);
             if origin.rank > summary.origin.rank {
-                summary.origin = origin;
+                summary.origin = *origin;
             }
         }
         summary

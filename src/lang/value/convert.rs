@@ -282,7 +282,7 @@ impl Converter<'_> {
         if !lacking.is_empty() {
             return self.refuse(value, to, Problem::Lacks(lacking));
         }
-        (entries.len() == attributes.len()).then(|| Value::object(entries))
+        (entries.len() == attributes.len()).then(|| Value::sorted_mapping(None, entries))
     }
 
     /// Converts each child of `parent` to its own type, going on past failures.

@@ -34,7 +34,9 @@ pub struct Checked {
 /// Performs the tasks on that many threads. No finding shows what any run of the repository marks as secret.
 /// `others` says whether runs beyond these tasks have to be looked for.
 pub fn check(loader: &Loader, tasks: &[Task], threads: usize, others: OtherRuns) -> Checked {
-    let mut results = parallel::map_on(threads, tasks, "checking", |task| perform(task, loader));
+    let mut results = parallel::map_on(threads, tasks, "checking", |task| {
+        perform_beside(others, task, loader)
+    });
     shared_secrets::hide(loader, tasks, &mut results, others);
     let mut all = gather(tasks, results);
     all.data_files.find_files(loader.world(), |_| true);
@@ -59,10 +61,16 @@ fn calls_of(task: &Task, loader: &Loader, job: &Job) -> Vec<Unchecked> {
 
 /// Its findings may show another run's secret, so they are for [`check`], or for a caller that hides those itself.
 pub fn perform(task: &Task, loader: &Loader) -> Checked {
+    perform_beside(OtherRuns::MayExist, task, loader)
+}
+
+fn perform_beside(others: OtherRuns, task: &Task, loader: &Loader) -> Checked {
     let settings = &task.settings;
     let work = || {
         let checked = task.run.as_ref().and_then(|run| {
-            task.with_job(loader, |loader, job| perform_job(task, run, loader, job))
+            task.with_job(loader, |loader, job| {
+                perform_job(task, run, loader, job, others)
+            })
         });
         checked.unwrap_or_else(|| Checked {
             findings: task.check_file_alone(&loader.sources),
@@ -97,7 +105,13 @@ pub fn perform(task: &Task, loader: &Loader) -> Checked {
     checked
 }
 
-fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Checked {
+fn perform_job(
+    task: &Task,
+    run: &Arc<Run>,
+    loader: &Loader,
+    job: &Job,
+    others: OtherRuns,
+) -> Checked {
     let own = run.runner.own_findings(loader, &task.settings);
     if own.skips_job {
         return Checked {
@@ -111,7 +125,14 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
         explains_skipped_blocks: task.explains_skipped_blocks,
         notes: Mutex::default(),
     });
-    let check = |job: &Job| check_job(task, job, &observer, loader);
+    let check = |job: &Job| {
+        let job = Job {
+            adjuster: Some(observer.clone()),
+            lists_code_at_risk: others == OtherRuns::MayExist,
+            ..job.clone()
+        };
+        check_job(task, job, &observer, loader)
+    };
     let JobResult {
         mut findings,
         mut exposure,
@@ -157,11 +178,7 @@ fn perform_job(task: &Task, run: &Arc<Run>, loader: &Loader, job: &Job) -> Check
 
 /// A guessed workspace makes every failure a warning. So if anything fails, the job is checked again with an unknown
 /// workspace, and what fails then keeps its usual severity.
-fn check_job(task: &Task, job: &Job, observer: &Arc<Observer>, loader: &Loader) -> JobResult {
-    let mut job = Job {
-        adjuster: Some(observer.clone()),
-        ..job.clone()
-    };
+fn check_job(task: &Task, mut job: Job, observer: &Observer, loader: &Loader) -> JobResult {
     let mut result = preflight::preflight(loader, &job, task.flavor);
     let is_failure = |finding: &Finding| {
         Code::BUILT_IN.contains(&finding.code) && finding.code != Code::NOT_CHECKED

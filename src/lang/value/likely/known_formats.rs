@@ -1,7 +1,7 @@
 //! Credentials that their format gives away, wherever they stand in a text: PEM blocks, the tokens of well-known
 //! services, and the URLs of webhooks.
 
-use super::letter_index;
+use super::{has_pair, letter_pairs};
 
 /// How the tokens of well-known services begin.
 const TOKEN_PREFIXES: &[&str] = &[
@@ -43,7 +43,7 @@ const TOKEN_PREFIXES: &[&str] = &[
 ];
 
 /// A text that is shorter holds no token and no webhook.
-const MIN_LENGTH: usize = 16;
+pub const MIN_LENGTH: usize = 16;
 
 pub fn holds_credential(text: &str) -> bool {
     text.starts_with("Bearer ")
@@ -52,24 +52,16 @@ pub fn holds_credential(text: &str) -> bool {
 }
 
 fn holds_token(text: &[u8]) -> bool {
-    // A quick filter: for each first letter of a prefix, a bit for each letter that may follow it.
-    const STARTS: [u32; 32] = {
-        let mut starts = [0; 32];
-        let mut prefixes = TOKEN_PREFIXES;
-        while let [prefix, others @ ..] = prefixes {
-            if let [first, second, ..] = *prefix.as_bytes() {
-                starts[letter_index(first)] |= 1 << letter_index(second);
-            }
-            prefixes = others;
-        }
-        starts
-    };
-    let may_start = |pair: &[u8]| STARTS[letter_index(pair[0])] & (1 << letter_index(pair[1])) != 0;
-    let mut candidates = text.windows(2).enumerate().filter(|(_, it)| may_start(it));
+    const STARTS: [u32; 32] = letter_pairs(TOKEN_PREFIXES);
+    let mut candidates = text
+        .windows(2)
+        .enumerate()
+        .filter(|(_, pair)| has_pair(&STARTS, pair));
     candidates.any(|(at, _)| {
         let (before, from_here) = text.split_at(at);
-        let after = |prefix: &&str| from_here.strip_prefix(prefix.as_bytes());
-        let rest = TOKEN_PREFIXES.iter().find_map(after);
+        let prefixes = TOKEN_PREFIXES.iter().map(|prefix| prefix.as_bytes());
+        let mut likely = prefixes.filter(|prefix| prefix[0] == from_here[0]);
+        let rest = likely.find_map(|prefix| from_here.strip_prefix(prefix));
         rest.is_some_and(|rest| before.is_empty() || is_rest_of_token(before, rest))
     })
 }
@@ -98,8 +90,10 @@ fn is_rest_of_token(before: &[u8], rest: &[u8]) -> bool {
 fn holds_webhook(text: &str) -> bool {
     const MAX_URL_LENGTH: usize = 200;
     let is_hook = |word: &str| matches!(word, "hook" | "hooks" | "webhook" | "webhooks");
+    let colons = memchr::memchr_iter(b':', text.as_bytes());
+    let mut schemes = colons.filter(|&at| text[at..].starts_with("://"));
     text.contains("hooks.slack.com/")
-        || text.match_indices("://").any(|(at, _)| {
+        || schemes.any(|at| {
             let rest = &text[at + 3..text.floor_char_boundary(at + MAX_URL_LENGTH)];
             let url = rest.split([' ', '"', '\'', '\n']).next().unwrap_or(rest);
             let url = url.to_ascii_lowercase();

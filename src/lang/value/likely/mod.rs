@@ -160,30 +160,30 @@ const fn letter_index(letter: u8) -> usize {
     letter as usize % 32
 }
 
-/// A quick filter, since every key of every input is tested: whether the last two letters are those of a secret word.
-fn may_be_secret_word(word: &[u8]) -> bool {
-    /// For each last letter, a bit for each letter that may stand before it.
-    const ENDS: [u32; 32] = {
-        let lists: [&[&str]; 3] = [
-            &SECRET_ENDINGS,
-            &SECRET_WORDS,
-            &["key", "string", "url", "uri"],
-        ];
-        let mut ends = [0; 32];
-        let mut lists = lists.as_slice();
-        while let [list, other_lists @ ..] = lists {
-            let mut words = *list;
-            while let [word, other_words @ ..] = words {
-                if let [.., before, last] = *word.as_bytes() {
-                    ends[letter_index(last)] |= 1 << letter_index(before);
-                }
-                words = other_words;
-            }
-            lists = other_lists;
+/// A quick filter, since every key of every input is tested. Each word that can make a name a secret's holds one of
+/// these pairs of letters, and few other words do.
+fn may_be_secret_name(name: &[u8]) -> bool {
+    const PAIRS: [u32; 32] = letter_pairs(&[
+        "as", "be", "cr", "em", "ey", "iz", "nn", "ok", "pa", "pw", "rd", "sk", "ub",
+    ]);
+    name.windows(2).any(|pair| has_pair(&PAIRS, pair))
+}
+
+/// For each letter, a bit for each letter that follows it at the start of one of the words.
+const fn letter_pairs(mut words: &[&str]) -> [u32; 32] {
+    let mut pairs = [0; 32];
+    while let [word, others @ ..] = words {
+        if let [first, second, ..] = *word.as_bytes() {
+            pairs[letter_index(first)] |= 1 << letter_index(second);
         }
-        ends
-    };
-    matches!(*word, [.., before, last] if ENDS[letter_index(last)] & (1 << letter_index(before)) != 0)
+        words = others;
+    }
+    pairs
+}
+
+#[inline]
+fn has_pair(pairs: &[u32; 32], letters: &[u8]) -> bool {
+    pairs[letter_index(letters[0])] & (1 << letter_index(letters[1])) != 0
 }
 
 /// Such as `pasword`. A report on a misspelt key quotes its line, and so its value.
@@ -197,11 +197,13 @@ fn is_misspelt_password(word: &[u8]) -> bool {
 
 /// Whether a variable, attribute or key of this name probably holds a secret.
 pub fn is_secret_name(name: &str) -> bool {
+    if !may_be_secret_name(name.as_bytes()) {
+        return false;
+    }
     let mut is_secret = false;
     let mut previous: &[u8] = b"";
     for word in words(name).map(singular) {
-        is_secret |= is_misspelt_password(word)
-            || (may_be_secret_word(word) && is_secret_word(word, previous));
+        is_secret |= is_misspelt_password(word) || is_secret_word(word, previous);
         previous = word;
     }
     if !is_secret {
@@ -216,6 +218,11 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// Whether a text holds, anywhere in it, a credential in a known format, a login with a password, or `password=...`.
 pub fn looks_secret(text: &str) -> bool {
+    // Short of a token, each sign of a secret needs a space, a `:` or a `=`.
+    let is_separator = |byte: u8| byte.is_ascii_whitespace() || matches!(byte, b':' | b'=');
+    if text.len() < known_formats::MIN_LENGTH && !text.bytes().any(is_separator) {
+        return false;
+    }
     if known_formats::holds_credential(text) || passes_a_secret_option(text) {
         return true;
     }
@@ -339,17 +346,26 @@ pub fn is_plain_key(key: &str) -> bool {
 impl Value {
     /// The value as it is held under a name: with each likely secret in it marked.
     pub fn with_likely_secrets(self, name: &str) -> Value {
-        mark(&self, is_secret_name(name)).unwrap_or(self)
+        if can_hold_a_secret(&self) {
+            mark(&self, is_secret_name(name)).unwrap_or(self)
+        } else {
+            self
+        }
     }
 
     /// The same for a value whose parts are already marked, so that only the name has to be tested.
     pub fn under_name(self, name: &str) -> Value {
-        if is_secret_name(name) {
+        if can_hold_a_secret(&self) && is_secret_name(name) {
             mark(&self, true).unwrap_or(self)
         } else {
             self
         }
     }
+}
+
+/// A bool, a null or an empty collection gives nothing away, so its name need not be tested.
+fn can_hold_a_secret(value: &Value) -> bool {
+    matches!(value.kind, Kind::String(_) | Kind::Number(_)) || value.child_count() > 0
 }
 
 /// The marked value, or `None` if it has no likely secret, as most have not.
@@ -429,6 +445,24 @@ mod tests {
         for name in others {
             assert!(!is_secret_name(name), "{name}");
         }
+    }
+
+    #[test]
+    fn the_quick_filter_passes_every_secret_word() {
+        let others = [
+            "key",
+            "webhook",
+            "hook",
+            "connection",
+            "conn",
+            "pssword",
+            "passwrod",
+        ];
+        for word in SECRET_ENDINGS.iter().chain(&SECRET_WORDS).chain(&others) {
+            assert!(may_be_secret_name(word.as_bytes()), "{word}");
+            assert!(may_be_secret_name(word.to_uppercase().as_bytes()), "{word}");
+        }
+        assert!(!may_be_secret_name(b"instance_type"));
     }
 
     #[test]
