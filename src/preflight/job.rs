@@ -1,6 +1,6 @@
 //! A job: one module, one set of inputs, and what is known of the run that they stand for.
 
-use super::Prepared;
+use super::{Prepared, Siblings};
 use crate::analysis::provider::SharedSessions;
 use crate::analysis::redact::SharedSecrets;
 use crate::base::flavor::Flavor;
@@ -23,6 +23,8 @@ pub struct Job {
     pub settings: Arc<Settings>,
     /// `None` if it is not known.
     pub workspace: Option<String>,
+    /// Set if other jobs have the same inputs in other workspaces.
+    pub siblings: Option<Arc<Siblings>>,
     /// Where `init` keeps its files. `None` to follow nothing that it installed.
     pub data_folder: Option<PathBuf>,
     pub unfollowed: Unfollowed,
@@ -101,6 +103,7 @@ impl Job {
             completeness,
             settings,
             workspace: None,
+            siblings: None,
             data_folder: None,
             unfollowed: Unfollowed::default(),
             adjuster: None,

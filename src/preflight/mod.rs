@@ -8,10 +8,12 @@ mod job;
 mod providers;
 mod remote_modules;
 mod severity;
+mod siblings;
 
 pub use containment::contained;
 pub use job::{DiagnosticAdjuster, InputCompleteness, Job, chosen_flavor, unexcluded_files};
 pub use providers::allows_providers;
+pub use siblings::Siblings;
 
 use crate::analysis::lints::{self, LintContext};
 use crate::analysis::redact::{Exposure, Finding, Secrets};
@@ -24,6 +26,7 @@ use crate::plan::inputs::{self, InputAssignment, Inputs, SourceKind, Supplied};
 use crate::plan::instances::{Evaluation, Goal, Schemas, Setup, evaluate};
 use settings::Settings;
 use severity::Circumstances;
+use siblings::SharedWork;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -143,7 +146,8 @@ pub struct Prepared<'a> {
     pub loader: &'a Loader,
     pub flavor: Flavor,
     pub tree: Arc<Tree>,
-    pub inputs: Inputs,
+    pub inputs: Arc<Inputs>,
+    shared: Option<Arc<SharedWork>>,
     /// Takes the place of the tree's own, if some provider calls an argument sensitive.
     retraced: Option<SecretFlows>,
     /// Empty until the providers are started.
@@ -168,10 +172,17 @@ impl<'a> Prepared<'a> {
     }
 
     fn with_tree(loader: &'a Loader, job: &'a Job, flavor: Flavor, tree: Arc<Tree>) -> Self {
-        let inputs = if tree.root().is_whole {
-            Inputs::collect(&job.request, &tree, flavor, &loader.sources)
-        } else {
-            Inputs::default()
+        let collect = || {
+            Arc::new(if tree.root().is_whole {
+                Inputs::collect(&job.request, &tree, flavor, &loader.sources)
+            } else {
+                Inputs::default()
+            })
+        };
+        let shared = job.siblings.as_ref().map(|it| it.work_for(&tree));
+        let inputs = match &shared {
+            Some(shared) => shared.inputs.get_or_init(collect).clone(),
+            None => collect(),
         };
         Prepared {
             job,
@@ -179,6 +190,7 @@ impl<'a> Prepared<'a> {
             flavor,
             tree,
             inputs,
+            shared,
             retraced: None,
             schemas: Schemas::default(),
         }
@@ -224,6 +236,12 @@ impl<'a> Prepared<'a> {
             generated_files: self.job.generated_files.as_deref(),
             enforces_checks: self.job.enforces_checks,
             keeps_arguments: false,
+            // What a provider calls sensitive changes the marks on the values.
+            common: self
+                .shared
+                .as_ref()
+                .filter(|_| self.retraced.is_none())
+                .map(|shared| &shared.values),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::{LINTS, Lint, LintContext, Warnings};
 use crate::analysis::blame::InputPart;
-use crate::base::source::{FileKind, Sources, Span, Text};
+use crate::base::source::{File, FileKind, Sources, Span, Text};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Fix, Message, Safety, quote, say};
 use crate::lang::functions::data::Format;
@@ -81,7 +81,7 @@ fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     for decoding in events
         .decodings
         .iter()
-        .filter(|decoding| decoding.format == Format::Yaml)
+        .filter(|decoding| decoding.format == Format::Yaml && may_hold_zeros(&decoding.file))
     {
         visit_read_numbers(&decoding.value, false, &events.reads, &mut |number| {
             if is_identifier_with_zeros(&sources.text(number.origin.span)) {
@@ -119,6 +119,16 @@ fn visit_read_numbers(
             visit,
         );
     }
+}
+
+/// A quick search that saves walking the value of most files. A template may put in any number.
+fn may_hold_zeros(file: &File) -> bool {
+    let starts_identifier = |at: usize| {
+        file.bytes[at..]
+            .first_chunk::<5>()
+            .is_some_and(|digits| digits.iter().all(u8::is_ascii_digit))
+    };
+    file.kind != FileKind::Data || memchr::memchr_iter(b'0', &file.bytes).any(starts_identifier)
 }
 
 /// True of an account number or a postcode such as `01234`, but not of an hour such as `08`.

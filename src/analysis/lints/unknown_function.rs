@@ -5,7 +5,7 @@ use crate::base::builtin::Builtin;
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Fix, Safety, plain};
 use crate::lang::functions::signature;
-use crate::lang::syntax::{Call, ExprKind};
+use crate::lang::syntax::Name;
 
 #[linkme::distributed_slice(LINTS)]
 static LINT: Lint = Lint::new(CODE, check);
@@ -36,19 +36,14 @@ const TYPE_NAMES: [&str; 6] = ["list", "map", "object", "optional", "set", "tupl
 
 fn check(context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
     for module in context.tree().modules() {
-        module.for_each_slot(|slot| {
-            slot.expr.walk(&mut |expr| match &expr.kind {
-                ExprKind::Call(call) if call.builtin.is_none() => {
-                    check_call(call, context, warnings)
-                }
-                _ => {}
-            });
-        });
+        for call in &module.unknown_calls {
+            check_call(call, context, warnings);
+        }
     }
 }
 
-fn check_call(call: &Call, context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
-    let (name, place) = (call.name.text.as_str(), call.name.span);
+fn check_call(call: &Name, context: &LintContext<'_>, warnings: &mut Warnings<'_>) {
+    let (name, place) = (call.text.as_str(), call.span);
     if name.contains("::") || TYPE_NAMES.contains(&name) {
         return;
     }

@@ -29,6 +29,11 @@ pub enum Grammar {
     Values,
     JsonValues,
     Template,
+    /// The result of `file()`.
+    Text,
+    Yaml,
+    Json,
+    Csv,
 }
 
 /// A file, or text from a flag or the environment under a name such as `<-var x>`.
@@ -43,7 +48,7 @@ pub struct File {
     pub fetched_path: Option<String>,
     pub id: FileId,
     /// The result of parsing it, for each [`Grammar`].
-    parses: [OnceLock<Arc<dyn Any + Send + Sync>>; 4],
+    parses: [OnceLock<Arc<dyn Any + Send + Sync>>; Grammar::Csv as usize + 1],
     line_starts: OnceLock<Vec<usize>>,
     /// Where each top-level block starts, once the file has been parsed and holds nothing but blocks.
     block_starts: OnceLock<Vec<u32>>,

@@ -63,6 +63,7 @@ impl Session {
         Ok(task.into_job(loader).map(|(loader, mut job)| {
             let flags = place.flags.iter().map(|flag| Arc::new(flag.clone()) as _);
             job.request.sources.extend(flags);
+            job.siblings = None;
             Session {
                 loader,
                 flavor,

@@ -164,11 +164,12 @@ fn referred_to_at(module: &Module, here: Span) -> Option<(Symbol, Vec<PathStep>)
     let mut innermost: Option<(&Expr, Item<'_>)> = None;
     module.for_each_slot(|slot| {
         if slot.expr.span.contains(here) {
-            slot.expr.references(&mut Vec::new(), &mut |reference, _| {
-                if reference.span.contains(here) {
-                    innermost = Some((reference, slot.item));
-                }
-            });
+            slot.expr
+                .references_and_calls(&mut Vec::new(), &mut |reference, _| {
+                    if reference.span.contains(here) {
+                        innermost = Some((reference, slot.item));
+                    }
+                });
         }
     });
     let (reference, item) = innermost?;

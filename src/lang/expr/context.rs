@@ -47,6 +47,16 @@ pub struct Context<'a> {
     pub(super) rendered: RefCell<foldhash::HashSet<(Span, Span)>>,
 }
 
+/// All that a context has gathered, from which other evaluations of the same inputs can go on.
+pub struct SavedContext {
+    steps_left: usize,
+    has_assumed: bool,
+    events: Events,
+    template_texts: foldhash::HashMap<Text, Arc<File>>,
+    rendered_texts: foldhash::HashMap<Text, Rendered>,
+    possible_sets: foldhash::HashMap<usize, Value>,
+}
+
 impl<'a> Context<'a> {
     pub fn new(sources: &'a Sources, host: Host<'a>) -> Self {
         Context {
@@ -86,6 +96,32 @@ impl<'a> Context<'a> {
         let mut events = self.events.take();
         events.file_reads = self.host.file_reads.take();
         events
+    }
+
+    pub fn save(&self) -> SavedContext {
+        SavedContext {
+            steps_left: self.steps_left.get(),
+            has_assumed: self.host.has_assumed(),
+            events: self.take_events(),
+            template_texts: self.template_texts.take(),
+            rendered_texts: self.rendered_texts.take(),
+            possible_sets: self.possible_sets.take(),
+        }
+    }
+
+    /// For a context that has evaluated nothing yet.
+    pub fn restore(&self, saved: &SavedContext) {
+        self.steps_left.set(saved.steps_left);
+        if saved.has_assumed {
+            self.host.assume();
+        }
+        self.events.replace(saved.events.clone());
+        self.host
+            .file_reads
+            .replace(saved.events.file_reads.clone());
+        self.template_texts.replace(saved.template_texts.clone());
+        self.rendered_texts.replace(saved.rendered_texts.clone());
+        self.possible_sets.replace(saved.possible_sets.clone());
     }
 
     pub(super) fn note_possible_set(&self, tuple: &Value) {

@@ -4,14 +4,14 @@ use super::context::{DecodingOutcome, Rendered};
 use super::{Actor, Decoding, Evaluator, Failure, Names};
 use crate::base::source::{File, FileKind, Span, Text};
 use crate::base::world::paths;
-use crate::lang::functions::data::{DecodeError, Format, Piece, TextMap};
+use crate::lang::functions::data::{DecodeError, Decoded, Format, Piece, TextMap};
 use crate::lang::functions::{Fault, Flow, Function};
 use crate::lang::syntax::{Expr, ExprKind};
 use crate::lang::value::likely::is_secret_name;
 use crate::lang::value::{Mark, Origin, Rank, Type, Value, convert};
 use std::cell::Cell;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// What makes two decodings give the same value: the call, and the text with its origin and its mark.
 #[derive(PartialEq, Eq, Hash)]
@@ -34,6 +34,25 @@ impl std::hash::Hash for SameText {
         const SAMPLE: usize = 64 << 10;
         self.0.len().hash(state);
         self.0.as_bytes()[..self.0.len().min(SAMPLE)].hash(state);
+    }
+}
+
+/// What a text decodes to. That of a whole file stays with the file, for every run that reads it.
+struct ParsedData {
+    outcome: Result<Decoded, DecodeError>,
+    extra_steps: usize,
+    /// The value for a call that marks no more than what looks secret.
+    with_likely_secrets: OnceLock<Value>,
+}
+
+impl ParsedData {
+    fn new(format: Format, text: &str, map: &TextMap) -> ParsedData {
+        let extra_steps = Cell::new(0);
+        ParsedData {
+            outcome: format.decode(text, map, &extra_steps),
+            extra_steps: extra_steps.get(),
+            with_likely_secrets: OnceLock::new(),
+        }
     }
 }
 
@@ -116,24 +135,28 @@ impl Evaluator<'_> {
         if !self.context.spend(Format::steps_to_read(content), at) {
             return Ok(Value::OPAQUE);
         }
-        let extra_steps = Cell::new(0);
-        let outcome = format.decode(content, map, &extra_steps);
-        if !self.context.spend(extra_steps.get(), at) {
+        let parse = || ParsedData::new(format, content, map);
+        let parsed = if file.kind == FileKind::Data && file.bytes == content.as_bytes() {
+            file.parse_once(format.grammar(), parse)
+        } else {
+            Arc::new(parse())
+        };
+        if !self.context.spend(parsed.extra_steps, at) {
             return Ok(Value::OPAQUE);
         }
-        let decoded = match outcome {
+        let decoded = match &parsed.outcome {
             Ok(decoded) => decoded,
             Err(DecodeError::Unsure) => return Ok(Value::OPAQUE),
-            Err(DecodeError::Past(limit)) => return Ok(self.past(limit, at)),
+            Err(DecodeError::Past(limit)) => return Ok(self.past(*limit, at)),
             Err(DecodeError::Invalid(byte, cause)) => {
                 // Past the last line break there is no line to show.
-                let byte = byte.min(content.trim_end().len());
+                let byte = content.trim_end().len().min(*byte);
                 let place = Value::OPAQUE.at(map.place(byte..byte));
                 return Err(Box::new((
                     place,
                     Fault::Undecodable {
                         format,
-                        cause,
+                        cause: cause.clone(),
                         line: None,
                     },
                 )));
@@ -156,11 +179,19 @@ impl Evaluator<'_> {
             text.mark
         };
         let name = self.secret_name(&file, subject).unwrap_or_default();
-        let value = decoded
-            .value
-            .with_secret_parts(secret_parts)
-            .with_likely_secrets(&name)
-            .marked(inherited);
+        let mark = || {
+            decoded
+                .value
+                .clone()
+                .with_secret_parts(secret_parts)
+                .with_likely_secrets(&name)
+        };
+        let value = if secret_parts.is_empty() && name.is_empty() {
+            parsed.with_likely_secrets.get_or_init(mark).clone()
+        } else {
+            mark()
+        };
+        let value = value.marked(inherited);
         let insertions = map
             .pieces()
             .iter()
@@ -171,7 +202,7 @@ impl Evaluator<'_> {
             file,
             format,
             value: value.clone(),
-            repeats: decoded.repeats,
+            repeats: decoded.repeats.clone(),
             insertions,
         };
         self.context.events.borrow_mut().decodings.push(decoding);
@@ -221,6 +252,9 @@ impl Evaluator<'_> {
     /// the last one ended.
     fn position_in(&self, file: &File, part: &str, at: Span) -> Option<usize> {
         const BYTES_PER_STEP: usize = 256;
+        if file.bytes == part.as_bytes() {
+            return Some(0);
+        }
         let mut ends = self.context.decoded_up_to.borrow_mut();
         let last_end = ends.entry(file.whole()).or_default();
         let search = |start: usize| {

@@ -13,6 +13,7 @@ use std::sync::Arc;
 const MAX_EVENTS: usize = 50_000;
 
 /// An `==` or `!=` whose sides differ only in type.
+#[derive(Clone)]
 pub struct Comparison {
     pub at: Span,
     pub supplied: Value,
@@ -20,6 +21,7 @@ pub struct Comparison {
 }
 
 /// A template that a call rendered.
+#[derive(Clone)]
 pub struct Rendering {
     pub call: Span,
     pub template: Arc<File>,
@@ -41,6 +43,7 @@ pub struct Decoding {
 }
 
 /// A key that was looked up and is missing, where that is no error, as under `try`.
+#[derive(Clone)]
 pub struct Miss {
     pub mapping: Value,
     pub key: Value,
@@ -50,12 +53,13 @@ pub struct Miss {
 }
 
 /// A `try` or a `can` that hid a data file's syntax error.
+#[derive(Clone)]
 pub struct Swallowed {
     pub at: Span,
     pub failure: Failure,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Events {
     pub comparisons: Vec<Comparison>,
     pub renderings: Vec<Rendering>,
@@ -76,6 +80,8 @@ pub struct Events {
     limits: Vec<(Limit, Span)>,
     /// Tells a repeat of an event by a span and the mapping's address. The event keeps that address from being reused.
     seen: foldhash::HashSet<(usize, Span)>,
+    /// The same for misses, by the mapping's address, the key and the lookup.
+    seen_misses: foldhash::HashSet<(usize, Span, Span)>,
 }
 
 impl Events {
@@ -119,7 +125,9 @@ impl Events {
         let has_keys = !mapping.entries().is_empty();
         if has_keys
             && self.misses.len() < MAX_EVENTS
-            && self.seen.insert((mapping.address(), key.origin.span))
+            && self
+                .seen_misses
+                .insert((mapping.address(), key.origin.span, at))
         {
             self.misses.push(Miss {
                 mapping: mapping.clone(),

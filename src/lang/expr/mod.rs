@@ -29,7 +29,7 @@ mod type_expr;
 mod wording;
 
 pub use call_cache::is_same;
-pub use context::Context;
+pub use context::{Context, SavedContext};
 pub use events::{Comparison, Decoding, Events, Miss};
 pub use failure::{Actor, Failure};
 pub use key_tracker::KeyTracker;

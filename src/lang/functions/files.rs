@@ -5,7 +5,7 @@ use super::fileset::fileset;
 use super::{
     Args, BadArgument, CallResult, Cost, Fault, Flow, Function, Gives, Host, Id, Param, function,
 };
-use crate::base::source::{File, FileKind, Limit, Sources};
+use crate::base::source::{File, FileKind, Grammar, Limit, Sources};
 use crate::base::world::{EntryKind, ReadError, World, paths};
 use crate::lang::value::{Mark, Origin, Rank, Value};
 use base64::Engine;
@@ -195,12 +195,7 @@ fn file(a: &Args<'_>) -> CallResult {
             .at(Origin::new(file.whole(), rank))
             .marked(Mark::Likely)
     };
-    Ok(a.host
-        .texts
-        .borrow_mut()
-        .entry(file.whole())
-        .or_insert_with(text)
-        .clone())
+    Ok(Value::clone(&file.parse_once(Grammar::Text, text)))
 }
 
 pub fn with_bytes(a: &Args<'_>, convert: fn(&[u8]) -> Value) -> CallResult {

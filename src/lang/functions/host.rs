@@ -2,7 +2,7 @@
 
 use super::{Files, fileset, patterns};
 use crate::base::flavor::{Feature, Flavor};
-use crate::base::source::{FileId, Span};
+use crate::base::source::FileId;
 use crate::lang::value::{Mismatch, Origin, Rank, Type, Value, convert, convert_likely};
 use std::cell::{Cell, RefCell};
 use std::cmp::Reverse;
@@ -24,8 +24,6 @@ pub struct Host<'a> {
     pub file_reads: RefCell<foldhash::HashSet<PathBuf>>,
     pub(super) patterns: patterns::Cache,
     pub(super) listings: fileset::Listings,
-    /// The text of each file that `file()` has read, by the file's span.
-    pub(super) texts: RefCell<foldhash::HashMap<Span, Value>>,
 }
 
 impl<'a> Host<'a> {
@@ -41,7 +39,7 @@ impl<'a> Host<'a> {
             files,
             extra_steps: Cell::new(0),
             patterns: patterns::Cache::default(),
-            texts: RefCell::default(),
+
             file_reads: RefCell::default(),
             listings: fileset::Listings::default(),
         }

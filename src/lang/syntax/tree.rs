@@ -291,21 +291,22 @@ impl Expr {
         bound: &mut Vec<&'a str>,
         visit: &mut impl FnMut(&'a Expr),
     ) {
-        self.references(bound, &mut |reference, is_bound| {
-            if !is_bound {
+        self.references_and_calls(bound, &mut |reference, is_bound| {
+            if !is_bound && matches!(reference.kind, ExprKind::Reference(..)) {
                 visit(reference);
             }
         });
     }
 
-    /// Visits each reference, and tells whether its first name is in `bound` or is bound by a `for` around it.
-    pub fn references<'a>(
+    /// Visits each reference and each call. It tells whether a reference's first name is in `bound`, or is bound by a `for`
+    /// around it.
+    pub fn references_and_calls<'a>(
         &'a self,
         bound: &mut Vec<&'a str>,
         visit: &mut impl FnMut(&'a Expr, bool),
     ) {
         if let ExprKind::For(each) = &self.kind {
-            each.collection.references(bound, visit);
+            each.collection.references_and_calls(bound, visit);
             let outer = bound.len();
             bound.extend(
                 each.key_name
@@ -314,13 +315,16 @@ impl Expr {
                     .map(Text::as_str),
             );
             for part in each.key.iter().chain([&each.value]).chain(&each.filter) {
-                part.references(bound, visit);
+                part.references_and_calls(bound, visit);
             }
             return bound.truncate(outer);
         }
-        if let ExprKind::Reference(name, _) = &self.kind {
-            visit(self, bound.contains(&name.as_str()));
+        match &self.kind {
+            ExprKind::Literal(_) => return,
+            ExprKind::Reference(name, _) => visit(self, bound.contains(&name.as_str())),
+            ExprKind::Call(_) => visit(self, false),
+            _ => {}
         }
-        self.for_each_child(&mut |child| child.references(bound, visit));
+        self.for_each_child(&mut |child| child.references_and_calls(bound, visit));
     }
 }

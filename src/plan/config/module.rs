@@ -11,7 +11,7 @@ use crate::base::ids::{Id, Table};
 use crate::base::source::{File, Sources, Span, Text};
 use crate::lang::diagnostic::{Code, Diagnostic};
 use crate::lang::expr::Context;
-use crate::lang::syntax::{Block, Body, Expr, ExprKind};
+use crate::lang::syntax::{Block, Body, Expr, ExprKind, Name};
 
 use std::sync::Arc;
 
@@ -52,6 +52,8 @@ pub struct Module {
     pub calls_sensitive: bool,
     /// The text around its syntax errors that may be secret.
     pub broken_secrets: Vec<Span>,
+    /// The name in each call of what is no built-in function, such as a provider's function or a typo.
+    pub unknown_calls: Vec<Name>,
     /// What each reference names, by its symbol.
     pub(super) resolutions: Vec<Resolution>,
     pub(super) is_referred_to: Table<Resource, bool>,

@@ -29,7 +29,7 @@ pub fn check(module: &mut Module, sources: &Sources) {
     let mut latent = Vec::new();
     let mut locals = LocalGraph::new(module);
     let mut is_referred_to = module.resources.table(|_| false);
-    let resolutions = resolve_all(module, |slot, reference, resolution| {
+    let (resolutions, unknown_calls) = resolve_all(module, |slot, reference, resolution| {
         match (slot.item, resolution.0) {
             (_, Target::Resource(id)) => is_referred_to[id] = true,
             (Item::Local(from), Target::Local(to)) => locals.add(from, to, reference.span),
@@ -56,6 +56,7 @@ pub fn check(module: &mut Module, sources: &Sources) {
     problems.retain(|problem| problem.topic.is_none() || reported.insert(problem.topic.clone()));
     problems.extend(locals.cycles(module));
     module.resolutions = resolutions;
+    module.unknown_calls = unknown_calls;
     module.is_referred_to = is_referred_to;
     module.latent_problems = latent;
     module.problems.append(&mut problems);

@@ -11,7 +11,7 @@
 
 use super::{Local, Module, ModuleCall, Resource, Variable, resource_address};
 use crate::base::ids::Id;
-use crate::lang::syntax::{Expr, ExprKind, Root, Step};
+use crate::lang::syntax::{Expr, ExprKind, Name, Root, Step};
 
 /// What the first names of a reference stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,18 +104,22 @@ impl Module {
     }
 }
 
-/// Resolves every reference in a module, and shows each to `visit`.
+/// Resolves every reference in a module, and shows each to `visit`. It also lists the calls of no built-in function.
 pub(super) fn resolve_all(
     module: &Module,
     mut visit: impl FnMut(super::Slot<'_, '_>, &Expr, Resolution),
-) -> Vec<Resolution> {
-    let mut resolutions = Vec::new();
+) -> (Vec<Resolution>, Vec<Name>) {
+    let (mut resolutions, mut unknown_calls) = (Vec::new(), Vec::new());
     module.for_each_slot(|slot| {
         let iterators = slot.dynamics.iter().map(|dynamic| dynamic.iterator);
         slot.expr
-            .references(&mut iterators.collect(), &mut |reference, is_bound| {
-                let ExprKind::Reference(root, steps) = &reference.kind else {
-                    return;
+            .references_and_calls(&mut iterators.collect(), &mut |reference, is_bound| {
+                let (root, steps) = match &reference.kind {
+                    ExprKind::Reference(root, steps) => (root, steps),
+                    ExprKind::Call(call) if call.builtin.is_none() => {
+                        return unknown_calls.push(call.name.clone());
+                    }
+                    _ => return,
                 };
                 let resolution = if is_bound {
                     (Target::Bound, 0)
@@ -127,5 +131,5 @@ pub(super) fn resolve_all(
                 visit(slot, reference, resolution);
             });
     });
-    resolutions
+    (resolutions, unknown_calls)
 }

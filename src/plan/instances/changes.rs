@@ -104,7 +104,8 @@ impl Changed<'_> {
 /// Every change in an evaluation, apart from the filling in of defaults, which is common and harmless.
 pub fn all_changes<'e>(evaluation: &'e Evaluation<'_>) -> Vec<Changed<'e>> {
     let mut changes = Vec::new();
-    for conversion in &evaluation.events.conversions {
+    let conversions = evaluation.events.conversions.iter();
+    for conversion in conversions.filter(|it| it.may_have_changes) {
         let instance = &evaluation.instances[conversion.instance];
         let variable = &evaluation.module(instance).variables[conversion.variable];
         let call = evaluation.setup.tree.call_of(instance.node);

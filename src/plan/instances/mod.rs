@@ -18,6 +18,7 @@ mod arguments;
 mod attributes;
 mod calls;
 pub mod changes;
+mod common;
 mod conditions;
 mod failures;
 mod instance;
@@ -31,6 +32,7 @@ mod values;
 
 pub use arguments::{Argument, Arguments, NestedBlock, ProviderInstance, ResourceInstance};
 pub use calls::CallStep;
+pub use common::CommonValues;
 pub use failures::{BrokenRule, Failures, Mistake};
 pub use instance::{Instance, Memo};
 pub use repetition::{Each, Expansion};
@@ -81,6 +83,8 @@ pub struct Setup<'a> {
     pub distrusts_files: bool,
     /// Whether to keep each resource's arguments, which takes memory that most runs can save.
     pub keeps_arguments: bool,
+    /// What this evaluation shares with those of the same inputs in other workspaces.
+    pub common: Option<&'a CommonValues>,
 }
 
 /// How much to evaluate.
@@ -95,6 +99,7 @@ pub enum Goal<'a> {
 }
 
 /// A value that a variable's type accepted.
+#[derive(Clone)]
 pub struct VariableConversion {
     pub instance: Id<Instance>,
     pub variable: Id<Variable>,
@@ -102,6 +107,8 @@ pub struct VariableConversion {
     pub argument: Span,
     pub written: Value,
     pub accepted: Value,
+    /// False once the type is known to have done no more than fill in defaults.
+    pub may_have_changes: bool,
 }
 
 /// What happened, apart from values and failures.
@@ -152,7 +159,12 @@ pub fn evaluate<'a>(
     };
     let mut answer = None;
     match goal {
-        Goal::Everything => visit(here),
+        Goal::Everything => {
+            if let Some(common) = setup.common.filter(|_| setup.lacks.is_empty()) {
+                common.fill_in(here);
+            }
+            visit(here);
+        }
         Goal::Variables(variables) => {
             for &variable in variables {
                 values::variable(here, variable);

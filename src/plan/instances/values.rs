@@ -211,6 +211,7 @@ fn note_conversion(
             argument,
             written: written.clone(),
             accepted: accepted.clone(),
+            may_have_changes: true,
         });
 }
 

@@ -59,6 +59,19 @@ pub fn environment(word: &str) -> Option<&'static str> {
     names.split(' ').next()
 }
 
+/// `production` for `productin`. Shorter names are too like other words, and `developer` only extends one.
+pub fn misspelt_environment(word: &str) -> Option<&'static str> {
+    const MIN_LENGTH: usize = 7;
+    let is_typo = |name: &&str| {
+        name.len() >= MIN_LENGTH
+            && name.len().abs_diff(word.len()) <= 1
+            && !word.starts_with(name)
+            && strsim::osa_distance(word, name) == 1
+    };
+    let mut names = ENVIRONMENTS.iter().flat_map(|names| names.split(' '));
+    names.find(is_typo).filter(|_| environment(word).is_none())
+}
+
 /// `prod` for `prd`, and any other word as it is.
 pub fn usual_spelling(word: String) -> String {
     match environment(&word) {

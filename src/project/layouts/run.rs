@@ -6,7 +6,7 @@ use crate::base::world::paths::name_of;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Stage};
 use crate::plan::config::RemoteModule;
 use crate::plan::instances::Evaluation;
-use crate::preflight::{DiagnosticAdjuster, Prepared};
+use crate::preflight::{DiagnosticAdjuster, Prepared, Siblings};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -19,6 +19,8 @@ pub struct Run {
     /// The variable files that are passed by name, in order.
     pub files: Vec<PathBuf>,
     pub workspace: Option<String>,
+    /// Set if other runs differ from it only in their workspace.
+    pub siblings: Option<Arc<Siblings>>,
     /// A short name, such as `live` for the workspace `shop-live`.
     pub environment: Option<String>,
     /// The file that this run stands for, such as a test file. Its folder gives the run its settings.
@@ -61,6 +63,7 @@ impl Run {
             module,
             files: Vec::new(),
             workspace: None,
+            siblings: None,
             environment: None,
             defined_in: None,
             dependencies: Dependencies::default(),

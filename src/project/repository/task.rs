@@ -64,6 +64,7 @@ impl Task {
         let home = run.defined_in.as_deref().map_or(&*run.module, folder_of);
         let settings = settings.of(world, home)?;
         let mut made = run.runner.job(run, &settings, builder);
+        made.job.siblings.clone_from(&run.siblings);
         if run.workspace.is_some() {
             for job in made.alternatives.iter_mut().chain([&mut made.job]) {
                 job.workspace.clone_from(&run.workspace);

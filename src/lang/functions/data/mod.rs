@@ -8,7 +8,7 @@ mod yaml;
 pub use text_map::{Piece, TextMap};
 
 use super::{Args, BadArgument, CallResult, Fault};
-use crate::base::source::Limit;
+use crate::base::source::{Grammar, Limit};
 use crate::lang::value::{Entry, Value};
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -79,6 +79,14 @@ impl Format {
             Format::Yaml => "YAML",
             Format::Json => "JSON",
             Format::Csv => "CSV",
+        }
+    }
+
+    pub fn grammar(self) -> Grammar {
+        match self {
+            Format::Yaml => Grammar::Yaml,
+            Format::Json => Grammar::Json,
+            Format::Csv => Grammar::Csv,
         }
     }
 

@@ -13,7 +13,8 @@
 
 use super::Workspace;
 use crate::base::ids::{Id, Table};
-use crate::lang::syntax::{Builtin, Expr, ExprKind, For, Operator, StepKind};
+use crate::base::source::Text;
+use crate::lang::syntax::{Builtin, Expr, ExprKind, For, Operator, Step, StepKind};
 use crate::plan::config::{Item, Local, Module, Target};
 use crate::plan::instances::{Goal, evaluate};
 use crate::preflight::Prepared;
@@ -37,6 +38,8 @@ pub struct Derivation {
     /// The map and the key of each `local.sizes[terraform.workspace]`, which may be in a block that only some workspaces
     /// switch on.
     pub indexings: Vec<(Expr, Expr)>,
+    /// The keys that the code spells out, such as `sandbox` in `local.accounts["sandbox"]`.
+    pub literal_keys: foldhash::HashSet<Text>,
 }
 
 /// Whether `terraform.workspace` occurs in any part of a module that a plan evaluates.
@@ -113,6 +116,13 @@ impl<'m> Reader<'m, '_> {
                 }
             }
             ExprKind::Reference(root, steps) => {
+                if let Some((Target::Local(_) | Target::Variable(_), inside)) =
+                    self.module.target_of(expr)
+                {
+                    self.found
+                        .literal_keys
+                        .extend(inside.iter().filter_map(Step::name).cloned());
+                }
                 for (position, step) in steps.iter().enumerate() {
                     if let StepKind::Index(key) = &step.kind
                         && self.found.indexings.len() < MAX_INDEXINGS

@@ -25,8 +25,9 @@ use crate::base::world::paths::{self, folder_of, name_of};
 use crate::preflight::{Prepared, chosen_flavor};
 use crate::project::discovery::{Breadth, Inventory, naming};
 use derivation::Derivation;
-use std::collections::BTreeSet;
+
 use std::path::Path;
+use std::sync::Arc;
 
 pub struct Workspaces;
 
@@ -65,7 +66,7 @@ impl Layout for Workspaces {
         let prepared = Prepared::new(inventory.loader, job, flavor);
         let derivation = Derivation::of(&prepared);
         let stated = found.stated_workspaces.get(&run.module);
-        let mut sparse = BTreeSet::new();
+        let mut sparse = placeholders::SparseKeys::new();
         let known: Vec<Workspace> = match stated {
             Some(names) => names
                 .iter()
@@ -103,9 +104,11 @@ impl Layout for Workspaces {
                 ),
             ));
         }
-        let runs = chosen
-            .into_iter()
-            .map(|workspace| in_workspace(run, workspace, is_guess));
+        let siblings = (chosen.len() > 1).then(Arc::default);
+        let runs = chosen.into_iter().map(|workspace| Run {
+            siblings: siblings.clone(),
+            ..in_workspace(run, workspace, is_guess)
+        });
         // An edit must also be safe in a workspace that was not found.
         let any_other = (inventory.breadth == Breadth::Possible).then(|| run.clone());
         Some(Refinement {

@@ -9,6 +9,7 @@
 //! }
 //! ```
 
+use super::derivation::Derivation;
 use crate::base::words;
 use crate::lang::value::Value;
 use crate::project::discovery::naming;
@@ -50,7 +51,13 @@ pub struct Candidate {
 }
 
 /// The names of the candidates that are environments, in order. `short` drops a prefix that they all have.
-pub fn environments(lookups: &[Lookup], short: &dyn Fn(&str) -> String) -> Vec<String> {
+pub fn environments(
+    mut lookups: Vec<Lookup>,
+    derivation: &Derivation,
+    short: &dyn Fn(&str) -> String,
+) -> Vec<String> {
+    lookups.iter_mut().for_each(correct_typos);
+    let lookups = &lookups[..];
     // For each name, how many required lookups have it.
     let mut support: BTreeMap<&str, usize> = BTreeMap::new();
     let mut refused = BTreeSet::new();
@@ -89,25 +96,77 @@ pub fn environments(lookups: &[Lookup], short: &dyn Fn(&str) -> String) -> Vec<S
         _ => None,
     };
     support.retain(|name, count| required == 0 || *count * 2 > required || Some(*name) == lone);
-    // One name is easily forgotten in a map. If it lacks several, the module is not deployed in those.
-    let mut absent = BTreeSet::new();
+    let names: Vec<&str> = support.into_keys().collect();
+    let absent = not_deployed(&names, lookups, &|name| {
+        derivation.literal_keys.contains(name) || derivation.literal_keys.contains(&*short(name))
+    });
+    let kept = names.into_iter().filter(|name| !absent.contains(name));
+    kept.map(str::to_owned).collect()
+}
+
+/// Takes `productin` for `production`, so that the run in `production` finds the typo.
+fn correct_typos(lookup: &mut Lookup) {
+    if !lookup.is_required {
+        return;
+    }
+    let written: BTreeSet<String> = lookup.candidates.iter().map(|it| it.name.clone()).collect();
+    for candidate in &mut lookup.candidates {
+        let correct = |word: &String| {
+            Some(
+                candidate
+                    .name
+                    .replace(word, naming::misspelt_environment(word)?),
+            )
+        };
+        let corrected = naming::words(&candidate.name).iter().find_map(correct);
+        if let Some(name) = corrected.filter(|name| !written.contains(name)) {
+            candidate.name = name;
+        }
+    }
+}
+
+/// A name that a required map lacks was either forgotten there, or is no environment of this module. It is taken as
+/// forgotten only if one slip explains it, and the name has values of its own elsewhere.
+fn not_deployed<'n>(
+    names: &[&'n str],
+    lookups: &[Lookup],
+    is_spelt_out: &dyn Fn(&str) -> bool,
+) -> BTreeSet<&'n str> {
+    let is_empty = |value: &Value| value.is_collection() && value.child_count() == 0;
+    let candidates = lookups.iter().flat_map(|lookup| &lookup.candidates);
+    let with_values: BTreeSet<&str> = candidates
+        .filter(|it| !it.value.as_ref().is_some_and(is_empty))
+        .map(|it| it.name.as_str())
+        .collect();
+    // `local.accounts["sandbox"]` gives that entry a use of its own.
+    let has_other_use = |name: &str| {
+        let is_production = |word: &String| naming::environment(word) == Some("prod");
+        is_spelt_out(name) && !naming::words(name).iter().any(is_production)
+    };
+    let (mut absent, mut lacked_before) = (BTreeSet::new(), BTreeSet::new());
     for lookup in lookups.iter().filter(|lookup| lookup.is_required) {
         let own: BTreeSet<&str> = lookup
             .candidates
             .iter()
             .map(|it| it.name.as_str())
             .collect();
-        let lacking: Vec<&str> = support
-            .keys()
+        let lacking: Vec<&str> = names
+            .iter()
             .copied()
             .filter(|name| !own.contains(name))
             .collect();
-        if lacking.len() > 1 && lacking.len() < support.len() {
-            absent.extend(lacking);
+        // A map that has none of the names is about something else.
+        if lacking.len() == names.len() {
+            continue;
+        }
+        for &name in &lacking {
+            let is_one_slip = lacked_before.insert(name) && lacking.len() == 1;
+            if !is_one_slip || !with_values.contains(name) || has_other_use(name) {
+                absent.insert(name);
+            }
         }
     }
-    support.retain(|name, _| !absent.contains(name));
-    support.into_keys().map(str::to_owned).collect()
+    absent
 }
 
 /// As `{ example_var = "data" }` is. Such an entry does not show that its environment exists.

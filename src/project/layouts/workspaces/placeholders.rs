@@ -15,10 +15,13 @@ use crate::lang::functions::Fault;
 use crate::lang::value::Value;
 use crate::plan::instances::{Goal, Setup, evaluate};
 use crate::preflight::Prepared;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Each key whose entry is much smaller than another of its map, with the size of the largest.
+pub type SparseKeys = BTreeMap<String, usize>;
 
 /// The keys whose entries have less than half as many keys as another. Only these can be placeholders.
-pub fn sparse_keys(lookup: &Lookup) -> impl Iterator<Item = String> {
+pub fn sparse_keys(lookup: &Lookup) -> impl Iterator<Item = (String, usize)> {
     let size = |value: &Option<Value>| Some(value.as_ref()?.as_mapping()?.keys().count());
     let largest = lookup
         .candidates
@@ -30,18 +33,19 @@ pub fn sparse_keys(lookup: &Lookup) -> impl Iterator<Item = String> {
         .candidates
         .iter()
         .filter(move |it| size(&it.value).is_some_and(|own| own * 2 < largest));
-    sparse.map(|it| it.name.clone())
+    sparse.map(move |it| (it.name.clone(), largest))
 }
 
-/// Whether some map lacks several keys that the module needs in this workspace, and more than it has.
-pub fn is_placeholder(
-    prepared: &Prepared<'_>,
-    workspace: &Workspace,
-    sparse: &BTreeSet<String>,
-) -> bool {
-    if !sparse.contains(&workspace.name) && !sparse.contains(&workspace.environment) {
+/// Whether some map lacks more of the keys that the module needs in this workspace than it has.
+pub fn is_placeholder(prepared: &Prepared<'_>, workspace: &Workspace, sparse: &SparseKeys) -> bool {
+    let Some(&largest) = sparse
+        .get(&workspace.name)
+        .or(sparse.get(&workspace.environment))
+    else {
         return false;
-    }
+    };
+    // An entry that is empty beside small ones may only have lost its key.
+    let tolerated = usize::from(largest < 3);
     let setup = Setup {
         workspace: Some(&workspace.name),
         is_root: true,
@@ -58,6 +62,6 @@ pub fn is_placeholder(
         };
         let keys = missing.entry(collection.origin.span).or_default();
         keys.extend(key.as_str());
-        collection.as_mapping().is_some() && keys.len() > collection.child_count().max(1)
+        collection.as_mapping().is_some() && keys.len() > collection.child_count().max(tolerated)
     })
 }

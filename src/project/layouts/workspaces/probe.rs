@@ -16,7 +16,7 @@ use crate::lang::syntax::Builtin;
 use crate::lang::value::{Mark, Value};
 use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
 use crate::preflight::Prepared;
-use std::collections::BTreeSet;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -30,7 +30,7 @@ const MAX_TRIES: usize = 3;
 pub fn workspaces(
     prepared: &Prepared<'_>,
     derivation: &Derivation,
-    sparse: &mut BTreeSet<String>,
+    sparse: &mut placeholders::SparseKeys,
 ) -> Vec<Workspace> {
     let whole = Probe::run(
         prepared,
@@ -95,7 +95,7 @@ impl<'a> Parts<'a> {
     fn workspaces(&self, count: usize) -> Option<Vec<Workspace>> {
         let markers = &MARKERS[..count];
         let probe = Some(self.probe(markers)).filter(|probe| !probe.lacks_parts)?;
-        let whole_names = probe.values_of(&probe.name);
+        let whole_names = probe.values_of(&probe.name, self.derivation);
         if !whole_names.is_empty() {
             return Some(
                 whole_names
@@ -106,7 +106,7 @@ impl<'a> Parts<'a> {
         }
         let values: Vec<Vec<String>> = markers
             .iter()
-            .map(|marker| probe.values_of(marker))
+            .map(|marker| probe.values_of(marker, self.derivation))
             .collect();
         // Each value of each part is used once. Not every combination need exist.
         let rows = values.iter().map(Vec::len).max().unwrap_or(0);
@@ -145,7 +145,7 @@ impl<'a> Parts<'a> {
         let probe = self.probe(&parts.iter().map(String::as_str).collect::<Vec<_>>());
         let with = |value: String| [&parts[..open], &[value], &parts[open + 1..]].concat();
         probe
-            .values_of(&parts[open])
+            .values_of(&parts[open], self.derivation)
             .into_iter()
             .map(with)
             .collect()
@@ -181,7 +181,7 @@ impl<'a> Parts<'a> {
     fn after_module_name(&self) -> Vec<Workspace> {
         let environments = self
             .probe(&[self.module_name, MARKERS[0]])
-            .values_of(MARKERS[0]);
+            .values_of(MARKERS[0], self.derivation);
         let workspace = |environment: String| Workspace {
             name: self.name_of(&[self.module_name, &environment]),
             environment,
@@ -196,6 +196,8 @@ struct Probe<'w> {
     world: &'w dyn World,
     /// Each key that holds a marker, with what was there instead.
     keys: Vec<(String, Lookup)>,
+    /// The position in `keys` of each key with its map, so that a map counts once however often it is read.
+    positions: foldhash::HashMap<(String, Span, usize), usize>,
     accessed: Accessed,
     /// The code took a part of the name that it does not have.
     lacks_parts: bool,
@@ -221,6 +223,7 @@ impl<'w> Probe<'w> {
             name: name.to_owned(),
             world: prepared.loader.world(),
             keys: Vec::new(),
+            positions: Default::default(),
             accessed: watched.take_accessed(),
             lacks_parts: false,
         };
@@ -284,6 +287,12 @@ impl<'w> Probe<'w> {
         else {
             return;
         };
+        let identity = (key.to_owned(), collection.origin.span, collection.weight());
+        let position = *self.positions.entry(identity).or_insert(self.keys.len());
+        if let Some((_, known)) = self.keys.get_mut(position) {
+            known.is_required |= is_required;
+            return;
+        }
         let reads = &evaluation.events.expressions.reads;
         let entries = collection.entries().iter().map(|entry| Candidate {
             name: entry.key.to_string(),
@@ -321,15 +330,19 @@ impl<'w> Probe<'w> {
             lookups.append(&mut shortened);
         }
         let environment = |name: &str| derivation.workspace_named(name).environment;
-        let names = names::environments(&lookups, &environment);
+        let names = names::environments(lookups, derivation, &environment);
         names
             .iter()
             .map(|name| derivation.workspace_named(name))
             .collect()
     }
 
-    fn values_of(&self, marker: &str) -> Vec<String> {
-        names::environments(&self.lookups_of(marker, |_| true), &str::to_owned)
+    fn values_of(&self, marker: &str, derivation: &Derivation) -> Vec<String> {
+        names::environments(
+            self.lookups_of(marker, |_| true),
+            derivation,
+            &str::to_owned,
+        )
     }
 
     /// The lookups whose key or path holds `marker`, each with what could stand in its place.
