@@ -53,6 +53,10 @@ impl<K, V> Table<K, V> {
         Id::at(self.0.len())
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.0.reserve_exact(more);
+    }
+
     pub fn push(&mut self, value: V) -> Id<K> {
         self.0.push(value);
         Id::at(self.0.len() - 1)

@@ -33,7 +33,24 @@ pub fn map<T: Sync, R: Send>(items: &[T], verb: &str, work: impl Fn(&T) -> R + S
 
 /// For work that takes no more than a moment, and so shows no progress.
 pub fn for_each<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {
-    spread(threads_for(items.len()), items, None, work);
+    spread(threads_for(items.len()), items.len(), None, &|index| {
+        work(&items[index])
+    });
+}
+
+/// Does two things side by side, or one after the other if no thread can be started.
+pub fn join<A, B: Send>(first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
+    std::thread::scope(|scope| {
+        let helper = std::thread::Builder::new()
+            .stack_size(STACK)
+            .spawn_scoped(scope, &second);
+        let own = first();
+        let joined = helper.map(|it| {
+            it.join()
+                .unwrap_or_else(|panic| panic::resume_unwind(panic))
+        });
+        (own, joined.unwrap_or_else(|_| second()))
+    })
 }
 
 pub fn map_on<T: Sync, R: Send>(
@@ -42,35 +59,34 @@ pub fn map_on<T: Sync, R: Send>(
     verb: &str,
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    spread(threads, items, Some(verb), work)
+    let results: Vec<Mutex<Option<R>>> = items.iter().map(|_| Mutex::new(None)).collect();
+    spread(threads, items.len(), Some(verb), &|index| {
+        let result = work(&items[index]);
+        *locked(&results[index]) = Some(result);
+    });
+    results
+        .iter()
+        .filter_map(|result| locked(result).take())
+        .collect()
 }
 
-fn spread<T: Sync, R: Send>(
-    threads: usize,
-    items: &[T],
-    verb: Option<&str>,
-    work: impl Fn(&T) -> R + Sync,
-) -> Vec<R> {
+/// Calls `work` with each index below `count`. It is not generic, so that the threads' code is compiled only once.
+fn spread(threads: usize, count: usize, verb: Option<&str>, work: &(dyn Fn(usize) + Sync)) {
     let next = AtomicUsize::new(0);
     let done = AtomicUsize::new(0);
     let take_all = || {
-        let mut results = Vec::new();
-        loop {
-            let index = next.fetch_add(1, Relaxed);
-            let Some(item) = items.get(index) else {
-                return results;
-            };
-            results.push((index, work(item)));
+        while let Some(index) = Some(next.fetch_add(1, Relaxed)).filter(|&index| index < count) {
+            work(index);
             done.fetch_add(1, Relaxed);
         }
     };
-    let mut results = std::thread::scope(|scope| {
+    std::thread::scope(|scope| {
         let (running, finished) = mpsc::channel::<()>();
         if let Some(verb) = verb.filter(|_| std::io::stderr().is_terminal()) {
             let done = &done;
             scope.spawn(move || {
                 show_progress(&finished, || {
-                    format!("{verb} {} of {}", done.load(Relaxed), items.len())
+                    format!("{verb} {} of {count}", done.load(Relaxed))
                 })
             });
         }
@@ -82,19 +98,14 @@ fn spread<T: Sync, R: Send>(
                 .ok()
         };
         let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-        let mut results = take_all();
+        take_all();
         for helper in helpers {
-            results.extend(
-                helper
-                    .join()
-                    .unwrap_or_else(|panic| panic::resume_unwind(panic)),
-            );
+            helper
+                .join()
+                .unwrap_or_else(|panic| panic::resume_unwind(panic));
         }
         drop(running);
-        results
     });
-    results.sort_unstable_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// Keeps one line up to date until the channel closes, and then wipes it.

@@ -231,6 +231,7 @@ impl<'a> Prepared<'a> {
             is_partial: matches!(self.job.completeness, InputCompleteness::Partial { .. }),
             lacks: &[],
             uses_likely_values: false,
+            skips_validations: false,
             distrusts_files: false,
             is_root: self.job.is_root,
             generated_files: self.job.generated_files.as_deref(),

@@ -1,4 +1,5 @@
-//! Jobs that differ only in their workspace read their inputs once, and share the values that do not depend on it.
+//! Jobs that differ only in their workspace read their inputs once, and share the values that do not depend on it. So do
+//! the check of a job and its comparison with a base revision.
 
 use crate::base::parallel::locked;
 use crate::plan::config::Tree;

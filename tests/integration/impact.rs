@@ -383,6 +383,130 @@ fn no_effect_names_the_switch_and_is_quiet_past_what_is_opaque() {
 
 #[test]
 #[ignore = "needs git"]
+fn no_effect_names_the_switch_of_the_workspace_that_reads_the_input() {
+    let code = "variable \"all\" {}\nlocals { own = var.all[terraform.workspace] }\nresource \"r\" \"a\" {\n count = local.own.on ? 1 : 0\n v = local.own.days\n}\n";
+    let values = |days| {
+        format!(
+            "all = {{\n dev = {{ on = true, days = 1 }}\n prod = {{\n  on = false\n  days = {days}\n }}\n}}\n"
+        )
+    };
+    let base = [("main.tf", code), ("terraform.tfvars", &values(90))];
+    edited(&base, &[("terraform.tfvars", &values(120))])
+        .run("impact")
+        .says("[no-effect]")
+        .says("gives no instance");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn an_edit_whose_effect_is_out_of_sight_is_unsure() {
+    let only_variables = edited(
+        &[
+            ("env/variables.tf", "variable \"size\" {}\n"),
+            ("env/prod.tfvars", "size = 1\n"),
+        ],
+        &[("env/prod.tfvars", "size = 2\n")],
+    );
+    assert_eq!(
+        outcome(only_variables.run("impact --format json")),
+        ["unsure *"]
+    );
+    only_variables.run("check --since HEAD").lacks("no-effect");
+
+    let unit = "terraform { source = \"../net\" }\ngenerate \"x\" {\n path = \"extra.tf\"\n if_exists = \"overwrite\"\n contents = get_env(\"E\", \"\") == \"dev\" ? \"\" : file(\"../net/extra.tf\")\n}\n";
+    let replaced = edited(
+        &[
+            ("live/terragrunt.hcl", unit),
+            ("net/main.tf", "resource \"r\" \"a\" {}\n"),
+            ("net/extra.tf", ""),
+        ],
+        &[("net/extra.tf", "resource \"r\" \"b\" {}\n")],
+    );
+    assert_eq!(outcome(replaced.run("impact --format json")), ["unsure *"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_child_module_has_its_own_providers_and_versions() {
+    let root = |providers: &str| {
+        format!(
+            "provider \"r\" {{ alias = \"a\" }}\nprovider \"r\" {{ alias = \"b\" }}\nmodule \"m\" {{\n source = \"./m\"\n providers = {{ {providers} }}\n}}\n"
+        )
+    };
+    let child = |version: u8| {
+        format!(
+            "terraform {{\n required_providers {{ r = \"{version}.0\" }}\n}}\nresource \"r_x\" \"a\" {{}}\n"
+        )
+    };
+    let table: [(&str, String, &[&str]); 3] = [
+        ("main.tf", root("r = r.a, r.copy = r.b"), &[]),
+        ("main.tf", root("r = r.b"), &["unsure module.m.r_x.a"]),
+        (
+            "m/main.tf",
+            child(6),
+            &["unsure module.m.required_providers"],
+        ),
+    ];
+    for (name, text, expected) in table {
+        let project = edited(
+            &[("main.tf", &root("r = r.a")), ("m/main.tf", &child(5))],
+            &[(name, &text)],
+        );
+        assert_eq!(
+            outcome(project.run("impact --format json")),
+            expected,
+            "{text}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn each_argument_has_its_own_cause_and_no_other_edit_is_one() {
+    let code = |image: u8, statements: &str| {
+        format!(
+            "variable \"all\" {{}}\nlocals {{ own = contains(keys(var.all), \"prod\") ? var.all.prod : var.all.dev }}\n\
+         resource \"r\" \"a\" {{\n size = local.own.size\n image = {image}\n}}\n\
+         data \"aws_iam_policy_document\" \"p\" {{\n statement {{ actions = [r.c.arn] }}\n{statements}}}\n\
+         resource \"r\" \"b\" {{ policy = data.aws_iam_policy_document.p.json }}\nresource \"r\" \"c\" {{}}\n"
+        )
+    };
+    let values = |size: u8| {
+        format!("all = {{\n dev = {{ size = {size} }}\n prod = {{ size = {size}0 }}\n}}\n")
+    };
+    let project = edited(
+        &[("main.tf", &code(5, "")), ("terraform.tfvars", &values(1))],
+        &[
+            ("main.tf", &code(6, " statement { actions = [\"b\"] }\n")),
+            ("terraform.tfvars", &values(2)),
+        ],
+    );
+    project
+        .run("impact")
+        .says("from image at main.tf:5")
+        .says("size at terraform.tfvars:3")
+        .says("from policy at main.tf:9")
+        .lacks("at terraform.tfvars:2");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn an_edit_far_down_a_long_file_has_its_own_line() {
+    let values = |last: u8| {
+        format!(
+            "buckets = {{\n{} z = {last}\n}}\n",
+            (0..300).map(|n| format!(" b{n} = 1\n")).collect::<String>()
+        )
+    };
+    let project = edited(
+        &[("main.tf", BUCKETS), ("terraform.tfvars", &values(1))],
+        &[("terraform.tfvars", &values(2))],
+    );
+    project.run("impact").says("at terraform.tfvars:302:");
+}
+
+#[test]
+#[ignore = "needs git"]
 fn markdown_keeps_text_in_code_and_fits_a_comment() {
     let module = "variable \"n\" {}\nresource \"r\" \"a\" { v = var.n }\n";
     let blocks: String = (0..4000)

@@ -289,3 +289,70 @@ resource "terraform_data" "a" {
     assert_eq!(workspaces(&project), ["dev", "prod"]);
     project.run("check").says("(in the workspace `prod`)");
 }
+
+#[test]
+fn a_name_that_a_map_lacks_is_a_workspace_only_if_one_slip_explains_that() {
+    let maps = "locals {\n all = { dev = { a = 1 }, qa = { a = 1 }, prod = { a = 1 } }\n more = { dev = 1, qa = 1, prod = 1 }\n most = { dev = 1, prod = 1 }\n also = { dev = 2, prod = 2 }\n few = { dev = { a = 1 } }\n empty = { dev = { a = 1 }, qa = {}, prod = { a = 1 } }\n}\n";
+    let table: &[(&str, &[&str])] = &[
+        ("local.all[W], local.most[W]", &["dev", "prod", "qa"]),
+        // A map counts once, however often it is read.
+        (
+            "local.all[W], local.most[W], local.most[W], local.most[W]",
+            &["dev", "prod", "qa"],
+        ),
+        (
+            "local.all[W], local.more[W], local.empty[W], local.most[W], local.also[W]",
+            &["dev", "prod"],
+        ),
+        ("local.empty[W], local.most[W]", &["dev", "prod"]),
+        (
+            "local.all[W], local.most[W], W == \"dev\" ? local.all.qa : null",
+            &["dev", "prod"],
+        ),
+        (
+            "local.all[W], try(local.few[W].b, local.few[W].a)",
+            &["dev"],
+        ),
+    ];
+    for (reads, expected) in table {
+        let reads = reads.replace('W', "terraform.workspace");
+        let project = Project::new(&[(
+            "main.tf",
+            &format!("{maps}output \"o\" {{ value = [{reads}] }}\n"),
+        )]);
+        assert_eq!(workspaces(&project), *expected, "{reads}");
+    }
+}
+
+#[test]
+fn a_misspelt_environment_is_run_under_its_right_name() {
+    let code = "locals {\n sizes = {\n  dev = 1\n  developer = 1\n  productin = 9\n }\n}\noutput \"o\" { value = local.sizes[terraform.workspace] }\n";
+    let project = Project::new(&[("main.tf", code)]);
+    assert_eq!(workspaces(&project), ["dev", "developer", "production"]);
+    project
+        .run("check")
+        .says("warning[missing-key]")
+        .says("main.tf:5:3");
+}
+
+#[test]
+fn what_the_workspaces_share_is_still_linted_hidden_and_blamed() {
+    let code = "variable \"all\" { type = map(object({ cidr = string })) }\n\
+        locals {\n pins = yamldecode(templatefile(\"pins.yaml\", {}))\n own = var.all[terraform.workspace]\n pin = sensitive(local.pins[terraform.workspace])\n}\n\
+        output \"o\" { value = [cidrhost(local.own.cidr, 1), nonsensitive(local.pin + 1)] }\n";
+    let project = Project::new(&[
+        ("main.tf", code),
+        (
+            "terraform.tfvars",
+            "all = {\n dev = { cidr = \"10.0.0.0/8\", zone = 1 }\n prod = { cidr = \"10.0.0.0\" }\n}\n",
+        ),
+        ("pins.yaml", "dev: hunter2\nprod: 7\n"),
+    ]);
+    project
+        .run("check")
+        .says("[dropped-attribute]")
+        .says("terraform.tfvars:3:")
+        .says("(in the workspace `prod`)")
+        .says("pins.yaml:1:")
+        .lacks("hunter2");
+}

@@ -14,7 +14,7 @@ use super::failure_trace::FailureTrace;
 use crate::analysis::trace::{CauseKind, Extent, Hop, HopKind, Trail};
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Diagnostic, say};
-use crate::lang::expr::Failure;
+use crate::lang::expr::{Actor, Failure};
 use crate::lang::functions::Fault;
 use crate::lang::syntax::ExprKind;
 use crate::lang::value::{Type, Value, print};
@@ -39,6 +39,8 @@ enum Reason {
     AllInstances,
     /// A variable's type.
     Declaration,
+    /// A supplied value that an argument refuses, and whose variable has the same wrong type at this span.
+    ValueAndDeclaration(Span),
     /// An attribute that the other arm of a conditional does not have.
     Entry,
 }
@@ -81,6 +83,16 @@ impl<'e> Blame<'e> {
             .extra_brackets(&hops, fixed.is_some(), &failure.culprit)
             .or_else(|| fixed.and_then(|_| nesting_for(trace)))
             .or(fixed)?;
+        // A provider's schema is beyond doubt, so the input must be rewritten, and its type with it.
+        let origin = failure.culprit.origin;
+        let (span, reason) = match reason {
+            Reason::Declaration
+                if failure.actor == Actor::Argument && origin.is_supplied_as_written() =>
+            {
+                (origin.span, Reason::ValueAndDeclaration(span))
+            }
+            _ => (span, reason),
+        };
         let trail = Some(trail);
         (span != failure.culprit.origin.span || !matches!(reason, Reason::Expression)).then_some(
             ShapePlace {
@@ -231,8 +243,11 @@ impl ShapePlace<'_> {
             Reason::Declaration => diagnostic
                 .at(self.span, say!("this type makes it {}, so no value would pass", noun))
                 .help("change the type, or the expression that uses the value"),
-            Reason::Brackets(length) => {
-                let diagnostic = diagnostic.at(self.span, "this puts a list inside a list");
+            Reason::ValueAndDeclaration(declared) => diagnostic
+                .at(self.span, say!("this is {}", noun))
+                .with(declared, "this type allows no other kind of value")
+                .help("change both the value and its type, or else the expression that uses it"),
+            Reason::Brackets(length) => { let diagnostic = diagnostic.at(self.span, "this puts a list inside a list");
                 match length {
                     1 => diagnostic.help("remove the brackets"),
                     _ => diagnostic.help("the brackets nest the lists; `concat()` or `flatten()` joins them"),

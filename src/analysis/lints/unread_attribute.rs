@@ -6,7 +6,7 @@ use crate::base::source::Span;
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, plain, quote, say};
 use crate::lang::expr::Miss;
-use crate::lang::functions::Disguise;
+use crate::lang::functions::Lookalike;
 use crate::lang::value::{Entry, Rank, Role, Value};
 use crate::plan::instances::changes::Change;
 use crate::plan::instances::unused_keys;
@@ -269,7 +269,7 @@ fn literal_name(miss: &Miss) -> Option<&str> {
 /// Whether `written` is a typo of `wanted`, and not a related name, as `dev1` is to `dev2`.
 fn is_typo(written: &str, wanted: &str, is_computed: bool) -> bool {
     if words::nearest(wanted, [written]).is_none() {
-        return !is_computed && Disguise::of(written, wanted).is_some();
+        return !is_computed && Lookalike::of(written, wanted).is_some();
     }
     let digits = |name: &str| name.matches(char::is_numeric).collect::<String>();
     if digits(written) != digits(wanted) {
@@ -345,7 +345,7 @@ impl Suspect<'_> {
     fn spelling_help(&self) -> Message {
         let wanted = self.wanted.as_str().unwrap_or_default();
         if let Some((cause, help)) =
-            Disguise::of(&self.entry.key, wanted).map(Disguise::explanation)
+            Lookalike::of(&self.entry.key, wanted).map(Lookalike::explanation)
         {
             return plain!("{cause}; {help}");
         }

@@ -113,7 +113,7 @@ impl<'w> RefusalRenderer<'w> {
         let span = argument.expr.span;
         Failure {
             is_part: argument.value.is_collection() && !value.is_collection(),
-            ..Failure::new(Actor::Word("argument"), span, span, value.clone(), fault)
+            ..Failure::new(Actor::Argument, span, span, value.clone(), fault)
         }
     }
 

@@ -15,7 +15,7 @@ use crate::commands::snapshot::{
     Address, AddressPart, Difference, InstanceKey, PlannedBlock, Reason,
 };
 use crate::lang::diagnostic::{Message, plain};
-use crate::lang::value::PathStep;
+use crate::lang::value::{PathStep, Value};
 use crate::plan::config::Item;
 use crate::plan::instances::Instance;
 use foldhash::{HashMap, HashSet};
@@ -25,6 +25,8 @@ use std::sync::Arc;
 
 /// No more causes are given for one change.
 const MAX_CAUSES: usize = 3;
+/// They are chosen from no more edited inputs than this.
+const MAX_CANDIDATES: usize = 20;
 
 /// An edited place that leads to a change.
 #[derive(Clone)]
@@ -135,7 +137,7 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
 
     pub fn explain(&self, change: &PlannedChange<'_>) -> Explanation {
         let mut explanation = match (change.action, change.before, change.after) {
-            (Action::Update, Some(before), Some(after)) => self.of_arguments(
+            (Action::Update, Some(before), Some(after)) => self.of_update(
                 Revisions { before, after },
                 change.comparison.planned().collect(),
             ),
@@ -155,11 +157,35 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
         explanation
     }
 
-    fn of_arguments(
+    /// Each argument that differs may have a cause of its own.
+    fn of_update(
         &self,
         blocks: Revisions<&PlannedBlock>,
         differences: Vec<&Difference>,
     ) -> Explanation {
+        let (mut places, mut all) = (Vec::<EditedPlace>::new(), blocks.map(|_| Traced::default()));
+        for of_one in differences.chunk_by(|a, b| a.argument() == b.argument()) {
+            let traced = self.trace_argument(blocks, of_one);
+            for place in self.edited_places(&traced, &plain!("{}", of_one[0].argument())) {
+                if places.len() < MAX_CAUSES && places.iter().all(|known| known.span != place.span)
+                {
+                    places.push(place);
+                }
+            }
+            all.before.causes.extend(traced.before.causes);
+            all.after.causes.extend(traced.after.causes);
+        }
+        Explanation {
+            places,
+            traced: Rc::new(all),
+        }
+    }
+
+    fn trace_argument(
+        &self,
+        blocks: Revisions<&PlannedBlock>,
+        differences: &[&Difference],
+    ) -> Revisions<Traced> {
         let trace = |revision: Revision| {
             let frames = self.frames.get(revision);
             let mut traced = Traced::default();
@@ -181,24 +207,19 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
             // The tracer does not enter a module that the evaluation did not, but each value knows its origin.
             // Nor does it enter a data source, such as a policy document, in which the comparison found the difference.
             let side = usize::from(revision == Revision::After);
-            for difference in &differences {
+            for difference in differences {
                 let whole = [&difference.before, &difference.after][side];
                 traced.expressions.push(whole.origin.span);
                 if let Reason::Values(parts) = &difference.verdict.reason {
-                    let part = &parts[side];
-                    traced
-                        .expressions
-                        .extend(part.children().chain([part]).map(|it| it.origin.span));
+                    add_origins(&parts[side], &mut traced.expressions);
                 }
             }
             traced
         };
-        let traced = Revisions {
+        Revisions {
             before: trace(Revision::Before),
             after: trace(Revision::After),
-        };
-        let name = differences.first().map_or("", |it| it.argument());
-        self.explanation(traced, plain!("{name}"))
+        }
     }
 
     /// Why an instance is in only one revision.
@@ -268,11 +289,14 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
             after: trace(Revision::After),
         };
         let name = parts.last().map_or("", |part| part.name.as_str());
-        let mut explanation = self.explanation(traced, plain!("{name}"));
-        if explanation.places.is_empty() && !is_in_both {
-            explanation.places.extend(self.changed_source(parts));
+        let mut places = self.edited_places(&traced, &plain!("{name}"));
+        if places.is_empty() && !is_in_both {
+            places.extend(self.changed_source(parts));
         }
-        explanation
+        Explanation {
+            places,
+            traced: Rc::new(traced),
+        }
     }
 
     /// A block that is in only one revision, though its file was not edited, came or went with its module's `source`.
@@ -315,16 +339,20 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
         traced.causes.extend(trace.causes);
     }
 
-    fn explanation(&self, traced: Revisions<Traced>, code_name: Message) -> Explanation {
+    fn edited_places(&self, traced: &Revisions<Traced>, code_name: &Message) -> Vec<EditedPlace> {
         const BOTH: [Revision; 2] = [Revision::After, Revision::Before];
         let changed = Revisions {
             before: traced.changed_causes(Revision::Before),
             after: traced.changed_causes(Revision::After),
         };
         let edited = |revision, causes: &mut dyn Iterator<Item = &Cause>| -> Vec<EditedPlace> {
-            let places =
-                causes.filter_map(|it| self.edited_place(revision, it.name.clone(), it.span()));
-            places.take(MAX_CAUSES).collect()
+            let places = causes.filter_map(|it| {
+                Some((
+                    it.span(),
+                    self.edited_place(revision, it.name.clone(), it.span())?,
+                ))
+            });
+            innermost(places.take(MAX_CANDIDATES).collect())
         };
         let changed_inputs = BOTH
             .into_iter()
@@ -367,10 +395,7 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
             .find(|places| !places.is_empty())
             .unwrap_or_default();
         places.dedup_by_key(|place| place.span);
-        Explanation {
-            places,
-            traced: Rc::new(traced),
-        }
+        places
     }
 
     fn file(&self, revision: Revision, span: Span) -> Option<Arc<File>> {
@@ -442,6 +467,29 @@ impl<'c, 'a> CauseFinder<'c, 'a> {
             file,
             span,
         })
+    }
+}
+
+/// `keys(var.envs)` makes the whole map a cause. Beside `var.envs.prod.size`, that only points at some other edit in it.
+fn innermost(causes: Vec<(Span, EditedPlace)>) -> Vec<EditedPlace> {
+    let spans: Vec<Span> = causes.iter().map(|(span, _)| *span).collect();
+    let holds_another = |outer: Span| {
+        spans
+            .iter()
+            .any(|&inner| inner != outer && outer.contains(inner))
+    };
+    let kept = causes.into_iter().filter(|(span, _)| !holds_another(*span));
+    kept.map(|(_, place)| place).take(MAX_CAUSES).collect()
+}
+
+/// Where a value and its parts were written.
+fn add_origins(value: &Value, spans: &mut Vec<Span>) {
+    const MAX_SPANS: usize = 2000;
+    spans.push(value.origin.span);
+    for child in value.children() {
+        if spans.len() < MAX_SPANS {
+            add_origins(child, spans);
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::plan::config::Loader;
 use foldhash::HashMap;
 use similar::{Algorithm, DiffTag};
 use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
@@ -74,26 +74,48 @@ impl<'a> EditedFiles<'a> {
     }
 }
 
-/// The number and the text of each line that counts.
-fn significant_lines(text: &str) -> (Vec<usize>, Vec<String>) {
-    let squeezed = text.lines().map(|line| {
-        let line: String = line.split_whitespace().collect();
-        line.trim_end_matches(',').to_owned()
+/// How many lines two texts share at their start, and then at their end.
+fn shared_ends(old: &[&str], new: &[&str]) -> (usize, usize) {
+    let first = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+    let rest = old[first..].iter().rev().zip(new[first..].iter().rev());
+    (first, rest.take_while(|(a, b)| a == b).count())
+}
+
+/// The number and the text of each line that counts, among those at some positions.
+fn significant_lines(lines: &[&str], positions: Range<usize>) -> (Vec<usize>, Vec<String>) {
+    let squeezed = lines[positions.clone()].iter().map(|line| {
+        let mut squeezed = (*line).to_owned();
+        squeezed.retain(|c| !c.is_whitespace());
+        squeezed.truncate(squeezed.trim_end_matches(',').len());
+        squeezed
     });
     let counts = |line: &str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//");
-    (1..).zip(squeezed).filter(|(_, line)| counts(line)).unzip()
+    (positions.start + 1..)
+        .zip(squeezed)
+        .filter(|(_, line)| counts(line))
+        .unzip()
 }
 
 impl FileEdits {
     fn new(texts: Revisions<String>) -> FileEdits {
         // Past this, the diff is coarser but still right.
         const TIME_LIMIT: Duration = Duration::from_secs(2);
-        let (old_numbers, old) = significant_lines(&texts.before);
-        let (new_numbers, new) = significant_lines(&texts.after);
+        // The place of a removal is a line beside it, so the diff sees some of the lines that stay.
+        const MARGIN: usize = 100;
+        let lines = texts.map(|text| text.lines().collect::<Vec<_>>());
+        let (first, last) = shared_ends(&lines.before, &lines.after);
+        let middle = |lines: &[&str]| {
+            significant_lines(
+                lines,
+                first.saturating_sub(MARGIN)..lines.len() - last.saturating_sub(MARGIN),
+            )
+        };
+        let ((old_numbers, old), (new_numbers, new)) =
+            (middle(&lines.before), middle(&lines.after));
         let deadline = Some(Instant::now() + TIME_LIMIT);
         let operations =
             similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline);
-        let edit = |(tag, removed, added): (_, std::ops::Range<usize>, std::ops::Range<usize>)| {
+        let edit = |(tag, removed, added): (_, Range<usize>, Range<usize>)| {
             let place = new_numbers.get(added.start).or(new_numbers.last());
             (tag != DiffTag::Equal).then(|| LineEdit {
                 place: place.copied().unwrap_or(1),

@@ -163,6 +163,16 @@ pub struct Unsure {
     pub is_knock_on: bool,
 }
 
+impl Unsure {
+    fn of_whole_run(reason: String) -> Unsure {
+        Unsure {
+            address: "*".to_owned(),
+            reason,
+            is_knock_on: false,
+        }
+    }
+}
+
 pub fn compare(request: &ImpactRequest<'_>) -> anyhow::Result<Impact> {
     let pairs = pairs::of(request)?;
     let edited = EditedFiles::new(request.loaders, request.changed);

@@ -13,12 +13,10 @@
 use crate::base::flavor::Flavor;
 use crate::base::ids::Id;
 use crate::base::source::{Span, Text};
-use crate::commands::snapshot::{
-    Address, AddressPart, BlockKind, InstanceKey, Snapshot, as_reference,
-};
+use crate::commands::snapshot::{Address, AddressPart, BlockKind, InstanceKey, Snapshot};
 use crate::lang::syntax::{Body, Expr, ExprKind};
 use crate::lang::value::Value;
-use crate::plan::config::{Node, Repetition, Resource, Tree};
+use crate::plan::config::{Node, Repetition, Resource, Tree, as_reference};
 use foldhash::{HashMap, HashSet};
 
 struct Statement {

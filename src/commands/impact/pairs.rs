@@ -52,7 +52,7 @@ pub fn of(request: &ImpactRequest<'_>) -> anyhow::Result<Vec<RunPair>> {
         .collect();
     let mut pairs = Vec::new();
     let mut before = match has_the_same_runs(request) {
-        true => after.clone(),
+        true => after.iter().map(Task::for_other_files).collect(),
         false => repository::plan(loaders.before, request.choice)?.tasks,
     };
     before.retain(|task| is_deployed(task) && loaders.before.world().is_folder(module_of(task)));

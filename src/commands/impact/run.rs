@@ -10,13 +10,14 @@ use super::warnings::{self, ComparedRun, RunWarnings};
 use super::{ImpactRequest, Revisions, RunImpact, RunStatus, Unsure};
 use crate::analysis::redact::{Exposure, Finding, Secrets, SharedSecrets};
 use crate::analysis::trace::{Frames, memoized};
+use crate::base::parallel;
 use crate::base::source::Text;
 use crate::base::world::paths;
 use crate::commands::snapshot::{
     self, ArgumentTypes, InstanceKey, Snapshot, SnapshotComparison, Unset,
 };
 use crate::lang::value::Value;
-use crate::plan::config::Loader;
+use crate::plan::config::{Loader, Module};
 use crate::plan::instances::{Each, Evaluation, Goal, Instance};
 use crate::preflight::{Job, Prepared};
 use crate::project::repository::Task;
@@ -52,11 +53,9 @@ impl Analysis {
     }
 
     fn unsure_of_everything(mut self, reason: &str) -> Analysis {
-        self.impact.unsure.push(Unsure {
-            address: "*".to_owned(),
-            reason: reason.to_owned(),
-            is_knock_on: false,
-        });
+        self.impact
+            .unsure
+            .push(Unsure::of_whole_run(reason.to_owned()));
         self
     }
 
@@ -90,15 +89,37 @@ pub fn analyse(
         .after
         .as_ref()
         .map_or(loaders.before, |_| loaders.after);
-    let analysis = old_task.with_job(old_loader, |loader, job| {
-        let (before, _) = prepare(loader, job, old_task, request);
+    let goals = pair.tasks.map(|task| {
+        task.as_ref()
+            .map_or(Goal::Variables(&[]), |_| Goal::Everything)
+    });
+    let analysis = old_task.with_job(old_loader, |old_loader, old_job| {
         pair.task().with_job(new_loader, |loader, job| {
             let (after, types) = prepare(loader, job, pair.task(), request);
+            let evaluate_after = || snapshot::evaluate(&after, goals.after, Unset::HasItsDefault);
+            let prepare_before = || prepare(old_loader, old_job, old_task, request).0;
+            // Several runs keep the cores busy by themselves.
+            let (evaluation, before) = match request.tasks.len() {
+                1 => parallel::join(evaluate_after, prepare_before),
+                _ => (evaluate_after(), prepare_before()),
+            };
+            let evaluations = Revisions {
+                before: snapshot::evaluate_deployed(&before, goals.before),
+                after: evaluation,
+            };
             let prepared = Revisions {
                 before: &before,
                 after: &after,
             };
-            analyse_prepared(pair, prepared, &types, request, edited, shared)
+            analyse_evaluated(
+                pair,
+                prepared,
+                &evaluations,
+                &types,
+                request,
+                edited,
+                shared,
+            )
         })
     });
     analysis.flatten().unwrap_or_else(|| Analysis::new(pair))
@@ -116,22 +137,16 @@ fn prepare<'a>(
     (prepared, types.unwrap_or_default())
 }
 
-fn analyse_prepared(
+fn analyse_evaluated(
     pair: &RunPair,
     prepared: Revisions<&Prepared<'_>>,
+    evaluations: &Revisions<Evaluation<'_>>,
     types: &ArgumentTypes,
     request: &ImpactRequest<'_>,
     edited: &EditedFiles<'_>,
     shared: Option<&Revisions<SharedSecrets>>,
 ) -> Analysis {
     let mut analysis = Analysis::new(pair);
-    let evaluations = pair.tasks.zip(&prepared);
-    let evaluations = evaluations.map(|(task, prepared)| {
-        let goal = task
-            .as_ref()
-            .map_or(Goal::Variables(&[]), |_| Goal::Everything);
-        snapshot::evaluate(prepared, goal, Unset::HasItsDefault)
-    });
     let snapshot = |task: &Option<Task>, prepared, evaluation| match task {
         Some(_) => Snapshot::of(prepared, evaluation).converted(types),
         None => Snapshot::default(),
@@ -146,6 +161,7 @@ fn analyse_prepared(
         return analysis.unsure_of_everything("it does not parse or is past a limit");
     }
 
+    let status = analysis.impact.status;
     let refactorings = Refactorings::of(&prepared.after.tree, prepared.after.flavor);
     let moves = refactorings.moves(&snapshots.before);
     let comparison = SnapshotComparison::new(&snapshots.before, &snapshots.after, &edited.names)
@@ -155,6 +171,14 @@ fn analyse_prepared(
                 .map(|it| (it.from.clone(), it.to.clone()))
                 .collect(),
         );
+    if [prepared.before, prepared.after]
+        .iter()
+        .all(|it| only_declares(it.tree.root()))
+        && status == RunStatus::Existing
+        && comparison.first_changed_variable().is_some()
+    {
+        return analysis.unsure_of_everything("its module has no resource or output, so the edited values may be passed to other modules");
+    }
     let planned = PlannedChanges::of(&comparison, &moves, &refactorings);
 
     let mut secrets = evaluations.map(Secrets::of);
@@ -165,7 +189,6 @@ fn analyse_prepared(
     let frames = evaluations.map(Frames::new);
     let finder = CauseFinder::new(frames.map(|it| it), secrets.map(|it| it), edited);
     let renderer = Renderer::new(secrets.map(|it| it), evaluations.map(|it| it), &snapshots);
-    let status = analysis.impact.status;
     let explanations: Vec<Explanation> = match status {
         RunStatus::Existing => planned
             .changes
@@ -190,6 +213,7 @@ fn analyse_prepared(
             .map(|it| renderer.unsure(it))
             .collect();
         impact.unsure.dedup();
+        impact.unsure.extend(unread_edit(pair.task(), request));
         impact.outputs = planned
             .outputs
             .iter()
@@ -225,6 +249,24 @@ fn analyse_prepared(
         analysis.exposures.after = Exposure::default();
     }
     analysis
+}
+
+/// As a folder does that holds the `variables.tf` and the variable files of several Terragrunt units.
+fn only_declares(module: &Module) -> bool {
+    module.resources.len() + module.calls.len() + module.outputs.len() == 0
+}
+
+/// An edit to a file of the module that the run's snapshots leave out.
+fn unread_edit(task: &Task, request: &ImpactRequest<'_>) -> Option<Unsure> {
+    let mut unread = task.run.iter().flat_map(|run| &run.unread_code);
+    let name = request
+        .loaders
+        .after
+        .world()
+        .name_of(unread.find(|file| request.changed.contains(file))?);
+    Some(Unsure::of_whole_run(format!(
+        "`{name}` is edited, and Terragrunt replaces it with text that cannot be known offline"
+    )))
 }
 
 /// A variable or a local of one module instance, in both revisions.

@@ -1,18 +1,17 @@
 //! Walks every module instance, and makes a [`PlannedBlock`] of each thing in it that leaves the configuration.
 
-use super::names::{
-    BlockInstances, ExprContext, ModuleInstanceId, SnapshotBuilder, call_name, pair,
-};
+use super::expansion::BlockInstances;
+use super::names::{ExprContext, ModuleInstanceId, SnapshotBuilder, call_name, pair};
+use super::providers::requirements;
 use super::symbolic::{Operation, Symbolic};
-use super::{
-    Address, BlockKind, InstanceKey, Lifecycle, OpaqueRepetition, PlannedBlock, Snapshot,
-    as_reference,
-};
+use super::{Address, BlockKind, InstanceKey, Lifecycle, OpaqueRepetition, PlannedBlock, Snapshot};
 use crate::base::ids::Id;
 use crate::base::source::{Span, Text};
-use crate::lang::syntax::{self, Body, Expr, ExprKind, Name, StepKind};
+use crate::lang::syntax::{self, Body, Expr, Name};
 use crate::lang::value::{Origin, Rank, Value};
-use crate::plan::config::{Dynamic, ModuleCall, Repetition, Resource, ResourceMode};
+use crate::plan::config::{
+    Dynamic, ModuleCall, Node, Repetition, Resource, ResourceMode, Tree, as_reference,
+};
 use crate::plan::instances::{Arguments, NestedBlock};
 use ecow::eco_format;
 use std::collections::BTreeMap;
@@ -22,32 +21,18 @@ fn key_of(name: &Name) -> Value {
     Value::string(name.text.clone()).at(Origin::new(name.span, Rank::Configuration))
 }
 
-/// The source and the version that an entry of `required_providers` asks for.
-fn requirement(entry: &Expr) -> String {
-    let mut texts: Vec<&str> = match &entry.kind {
-        ExprKind::Object(items) => items
-            .iter()
-            .filter_map(|(_, it)| Some(it.as_text()?.as_str()))
-            .collect(),
-        _ => Vec::from_iter(entry.as_text().map(Text::as_str)),
-    };
-    texts.sort_unstable();
-    texts.join(" ")
-}
-
 /// What a block takes over from the module calls on the way to it, and from its own instance.
 #[derive(Clone, Default)]
 struct Lineage {
     keys: Vec<Value>,
-    providers: Text,
 }
 
 impl Lineage {
-    fn with(&self, at: &ExprContext, providers: &str) -> Lineage {
+    fn with(&self, at: &ExprContext) -> Lineage {
         let mut inner = self.clone();
         let key = at.each.as_ref().map(|each| each.key.value.clone());
         inner.keys.extend(key.filter(Value::is_known));
-        inner.providers.push_str(providers);
+
         inner
     }
 
@@ -70,7 +55,7 @@ impl Lineage {
             provisioners: Symbolic::null(),
             replaced_with: Symbolic::null(),
             lifecycle: Arc::default(),
-            provider: self.providers,
+            provider: Text::new(),
         }
     }
 }
@@ -79,6 +64,27 @@ impl SnapshotBuilder<'_> {
     pub fn add_blocks(&self, snapshot: &mut Snapshot) {
         self.add_module(Self::ROOT, &Lineage::default(), snapshot);
         self.add_root_only(snapshot);
+        self.add_requirements(Tree::ROOT, &Address::default(), snapshot);
+    }
+
+    /// The `required_providers` of a module and of those below it. They count once, whatever instances there are.
+    fn add_requirements(&self, id: Id<Node>, module: &Address, snapshot: &mut Snapshot) {
+        let node = &self.evaluation.setup.tree.nodes[id];
+        let address = module.join("required_providers".into(), InstanceKey::None);
+        let top = self.top_of(Self::ROOT);
+        snapshot.blocks.push(PlannedBlock {
+            arguments: requirements(&node.module),
+            ..Lineage::default().block(BlockKind::Provider, address, Span::NONE, &top)
+        });
+        for (id, call) in node.module.calls.with_ids() {
+            if let Some(child) = node.children[id] {
+                self.add_requirements(
+                    child,
+                    &module.join(call_name(call), InstanceKey::None),
+                    snapshot,
+                );
+            }
+        }
     }
 
     fn add_module(&self, module: ModuleInstanceId, lineage: &Lineage, snapshot: &mut Snapshot) {
@@ -121,9 +127,7 @@ impl SnapshotBuilder<'_> {
         let Some((_, first)) = instances.all.first() else {
             return;
         };
-        let lifecycle = Arc::new(Lifecycle::read(&resource.lifecycle, |it| {
-            self.symbolic(first, it)
-        }));
+        let lifecycle = Arc::new(Lifecycle::read(resource, |it| self.symbolic(first, it)));
         let kind = match resource.mode {
             ResourceMode::Managed => BlockKind::Resource,
             ResourceMode::Data | ResourceMode::Ephemeral => BlockKind::DataSource,
@@ -134,12 +138,13 @@ impl SnapshotBuilder<'_> {
                 .iter()
                 .map(|it| self.body(at, &it.body, None));
             let triggers = resource.lifecycle.get("replace_triggered_by");
-            let lineage = lineage.with(at, &self.provider_names(at, resource.provider.as_ref()));
+            let lineage = lineage.with(at);
             snapshot.blocks.push(PlannedBlock {
                 arguments: self.resource_arguments(resource, key, at),
                 provisioners: Symbolic::items(provisioners.collect()),
                 replaced_with: triggers.map_or_else(Symbolic::null, |it| self.symbolic(at, it)),
                 lifecycle: lifecycle.clone(),
+                provider: self.provider_of(at, resource),
                 ..lineage.block(kind, address(key), resource.header, at)
             });
         }
@@ -160,37 +165,16 @@ impl SnapshotBuilder<'_> {
         let address = |key: &InstanceKey| instance.address.join(call_name(call), key.clone());
         note_if_opaque(&called.instances, &call.repetition, address, snapshot);
         for (position, (key, at)) in called.instances.all.iter().enumerate() {
-            let lineage = lineage.with(at, &self.provider_names(at, call.providers.as_ref()));
+            let lineage = lineage.with(at);
             match called.children.get(position) {
                 Some(&child) => self.add_module(child, &lineage, snapshot),
                 None => snapshot.blocks.push(PlannedBlock {
                     arguments: self.call_arguments(call, at),
+                    provider: self.providers_of_call(at, call),
                     ..lineage.block(BlockKind::UnreadModule, address(key), call.header, at)
                 }),
             }
         }
-    }
-
-    /// A text that tells apart the configurations that a `provider` or `providers` argument picks, as in `aws.r[var.region]`.
-    pub fn provider_names(&self, at: &ExprContext, providers: Option<&Expr>) -> Text {
-        let mut names = Text::new();
-        providers.into_iter().for_each(|all| {
-            all.walk(&mut |part| {
-                if let ExprKind::Reference(root, steps) = &as_reference(part).kind {
-                    names.push_str(&eco_format!(" {}", root.text()));
-                    for step in steps.iter() {
-                        match (&step.kind, step.name()) {
-                            (_, Some(name)) => names.push_str(&eco_format!(".{name}")),
-                            (StepKind::Index(key), _) => {
-                                names.push_str(&self.symbolic(at, key).value.identity())
-                            }
-                            _ => {}
-                        }
-                    }
-                }
-            });
-        });
-        names
     }
 
     fn add_root_only(&self, snapshot: &mut Snapshot) {
@@ -212,18 +196,7 @@ impl SnapshotBuilder<'_> {
             );
         }
         let nested = root.settings.iter().flat_map(|settings| &settings.blocks);
-        let (required, others): (Vec<_>, Vec<_>) =
-            nested.partition(|it| it.kind.text == "required_providers");
-        let required = required.iter().flat_map(|block| &block.body.attributes);
-        let versions =
-            required.map(|it| (key_of(&it.name), Symbolic::text(requirement(&it.value))));
-        add(
-            BlockKind::Provider,
-            "required_providers".into(),
-            Span::NONE,
-            Symbolic::entries(versions.collect()),
-        );
-        for block in others {
+        for block in nested.filter(|it| it.kind.text != "required_providers") {
             let name = eco_format!("terraform.{}", block.kind.text);
             let labels = block.labels.iter().map(|label| label.text.as_str());
             let name = labels.fold(name, |all, label| eco_format!("{all}.{label}"));

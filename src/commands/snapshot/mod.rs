@@ -16,10 +16,12 @@ mod address;
 mod blocks;
 mod compare;
 mod conversion;
+mod expansion;
 mod expressions;
 mod functions;
 mod lifecycle;
 mod names;
+mod providers;
 mod relation;
 mod symbolic;
 
@@ -27,7 +29,7 @@ pub use address::{Address, AddressPart, InstanceKey};
 pub use compare::{BlockComparison, Difference, SnapshotComparison};
 pub use conversion::ArgumentTypes;
 pub use functions::{FileName, reads_a_file};
-pub use lifecycle::{Lifecycle, as_reference};
+pub use lifecycle::Lifecycle;
 pub use relation::{Reason, Relation};
 pub use symbolic::{Operation, Symbolic};
 
@@ -74,7 +76,7 @@ pub struct PlannedBlock {
     /// What `replace_triggered_by` lists.
     pub replaced_with: Symbolic,
     pub lifecycle: Arc<Lifecycle>,
-    /// The names in its `provider` argument, and in the `providers` of the calls on the way to it.
+    /// The provider configuration that it uses, as the root module names it.
     pub provider: Text,
 }
 
@@ -110,6 +112,24 @@ pub enum Unset {
 
 /// Evaluates a run in the way that a snapshot needs.
 pub fn evaluate<'p>(prepared: &'p Prepared<'_>, goal: Goal<'p>, unset: Unset) -> Evaluation<'p> {
+    evaluate_with(prepared.setup(), prepared, goal, unset)
+}
+
+/// The same for a revision that is deployed, and so has passed its validations.
+pub fn evaluate_deployed<'p>(prepared: &'p Prepared<'_>, goal: Goal<'p>) -> Evaluation<'p> {
+    let setup = Setup {
+        skips_validations: true,
+        ..prepared.setup()
+    };
+    evaluate_with(setup, prepared, goal, Unset::HasItsDefault)
+}
+
+fn evaluate_with<'p>(
+    setup: Setup<'p>,
+    prepared: &Prepared<'_>,
+    goal: Goal<'p>,
+    unset: Unset,
+) -> Evaluation<'p> {
     let root = prepared.tree.root();
     let elsewhere = match &prepared.job.completeness {
         InputCompleteness::Complete { elsewhere } => Some(elsewhere),
@@ -118,7 +138,7 @@ pub fn evaluate<'p>(prepared: &'p Prepared<'_>, goal: Goal<'p>, unset: Unset) ->
     let more_may_come = unset == Unset::MayBeAnything && (elsewhere.is_none() || root.is_remote());
     let setup = Setup {
         keeps_arguments: true,
-        ..prepared.setup()
+        ..setup
     };
     instances::evaluate(setup, goal, |id| {
         let name = root.variables[id].name.as_str();

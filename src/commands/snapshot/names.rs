@@ -4,20 +4,19 @@
 //! module behind an opaque `count` or `for_each`, which the evaluation never enters: it gets one instance, in which
 //! `each.key` and `each.value` stand for any element.
 
-use super::expressions::as_bool;
+use super::expansion::{BlockInstances, Multiplicity};
 use super::symbolic::{KeyValue, Operation, Symbolic};
 use super::{Address, InstanceKey};
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Span, Text};
 use crate::lang::expr::Context;
 use crate::lang::syntax::{Root, Step};
-use crate::lang::value::{Mark, Type, Value, convert};
+use crate::lang::value::{Mark, Type, Value};
 use crate::plan::config::{
-    Local, Module, ModuleCall, Node, Output, Repetition, Resource, ResourceMode, Target, Tree,
-    Variable,
+    Local, Module, ModuleCall, Node, Output, Resource, ResourceMode, Target, Tree, Variable,
 };
 use crate::plan::inputs::Supplied;
-use crate::plan::instances::{Each, Evaluation, Expansion, Instance, Memo, ResourceInstance};
+use crate::plan::instances::{Each, Evaluation, Instance, Memo, ResourceInstance};
 use crate::preflight::{InputCompleteness, Prepared};
 use ecow::eco_format;
 use foldhash::{HashMap, HashSet};
@@ -34,7 +33,7 @@ pub struct ModuleInstance<'a> {
     pub evaluated: Option<&'a Instance>,
     pub address: Address,
     /// The call, and where its arguments are evaluated.
-    caller: Option<(&'a ModuleCall, ExprContext)>,
+    pub caller: Option<(&'a ModuleCall, ExprContext)>,
 }
 
 /// Where an expression stands: its module instance, and what the blocks and loops around it have bound.
@@ -62,51 +61,6 @@ impl ExprContext {
             value: part(Operation::LoopValue(depth)),
         };
         (inner, element)
-    }
-}
-
-/// The instances of a resource or of a module call.
-pub struct BlockInstances {
-    form: Multiplicity,
-    pub all: Vec<(InstanceKey, ExprContext)>,
-}
-
-/// What a reference to the whole block gives.
-enum Multiplicity {
-    /// The one instance, or null if `enabled` is false.
-    Single,
-    List,
-    Map,
-    Opaque(Symbolic),
-}
-
-impl BlockInstances {
-    /// The value of the `count` or the `for_each`, if it is opaque.
-    pub fn opaque_repetition(&self) -> Option<&Symbolic> {
-        match &self.form {
-            Multiplicity::Opaque(value) => Some(value),
-            _ => None,
-        }
-    }
-
-    fn symbolic(&self, instance: impl Fn(usize) -> Symbolic) -> Symbolic {
-        let mut symbolics = (0..self.all.len()).map(instance);
-        match &self.form {
-            Multiplicity::Single => symbolics.next_back().unwrap_or_else(Symbolic::null),
-            Multiplicity::List => Symbolic::items(symbolics.collect()),
-            Multiplicity::Map => {
-                let keys = self.all.iter().filter_map(|(_, at)| at.each.as_ref());
-                Symbolic::entries(
-                    keys.map(|each| each.key.value.clone())
-                        .zip(symbolics)
-                        .collect(),
-                )
-            }
-            Multiplicity::Opaque(collection) => {
-                let operands = [collection.clone()].into_iter().chain(symbolics);
-                Symbolic::operation(Operation::Loop, operands.collect())
-            }
-        }
     }
 }
 
@@ -413,87 +367,6 @@ impl<'a> SnapshotBuilder<'a> {
         }
     }
 
-    /// `expansion` is the evaluation's result for the same block, if it got there.
-    pub fn expand(
-        &self,
-        module: ModuleInstanceId,
-        repetition: &Repetition,
-        expansion: Option<&Expansion>,
-    ) -> BlockInstances {
-        let top = self.top_of(module);
-        let Some(expr) = repetition.expr() else {
-            let all = vec![(InstanceKey::None, top)];
-            return BlockInstances {
-                form: Multiplicity::Single,
-                all,
-            };
-        };
-        let symbolic = match expansion {
-            Some(Expansion::Count(count, origin)) => {
-                Symbolic::known(Value::from(*count).at(*origin))
-            }
-            Some(Expansion::ForEach(all)) if all.is_wholly_known() => Symbolic::known(all.clone()),
-            Some(Expansion::ForEach(all)) => self.symbolic(&top, expr).refined(all),
-            _ => self.symbolic(&top, expr),
-        };
-        let instance = |each: KeyValue| {
-            let key = InstanceKey::of(&each.key.value);
-            let each = Some(each);
-            (
-                key,
-                ExprContext {
-                    each,
-                    ..top.clone()
-                },
-            )
-        };
-        let known = match repetition {
-            Repetition::Count(_) => count_of(&symbolic)
-                .filter(|count| self.spend(count.saturating_mul(20).min(1 << 40), expr.span))
-                .map(|count| {
-                    let index = |index: usize| {
-                        Symbolic::known(Value::from(index).at(symbolic.value.origin.derived()))
-                    };
-                    let element = |position| KeyValue {
-                        key: index(position),
-                        value: Symbolic::null(),
-                    };
-                    (
-                        Multiplicity::List,
-                        (0..count).map(element).map(instance).collect(),
-                    )
-                }),
-            Repetition::ForEach(_) => (symbolic.elements())
-                .filter(|all| all.iter().all(|each| each.key.value.as_text().is_some()))
-                .filter(|all| self.spend(20 * all.len(), expr.span))
-                .map(|all| (Multiplicity::Map, all.into_iter().map(instance).collect())),
-            Repetition::Enabled(_) | Repetition::Single => as_bool(&symbolic).map(|is_enabled| {
-                let all = is_enabled.then(|| (InstanceKey::None, top.clone()));
-                (Multiplicity::Single, all.into_iter().collect())
-            }),
-        };
-        let (form, all) = known.unwrap_or_else(|| {
-            let symbolic = match symbolic.value.is_known() {
-                true => symbolic.failing(),
-                false => symbolic,
-            };
-            let (mut inner, element) = top.inside_loop(&symbolic);
-            inner.each = Some(element);
-            (
-                Multiplicity::Opaque(symbolic),
-                vec![(InstanceKey::Unknown, inner)],
-            )
-        });
-        BlockInstances { form, all }
-    }
-
-    pub fn resource_instances(&self, module: ModuleInstanceId, id: Id<Resource>) -> BlockInstances {
-        let instance = self.instance(module);
-        let expanded = instance.evaluated.and_then(|it| it.resources[id].get());
-        let repetition = &instance.module.resources[id].repetition;
-        self.expand(module, repetition, expanded.map(|it| &it.expansion))
-    }
-
     fn resource_symbolic(&self, module: ModuleInstanceId, id: Id<Resource>) -> Symbolic {
         let instance = self.instance(module);
         let resource = &instance.module.resources[id];
@@ -506,7 +379,7 @@ impl<'a> SnapshotBuilder<'a> {
             }
             let arguments = self.resource_arguments(resource, key, at);
             let operation = Operation::DataSource(resource.type_name.clone());
-            let provider = Symbolic::text(self.provider_names(at, resource.provider.as_ref()));
+            let provider = Symbolic::text(self.provider_of(at, resource));
             Symbolic::operation(operation, vec![arguments, provider])
         })
     }
@@ -585,9 +458,4 @@ pub fn pair(element: &KeyValue) -> Symbolic {
 
 fn input(variable: &Variable) -> Symbolic {
     Symbolic::outside(eco_format!("var.{}", variable.name))
-}
-
-fn count_of(symbolic: &Symbolic) -> Option<usize> {
-    let count = convert(&symbolic.value, &Type::Number).ok()?;
-    usize::try_from(count.as_number()?.as_i64()?).ok()
 }

@@ -50,7 +50,7 @@ pub struct Context<'a> {
 /// All that a context has gathered, from which other evaluations of the same inputs can go on.
 pub struct SavedContext {
     steps_left: usize,
-    has_assumed: bool,
+    pub has_assumed: bool,
     events: Events,
     template_texts: foldhash::HashMap<Text, Arc<File>>,
     rendered_texts: foldhash::HashMap<Text, Rendered>,

@@ -91,6 +91,8 @@ pub enum Actor {
     Word(&'static str),
     /// A declared type.
     Type,
+    /// A resource's argument, as its provider's schema has it.
+    Argument,
     Condition,
     Template,
     Key,
@@ -115,6 +117,7 @@ impl fmt::Display for Actor {
             Actor::Operator(operator) => write!(f, "`{}`", operator.as_str()),
             Actor::Word(word) => write!(f, "`{word}`"),
             Actor::Type => f.write_str("its type"),
+            Actor::Argument => f.write_str("the argument"),
             Actor::Condition => f.write_str("a condition"),
             Actor::Template => f.write_str("a template"),
             Actor::Key => f.write_str("a key"),

@@ -6,7 +6,7 @@
 //! Most failures are discarded by `try`, so this work waits until one is sure to be kept.
 
 use super::Failure;
-use crate::lang::functions::{Disguise, Fault, Host};
+use crate::lang::functions::{Fault, Host, Lookalike};
 
 use crate::lang::value::clash::clash;
 use crate::lang::value::{Problem, Value};
@@ -16,11 +16,11 @@ impl Failure {
         match &self.fault {
             Fault::MissingKey {
                 collection, key, ..
-            } => self.disguised(collection, key).unwrap_or(self),
+            } => self.lookaliked(collection, key).unwrap_or(self),
             Fault::Mismatch(mismatch) if let Problem::Lacks(names) = &mismatch.problem => {
                 let mut wanted = names.iter().map(|name| Value::string(name.clone()));
                 wanted
-                    .find_map(|name| self.disguised(&self.culprit, &name))
+                    .find_map(|name| self.lookaliked(&self.culprit, &name))
                     .unwrap_or(self)
             }
             Fault::Arms { other, .. } if let Some((usual, odd)) = clash(&self.culprit, other) => {
@@ -47,15 +47,15 @@ impl Failure {
     }
 
     /// Blames the key itself, which all the rows of a table share.
-    fn disguised(&self, mapping: &Value, wanted: &Value) -> Option<Failure> {
+    fn lookaliked(&self, mapping: &Value, wanted: &Value) -> Option<Failure> {
         const MAX_KEYS: usize = 100;
         let mut entries = mapping.entries().iter().take(MAX_KEYS);
-        let (entry, disguise) =
-            entries.find_map(|entry| Some((entry, Disguise::of(&entry.key, wanted.as_str()?)?)))?;
+        let (entry, lookalike) = entries
+            .find_map(|entry| Some((entry, Lookalike::of(&entry.key, wanted.as_str()?)?)))?;
         let lacks_attribute = matches!(self.fault, Fault::Mismatch(_));
-        let fault = Fault::DisguisedKey {
+        let fault = Fault::LookalikedKey {
             wanted: wanted.clone(),
-            disguise,
+            lookalike,
             lacks_attribute,
         };
         Some(Failure {

@@ -1,6 +1,6 @@
 //! What an operation found wrong. These hold values and no text, so a failure that `try` discards costs little.
 
-use super::Disguise;
+use super::Lookalike;
 use super::data::{Cause, Format};
 use crate::base::source::{Limit, Span, Text};
 use crate::lang::syntax::SyntaxError;
@@ -39,9 +39,9 @@ pub enum Fault {
         other: Member,
     },
     /// The culprit is a key that looks like the wanted one.
-    DisguisedKey {
+    LookalikedKey {
         wanted: Value,
-        disguise: Disguise,
+        lookalike: Lookalike,
         lacks_attribute: bool,
     },
     /// A text is not in its format. Without a `line`, the culprit is the place in a file.

@@ -91,6 +91,7 @@ impl<'a> Reader<'a> {
         self.span(lexeme.start, lexeme.end)
     }
 
+    #[inline]
     pub fn text(&self, lexeme: Lexeme) -> &'a str {
         self.text_in(lexeme.start..lexeme.end).unwrap_or_default()
     }

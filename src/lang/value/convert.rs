@@ -68,6 +68,7 @@ fn run(
     let mut converter = Converter {
         mismatches: Vec::new(),
         keeps_likely_elements,
+        result_types: Default::default(),
         constraint: constraint.filter(|constraint| constraint.has_defaults()),
     };
     // The engines replace each null in a collection as they convert it, and most versions lose its mark.
@@ -87,6 +88,8 @@ struct Converter<'c> {
     keeps_likely_elements: bool,
     /// The constraint on the value being converted, as long as it has defaults to fill in.
     constraint: Option<&'c Constraint>,
+    /// By their addresses, the types of the optional attributes that were left out. Each element of a list leaves out the same.
+    result_types: foldhash::HashMap<*const Type, (Type, Type)>,
 }
 
 impl Converter<'_> {
@@ -273,7 +276,7 @@ impl Converter<'_> {
                     );
                 }
                 _ if *optional => {
-                    let null = Value::null(ty.without_optional()).at(value.origin.absent(slot));
+                    let null = Value::null(self.result_type(ty)).at(value.origin.absent(slot));
                     entries.push(Entry::new(name.clone(), null));
                 }
                 _ => lacking.push(name.clone()),
@@ -283,6 +286,21 @@ impl Converter<'_> {
             return self.refuse(value, to, Problem::Lacks(lacking));
         }
         (entries.len() == attributes.len()).then(|| Value::sorted_mapping(None, entries))
+    }
+
+    fn result_type(&mut self, declared: &Type) -> Type {
+        if declared.element().unwrap_or(declared).is_primitive() {
+            return declared.clone();
+        }
+        let Some(element) = declared.members().next() else {
+            return declared.clone();
+        };
+        // The entry holds the declared type, so that its address is not used again.
+        let entry = self
+            .result_types
+            .entry(element)
+            .or_insert_with(|| (declared.clone(), declared.without_optional()));
+        entry.1.clone()
     }
 
     /// Converts each child of `parent` to its own type, going on past failures.

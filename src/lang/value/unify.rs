@@ -23,6 +23,7 @@ fn converts(from: &Type, to: &Type, unifies_members: bool) -> bool {
         _ if from.is_primitive() && to.is_primitive() => {
             from == to || *from == Type::String || *to == Type::String
         }
+        (Type::Object(_), Type::Object(_)) if from == to => true,
         (Type::Object(have), Type::Object(wanted)) => wanted.iter().all(|w| {
             Attribute::find(have, &w.name).map_or(w.optional, |found| convertible(&found.ty, &w.ty))
         }),

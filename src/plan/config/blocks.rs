@@ -1,5 +1,6 @@
 //! Outputs, module calls and resources: what is evaluated in each, and what only looks like an expression.
 
+use super::lifecycle::{IgnoredPath, ignored_paths};
 use super::variable::declared_mark;
 use crate::base::source::{Span, Text};
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
@@ -243,6 +244,8 @@ pub struct Resource {
     pub depends_on: Option<Expr>,
     /// Its `lifecycle` block, without `enabled` and the conditions.
     pub lifecycle: Body,
+    /// What `ignore_changes` lists.
+    pub ignored: Vec<IgnoredPath>,
     /// Provisioners and connections, which run only while applying.
     pub deferred: Vec<Block>,
 }
@@ -284,6 +287,7 @@ impl Resource {
             conditions,
             provider,
             depends_on,
+            ignored: ignored_paths(&lifecycle),
             lifecycle,
             deferred,
         }

@@ -2,7 +2,13 @@
 
 use super::{Item, Node, Resource, ResourceMode, Target, Tree};
 use crate::base::ids::Id;
-use crate::lang::syntax::{Expr, ExprKind};
+use crate::base::source::Text;
+use crate::lang::syntax::{Body, Expr, ExprKind, StepKind, parse_expression};
+use crate::lang::value::{Value, print};
+use std::borrow::Cow;
+
+/// `["tags", "team"]` for `tags["team"]`. It is empty for `all`, and `None` if it cannot be read.
+pub type IgnoredPath = Option<Vec<String>>;
 
 impl Resource {
     pub fn is_terraform_data(&self) -> bool {
@@ -11,18 +17,8 @@ impl Resource {
 
     /// Whether `ignore_changes` names an argument or a part of it, so that the state may hold another value.
     pub fn ignores_changes_to(&self, argument: &str) -> bool {
-        match self
-            .lifecycle
-            .get("ignore_changes")
-            .map(|ignored| &ignored.kind)
-        {
-            None => false,
-            Some(ExprKind::Tuple(paths)) => paths
-                .iter()
-                .any(|path| first_name(path).is_none_or(|name| name == argument || name == "*")),
-            // `all`
-            Some(_) => true,
-        }
+        let mut first_names = self.ignored.iter().map(|path| path.as_ref()?.first());
+        first_names.any(|name| name.is_none_or(|name| name == argument))
     }
 }
 
@@ -59,10 +55,37 @@ impl Tree {
     }
 }
 
-/// `tags` in `tags["team"]`. JSON, and old configurations, write the path as a string.
-fn first_name(path: &Expr) -> Option<&str> {
-    match &path.kind {
-        ExprKind::Reference(root, _) => Some(root.as_str()),
-        _ => path.as_text()?.split(['.', '[']).next(),
+/// JSON, and old configurations, write a reference as a string.
+pub fn as_reference(expr: &Expr) -> Cow<'_, Expr> {
+    let parse = |text: &Text| parse_expression(text.as_bytes(), expr.span.part(1..1)).ok();
+    expr.as_text()
+        .and_then(parse)
+        .map_or(Cow::Borrowed(expr), Cow::Owned)
+}
+
+/// The entries of the `ignore_changes` in a `lifecycle` block.
+pub(super) fn ignored_paths(lifecycle: &Body) -> Vec<IgnoredPath> {
+    match lifecycle.get("ignore_changes").map(|it| &it.kind) {
+        None => Vec::new(),
+        Some(ExprKind::Tuple(paths)) => paths.iter().map(ignored_path).collect(),
+        // `all`
+        Some(_) => vec![Some(Vec::new())],
     }
+}
+
+fn ignored_path(expr: &Expr) -> IgnoredPath {
+    if expr.as_text().is_some_and(|text| text == "*") {
+        return Some(Vec::new());
+    }
+    let ExprKind::Reference(root, steps) = &as_reference(expr).kind else {
+        return None;
+    };
+    let steps = steps.iter().map(|step| match (&step.kind, step.name()) {
+        (_, Some(name)) => Some(name.to_string()),
+        (StepKind::Index(key), _) if let ExprKind::Literal(index) = &key.kind => {
+            Some(print::brief(&Value::from(index.clone())))
+        }
+        _ => None,
+    });
+    [Some(root.to_string())].into_iter().chain(steps).collect()
 }

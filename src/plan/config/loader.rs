@@ -123,7 +123,9 @@ impl Loader {
         folders.sort();
         folders.dedup();
         folders.retain(is_new);
-        if folders.len() > 1 {
+        // Starting a thread, with its own heap, takes about as long as loading a module.
+        const MIN_MODULES: usize = 4;
+        if folders.len() >= MIN_MODULES {
             parallel::for_each(&folders, |folder| drop(self.module(folder, flavor)));
         }
     }

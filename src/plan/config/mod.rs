@@ -42,6 +42,7 @@ pub use constants::RootValue;
 pub use fallbacks::secret_fallbacks;
 pub use fetched::{NOT_PINNED, NotFetched, RUN_FETCH, find_download};
 pub use files::{is_configuration, is_module};
+pub use lifecycle::as_reference;
 pub use loader::Loader;
 pub use locate::{MissingModule, Uncertainty};
 pub use module::Module;

@@ -48,7 +48,7 @@ pub struct Module {
     pub problems: Vec<Diagnostic>,
     /// Those that count only once the expression around them is evaluated.
     pub latent_problems: Vec<Diagnostic>,
-    /// Some file may call `sensitive()`, so its expressions are worth searching for that.
+    /// It calls `sensitive()`, so its expressions are worth searching for that.
     pub calls_sensitive: bool,
     /// The text around its syntax errors that may be secret.
     pub broken_secrets: Vec<Span>,
@@ -63,7 +63,7 @@ impl Module {
     pub(super) fn load(read: files::Read, sources: &Sources) -> Module {
         let mut module = Module {
             broken_secrets: broken::secrets(&read.files, &read.problems),
-            calls_sensitive: read.files.iter().any(|file| calls_sensitive(file)),
+
             files: read.files,
             is_whole: read.problems.is_empty(),
             problems: read.problems,
@@ -75,6 +75,7 @@ impl Module {
         let context = Context::for_constants(sources);
         let mut blocks = read.blocks;
         let earlier_types = overrides::apply(&mut blocks, read.overrides, &mut module.problems);
+        module.reserve_for(&blocks);
         for block in blocks {
             let problem = module.declare(block, &earlier_types, &context);
             module.problems.extend(problem);
@@ -84,6 +85,19 @@ impl Module {
             .extend(context.take_events().limit_warnings());
         references::check(&mut module, sources);
         module
+    }
+
+    /// Declarations are large, so growing their tables step by step would copy much.
+    fn reserve_for(&mut self, blocks: &[Block]) {
+        let count = |kind: &str| {
+            blocks
+                .iter()
+                .filter(|block| block.kind.text == kind)
+                .count()
+        };
+        self.variables.reserve(count("variable"));
+        self.outputs.reserve(count("output"));
+        self.resources.reserve(count("resource") + count("data"));
     }
 
     /// Whether some expression in the module reads a resource.
@@ -229,11 +243,4 @@ impl Module {
         self.variables
             .declare("variable", variable.name.clone(), variable.header, variable)
     }
-}
-
-fn calls_sensitive(file: &File) -> bool {
-    let word = "sensitive";
-    let mut after_each =
-        memchr::memmem::find_iter(&file.bytes, word).map(|at| &file.bytes[at + word.len()..]);
-    after_each.any(|rest| !rest.trim_ascii_start().starts_with(b"="))
 }

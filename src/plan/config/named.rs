@@ -74,6 +74,11 @@ impl<T> Named<T> {
         self.iter().map(make).collect()
     }
 
+    pub(super) fn reserve(&mut self, more: usize) {
+        self.declarations.reserve(more);
+        self.by_name.reserve(more);
+    }
+
     pub(super) fn get_mut(&mut self, name: &str) -> Option<&mut T> {
         self.id(name).map(|id| &mut self.declarations[id].item)
     }

@@ -29,7 +29,7 @@ pub fn check(module: &mut Module, sources: &Sources) {
     let mut latent = Vec::new();
     let mut locals = LocalGraph::new(module);
     let mut is_referred_to = module.resources.table(|_| false);
-    let (resolutions, unknown_calls) = resolve_all(module, |slot, reference, resolution| {
+    let resolved = resolve_all(module, |slot, reference, resolution| {
         match (slot.item, resolution.0) {
             (_, Target::Resource(id)) => is_referred_to[id] = true,
             (Item::Local(from), Target::Local(to)) => locals.add(from, to, reference.span),
@@ -55,8 +55,9 @@ pub fn check(module: &mut Module, sources: &Sources) {
     let mut reported = foldhash::HashSet::default();
     problems.retain(|problem| problem.topic.is_none() || reported.insert(problem.topic.clone()));
     problems.extend(locals.cycles(module));
-    module.resolutions = resolutions;
-    module.unknown_calls = unknown_calls;
+    module.resolutions = resolved.resolutions;
+    module.unknown_calls = resolved.unknown_calls;
+    module.calls_sensitive = resolved.calls_sensitive;
     module.is_referred_to = is_referred_to;
     module.latent_problems = latent;
     module.problems.append(&mut problems);

@@ -11,7 +11,7 @@
 
 use super::{Local, Module, ModuleCall, Resource, Variable, resource_address};
 use crate::base::ids::Id;
-use crate::lang::syntax::{Expr, ExprKind, Name, Root, Step};
+use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, Name, Root, Step};
 
 /// What the first names of a reference stand for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -104,21 +104,35 @@ impl Module {
     }
 }
 
-/// Resolves every reference in a module, and shows each to `visit`. It also lists the calls of no built-in function.
+#[derive(Default)]
+pub(super) struct Resolved {
+    pub resolutions: Vec<Resolution>,
+    pub unknown_calls: Vec<Name>,
+    pub calls_sensitive: bool,
+}
+
+impl Resolved {
+    fn note(&mut self, call: &Call) {
+        match call.builtin {
+            None => self.unknown_calls.push(call.name.clone()),
+            Some(function) => self.calls_sensitive |= function == Builtin::Sensitive,
+        }
+    }
+}
+
+/// Resolves every reference in a module, and shows each to `visit`. It also notes the calls that stand out.
 pub(super) fn resolve_all(
     module: &Module,
     mut visit: impl FnMut(super::Slot<'_, '_>, &Expr, Resolution),
-) -> (Vec<Resolution>, Vec<Name>) {
-    let (mut resolutions, mut unknown_calls) = (Vec::new(), Vec::new());
+) -> Resolved {
+    let mut found = Resolved::default();
     module.for_each_slot(|slot| {
         let iterators = slot.dynamics.iter().map(|dynamic| dynamic.iterator);
         slot.expr
             .references_and_calls(&mut iterators.collect(), &mut |reference, is_bound| {
                 let (root, steps) = match &reference.kind {
                     ExprKind::Reference(root, steps) => (root, steps),
-                    ExprKind::Call(call) if call.builtin.is_none() => {
-                        return unknown_calls.push(call.name.clone());
-                    }
+                    ExprKind::Call(call) => return found.note(call),
                     _ => return,
                 };
                 let resolution = if is_bound {
@@ -126,10 +140,10 @@ pub(super) fn resolve_all(
                 } else {
                     module.look_up(root, steps)
                 };
-                root.set_symbol(resolutions.len());
-                resolutions.push(resolution);
+                root.set_symbol(found.resolutions.len());
+                found.resolutions.push(resolution);
                 visit(slot, reference, resolution);
             });
     });
-    (resolutions, unknown_calls)
+    found
 }

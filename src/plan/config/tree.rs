@@ -22,6 +22,8 @@ pub struct Node {
     pub(super) package_folder: Option<PathBuf>,
     /// The calling node, and the call in it.
     pub caller: Option<(Id<Node>, Id<ModuleCall>)>,
+    /// For each variable, where the call has its argument, if it has one.
+    pub argument_positions: Table<Variable, Option<usize>>,
     /// For each call, its node, unless the module is opaque.
     pub children: Table<ModuleCall, Option<Id<Node>>>,
     /// The calls of modules that are on disk and do not parse.
@@ -162,8 +164,18 @@ impl Builder<'_> {
         if let Some(uncertainty) = found.uncertainty {
             self.tree.uncertain_calls.push((key.clone(), uncertainty));
         }
+        let mut argument_positions = module.variables.table(|_| None);
+        if let Some((parent, call)) = caller {
+            let arguments = &self.tree.nodes[parent].module.calls[call].arguments;
+            for (position, argument) in arguments.iter().enumerate() {
+                if let Some(variable) = module.variables.id(&argument.name.text) {
+                    argument_positions[variable].get_or_insert(position);
+                }
+            }
+        }
         let node = self.tree.nodes.push(Node {
             module: module.clone(),
+            argument_positions,
             real_folder: found.real_folder,
             package_folder: found.package_folder,
             caller,

@@ -221,7 +221,10 @@ impl Variable {
         let mut variable = Variable {
             description: body
                 .get("description")
-                .and_then(|text| constant(text, &Type::String, context)?.as_text().cloned()),
+                .and_then(|text| match text.as_text() {
+                    Some(literal) => Some(literal.clone()),
+                    None => constant(text, &Type::String, context)?.as_text().cloned(),
+                }),
             block: block.span,
             is_ephemeral: body.get("ephemeral").and_then(|expr| flag(expr, context)) == Some(true),
             marked_at: body

@@ -22,7 +22,9 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 /// For evaluations that have one tree and the same inputs.
 #[derive(Default)]
-pub struct CommonValues(Mutex<HashMap<Conditions, Arc<OnceLock<Option<Evaluated>>>>>);
+pub struct CommonValues(Mutex<HashMap<Conditions, Arc<OnceLock<Outcome>>>>);
+
+type Outcome = Option<Arc<Evaluated>>;
 
 /// All else that the values depend on.
 #[derive(PartialEq, Eq, Hash)]
@@ -30,6 +32,7 @@ struct Conditions {
     uses_likely_values: bool,
     distrusts_files: bool,
     is_root: bool,
+    skips_validations: bool,
     opaque_variables: Vec<bool>,
 }
 
@@ -44,15 +47,16 @@ impl CommonValues {
     /// Brings an evaluation that has just started to where it would be after evaluating the common values itself.
     pub(super) fn fill_in(&self, root: InstanceContext<'_, '_>) {
         let InstanceContext { state, instance } = root;
-        let conditions = Conditions {
-            uses_likely_values: state.setup.uses_likely_values,
-            distrusts_files: state.setup.distrusts_files,
-            is_root: state.setup.is_root,
-            opaque_variables: state.opaque_variables.iter().copied().collect(),
+        // Most values rest on no assumption, and then one result serves with and without likely values.
+        let likely = self.evaluated(state, true);
+        let common = match likely {
+            Some(likely) if state.setup.uses_likely_values || !likely.context.has_assumed => {
+                Some(likely)
+            }
+            None if state.setup.uses_likely_values => None,
+            _ => self.evaluated(state, false),
         };
-        let cell = locked(&self.0).entry(conditions).or_default().clone();
-        let Some(common) = cell.get_or_init(|| evaluate(state.setup, &state.opaque_variables))
-        else {
+        let Some(common) = common else {
             return;
         };
         for (id, value) in &common.variables {
@@ -64,6 +68,23 @@ impl CommonValues {
         }
         state.events.borrow_mut().conversions = common.conversions.clone();
         state.context.restore(&common.context);
+    }
+
+    fn evaluated(&self, state: &State<'_>, uses_likely_values: bool) -> Option<Arc<Evaluated>> {
+        let setup = Setup {
+            uses_likely_values,
+            ..state.setup
+        };
+        let conditions = Conditions {
+            uses_likely_values,
+            distrusts_files: setup.distrusts_files,
+            is_root: setup.is_root,
+            skips_validations: setup.skips_validations,
+            opaque_variables: state.opaque_variables.iter().copied().collect(),
+        };
+        let cell = locked(&self.0).entry(conditions).or_default().clone();
+        cell.get_or_init(|| evaluate(setup, &state.opaque_variables).map(Arc::new))
+            .clone()
     }
 }
 

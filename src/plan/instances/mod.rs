@@ -79,11 +79,13 @@ pub struct Setup<'a> {
     /// Whether to go on with what an opaque value is likely to be, such as the argument that a resource was given.
     /// That reaches more code, but see [`Evaluation::has_assumed`].
     pub uses_likely_values: bool,
+    /// Whether to take it that every variable passes its validations, as in a revision that has been applied.
+    pub skips_validations: bool,
     /// Whether to take every file as opaque.
     pub distrusts_files: bool,
     /// Whether to keep each resource's arguments, which takes memory that most runs can save.
     pub keeps_arguments: bool,
-    /// What this evaluation shares with those of the same inputs in other workspaces.
+    /// What this evaluation shares with others of the same inputs, such as those in other workspaces.
     pub common: Option<&'a CommonValues>,
 }
 

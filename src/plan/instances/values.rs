@@ -21,6 +21,9 @@ pub fn variable(here: InstanceContext<'_, '_>, id: Id<Variable>) -> Value {
         return Value::OPAQUE;
     };
     let rules = &here.module().variables[id].validations;
+    if rules.is_empty() || here.state.setup.skips_validations {
+        return value.clone();
+    }
     let validate =
         || conditions::all_hold(here, &here.site(), rules, &Each::None, Some((id, value)));
     // A validation reads its own variable, and so comes back here before there is a verdict.
@@ -45,7 +48,7 @@ fn before_validation(here: InstanceContext<'_, '_>, id: Id<Variable>) -> Value {
         .setup
         .secret_flows
         .of_variable(here.instance.node, id);
-    let value = match (given(here, id, variable), &variable.default) {
+    let value = match (given(here, id), &variable.default) {
         (Some(given), _) if variable.is_opaque => {
             here.state
                 .context
@@ -75,11 +78,7 @@ fn before_validation(here: InstanceContext<'_, '_>, id: Id<Variable>) -> Value {
     value.with_secret_parts(secret_parts).marked(variable.mark)
 }
 
-fn given<'a>(
-    here: InstanceContext<'_, 'a>,
-    id: Id<Variable>,
-    variable: &Variable,
-) -> Option<Given<'a>> {
+fn given<'a>(here: InstanceContext<'_, 'a>, id: Id<Variable>) -> Option<Given<'a>> {
     let InstanceContext { state, instance } = here;
     let Some((parent, call)) = instance.parent.zip(state.setup.tree.call_of(instance.node)) else {
         let value = match &state.setup.inputs.supplied[id] {
@@ -94,7 +93,7 @@ fn given<'a>(
             argument: Span::NONE,
         });
     };
-    let expr = &call.argument(&variable.name)?.value;
+    let expr = &call.arguments[here.node().argument_positions[id]?].value;
     let parent = state.instance(parent);
     let caller = here.with(&parent);
     let site = caller.site().under(call.repetition.expr()).under([expr]);

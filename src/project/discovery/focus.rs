@@ -45,6 +45,8 @@ pub struct Focus<'a> {
     world: &'a dyn World,
     /// Each path under every name that links give it.
     paths: Vec<PathBuf>,
+    /// The same, and the folder of each that governs its folder. All that lies below one of these is in focus.
+    tops: HashSet<PathBuf>,
     /// Those of `paths` that stand for all that is below them, and that others may call or read.
     replaced_trees: Vec<PathBuf>,
     /// By folder. It includes the modules that are called though they are excluded or ignored.
@@ -78,8 +80,13 @@ impl<'a> Focus<'a> {
         let is_tree = |path: &&PathBuf| {
             folders == Folders::Replaced && FileRole::of(path).is_none() && !world.is_file(path)
         };
+        let governed = paths
+            .iter()
+            .filter(|it| governs_its_folder(it))
+            .map(|it| folder_of(it).to_owned());
         let mut focus = Focus {
             world,
+            tops: governed.chain(paths.iter().cloned()).collect(),
             replaced_trees: paths.iter().filter(is_tree).cloned().collect(),
             paths,
             outlines: HashMap::default(),
@@ -233,10 +240,7 @@ impl<'a> Focus<'a> {
     }
 
     fn is_at_a_path(&self, file: &Path) -> bool {
-        self.paths.iter().any(|path| {
-            file.starts_with(path)
-                || (governs_its_folder(path) && file.starts_with(folder_of(path)))
-        })
+        file.ancestors().any(|it| self.tops.contains(it))
     }
 
     fn module_around<'p>(&self, path: &'p Path) -> Option<&'p Path> {

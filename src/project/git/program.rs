@@ -1,7 +1,8 @@
 //! What git knows of a repository, asked through the `git` program.
 
+use crate::base::parallel;
 use crate::base::world::World;
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, bail};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -140,20 +141,24 @@ impl Git {
     pub fn merge_base(&self, revision: &str) -> anyhow::Result<String> {
         const FETCH: &str =
             "in CI, fetch it with its history, as `fetch-depth: 0` or `GIT_DEPTH: 0` does";
+        if let Ok(base) = self.line(&["merge-base", "--end-of-options", revision, "HEAD"]) {
+            return Ok(base);
+        }
         // If git cannot work here at all, say that, and not that the revision is unknown.
         self.line(&["rev-parse", "--git-dir"])?;
-        let commit = self.commit(revision);
-        let commit =
-            commit.with_context(|| format!("git knows no revision `{revision}`; {FETCH}"))?;
-        self.line(&["merge-base", &commit, "HEAD"])
-            .map_err(|_| anyhow!("`{revision}` has no merge base with `HEAD`; {FETCH}"))
+        match self.commit(revision) {
+            Some(_) => bail!("`{revision}` has no merge base with `HEAD`; {FETCH}"),
+            None => bail!("git knows no revision `{revision}`; {FETCH}"),
+        }
     }
 
     /// What has changed since a commit, whether it is committed or not.
     pub fn changed_since(&self, commit: &str) -> anyhow::Result<Vec<PathBuf>> {
-        let mut changed = self.diff(&[commit])?;
-        changed.extend(self.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?);
-        Ok(changed)
+        let (tracked, untracked) = parallel::join(
+            || self.diff(&[commit]),
+            || self.paths(&["ls-files", "-z", "--others", "--exclude-standard"]),
+        );
+        Ok([tracked?, untracked?].concat())
     }
 
     /// The files, links and submodules in the index.

@@ -20,12 +20,31 @@ pub struct Recorded {
     tracked: foldhash::HashSet<PathBuf>,
     /// What must come from git: every link, and each file that may differ in the working tree.
     layer: BTreeMap<PathBuf, Layered>,
+    /// The links in `layer`. Most repositories have none, and every name of every path is looked up here.
+    links: foldhash::HashSet<PathBuf>,
     untracked: foldhash::HashSet<PathBuf>,
 }
 
 struct Layered {
     entry: IndexEntry,
+    /// Kept once git has given it, since a comparison of revisions reads each changed file twice.
+    content: OnceLock<Vec<u8>>,
     link_target: OnceLock<Option<PathBuf>>,
+}
+
+impl Layered {
+    fn new(entry: IndexEntry) -> Layered {
+        Layered {
+            entry,
+            content: OnceLock::new(),
+            link_target: OnceLock::new(),
+        }
+    }
+}
+
+fn links_in(layer: &BTreeMap<PathBuf, Layered>) -> foldhash::HashSet<PathBuf> {
+    let links = layer.iter().filter(|(_, it)| it.entry.is_link);
+    links.map(|(path, _)| path.clone()).collect()
 }
 
 impl Recorded {
@@ -42,11 +61,11 @@ impl Recorded {
             tracked.insert(entry.path.clone());
             let may_differ = entry.is_link || entry.is_unwatched || unstaged.contains(&entry.path);
             if may_differ && !entry.is_submodule {
-                let link_target = OnceLock::new();
-                layer.insert(entry.path.clone(), Layered { entry, link_target });
+                layer.insert(entry.path.clone(), Layered::new(entry));
             }
         }
         Ok(Recorded {
+            links: links_in(&layer),
             untracked,
             base,
             git,
@@ -69,17 +88,16 @@ impl Recorded {
         let may_differ = |entry: &IndexEntry| {
             !entry.is_submodule && (entry.is_link || changed.contains(&entry.path))
         };
-        let layered = |entry: IndexEntry| {
-            let link_target = OnceLock::new();
-            (entry.path.clone(), Layered { entry, link_target })
-        };
+        let layered = |entry: IndexEntry| (entry.path.clone(), Layered::new(entry));
         let untracked = changed.iter().copied().filter(|it| !tracked.contains(*it));
+        let layer = entries
+            .into_iter()
+            .filter(may_differ)
+            .map(layered)
+            .collect();
         Recorded {
-            layer: entries
-                .into_iter()
-                .filter(may_differ)
-                .map(layered)
-                .collect(),
+            links: links_in(&layer),
+            layer,
             untracked: untracked.cloned().collect(),
             base,
             git,
@@ -114,7 +132,7 @@ impl Recorded {
     }
 
     fn link_target(&self, path: &Path) -> Option<&Path> {
-        let link = self.layer.get(path).filter(|link| link.entry.is_link)?;
+        let link = self.layer.get(self.links.get(path)?)?;
         let read = || {
             let target = String::from_utf8(self.content(&link.entry).ok()?);
             target.ok().map(PathBuf::from)
@@ -166,7 +184,12 @@ impl World for Recorded {
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         let path = self.resolve(path)?;
         match self.layer.get(&path) {
-            Some(layered) => self.content(&layered.entry),
+            Some(layered) => match layered.content.get() {
+                Some(content) => Ok(content.clone()),
+                None => self
+                    .content(&layered.entry)
+                    .inspect(|content| _ = layered.content.set(content.clone())),
+            },
             None if self.kind(&path)? == EntryKind::Folder => Err(ReadError::Directory),
             None => self.base.read(&path),
         }

@@ -26,6 +26,8 @@ pub struct Run {
     /// The file that this run stands for, such as a test file. Its folder gives the run its settings.
     pub defined_in: Option<PathBuf>,
     pub dependencies: Dependencies,
+    /// The files of the module that its runner replaces with text which cannot be known offline.
+    pub unread_code: Vec<PathBuf>,
     /// Why these inputs are taken to be the module's. `check --list` prints it.
     pub reason: String,
     pub certainty: Certainty,
@@ -67,6 +69,7 @@ impl Run {
             environment: None,
             defined_in: None,
             dependencies: Dependencies::default(),
+            unread_code: Vec::new(),
             reason: reason.into(),
             certainty: Certainty::Certain,
             runner: Arc::new(runner),

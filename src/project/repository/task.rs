@@ -204,6 +204,22 @@ impl Task {
         general_findings(&warnings.collect::<Vec<_>>(), &self.settings, sources)
     }
 
+    /// For a task that is both checked and compared with a base. The two then share what they can.
+    pub fn share_work(&mut self) {
+        if let Some(job) = &mut self.job {
+            job.siblings.get_or_insert_default();
+        }
+    }
+
+    /// A copy that shares no work with this one, for a loader of other files.
+    pub fn for_other_files(&self) -> Task {
+        let mut task = self.clone();
+        if let Some(job) = &mut task.job {
+            job.siblings = None;
+        }
+        task
+    }
+
     /// A test may mock its providers, so they are not asked.
     pub fn may_ask_providers(&self) -> bool {
         self.test_run.is_none() && !self.settings.forbids_providers

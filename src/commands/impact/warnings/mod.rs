@@ -123,6 +123,8 @@ pub fn across_runs(
                 .map(|(finding, moves)| (pair.module(), finding, moves)),
         );
     }
+    // Of those at one place the first is reported, and only the run that reads the input can name its switch.
+    findings.sort_by_key(|it| it.code == NO_EFFECT && it.steps().count() == 1);
     findings.extend(renamed::with_fixes_that_hold(renamed, request));
     findings
 }

@@ -108,15 +108,16 @@ fn changes_nothing(run: &ComparedRun<'_, '_>, inputs: &[&EditedInput]) -> bool {
         };
         world.write(Path::new(name), edits.reverted(lines).into_bytes());
     }
-    let reverted = run
-        .task
-        .with_job(&run.loader.with_world(Arc::new(world)), |loader, job| {
+    let reverted = run.task.for_other_files().with_job(
+        &run.loader.with_world(Arc::new(world)),
+        |loader, job| {
             let prepared = Prepared::new(loader, job, run.task.rules());
             let evaluation = snapshot::evaluate(&prepared, Goal::Everything, Unset::HasItsDefault);
             let works = evaluation.failures.mistakes.is_empty()
                 && !prepared.load_problems().iter().any(Diagnostic::is_refusal);
             works.then(|| Snapshot::of(&prepared, &evaluation).converted(run.types))
-        });
+        },
+    );
     let reverted = reverted.flatten().filter(|it| !it.is_incomplete);
     reverted.is_some_and(|it| {
         SnapshotComparison::new(&it, run.snapshots.after, &run.finder.edited.names).is_unchanged()

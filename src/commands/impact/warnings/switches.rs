@@ -12,8 +12,10 @@ use crate::analysis::trace::{
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Diagnostic, plain, quote, say};
 use crate::lang::syntax::{Expr, ExprKind};
+use crate::lang::value::Value;
 use crate::plan::config::{Item, Purpose};
-use crate::plan::instances::Instance;
+use crate::plan::instances::{Instance, Memo};
+use foldhash::HashSet;
 
 /// Of a block with many instances, no more than these are looked at.
 const MAX_INSTANCES: usize = 200;
@@ -41,7 +43,16 @@ pub fn explain(frames: &Frames<'_>, input: Span, warning: Diagnostic) -> Diagnos
         input,
         found: None,
     };
-    for instance in frames.evaluation.instances.iter() {
+    let instances = &frames.evaluation.instances;
+    // The value enters through a variable, so only the instances that get it, and their callers, can stop it.
+    let holds_input = |value: &Value| value.any_origin(&|origin| input.contains(origin.span));
+    let holders = instances
+        .iter()
+        .filter(|it| it.variables.iter().filter_map(Memo::get).any(holds_input));
+    let on_the_way: HashSet<_> = holders
+        .flat_map(|it| it.parent.into_iter().chain([it.id]))
+        .collect();
+    for instance in instances.iter().filter(|it| on_the_way.contains(&it.id)) {
         for item in frames.evaluation.module(instance).items() {
             search.in_item(instance, item);
         }

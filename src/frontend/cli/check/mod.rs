@@ -126,6 +126,9 @@ fn check(
     }
     for task in &mut tasks {
         task.explains_skipped_blocks = format == Format::Json;
+        if changes.is_some() {
+            task.share_work();
+        }
     }
     let mut checked = arguments.perform(&loader, &mut tasks, &choice, changes.as_ref());
     if let Some(changes) = &changes {

@@ -103,21 +103,22 @@ pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<Exit
     } = repository::plan(&loader, &choice)?;
     for task in &mut tasks {
         task.explains_skipped_blocks = matches!(arguments.format, Format::Json);
+        task.share_work();
     }
     let threads = parallel::threads_for(tasks.len());
-    let mut checked = repository::check(
-        &loader,
-        &tasks,
-        threads,
-        OtherRuns::beside(&choice, &loader),
-    );
+
     let comparison = BaseComparison {
         changes: &changes,
         fetching: &arguments.fetching,
         choice: &choice,
         lists_changes: true,
     };
-    let mut impact = comparison.of(&loader, &tasks, &mut unchecked)?;
+    let others = OtherRuns::beside(&choice, &loader);
+    let (impact, mut checked) = parallel::join(
+        || comparison.of(&loader, &tasks, &mut unchecked),
+        || repository::check(&loader, &tasks, threads, others),
+    );
+    let mut impact = impact?;
     checked.findings.retain(|finding| changes.concerns(finding));
     checked.findings.append(&mut impact.findings);
     unchecked.append(&mut checked.unchecked);

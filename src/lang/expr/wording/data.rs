@@ -1,8 +1,8 @@
-//! Words for data that does not decode, and for keys that a spreadsheet or an editor has disguised.
+//! Words for data that does not decode, and for keys that a spreadsheet or an editor has lookaliked.
 
 use super::Wording;
 use crate::lang::diagnostic::{Code, Diagnostic, Message, plain, quote, say};
-use crate::lang::functions::Disguise;
+use crate::lang::functions::Lookalike;
 use crate::lang::functions::data::{Cause, Format};
 use crate::lang::value::Value;
 
@@ -36,13 +36,13 @@ pub fn undecodable(
         .help_if(cause.help)
 }
 
-pub fn disguised_key(
+pub fn lookaliked_key(
     wording: &Wording<'_>,
     wanted: &Value,
-    disguise: Disguise,
+    lookalike: Lookalike,
     lacks_attribute: bool,
 ) -> Diagnostic {
-    let (cause, help) = disguise.explanation();
+    let (cause, help) = lookalike.explanation();
     let summary = say!(
         "there is no {}, because {}",
         quote::key(wanted, "such key"),

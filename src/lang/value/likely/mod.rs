@@ -203,7 +203,8 @@ pub fn is_secret_name(name: &str) -> bool {
     let mut is_secret = false;
     let mut previous: &[u8] = b"";
     for word in words(name).map(singular) {
-        is_secret |= is_misspelt_password(word) || is_secret_word(word, previous);
+        let is_candidate = may_be_secret_name(word) || may_be_secret_name(previous);
+        is_secret |= is_candidate && (is_misspelt_password(word) || is_secret_word(word, previous));
         previous = word;
     }
     if !is_secret {

@@ -69,7 +69,8 @@ pub fn reason(found: &FoundUnit, loader: &Loader) -> Option<String> {
         Some(format!(
             "something that cannot be known offline may replace any of its inputs; {WRAPPER}"
         ))
-    } else if let Some(name) = replaced_by_opaque_text(unit, module, world) {
+    } else if let Some(file) = replaced_by_opaque_text(unit, module, world).first() {
+        let name = world.name_of(file);
         Some(format!(
             "it generates `{name}` from text that cannot be known offline; the wrapper checks that when Terragrunt plans"
         ))
@@ -103,11 +104,12 @@ pub fn variable_files(unit: &Arc<Unit>, loader: &Loader) -> Vec<Result<PathBuf, 
     files
 }
 
-/// One of the module's own files, which is then left unread.
-fn replaced_by_opaque_text(unit: &Unit, module: &Path, world: &dyn World) -> Option<String> {
+/// Those of the module's own files that are then left unread.
+pub fn replaced_by_opaque_text(unit: &Unit, module: &Path, world: &dyn World) -> Vec<PathBuf> {
     let opaque = (unit.generated.iter())
         .filter(|it| it.contents == Contents::Opaque && it.if_exists != IfExists::Keep);
-    let mut files = opaque.filter_map(|generated| Some(module.join(generated.path.as_ref()?)));
-    let replaced = files.find(|file| is_configuration(name_of(file)) && world.is_file(file))?;
-    Some(world.name_of(&replaced))
+    let files = opaque.filter_map(|generated| Some(module.join(generated.path.as_ref()?)));
+    files
+        .filter(|file| is_configuration(name_of(file)) && world.is_file(file))
+        .collect()
 }

@@ -153,6 +153,7 @@ fn module_run(unit: &Arc<Unit>, module: &Path, runner: UnitRunner, loader: &Load
         .flatten()
         .collect();
     run.defined_in = Some(defining_file(&unit.address).to_owned());
+    run.unread_code = gaps::replaced_by_opaque_text(unit, module, loader.world());
     run.adjust_with(HiddenDeclarations {
         may_be_any: unit.may_declare_more(),
         ..HiddenDeclarations::default()

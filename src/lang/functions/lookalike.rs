@@ -4,7 +4,7 @@ use crate::lang::syntax::invisible_name;
 
 /// Why a key that looks like the wanted one is not it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Disguise {
+pub enum Lookalike {
     ByteOrderMark,
     /// The name of another invisible character in it.
     Invisible(&'static str),
@@ -13,46 +13,46 @@ pub enum Disguise {
     Separator(&'static str),
 }
 
-impl Disguise {
+impl Lookalike {
     /// What is wrong, and what to do.
     pub fn explanation(self) -> (String, &'static str) {
         match self {
-            Disguise::ByteOrderMark => (
+            Lookalike::ByteOrderMark => (
                 "a byte order mark has become part of the name".to_owned(),
                 "save the file as plain \"CSV\", or as UTF-8 without a byte order mark",
             ),
-            Disguise::Invisible(name) => (format!("the name holds {name}"), "retype the name"),
-            Disguise::Spaces => (
+            Lookalike::Invisible(name) => (format!("the name holds {name}"), "retype the name"),
+            Lookalike::Spaces => (
                 "the name has spaces around it".to_owned(),
                 "remove the spaces",
             ),
-            Disguise::Separator(name) => (
+            Lookalike::Separator(name) => (
                 format!("the columns are separated by {name}, and the engine reads only commas"),
                 "save the file with commas between its fields",
             ),
         }
     }
 
-    pub fn of(key: &str, wanted: &str) -> Option<Disguise> {
+    pub fn of(key: &str, wanted: &str) -> Option<Lookalike> {
         let is_invisible = |c: char| invisible_name(c).is_some();
         let visible = key.replace(is_invisible, "");
         for (separator, name) in [(';', "semicolons"), ('\t', "tabs"), ('|', "bars")] {
             if visible.contains(separator)
                 && visible.split(separator).any(|field| field.trim() == wanted)
             {
-                return Some(Disguise::Separator(name));
+                return Some(Lookalike::Separator(name));
             }
         }
         if key == wanted || visible.trim() != wanted {
             return None;
         }
         if key.contains('\u{feff}') {
-            return Some(Disguise::ByteOrderMark);
+            return Some(Lookalike::ByteOrderMark);
         }
         Some(
             key.chars()
                 .find_map(invisible_name)
-                .map_or(Disguise::Spaces, Disguise::Invisible),
+                .map_or(Lookalike::Spaces, Lookalike::Invisible),
         )
     }
 }
