@@ -19,7 +19,7 @@ use crate::base::source::{File, FileKind, Span, Text};
 use crate::base::world::paths::name_of;
 use crate::lang::syntax::{self, Block, Body, Expr, ExprKind};
 use crate::lang::value::PathStep;
-use crate::plan::config::{Module, Node, Tree};
+use crate::plan::config::{Node, Tree, is_configuration};
 use crate::plan::inputs::{InputAssignment, is_variable_file};
 use crate::preflight::{InputCompleteness, Prepared};
 use std::collections::{BTreeMap, BTreeSet};
@@ -164,17 +164,32 @@ impl Search<'_> {
         }
         module.for_each_slot(|slot| self.reads(slot.expr, &mut found));
         // A module drops what an override file replaces, but that text has to be renamed too.
-        self.for_each_native_body(module, |body| self.in_module_file(body, &mut found));
+        self.for_each_native_body(node, |body| self.in_module_file(body, &mut found));
         Some(found)
     }
 
-    fn for_each_native_body(&self, module: &Module, mut visit: impl FnMut(&Body)) {
-        let files = module
-            .files
-            .iter()
-            .filter(|file| !file.name.ends_with(".json"));
-        for file in files.filter(|file| file.mentions(&self.name.text)) {
-            visit(&syntax::parse_body(file).body);
+    /// That includes the files which only the other engine reads, such as a `.tf` file that a `.tofu` file replaces.
+    fn for_each_native_body(&self, node: Id<Node>, mut visit: impl FnMut(&Body)) {
+        let (node, sources) = (&self.job.tree.nodes[node], &self.job.loader.sources);
+        let folder = sources.world().relative(&node.real_folder);
+        let is_loaded = |name: &str| {
+            node.module
+                .files
+                .iter()
+                .any(|file| name_of(Path::new(&file.name)) == name)
+        };
+        let mut others = sources.world().file_names(&folder);
+        others
+            .retain(|name| is_configuration(name) && !name.ends_with(".json") && !is_loaded(name));
+        let others = others.iter().filter_map(|name| {
+            sources
+                .open(FileKind::Configuration, &folder.join(name))
+                .ok()
+        });
+        for file in node.module.files.iter().cloned().chain(others) {
+            if !file.name.ends_with(".json") && file.mentions(&self.name.text) {
+                visit(&syntax::parse_body(&file).body);
+            }
         }
     }
 
@@ -186,7 +201,7 @@ impl Search<'_> {
         let caller = &tree.nodes[parent].module;
         let call = &caller.calls[call];
         let mut spans = Vec::from_iter(call.argument(&self.name.text).map(|it| it.name.span));
-        self.for_each_native_body(caller, |body| {
+        self.for_each_native_body(parent, |body| {
             let blocks = body.blocks.iter().filter(|block| {
                 block.kind.text == "module" && block.labels.iter().any(|it| it.text == call.name)
             });

@@ -7,14 +7,18 @@
     reason = "the protocol's edits are keyed by `Uri`"
 )]
 
-use super::occurrences::{self, Name, Occurrences};
+use super::occurrences::{self, Name, Occurrences, Usage};
 use super::question::Question;
 use crate::analysis::redact::printable;
+use crate::base::world::paths::folder_of;
 use crate::lang::diagnostic::Code;
 use crate::lang::value::print::is_identifier;
 use crate::plan::config::is_reserved_name;
+use crate::project::discovery::Breadth;
+use crate::project::repository::Survey;
 use lsp_types::{Range, TextEdit, Uri, WorkspaceEdit};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
 
 /// The name at the cursor, if it can be renamed.
 pub fn prepare(question: &Question<'_>) -> Option<Range> {
@@ -74,6 +78,47 @@ fn obstacle(
         .first()
         .cloned()
         .or_else(|| broken_file(question, name))
+        .or_else(|| unchecked_variable_file(question, name, found))
+}
+
+/// A variable file that git ignores is in no run, and would go on setting the old name.
+fn unchecked_variable_file(
+    question: &Question<'_>,
+    name: &Name,
+    found: &Occurrences,
+) -> Option<String> {
+    if name.is_local {
+        return None;
+    }
+    let (loader, _) = question.view.loader();
+    let world = loader.world();
+    let top = world.absolute(&world.repository_root().unwrap_or_default());
+    let survey = Survey::of(&loader, &[top], Breadth::Possible);
+    let real = |path: &Path| question.workspace.real(path);
+    let declaring = found
+        .places
+        .iter()
+        .filter(|(_, usage)| **usage == Usage::Declares);
+    let modules: BTreeSet<&Path> = declaring.map(|((file, _), _)| folder_of(file)).collect();
+    let runs = survey
+        .found
+        .runs
+        .iter()
+        .filter(|run| modules.contains(&*real(&run.module)));
+    let sets_it = |path: &Path| {
+        survey
+            .inventory
+            .variable_file(path)
+            .is_some_and(|file| file.names.contains(&name.text))
+    };
+    let is_checked = |path: &Path| question.project.survey.accessed.read.contains(&real(path));
+    let file = runs
+        .flat_map(|run| &run.files)
+        .find(|file| sets_it(file) && !is_checked(file))?;
+    Some(format!(
+        "{} sets it, and is ignored or excluded; open that file first",
+        world.name_of(file)
+    ))
 }
 
 /// A file that does not parse may have the name in a place that was not found.

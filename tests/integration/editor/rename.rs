@@ -189,3 +189,38 @@ fn a_providers_argument_and_a_test_helpers_variable_keep_their_names() {
         ("tests/a.tftest.hcl", test),
     ]);
 }
+
+#[test]
+fn a_file_that_only_the_other_engine_reads_is_renamed_too() {
+    let (native, other) = (
+        ("main.tofu", "variable \"@\" {}\n"),
+        "variable \"@\" {}\noutput \"o\" { value = var.@ }\n",
+    );
+    let mut editor = editor(&[native, ("main.tf", other)]);
+    let edit = rename(&mut editor, native, "capacity").unwrap();
+    assert_eq!(
+        edit["changes"][editor.uri("main.tf")]
+            .as_array()
+            .unwrap()
+            .len(),
+        2
+    );
+}
+
+#[test]
+fn a_variable_file_that_git_ignores_must_be_opened_first() {
+    let module = ("main.tf", "variable \"@\" { default = 1 }\n");
+    let ignored = ("local.tfvars", "@ = 2\n");
+    let mut editor = editor(&[module, ignored, (".gitignore", "local.tfvars\n")]);
+    assert!(rename(&mut editor, module, "capacity").is_err());
+    assert!(
+        editor
+            .heard
+            .last()
+            .unwrap()
+            .to_string()
+            .contains("local.tfvars sets it")
+    );
+    let edit = rename(&mut editor, ignored, "capacity").unwrap();
+    assert_eq!(edit["changes"].as_object().unwrap().len(), 2);
+}
