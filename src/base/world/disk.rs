@@ -58,7 +58,12 @@ impl World for Disk {
         if metadata.len() > MAX_FILE_SIZE as u64 {
             return Err(ReadError::TooLarge);
         }
-        Ok(fs::read(path)?)
+        // The length is known, so this saves `fs::read` asking for it again.
+        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        fs::File::open(path)?
+            .take(u64::MAX)
+            .read_to_end(&mut bytes)?;
+        Ok(bytes)
     }
 
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {

@@ -74,25 +74,32 @@ impl<'a> EditedFiles<'a> {
     }
 }
 
-/// How many lines two texts share at their start, and then at their end.
+/// How many lines at the start of two texts, and at their end, need no diff. The place of a removal is a line beside it, so
+/// one line that counts is left on each side.
 fn shared_ends(old: &[&str], new: &[&str]) -> (usize, usize) {
     let first = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let rest = old[first..].iter().rev().zip(new[first..].iter().rev());
-    (first, rest.take_while(|(a, b)| a == b).count())
+    let last = rest.take_while(|(a, b)| a == b).count();
+    let counts = |line: &&str| squeezed(line).is_some();
+    let before = old[..first].iter().rposition(counts);
+    let after = old[old.len() - last..].iter().position(counts);
+    (
+        before.unwrap_or(0),
+        after.map_or(0, |position| last - position - 1),
+    )
+}
+
+/// A line without its spaces and its last comma. `None` if it is empty or a comment.
+fn squeezed(line: &str) -> Option<String> {
+    let mut text: String = line.split_whitespace().collect();
+    text.truncate(text.trim_end_matches(',').len());
+    (!text.is_empty() && !text.starts_with('#') && !text.starts_with("//")).then_some(text)
 }
 
 /// The number and the text of each line that counts, among those at some positions.
 fn significant_lines(lines: &[&str], positions: Range<usize>) -> (Vec<usize>, Vec<String>) {
-    let squeezed = lines[positions.clone()].iter().map(|line| {
-        let mut squeezed = (*line).to_owned();
-        squeezed.retain(|c| !c.is_whitespace());
-        squeezed.truncate(squeezed.trim_end_matches(',').len());
-        squeezed
-    });
-    let counts = |line: &str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("//");
-    (positions.start + 1..)
-        .zip(squeezed)
-        .filter(|(_, line)| counts(line))
+    positions
+        .filter_map(|position| Some((position + 1, squeezed(lines[position])?)))
         .unzip()
 }
 
@@ -100,16 +107,10 @@ impl FileEdits {
     fn new(texts: Revisions<String>) -> FileEdits {
         // Past this, the diff is coarser but still right.
         const TIME_LIMIT: Duration = Duration::from_secs(2);
-        // The place of a removal is a line beside it, so the diff sees some of the lines that stay.
-        const MARGIN: usize = 100;
+
         let lines = texts.map(|text| text.lines().collect::<Vec<_>>());
         let (first, last) = shared_ends(&lines.before, &lines.after);
-        let middle = |lines: &[&str]| {
-            significant_lines(
-                lines,
-                first.saturating_sub(MARGIN)..lines.len() - last.saturating_sub(MARGIN),
-            )
-        };
+        let middle = |lines: &[&str]| significant_lines(lines, first..lines.len() - last);
         let ((old_numbers, old), (new_numbers, new)) =
             (middle(&lines.before), middle(&lines.after));
         let deadline = Some(Instant::now() + TIME_LIMIT);

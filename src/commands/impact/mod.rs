@@ -177,13 +177,15 @@ pub fn compare(request: &ImpactRequest<'_>) -> anyhow::Result<Impact> {
     let pairs = pairs::of(request)?;
     let edited = EditedFiles::new(request.loaders, request.changed);
     let analyse = |pair: &RunPair, shared: Option<&Revisions<SharedSecrets>>| {
-        contained(|| run::analyse(pair, request, &edited, shared)).unwrap_or_else(|bug| {
-            let sources = &request.loaders.after.sources;
-            Analysis::of_failure(
-                pair,
-                general_findings(&[*bug], &pair.task().settings, sources),
-            )
-        })
+        contained(|| run::analyse(pair, pairs.len() == 1, request, &edited, shared)).unwrap_or_else(
+            |bug| {
+                let sources = &request.loaders.after.sources;
+                Analysis::of_failure(
+                    pair,
+                    general_findings(&[*bug], &pair.task().settings, sources),
+                )
+            },
+        )
     };
     let mut analyses = parallel::map(&pairs, "comparing", |pair| analyse(pair, None));
 

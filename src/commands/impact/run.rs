@@ -69,6 +69,7 @@ impl Analysis {
 /// `shared` has the secrets that other runs mark in this one's files, if it has turned out to show any.
 pub fn analyse(
     pair: &RunPair,
+    is_only_pair: bool,
     request: &ImpactRequest<'_>,
     edited: &EditedFiles<'_>,
     shared: Option<&Revisions<SharedSecrets>>,
@@ -99,9 +100,9 @@ pub fn analyse(
             let evaluate_after = || snapshot::evaluate(&after, goals.after, Unset::HasItsDefault);
             let prepare_before = || prepare(old_loader, old_job, old_task, request).0;
             // Several runs keep the cores busy by themselves.
-            let (evaluation, before) = match request.tasks.len() {
-                1 => parallel::join(evaluate_after, prepare_before),
-                _ => (evaluate_after(), prepare_before()),
+            let (evaluation, before) = match is_only_pair {
+                true => parallel::join(evaluate_after, prepare_before),
+                false => (evaluate_after(), prepare_before()),
             };
             let evaluations = Revisions {
                 before: snapshot::evaluate_deployed(&before, goals.before),
@@ -111,7 +112,7 @@ pub fn analyse(
                 before: &before,
                 after: &after,
             };
-            analyse_evaluated(
+            let analysis = analyse_evaluated(
                 pair,
                 prepared,
                 &evaluations,
@@ -119,7 +120,12 @@ pub fn analyse(
                 request,
                 edited,
                 shared,
-            )
+            );
+            // The process is about to end, so freeing them would only take time.
+            if is_only_pair {
+                std::mem::forget(evaluations);
+            }
+            analysis
         })
     });
     analysis.flatten().unwrap_or_else(|| Analysis::new(pair))

@@ -5,7 +5,9 @@ use super::removals::AfterRemovals;
 use super::{Git, Ignored};
 use crate::analysis::redact::Finding;
 use crate::base::world::World;
-use crate::base::world::paths::folder_of;
+use crate::base::world::paths::{folder_of, name_of};
+use crate::plan::config::is_configuration;
+use crate::plan::inputs::is_variable_file;
 use anyhow::Context;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -126,14 +128,17 @@ impl Changes {
         let submodules = entries
             .iter()
             .filter(|it| it.is_submodule && changed.contains(&it.path));
+        let submodules = submodules.map(|it| it.path.clone()).collect();
+        let world = Recorded::at_commit(self.files.clone(), git, entries, &changed);
+        // One file is read while other work goes on.
+        if changed.len() > 1 {
+            world.prefetch(|path| {
+                is_configuration(name_of(path)) || is_variable_file(name_of(path))
+            });
+        }
         Ok(Base {
-            submodules: submodules.map(|it| it.path.clone()).collect(),
-            world: Arc::new(Recorded::at_commit(
-                self.files.clone(),
-                git,
-                entries,
-                &changed,
-            )),
+            submodules,
+            world: Arc::new(world),
             changed,
         })
     }

@@ -5,7 +5,7 @@ use crate::base::world::World;
 use anyhow::{Context, bail};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 /// Every path that it gives is absolute.
 pub struct Git {
@@ -206,7 +206,12 @@ impl Git {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::null());
-        command.spawn().map(Objects)
+        let mut process = command.spawn()?;
+        let answers = process.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Objects {
+            process,
+            answers: BufReader::new(answers),
+        })
     }
 }
 
@@ -215,18 +220,34 @@ fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     records.filter(|record| !record.is_empty())
 }
 
-/// A running `git cat-file`, which answers one request at a time.
-pub struct Objects(Child);
+/// A running `git cat-file`, which answers requests in their order.
+pub struct Objects {
+    process: Child,
+    answers: BufReader<ChildStdout>,
+}
 
 impl Objects {
-    /// The content of a blob, or `None` if it has more than `max_size` bytes.
-    pub fn read(&mut self, object: &str, max_size: usize) -> io::Result<Option<Vec<u8>>> {
-        let (Some(requests), Some(answers)) = (&mut self.0.stdin, &mut self.0.stdout) else {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        };
-        requests.write_all(format!("{object}\n").as_bytes())?;
-        // An answer is read to its end, so nothing is left in the buffer.
-        let mut answer = BufReader::new(answers);
+    /// So many requests fit into any pipe, so writing them cannot wait for git while git waits to be read.
+    pub const MAX_REQUESTS: usize = 50;
+
+    /// Asks for some blobs. Each must then be taken with [`Objects::next`].
+    pub fn request<'o>(&mut self, objects: impl Iterator<Item = &'o str>) -> io::Result<()> {
+        let requests = self
+            .process
+            .stdin
+            .as_mut()
+            .ok_or(io::ErrorKind::BrokenPipe)?;
+        requests.write_all(
+            objects
+                .flat_map(|it| [it, "\n"])
+                .collect::<String>()
+                .as_bytes(),
+        )
+    }
+
+    /// The content of the next blob, or `None` if it has more than `max_size` bytes.
+    pub fn next(&mut self, max_size: usize) -> io::Result<Option<Vec<u8>>> {
+        let answer = &mut self.answers;
         let mut header = String::new();
         answer.read_line(&mut header)?;
         let size = header.split_whitespace().nth(2);
@@ -247,6 +268,6 @@ impl Objects {
 impl Drop for Objects {
     fn drop(&mut self) {
         // Waiting closes its input first, which ends it.
-        let _ = self.0.wait();
+        let _ = self.process.wait();
     }
 }

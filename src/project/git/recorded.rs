@@ -42,6 +42,11 @@ impl Layered {
     }
 }
 
+/// Only a filter could turn such a blob into its file, and that may need a key or the network.
+fn needs_filter(content: &[u8]) -> bool {
+    content.starts_with(b"\0GITCRYPT") || content.starts_with(b"version https://git-lfs")
+}
+
 fn links_in(layer: &BTreeMap<PathBuf, Layered>) -> foldhash::HashSet<PathBuf> {
     let links = layer.iter().filter(|(_, it)| it.entry.is_link);
     links.map(|(path, _)| path.clone()).collect()
@@ -115,26 +120,50 @@ impl Recorded {
         })
     }
 
-    fn content(&self, entry: &IndexEntry) -> Result<Vec<u8>, ReadError> {
+    /// Reads at once those of the files that must come from git and are likely to be read. That saves a round trip for each.
+    pub fn prefetch(&self, is_likely_read: impl Fn(&Path) -> bool) {
+        let likely = self
+            .layer
+            .values()
+            .filter(|it| is_likely_read(&it.entry.path));
+        for batch in likely.collect::<Vec<_>>().chunks(Objects::MAX_REQUESTS) {
+            // What fails here fails again when it is read, and is reported then.
+            let _ = self.fetch(batch);
+        }
+    }
+
+    /// Gives the last of the errors.
+    fn fetch(&self, files: &[&Layered]) -> Result<(), ReadError> {
         let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
         let objects = match &mut *objects {
             Some(running) => running,
             none => none.insert(self.git.objects().map_err(ReadError::Other)?),
         };
-        let content = objects.read(&entry.object, MAX_FILE_SIZE);
-        let content = content.map_err(ReadError::Other)?;
-        let content = content.ok_or(ReadError::TooLarge)?;
-        // Only a filter could turn these into the file, and that may need a key or the network.
-        if content.starts_with(b"\0GITCRYPT") || content.starts_with(b"version https://git-lfs") {
-            return Err(ReadError::Stream);
+        let names = files.iter().map(|file| file.entry.object.as_str());
+        objects.request(names).map_err(ReadError::Other)?;
+        let mut outcome = Ok(());
+        for file in files {
+            match objects.next(MAX_FILE_SIZE) {
+                Ok(Some(content)) if needs_filter(&content) => outcome = Err(ReadError::Stream),
+                Ok(Some(content)) => _ = file.content.set(content),
+                Ok(None) => outcome = Err(ReadError::TooLarge),
+                Err(error) => outcome = Err(ReadError::Other(error)),
+            }
         }
-        Ok(content)
+        outcome
+    }
+
+    fn content(&self, file: &Layered) -> Result<Vec<u8>, ReadError> {
+        if file.content.get().is_none() {
+            self.fetch(&[file])?;
+        }
+        file.content.get().cloned().ok_or(ReadError::Missing)
     }
 
     fn link_target(&self, path: &Path) -> Option<&Path> {
         let link = self.layer.get(self.links.get(path)?)?;
         let read = || {
-            let target = String::from_utf8(self.content(&link.entry).ok()?);
+            let target = String::from_utf8(self.content(link).ok()?);
             target.ok().map(PathBuf::from)
         };
         link.link_target.get_or_init(read).as_deref()
@@ -184,12 +213,7 @@ impl World for Recorded {
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         let path = self.resolve(path)?;
         match self.layer.get(&path) {
-            Some(layered) => match layered.content.get() {
-                Some(content) => Ok(content.clone()),
-                None => self
-                    .content(&layered.entry)
-                    .inspect(|content| _ = layered.content.set(content.clone())),
-            },
+            Some(layered) => self.content(layered),
             None if self.kind(&path)? == EntryKind::Folder => Err(ReadError::Directory),
             None => self.base.read(&path),
         }
