@@ -2,14 +2,19 @@
 
 use crate::base::world::World;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+/// The files of rules that apply in a folder, the nearest first.
+type Rules = Rc<[Rc<Gitignore>]>;
 
 pub struct Ignored<'w> {
     world: &'w dyn World,
     /// The absolute top of the repository, above which no rule counts.
     top: Option<PathBuf>,
-    /// By absolute folder.
-    rules: foldhash::HashMap<PathBuf, Gitignore>,
+    /// By the absolute folder's text, which is quicker to hash than its components.
+    rules: foldhash::HashMap<OsString, Rules>,
 }
 
 impl<'w> Ignored<'w> {
@@ -25,30 +30,44 @@ impl<'w> Ignored<'w> {
     /// The folders above the path are taken not to be ignored.
     pub fn has(&mut self, path: &Path, is_folder: bool) -> bool {
         let path = self.world.absolute(path);
-        // The repository may itself be ignored by one around it.
-        if self.top.as_ref().is_some_and(|top| top.starts_with(&path)) {
+        let Some(folder) = path.parent() else {
             return false;
+        };
+        let rules = self.rules_in(folder);
+        let mut verdicts = rules.iter().map(|file| file.matched(&path, is_folder));
+        let verdict = verdicts.find(|verdict| !verdict.is_none());
+        // The repository may itself be ignored by one around it.
+        verdict.is_some_and(|verdict| verdict.is_ignore())
+            && !self.top.as_ref().is_some_and(|top| top.starts_with(&path))
+    }
+
+    fn rules_in(&mut self, folder: &Path) -> Rules {
+        if let Some(rules) = self.rules.get(folder.as_os_str()) {
+            return rules.clone();
         }
-        for folder in path.ancestors().skip(1) {
-            if !self.rules.contains_key(folder) {
-                self.rules
-                    .insert(folder.to_owned(), rules_of(self.world, folder));
-            }
-            let verdict = self.rules[folder].matched(&path, is_folder);
-            if !verdict.is_none() || self.top.as_deref() == Some(folder) {
-                return verdict.is_ignore();
-            }
-        }
-        false
+        let inherited = match folder.parent() {
+            Some(parent) if self.top.as_deref() != Some(folder) => self.rules_in(parent),
+            _ => Rules::default(),
+        };
+        let rules = match rules_of(self.world, folder) {
+            Some(own) => std::iter::once(Rc::new(own))
+                .chain(inherited.iter().cloned())
+                .collect(),
+            None => inherited,
+        };
+        self.rules.insert(folder.into(), rules.clone());
+        rules
     }
 }
 
-fn rules_of(world: &dyn World, folder: &Path) -> Gitignore {
+/// The rules that a folder itself holds.
+fn rules_of(world: &dyn World, folder: &Path) -> Option<Gitignore> {
     let texts = [".git/info/exclude", ".gitignore"].map(|name| world.text(&folder.join(name)));
+    texts.iter().flatten().next()?;
     let mut builder = GitignoreBuilder::new(folder);
     for line in texts.iter().flatten().flat_map(|text| text.lines()) {
         // git also skips a pattern that it cannot read.
         let _ = builder.add_line(None, line.trim_start_matches('\u{feff}'));
     }
-    builder.build().unwrap_or_else(|_| Gitignore::empty())
+    builder.build().ok().filter(|rules| !rules.is_empty())
 }
