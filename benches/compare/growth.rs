@@ -75,6 +75,12 @@ pub fn report(scratch: &Path, mirror: Option<&Path>) -> Result<()> {
         Series::new(1000, "module instances", "plan", &workloads::instances),
         Series::new(300, "variable files", CHECK, &workloads::variable_files),
         Series::new(100, "workspaces", CHECK, &workloads::workspaces),
+        Series::new(
+            100,
+            "workspaces in one map",
+            CHECK,
+            &workloads::workspaces_in_one_map,
+        ),
         Series::new(300, "YAML files", "plan", &workloads::yaml_files),
         Series::new(300, "Terragrunt units", CHECK, &workloads::terragrunt_units),
     ];

@@ -59,6 +59,8 @@ fn main() -> Result<()> {
     compare("10 entries", &small, "plan", &PLAN_PEERS)?;
     compare("2,000 entries", &large, "plan", &PLAN_PEERS)?;
     for module in &arguments.modules {
+        // The engines plan nothing until the module's calls are installed.
+        Place::new(module).outcome("tofu get || terraform get")?;
         compare(&module.display().to_string(), module, "plan", &PLAN_PEERS)?;
     }
     for repository in &arguments.check {
@@ -93,7 +95,12 @@ fn compare(name: &str, folder: &Path, arguments: &str, peers: &[&str]) -> Result
     let own = tfguard(arguments);
     ensure!(place.run(&own).is_ok(), "tfguard refuses {name}");
     let mut commands = vec![own.as_str()];
-    commands.extend(peers.iter().filter(|peer| place.run(peer).is_ok()));
+    // In a tree of modules, tflint fails if it cannot load one of them, but has linted all the others by then.
+    let works = |peer: &&&str| match peer.contains("--recursive") {
+        true => place.run("tflint --version").is_ok(),
+        false => place.run(peer).is_ok(),
+    };
+    commands.extend(peers.iter().filter(works));
     let times = place.time_in_turns(&commands)?;
     let cell = |(peer, time): (&&str, &f64)| {
         let peer = peer.split(" -").next().unwrap_or(peer);

@@ -171,6 +171,19 @@ pub fn workspaces(folder: &Path, count: usize) -> Result<()> {
     (0..count).try_for_each(|n| write(&folder.join("sites"), &format!("site{n}.yaml"), site))
 }
 
+/// The same values in one YAML file, which a local holds whole.
+pub fn workspaces_in_one_map(folder: &Path, count: usize) -> Result<()> {
+    let reader = "locals { sites = yamldecode(file(\"sites.yaml\")) }\nmodule \"services\" {\n  source   = \"./service\"\n  services = local.sites[terraform.workspace]\n}\n";
+    write(&folder.join("service"), "main.tf", SERVICES)?;
+    write(folder, "main.tf", reader)?;
+    let site = |n| format!("site{n}:\n  web:\n    cidr: 10.0.0.0/24\n    ports: [80, 443]\n");
+    write(
+        folder,
+        "sites.yaml",
+        &(0..count).map(site).collect::<String>(),
+    )
+}
+
 /// Root modules of 50 resources in five files. Each has four workspaces, whose values are in a JSON file.
 pub fn roots(folder: &Path, count: usize) -> Result<()> {
     write(&folder.join(".git"), "HEAD", "")?;
