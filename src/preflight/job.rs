@@ -23,7 +23,7 @@ pub struct Job {
     pub settings: Arc<Settings>,
     /// `None` if it is not known.
     pub workspace: Option<String>,
-    /// Set if other jobs have the same inputs in other workspaces.
+    /// Set if the same inputs are evaluated more than once: in other workspaces, or for `impact` as well as `check`.
     pub siblings: Option<Arc<Siblings>>,
     /// Where `init` keeps its files. `None` to follow nothing that it installed.
     pub data_folder: Option<PathBuf>,

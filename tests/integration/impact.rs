@@ -98,7 +98,7 @@ fn lists_deletions_first_with_values_and_causes_and_like_environments_once() {
     project
         .run("impact")
         .exits(0)
-        .says("in . with dev.tfvars\nin . with prod.tfvars: 1 to delete, 1 to update each\n  - r.server[2]\n")
+        .says("in . with dev.tfvars,\nin . with prod.tfvars: 1 to delete, 1 to update each\n  - r.server[2]\n")
         .says("  ~ r.server[1]\n      tags.name: \"web\" -> \"jobs\"\n      from var.names[1] at dev.tfvars:3:3\n")
         .says("no changes in 1 other run")
         .says("warning[shifted-instances]")
@@ -441,11 +441,7 @@ fn a_child_module_has_its_own_providers_and_versions() {
     let table: [(&str, String, &[&str]); 3] = [
         ("main.tf", root("r = r.a, r.copy = r.b"), &[]),
         ("main.tf", root("r = r.b"), &["unsure module.m.r_x.a"]),
-        (
-            "m/main.tf",
-            child(6),
-            &["unsure module.m.required_providers"],
-        ),
+        ("m/main.tf", child(6), &["unsure required_providers"]),
     ];
     for (name, text, expected) in table {
         let project = edited(
@@ -702,4 +698,148 @@ fn a_real_plan_agrees_with_random_edits_to_code() {
             );
         }
     }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_providers_version_counts_whichever_module_asks_for_it() {
+    let child =
+        |version: &str| format!("terraform {{\n required_providers {{ r = \"{version}\" }}\n}}\n");
+    let call =
+        |name: &str, folder: &str| format!("module \"{name}\" {{ source = \"./{folder}\" }}\n");
+    let table: [(String, &[&str]); 4] = [
+        (call("b", "five"), &[]),
+        (call("b", "six"), &["unsure required_providers"]),
+        (
+            call("a", "five") + &call("b", "six"),
+            &["unsure required_providers"],
+        ),
+        (call("a", "five") + &call("b", "any"), &[]),
+    ];
+    for (after, expected) in table {
+        let base = [
+            ("main.tf", &*call("a", "five")),
+            ("five/main.tf", &child("5.0")),
+            ("six/main.tf", &child("6.0")),
+            ("any/main.tf", &child(">= 4.0")),
+        ];
+        let project = edited(&base, &[("main.tf", &after)]);
+        assert_eq!(
+            outcome(project.run("impact --format json")),
+            expected,
+            "{after}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_run_that_is_not_compared_still_hides_its_secrets_in_the_others() {
+    let secret = "variable \"conn\" { sensitive = true }\n";
+    let plain = "variable \"conn\" {}\nresource \"terraform_data\" \"x\" { input = var.conn }\n";
+    let target = "[[target]]\nmodule = \"*\"\nvar_files = [\"shared.tfvars\"]\n";
+    for edit_of_a in [secret.to_owned(), format!("{secret}locals {{\n")] {
+        let base = [
+            (".tfguard.toml", &*format!("version = 1\n{target}")),
+            ("a/main.tf", secret),
+            ("b/main.tf", plain),
+            ("shared.tfvars", "conn = \"oldvalue\"\n"),
+        ];
+        let edits = [
+            ("shared.tfvars", "conn = \"newvalue\"\n"),
+            ("a/main.tf", &edit_of_a),
+        ];
+        let printed = edited(&base, &edits)
+            .run("impact --format json")
+            .json()
+            .to_string();
+        assert!(printed.contains("terraform_data.x"), "{printed}");
+        assert!(
+            !printed.contains("oldvalue") && !printed.contains("newvalue"),
+            "{printed}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn the_argument_after_a_secret_option_is_hidden() {
+    let code = |password: &str, port: &str| {
+        format!(
+            "locals {{ args = [\"--password\", \"{password}\", \"--port\", \"{port}\"] }}\nresource \"r\" \"a\" {{ args = local.args }}\n"
+        )
+    };
+    let project = edited(
+        &[("main.tf", &code("hunter2", "8001"))],
+        &[("main.tf", &code("hunter3", "8002"))],
+    );
+    let printed = project.run("impact --format json").json().to_string();
+    assert!(
+        printed.contains("8002") && !printed.contains("hunter"),
+        "{printed}"
+    );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_validation_that_fails_in_both_revisions_is_no_change() {
+    let code = |n: u8| {
+        format!(
+            "variable \"size\" {{\n default = \"c\"\n validation {{\n condition = var.size != \"c\"\n error_message = \"No.\"\n }}\n}}\n\
+             resource \"r\" \"x\" {{ for_each = toset([var.size]) }}\nresource \"r\" \"y\" {{ n = {n} }}\n"
+        )
+    };
+    assert_outcome(&code(1), &code(2), &["update r.y"]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_workspace_that_the_code_does_not_name_takes_the_fallback() {
+    let counted = |count: &str| format!("resource \"r\" \"a\" {{ count = {count} }}\n");
+    let with_fallback = |map: &str, fallback: u8| {
+        counted(&format!(
+            "lookup({{ {map} }}, terraform.workspace, {fallback})"
+        ))
+    };
+    let base = with_fallback("prod = 3", 2);
+    assert_outcome(&base, &with_fallback("prod = 3", 1), &["delete r.a[1]"]);
+    assert_outcome(
+        &base,
+        &with_fallback("prod = 3, dev = 1", 2),
+        &["delete r.a[1]"],
+    );
+    assert_outcome(&base, &with_fallback("dev = 2", 2), &["delete r.a[2]"]);
+    // The `default` workspace would only repeat this.
+    assert_outcome(
+        &base,
+        &format!("{base}resource \"r\" \"b\" {{}}\n"),
+        &["create r.b"],
+    );
+    // Without a fallback, a new key is a new workspace.
+    let required = |map: &str| counted(&format!("{{ {map} }}[terraform.workspace]"));
+    assert_outcome(
+        &required("prod = 3"),
+        &required("prod = 3, dev = 1"),
+        &["create r.a[0]"],
+    );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_check_of_changes_lists_a_workspace_that_is_no_longer_found() {
+    let base = [
+        (
+            "main.tf",
+            "output \"o\" { value = yamldecode(file(\"sites/${terraform.workspace}.yaml\")) }\n",
+        ),
+        ("sites/dev.yaml", "a: 1\n"),
+        ("sites/prod.yaml", "a: 2\n"),
+    ];
+    let project = edited(&base, &[]);
+    git(&project, &["mv", "sites/prod.yaml", "sites/prod.yml"]).exits(0);
+    let unchecked = project.run("check --since HEAD --format json").json()["unchecked"].to_string();
+    assert!(
+        unchecked.contains("`prod` is found only at the base"),
+        "{unchecked}"
+    );
 }

@@ -356,3 +356,30 @@ fn what_the_workspaces_share_is_still_linted_hidden_and_blamed() {
         .says("pins.yaml:1:")
         .lacks("hunter2");
 }
+
+#[test]
+fn a_key_that_is_taken_as_no_workspace_is_listed_as_not_checked() {
+    let code = "locals { zones = { dev = 1 } }\nlocals { images = { dev = 1 } }\n";
+    let reads = "[for map in [local.sizes, local.zones, local.images] : map[terraform.workspace]]";
+    let project = Project::new(&[("main.tf", &(using(reads) + code))]);
+    assert_eq!(workspaces(&project), ["dev"]);
+    let unchecked = project.run("check --format json").json()["unchecked"].to_string();
+    assert!(unchecked.contains("have `prod`"), "{unchecked}");
+}
+
+#[test]
+fn a_misspelt_key_in_one_entry_is_blamed_on_that_entry() {
+    let line_of = |dev: &str| {
+        let code = format!(
+            "locals {{\n envs = {{\n  dev = {{ {dev} = 1 }}\n  prod = {{ replcas = 3 }}\n }}\n}}\n\
+             output \"o\" {{ value = local.envs[terraform.workspace].replicas }}\n"
+        );
+        let report = Project::new(&[("main.tf", &code)])
+            .run("check --format json")
+            .json();
+        report["diagnostics"][0]["range"]["start"]["line"].clone()
+    };
+    assert_eq!(line_of("replicas"), 4);
+    // If all entries agree, the code that reads them is at fault.
+    assert_eq!(line_of("replcas"), 7);
+}

@@ -183,7 +183,10 @@ impl<'e> Blame<'e> {
         let blames_key =
             match editability(&of_key, key).cmp(&editability(&of_collection, collection)) {
                 _ if self.is_cut_from_workspace(key, &of_key) => false,
-                std::cmp::Ordering::Equal => !failure.culprit.is_collection(),
+                std::cmp::Ordering::Equal => {
+                    !failure.culprit.is_collection()
+                        && !self.has_sibling_with(key, collection, &of_collection)
+                }
                 order => order.is_gt(),
             };
         let mut failure = failure.clone();
@@ -202,6 +205,24 @@ impl<'e> Blame<'e> {
             culprit: blamed,
             other_operands: other.causes,
         }
+    }
+
+    /// Whether a collection is an entry of a list or a map in which another entry has the key. That shows that the key
+    /// is spelt right, as `size` is in `{ dev = { size = 1 }, prod = { sise = 9 } }[var.env].size`.
+    fn has_sibling_with(&self, key: &Value, collection: &Value, trace: &Trace<'e>) -> bool {
+        let Some(key) = key
+            .as_str()
+            .filter(|_| collection.origin.span != Span::NONE)
+        else {
+            return false;
+        };
+        trace.visits.iter().any(|visit| {
+            let parent = self.frames().value(visit.term);
+            parent
+                .children()
+                .any(|entry| entry.origin.span == collection.origin.span)
+                && parent.children().any(|entry| entry.get(key).is_some())
+        })
     }
 
     /// Whether all of a key's text comes from the workspace's name. In `trimprefix(terraform.workspace, var.prefix)`,

@@ -9,7 +9,6 @@ use super::requirements::Requirements;
 use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Sources, Span};
-
 use crate::plan::config::{NotFetched, Resource, Tree, satisfies};
 use std::path::Path;
 

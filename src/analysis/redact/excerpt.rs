@@ -176,10 +176,9 @@ impl View<'_> {
         if place.file != file.id {
             return None;
         }
-        self.secrets.with_leaves(file, file.whole(), |leaves| {
-            let after = leaves.partition_point(|leaf| leaf.statement <= place.start);
-            leaves[..after].last().map(|leaf| leaf.statement)
-        })
+        self.secrets
+            .outline(file, file.whole())
+            .statement_at(file, place.start)
     }
 
     /// Whether a line of the file can be shown at all: not if it is encrypted, or is data that was not decoded.

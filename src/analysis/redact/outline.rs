@@ -11,12 +11,13 @@ use crate::base::source::{File, FileKind, Span};
 use crate::lang::syntax::scanner::{Lexeme, Token};
 use crate::lang::syntax::tokens::{Strings, Tokens};
 use crate::lang::value::likely::{
-    is_name_of_pair, is_plain_key, is_secret_name, is_value_of_pair, looks_secret,
+    is_name_of_pair, is_plain_key, is_secret_name, is_secret_option, is_value_of_pair, looks_secret,
 };
 use std::borrow::Cow;
 use std::ops::Range;
 
 /// A string, a number, a heredoc, a comment or, outside code, a bare word.
+#[derive(Clone)]
 pub struct Leaf {
     pub span: Span,
     /// The offset of the top-level assignment that it belongs to.
@@ -25,39 +26,96 @@ pub struct Leaf {
     pub is_comment: bool,
 }
 
-/// The leaves in a part of a file, in order. The part must not start inside a block.
-pub fn leaves(file: &File, part: Span) -> Vec<Leaf> {
-    match file.kind {
-        // Its leaves are those of its decoded value.
-        FileKind::Data => return Vec::new(),
-        FileKind::Template => return secrets_in_prose(file),
-        _ => {}
+/// The leaves in a part of a file. The text is read only as far as they are asked for.
+pub struct Outline {
+    /// The bytes that have not been read yet.
+    rest: Range<usize>,
+    /// Those that are open where the rest starts.
+    levels: Vec<Level>,
+    statement: u32,
+    leaves: Vec<Leaf>,
+}
+
+impl Outline {
+    /// The part must not start inside a block.
+    pub fn new(file: &File, part: Span) -> Outline {
+        let (rest, leaves) = match file.kind {
+            // Its leaves are those of its decoded value.
+            FileKind::Data => (0..0, Vec::new()),
+            FileKind::Template => (0..0, secrets_in_prose(file)),
+            _ => (file.range(part), Vec::new()),
+        };
+        Outline {
+            rest,
+            levels: vec![Level::default()],
+            statement: 0,
+            leaves,
+        }
     }
-    let is_json = file.kind == FileKind::Values && file.bytes.trim_ascii_start().starts_with(b"{");
-    let is_code = file.kind == FileKind::Configuration;
-    let strings = if is_code {
-        Strings::Templates
-    } else {
-        Strings::Plain
-    };
-    let mut outliner = Outliner {
-        file,
-        utf8: str::from_utf8(&file.bytes).unwrap_or_default(),
-        is_code,
-        top_depth: 1 + usize::from(is_json),
-        tokens: Tokens::new(&file.bytes, strings).with_comments(),
-        levels: vec![Level::default()],
-        statement: 0,
-        leaves: Vec::new(),
-    };
-    let part = file.range(part);
-    if part.start > 0 {
-        outliner.tokens.skip_to(part.start);
+
+    /// The leaves that overlap a span, in order.
+    pub fn leaves_at(&mut self, file: &File, span: Span) -> &[Leaf] {
+        if !self.rest.is_empty() && self.rest.start < span.end as usize {
+            self.read_past(file, span.end as usize);
+        }
+        let first = self
+            .leaves
+            .partition_point(|leaf| leaf.span.end <= span.start);
+        let count = self.leaves[first..].partition_point(|leaf| leaf.span.start < span.end);
+        &self.leaves[first..first + count]
     }
-    while outliner.tokens.offset() < part.end {
-        outliner.token();
+
+    /// The last top-level assignment that starts at or before an offset, and has any leaf.
+    pub fn statement_at(&mut self, file: &File, offset: u32) -> Option<u32> {
+        while !self.rest.is_empty()
+            && self
+                .leaves
+                .last()
+                .is_none_or(|leaf| leaf.span.end <= offset)
+        {
+            self.read_past(file, offset as usize);
+        }
+        let after = self.leaves.partition_point(|leaf| leaf.statement <= offset);
+        self.leaves[..after].last().map(|leaf| leaf.statement)
     }
-    outliner.leaves
+
+    /// Reads until nothing that follows can make a secret of a leaf that has been read.
+    fn read_past(&mut self, file: &File, offset: usize) {
+        /// Each start has a cost of its own, which this many bytes outweigh.
+        const MIN_STEP: usize = 512;
+        let is_json =
+            file.kind == FileKind::Values && file.bytes.trim_ascii_start().starts_with(b"{");
+        let is_code = file.kind == FileKind::Configuration;
+        let strings = if is_code {
+            Strings::Templates
+        } else {
+            Strings::Plain
+        };
+        let Range { start, end } = self.rest;
+        let mut goal = offset.max(start + MIN_STEP).min(end);
+        let mut outliner = Outliner {
+            file,
+            utf8: file.bytes[start..goal]
+                .utf8_chunks()
+                .next()
+                .map_or("", |it| it.valid()),
+            utf8_start: start,
+            is_code,
+            top_depth: 1 + usize::from(is_json),
+            tokens: Tokens::new(&file.bytes, strings).with_comments(),
+            outline: self,
+        };
+        outliner.tokens.skip_to(start);
+        while outliner.tokens.offset() < goal
+            || (outliner.awaits_name_of_pair() && outliner.tokens.offset() < end)
+        {
+            // How strings are read after an unclosed one depends on that one.
+            if outliner.token() == Token::UnclosedQuote {
+                goal = end;
+            }
+        }
+        self.rest.start = outliner.tokens.offset();
+    }
 }
 
 /// For text of any syntax: in each line that looks secret, the part after the first `=` or `:`.
@@ -97,6 +155,8 @@ struct Level {
     name_is_secret: bool,
     name_is_pair_value: bool,
     has_value: bool,
+    /// Its last element is an option such as `"--password"`.
+    follows_secret_option: bool,
     /// The words so far of what may be a block's header.
     header: Vec<Range<usize>>,
 }
@@ -113,27 +173,27 @@ impl Level {
 
 struct Outliner<'f> {
     file: &'f File,
-    /// Its text, or nothing if any of it is not UTF-8. It saves checking each token.
+    /// Text from the offset `utf8_start` that is known to be UTF-8. It saves checking each token.
     utf8: &'f str,
+    utf8_start: usize,
     /// In code, a bare word is a reference. Elsewhere it is text that has lost its quotes.
     is_code: bool,
     /// How many levels are open at a top-level assignment.
     top_depth: usize,
     tokens: Tokens<'f>,
-    levels: Vec<Level>,
-    statement: u32,
-    leaves: Vec<Leaf>,
+    outline: &'f mut Outline,
 }
 
 impl<'f> Outliner<'f> {
     fn level(&mut self) -> &mut Level {
-        let last = self.levels.len() - 1;
-        &mut self.levels[last]
+        let last = self.outline.levels.len() - 1;
+        &mut self.outline.levels[last]
     }
 
     /// The text of a token, without its quotes.
     fn text(&self, range: &Range<usize>) -> Cow<'f, str> {
-        let text = match self.utf8.get(range.clone()) {
+        let start = range.start.checked_sub(self.utf8_start);
+        let text = match start.and_then(|start| self.utf8.get(start..start + range.len())) {
             Some(text) => text,
             None => {
                 return unquoted(&String::from_utf8_lossy(&self.file.bytes[range.clone()]))
@@ -149,19 +209,29 @@ impl<'f> Outliner<'f> {
             .map_or(self.file.bytes.len(), |offset| from + offset)
     }
 
-    fn token(&mut self) {
+    /// Whether the `value` of a pair has been read, so that a `name` after it could make it a secret.
+    fn awaits_name_of_pair(&self) -> bool {
+        let mut levels = self.outline.levels.iter();
+        levels.any(|level| level.name_is_pair_value || !level.pair_value.is_empty())
+    }
+
+    fn token(&mut self) -> Token {
         let Lexeme { token, start, end } = self.tokens.take();
         match token {
             Token::Newline => self.separator(false),
             Token::Comma => self.separator(true),
             Token::Open(bracket) => self.open(bracket, start),
-            Token::Close(_) => self.levels.truncate((self.levels.len() - 1).max(1)),
+            Token::Close(_) => self
+                .outline
+                .levels
+                .truncate((self.outline.levels.len() - 1).max(1)),
             Token::Comment => self.comment(start..end),
             Token::Quote | Token::UnclosedQuote | Token::Heredoc => {
                 self.word_or_string(start..end, true);
             }
             _ => self.bare_word(start, end),
         }
+        token
     }
 
     /// A value that has lost its quotes, such as `p@ss#1`, is one word and not several tokens.
@@ -176,15 +246,17 @@ impl<'f> Outliner<'f> {
             self.word_or_string(word.clone(), false);
             // The token `~}` ends with a bracket.
             if word.end < end_of_token && bytes[word.end] == b'}' {
-                self.levels.truncate((self.levels.len() - 1).max(1));
+                self.outline
+                    .levels
+                    .truncate((self.outline.levels.len() - 1).max(1));
             }
         }
     }
 
     fn separator(&mut self, is_comma: bool) {
         // At the top of a native file, a comma can only be part of an unquoted value.
-        let is_stray_comma = is_comma && self.levels.len() == 1;
-        let count = self.leaves.len();
+        let is_stray_comma = is_comma && self.outline.levels.len() == 1;
+        let count = self.outline.leaves.len();
         let level = self.level();
         if level.name_is_pair_value {
             level.pair_value.end = count;
@@ -220,7 +292,7 @@ impl<'f> Outliner<'f> {
         let outer = self.level();
         outer.has_value = true;
         let is_secret = (outer.is_secret || outer.name_is_secret) && !only_leads_there;
-        self.levels.push(Level {
+        self.outline.levels.push(Level {
             is_secret,
             is_list: bracket != b'{',
             declares_secret,
@@ -234,9 +306,9 @@ impl<'f> Outliner<'f> {
         let level = self.level();
         // A comment after a secret is often its old value.
         let is_likely_secret = is_about_secret || level.is_secret || level.name_is_secret;
-        self.leaves.push(Leaf {
+        self.outline.leaves.push(Leaf {
             span: self.file.span(range),
-            statement: self.statement,
+            statement: self.outline.statement,
             is_likely_secret,
             is_comment: true,
         });
@@ -260,11 +332,11 @@ impl<'f> Outliner<'f> {
     }
 
     fn name(&mut self, range: Range<usize>) {
-        if self.levels.len() <= self.top_depth {
-            self.statement = self.file.span(range.clone()).start;
+        if self.outline.levels.len() <= self.top_depth {
+            self.outline.statement = self.file.span(range.clone()).start;
         }
         let name = self.text(&range);
-        let count = self.leaves.len();
+        let count = self.outline.leaves.len();
         let level = self.level();
         if level.name_is_pair_value {
             level.pair_value.end = count;
@@ -290,7 +362,7 @@ impl<'f> Outliner<'f> {
             && is_secret_name(&text);
         if is_name_of_secret {
             let earlier_value = std::mem::take(&mut self.level().pair_value);
-            for leaf in &mut self.leaves[earlier_value] {
+            for leaf in &mut self.outline.leaves[earlier_value] {
                 leaf.is_likely_secret = true;
             }
         }
@@ -298,6 +370,8 @@ impl<'f> Outliner<'f> {
         let level = self.level();
         level.has_value = true;
         level.names_secret |= is_name_of_secret;
+        let is_option = level.is_list && is_secret_option(&text);
+        let follows_secret_option = std::mem::replace(&mut level.follows_secret_option, is_option);
         if level.name.is_none() && level.header.len() < 3 {
             level.header.push(range.clone());
         }
@@ -310,7 +384,10 @@ impl<'f> Outliner<'f> {
             _ => !is_code || text.starts_with(|c: char| c.is_ascii_digit()),
         };
         if is_leaf {
-            let is_likely_secret = level.is_secret || level.name_is_secret || looks_secret(&text);
+            let is_likely_secret = level.is_secret
+                || level.name_is_secret
+                || follows_secret_option
+                || looks_secret(&text);
             self.push(range.clone(), is_likely_secret);
         }
         if !is_string && !is_code {
@@ -328,9 +405,9 @@ impl<'f> Outliner<'f> {
     }
 
     fn push(&mut self, range: Range<usize>, is_likely_secret: bool) {
-        self.leaves.push(Leaf {
+        self.outline.leaves.push(Leaf {
             span: self.file.span(range),
-            statement: self.statement,
+            statement: self.outline.statement,
             is_likely_secret,
             is_comment: false,
         });
@@ -359,4 +436,57 @@ fn ends_word(byte: u8) -> bool {
             | b'('
             | b')'
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::source::Sources;
+    use crate::base::world::Overlay;
+    use std::sync::Arc;
+
+    #[test]
+    fn reading_in_steps_gives_the_leaves_of_reading_at_once() {
+        let long = format!("\"{}\"", "x".repeat(300));
+        let pieces = [
+            "{",
+            "}",
+            "[",
+            "]",
+            ",",
+            "\n",
+            "value = ",
+            "name = ",
+            "\"db_password\"",
+            "token = ",
+            "\"é\"",
+            "\"${a",
+            "# c\n",
+            &long,
+        ];
+        let mut random = fastrand::Rng::with_seed(24);
+        for _ in 0..500 {
+            let text: String = (0..60)
+                .map(|_| pieces[random.usize(..pieces.len())])
+                .collect();
+            let mut world = Overlay::empty();
+            world.write("main.tf".as_ref(), text.as_bytes());
+            let sources = Sources::new(Arc::new(world));
+            let file = sources
+                .open(FileKind::Configuration, "main.tf".as_ref())
+                .unwrap();
+            let (mut whole, mut in_steps) = (
+                Outline::new(&file, file.whole()),
+                Outline::new(&file, file.whole()),
+            );
+            whole.leaves_at(&file, file.whole());
+            for start in (0..text.len() - 40).step_by(40) {
+                let secrets = |outline: &mut Outline| {
+                    let leaves = outline.leaves_at(&file, file.span(start..start + 40));
+                    Vec::from_iter(leaves.iter().map(|it| (it.span, it.is_likely_secret)))
+                };
+                assert_eq!(secrets(&mut in_steps), secrets(&mut whole), "{text}");
+            }
+        }
+    }
 }

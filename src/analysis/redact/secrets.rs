@@ -1,7 +1,7 @@
 //! What is secret in one job: the spans of text that no report may quote.
 
 use super::broken_values::{self, VariableNames};
-use super::outline::{self, Leaf};
+use super::outline::{Leaf, Outline};
 use super::spans::Spans;
 use super::{csv_header, marked, suspected};
 use crate::base::source::{File, FileKind, Sources, Span};
@@ -9,8 +9,8 @@ use crate::lang::expr::{Context, Decoding};
 use crate::plan::config::Tree;
 use crate::plan::inputs::{Inputs, VariableFile};
 use crate::plan::instances::Evaluation;
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::{Cell, RefCell, RefMut};
+
 use std::sync::Arc;
 
 /// No secret is added once it has rendered anything, so a report does not depend on the order of its findings.
@@ -29,7 +29,7 @@ pub struct Secrets<'a> {
     /// For each data file, what was decoded from it.
     pub(super) decodings: foldhash::HashMap<Span, Vec<Decoding>>,
     /// The leaves of each block of code, or each other file, that a report shows.
-    outlines: RefCell<foldhash::HashMap<Span, Rc<[Leaf]>>>,
+    outlines: RefCell<foldhash::HashMap<Span, Outline>>,
     /// The text that has been rendered so far, for the job's [`super::Exposure`].
     pub(super) shown: RefCell<Vec<Span>>,
     pub(super) has_shown_computed_value: Cell<bool>,
@@ -118,17 +118,18 @@ impl<'a> Secrets<'a> {
         span: Span,
         work: impl FnOnce(&[Leaf]) -> T,
     ) -> T {
+        let leaves = self.outline(file, span).leaves_at(file, span).to_vec();
+        work(&leaves)
+    }
+
+    /// The outline of the top-level blocks that a span touches.
+    pub(super) fn outline(&self, file: &File, span: Span) -> RefMut<'_, Outline> {
         let part = file.blocks_around(span);
-        let outline = || outline::leaves(file, part).into();
-        let leaves = self
-            .outlines
-            .borrow_mut()
-            .entry(part)
-            .or_insert_with(outline)
-            .clone();
-        let first = leaves.partition_point(|leaf| leaf.span.end <= span.start);
-        let count = leaves[first..].partition_point(|leaf| leaf.span.start < span.end);
-        work(&leaves[first..first + count])
+        RefMut::map(self.outlines.borrow_mut(), |outlines| {
+            outlines
+                .entry(part)
+                .or_insert_with(|| Outline::new(file, part))
+        })
     }
 
     /// The secret spans of a file that overlap a span, in no order.

@@ -66,7 +66,7 @@ impl Exposure {
         }
     }
 
-    /// Finds the code that [`Self::files_at_risk`] lists. That takes a trace, which only a search for other runs needs.
+    /// Finds the code that [`Self::files_at_risk`] lists. It costs a trace, and only a search for other runs needs it.
     pub fn add_code_at_risk(&mut self, secrets: &Secrets<'_>, tree: &Tree) {
         let shown = secrets.shown.borrow().clone();
         self.code_at_risk = code_at_risk(secrets, &shown, tree);

@@ -172,6 +172,7 @@ fn likely_secrets_are_hidden_in_whole_and_in_broken_text() {
         "\"https://hooks.chat.test/services/T0/PLANTED\"".to_owned(),
         "{ Name = \"DB_PASSWORD\", Value = \"PLANTED\" }".to_owned(),
         "{ VALUE = \"PLANTED\", KEY = \"api_token\" }".to_owned(),
+        "[\"--password\", \"PLANTED\"]".to_owned(),
         "{ ParameterKey = \"DBPassword\", ParameterValue = \"PLANTED\" }".to_owned(),
     ] {
         let wrong_type = "variable \"v\" { type = tuple([string, number]) }\n";

@@ -9,7 +9,7 @@
 //!
 //! | Step | File |
 //! | --- | --- |
-//! | Pair each run with the same run at the base | `pairs` |
+//! | Pair each run with the same run at the base | `pairs`, `fallbacks` |
 //! | Evaluate both, and compare their snapshots | `run`, `moves`, `changes` |
 //! | Find the edited line behind each change | `causes`, `edited` |
 //! | Warn of what was probably not meant | `warnings` |
@@ -18,6 +18,7 @@
 mod causes;
 mod changes;
 mod edited;
+mod fallbacks;
 mod moves;
 mod pairs;
 mod render;
@@ -100,6 +101,7 @@ pub struct RunImpact {
     pub module: String,
     pub inputs: Vec<String>,
     pub workspace: Option<String>,
+    pub has_guessed_workspace: bool,
     pub status: RunStatus,
     /// Deletions come first.
     pub changes: Vec<InstanceChange>,
@@ -174,10 +176,15 @@ impl Unsure {
 }
 
 pub fn compare(request: &ImpactRequest<'_>) -> anyhow::Result<Impact> {
-    let pairs = pairs::of(request)?;
+    let mut pairs = pairs::of(request)?;
+    let in_default = match request.lists_changes {
+        true => fallbacks::pairs_in_default(&pairs, request),
+        false => Vec::new(),
+    };
+    let is_only_pair = pairs.len() + in_default.len() == 1;
     let edited = EditedFiles::new(request.loaders, request.changed);
     let analyse = |pair: &RunPair, shared: Option<&Revisions<SharedSecrets>>| {
-        contained(|| run::analyse(pair, pairs.len() == 1, request, &edited, shared)).unwrap_or_else(
+        contained(|| run::analyse(pair, is_only_pair, request, &edited, shared)).unwrap_or_else(
             |bug| {
                 let sources = &request.loaders.after.sources;
                 Analysis::of_failure(
@@ -188,6 +195,14 @@ pub fn compare(request: &ImpactRequest<'_>) -> anyhow::Result<Impact> {
         )
     };
     let mut analyses = parallel::map(&pairs, "comparing", |pair| analyse(pair, None));
+
+    let more = parallel::map(&in_default, "comparing", |pair| analyse(pair, None));
+    for (pair, analysis) in in_default.into_iter().zip(more) {
+        if fallbacks::adds_something(&analysis, &analyses) {
+            pairs.push(pair);
+            analyses.push(analysis);
+        }
+    }
 
     let shared = shared_secrets(request, &pairs, &analyses);
     let shows_a_secret = |analysis: &Analysis| {

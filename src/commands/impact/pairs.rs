@@ -1,6 +1,6 @@
 //! Pairs each affected run with the same run at the base. One that has no partner was added or removed.
 
-use super::{ImpactRequest, Revisions};
+use super::{ImpactRequest, Revisions, fallbacks};
 use crate::plan::config::Loader;
 use crate::preflight::InputCompleteness;
 use crate::project::discovery::{Breadth, FileRole};
@@ -26,7 +26,7 @@ impl RunPair {
     }
 }
 
-fn module_of(task: &Task) -> &Path {
+pub fn module_of(task: &Task) -> &Path {
     task.module.as_deref().unwrap_or(Path::new(""))
 }
 
@@ -87,12 +87,14 @@ pub fn of(request: &ImpactRequest<'_>) -> anyhow::Result<Vec<RunPair>> {
     pair_by(place, &mut before, &mut plain.after, &mut pairs);
 
     // A module that gains its first caller, or loses its last, was never deployed by itself.
-    plain
+    let is_bare_after = |task: &mut Task| is_bare_module_in(loaders.after, task);
+    unaffected
         .before
-        .retain(|task| !is_bare_module_in(loaders.after, task));
-    plain
+        .extend(plain.before.extract_if(.., is_bare_after));
+    let is_bare_before = |task: &mut Task| is_bare_module_in(loaders.before, task);
+    unaffected
         .after
-        .retain(|task| !is_bare_module_in(loaders.before, task));
+        .extend(plain.after.extract_if(.., is_bare_before));
 
     let pair = |before, after| RunPair {
         tasks: Revisions { before, after },
@@ -109,6 +111,7 @@ pub fn of(request: &ImpactRequest<'_>) -> anyhow::Result<Vec<RunPair>> {
             .chain(plain.after)
             .map(|task| pair(None, Some(task))),
     );
+    fallbacks::complete(&mut pairs, &unaffected, request);
     pairs.sort_by_cached_key(|pair| identity(pair.task()));
     Ok(pairs)
 }

@@ -14,6 +14,7 @@ use crate::lang::diagnostic::quote;
 use crate::lang::value::print::{self, HIDDEN, Printer};
 use crate::lang::value::{Mark, PathStep, Role, Type, Value, convert};
 use crate::plan::instances::Evaluation;
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 /// What stands for a secret key in an address.
@@ -195,8 +196,16 @@ impl<'r> Renderer<'r> {
         let moved = change.before.filter(|old| old.address != block.address);
         let is_certain = |it: &&Difference| it.verdict.relation == Relation::Changed;
         let differences = change.comparison.planned().filter(is_certain);
-        let mut arguments: Vec<ArgumentChange> =
-            differences.map(|it| self.argument(block, it)).collect();
+        // A neighbour may show that a value is a secret, as the `name` does in `{ name = "TOKEN", value = "abc" }`.
+        let marked = LazyCell::new(|| {
+            let blocks = change.before.into_iter().chain(change.after);
+            Vec::from_iter(blocks.map(|it| it.arguments.value.clone().with_likely_secrets("")))
+        });
+        let mut arguments: Vec<ArgumentChange> = differences
+            .map(|it| self.argument(block, it, &marked))
+            .collect();
+        // The changes in one hidden argument all look alike.
+        arguments.dedup();
         if let (Relation::Changed, Reason::Reads(address)) = (
             change.comparison.triggers.relation,
             &change.comparison.triggers.reason,
@@ -206,7 +215,10 @@ impl<'r> Renderer<'r> {
                 path: "replace_triggered_by".to_owned(),
                 before: "(unknown)".to_owned(),
                 after: "(unknown)".to_owned(),
-                note: Some(format!("follows {}", address.without_keys())),
+                note: Some(format!(
+                    "replaced, since {} changes",
+                    address.without_keys()
+                )),
             });
         }
         InstanceChange {
@@ -229,7 +241,13 @@ impl<'r> Renderer<'r> {
         }
     }
 
-    fn argument(&self, block: &PlannedBlock, difference: &Difference) -> ArgumentChange {
+    /// `marked` has all the arguments in each revision, with their likely secrets marked.
+    fn argument(
+        &self,
+        block: &PlannedBlock,
+        difference: &Difference,
+        marked: &[Value],
+    ) -> ArgumentChange {
         let Difference {
             before,
             after,
@@ -259,7 +277,11 @@ impl<'r> Renderer<'r> {
                 .any(|name| part.clone().with_likely_secrets(name).deep_mark() > Mark::Plain);
             named || whole.mark > Mark::Plain || self.is_secret(revision, part)
         };
+        let mut in_context = marked
+            .iter()
+            .filter_map(|all| path.iter().try_fold(all, Value::child));
         let is_hidden = holds_stored_secret(block.address.type_name(), difference.argument())
+            || in_context.any(|part| part.mark > Mark::Plain)
             || is_secret(Revision::Before, before, old)
             || is_secret(Revision::After, after, new);
         let hidden = |value: &Value| if value.is_null() { "null" } else { HIDDEN }.to_owned();

@@ -36,6 +36,7 @@ impl Analysis {
             module: paths::display(pair.module()),
             inputs: task.inputs.iter().map(|it| paths::display(it)).collect(),
             workspace: task.workspace().map(str::to_owned),
+            has_guessed_workspace: task.has_guessed_workspace(),
             status: match &pair.tasks {
                 Revisions { before: None, .. } => RunStatus::Added,
                 Revisions { after: None, .. } => RunStatus::Removed,
@@ -62,7 +63,31 @@ impl Analysis {
     pub fn of_failure(pair: &RunPair, findings: Vec<Finding>) -> Analysis {
         let mut analysis = Analysis::new(pair).unsure_of_everything("tfguard itself failed on it");
         analysis.warnings.findings = findings;
+        let mut unknown = Exposure::default();
+        unknown.may_mark_anything = true;
+        analysis.set_exposures(
+            pair,
+            Revisions {
+                before: unknown.clone(),
+                after: unknown,
+            },
+        );
         analysis
+    }
+
+    /// Every analysis needs them, since other runs must hide what this one marks.
+    fn set_exposures(&mut self, pair: &RunPair, exposures: Revisions<Exposure>) {
+        let of = |task: &Option<Task>, mut exposure: Exposure| match task {
+            Some(task) => {
+                task.mark_inputs_if_unsure(&mut exposure);
+                exposure
+            }
+            None => Exposure::default(),
+        };
+        self.exposures = Revisions {
+            before: of(&pair.tasks.before, exposures.before),
+            after: of(&pair.tasks.after, exposures.after),
+        };
     }
 }
 
@@ -104,8 +129,13 @@ pub fn analyse(
                 true => parallel::join(evaluate_after, prepare_before),
                 false => (evaluate_after(), prepare_before()),
             };
+            // A value that fails a validation in both revisions must fail in both, or it would seem to change.
+            let old_evaluation = match evaluation.failures.mistakes.is_empty() {
+                true => snapshot::evaluate_deployed(&before, goals.before),
+                false => snapshot::evaluate(&before, goals.before, Unset::HasItsDefault),
+            };
             let evaluations = Revisions {
-                before: snapshot::evaluate_deployed(&before, goals.before),
+                before: old_evaluation,
                 after: evaluation,
             };
             let prepared = Revisions {
@@ -161,10 +191,15 @@ fn analyse_evaluated(
         before: snapshot(&pair.tasks.before, prepared.before, &evaluations.before),
         after: snapshot(&pair.tasks.after, prepared.after, &evaluations.after),
     };
+    let not_compared = |reason| {
+        let mut analysis = Analysis::new(pair).unsure_of_everything(reason);
+        analysis.set_exposures(pair, evaluations.map(|it| Exposure::of(it, None)));
+        analysis
+    };
     if snapshots.before.is_incomplete {
-        return analysis.unsure_of_everything("at the base, it does not parse or is past a limit");
+        return not_compared("at the base, it does not parse or is past a limit");
     } else if snapshots.after.is_incomplete {
-        return analysis.unsure_of_everything("it does not parse or is past a limit");
+        return not_compared("it does not parse or is past a limit");
     }
 
     let status = analysis.impact.status;
@@ -183,7 +218,9 @@ fn analyse_evaluated(
         && status == RunStatus::Existing
         && comparison.first_changed_variable().is_some()
     {
-        return analysis.unsure_of_everything("its module has no resource or output, so the edited values may be passed to other modules");
+        return not_compared(
+            "its module has no resource or output, so the edited values may be passed to other modules",
+        );
     }
     let planned = PlannedChanges::of(&comparison, &moves, &refactorings);
 
@@ -245,19 +282,15 @@ fn analyse_evaluated(
     let shows_something = !analysis.impact.changes.is_empty()
         || !analysis.impact.unsure.is_empty()
         || !analysis.warnings.is_empty();
-    analysis.exposures = evaluations.zip(&secrets).map(|(evaluation, secrets)| {
+    let exposures = evaluations.zip(&secrets).map(|(evaluation, secrets)| {
         secrets.note_inputs_as_shown();
         Exposure::of(evaluation, shows_something.then_some(secrets))
     });
-    if status == RunStatus::Added {
-        analysis.exposures.before = Exposure::default();
-    } else if status == RunStatus::Removed {
-        analysis.exposures.after = Exposure::default();
-    }
+    analysis.set_exposures(pair, exposures);
     analysis
 }
 
-/// As a folder does that holds the `variables.tf` and the variable files of several Terragrunt units.
+/// Whether it has only declarations, like a folder with the `variables.tf` that several Terragrunt units share.
 fn only_declares(module: &Module) -> bool {
     module.resources.len() + module.calls.len() + module.outputs.len() == 0
 }

@@ -9,9 +9,7 @@ use crate::base::ids::Id;
 use crate::base::source::{Span, Text};
 use crate::lang::syntax::{self, Body, Expr, Name};
 use crate::lang::value::{Origin, Rank, Value};
-use crate::plan::config::{
-    Dynamic, ModuleCall, Node, Repetition, Resource, ResourceMode, Tree, as_reference,
-};
+use crate::plan::config::{Dynamic, ModuleCall, Repetition, Resource, ResourceMode, as_reference};
 use crate::plan::instances::{Arguments, NestedBlock};
 use ecow::eco_format;
 use std::collections::BTreeMap;
@@ -32,7 +30,6 @@ impl Lineage {
         let mut inner = self.clone();
         let key = at.each.as_ref().map(|each| each.key.value.clone());
         inner.keys.extend(key.filter(Value::is_known));
-
         inner
     }
 
@@ -64,27 +61,12 @@ impl SnapshotBuilder<'_> {
     pub fn add_blocks(&self, snapshot: &mut Snapshot) {
         self.add_module(Self::ROOT, &Lineage::default(), snapshot);
         self.add_root_only(snapshot);
-        self.add_requirements(Tree::ROOT, &Address::default(), snapshot);
-    }
-
-    /// The `required_providers` of a module and of those below it. They count once, whatever instances there are.
-    fn add_requirements(&self, id: Id<Node>, module: &Address, snapshot: &mut Snapshot) {
-        let node = &self.evaluation.setup.tree.nodes[id];
-        let address = module.join("required_providers".into(), InstanceKey::None);
+        let address = Address::default().join("required_providers".into(), InstanceKey::None);
         let top = self.top_of(Self::ROOT);
         snapshot.blocks.push(PlannedBlock {
-            arguments: requirements(&node.module),
+            arguments: requirements(self.evaluation.setup.tree),
             ..Lineage::default().block(BlockKind::Provider, address, Span::NONE, &top)
         });
-        for (id, call) in node.module.calls.with_ids() {
-            if let Some(child) = node.children[id] {
-                self.add_requirements(
-                    child,
-                    &module.join(call_name(call), InstanceKey::None),
-                    snapshot,
-                );
-            }
-        }
     }
 
     fn add_module(&self, module: ModuleInstanceId, lineage: &Lineage, snapshot: &mut Snapshot) {

@@ -1,4 +1,4 @@
-//! Which provider configuration a block uses, and which versions of the providers each module asks for.
+//! Which provider configuration a block uses, and which versions of the providers the modules ask for.
 //!
 //! ```hcl
 //! module "copy" {
@@ -11,8 +11,9 @@ use super::symbolic::Symbolic;
 use crate::base::source::Text;
 use crate::lang::syntax::{Expr, ExprKind, StepKind};
 use crate::lang::value::Value;
-use crate::plan::config::{Module, ModuleCall, Resource, as_reference};
+use crate::plan::config::{ModuleCall, Resource, Tree, as_reference};
 use ecow::eco_format;
+use std::collections::{BTreeMap, BTreeSet};
 
 impl SnapshotBuilder<'_> {
     pub fn provider_of(&self, at: &ExprContext, resource: &Resource) -> Text {
@@ -77,29 +78,46 @@ fn passed_providers(call: &ModuleCall) -> &[(Expr, Expr)] {
     }
 }
 
-/// The source and the version that a module's `required_providers` asks for, by provider.
-pub fn requirements(module: &Module) -> Symbolic {
-    let blocks = module.settings.iter().flat_map(|settings| &settings.blocks);
-    let required = blocks.filter(|block| block.kind.text == "required_providers");
-    let entries = required
-        .flat_map(|block| &block.body.attributes)
-        .map(|entry| {
-            (
-                Value::string(entry.name.text.clone()),
-                Symbolic::text(requirement(&entry.value)),
-            )
-        });
+/// What the `required_providers` of all modules ask for, by provider. The engine picks one version that suits them all,
+/// so it does not matter which module asks.
+pub fn requirements(tree: &Tree) -> Symbolic {
+    let mut by_provider: BTreeMap<&Text, BTreeSet<&str>> = BTreeMap::new();
+    for (id, node) in tree.nodes.with_ids() {
+        let blocks = node
+            .module
+            .settings
+            .iter()
+            .flat_map(|settings| &settings.blocks);
+        let required = blocks.filter(|block| block.kind.text == "required_providers");
+        for entry in required.flat_map(|block| &block.body.attributes) {
+            let name = &entry.name.text;
+            // Nearly every child module has a lower bound, and that never holds a version back.
+            let counts = |text: &&str| {
+                let is_lower_bound = text.split(',').all(|it| it.trim_start().starts_with('>'));
+                text.strip_prefix("hashicorp/") != Some(name)
+                    && (id == Tree::ROOT || !is_lower_bound)
+            };
+            for text in source_and_version(&entry.value).filter(counts) {
+                by_provider.entry(name).or_default().insert(text);
+            }
+        }
+    }
+    let entries = by_provider.into_iter().map(|(name, texts)| {
+        (
+            Value::string(name.clone()),
+            Symbolic::text(Vec::from_iter(texts).join(" ")),
+        )
+    });
     Symbolic::entries(entries.collect())
 }
 
-fn requirement(entry: &Expr) -> String {
-    let mut texts: Vec<&str> = match &entry.kind {
-        ExprKind::Object(items) => items
-            .iter()
-            .filter_map(|(_, it)| Some(it.as_text()?.as_str()))
-            .collect(),
-        _ => Vec::from_iter(entry.as_text().map(Text::as_str)),
+/// An entry is an object, or only a version.
+fn source_and_version(entry: &Expr) -> impl Iterator<Item = &str> {
+    let values = match &entry.kind {
+        ExprKind::Object(items) => items.iter().map(|(_, value)| value).collect(),
+        _ => vec![entry],
     };
-    texts.sort_unstable();
-    texts.join(" ")
+    values
+        .into_iter()
+        .filter_map(|it| Some(it.as_text()?.as_str()))
 }

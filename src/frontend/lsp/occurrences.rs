@@ -24,6 +24,7 @@ use crate::plan::inputs::{InputAssignment, is_variable_file};
 use crate::preflight::{InputCompleteness, Prepared};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(Clone, PartialEq)]
 pub struct Name {
@@ -165,30 +166,63 @@ impl Search<'_> {
         module.for_each_slot(|slot| self.reads(slot.expr, &mut found));
         // A module drops what an override file replaces, but that text has to be renamed too.
         self.for_each_native_body(node, |body| self.in_module_file(body, &mut found));
+        self.check_files_of_other_engine(node, &mut found);
         Some(found)
     }
 
-    /// That includes the files which only the other engine reads, such as a `.tf` file that a `.tofu` file replaces.
+    /// Visits each file in a module's folder that mentions the name, apart from those in JSON.
     fn for_each_native_body(&self, node: Id<Node>, mut visit: impl FnMut(&Body)) {
+        let loaded = self.job.tree.nodes[node].module.files.iter().cloned();
+        for file in loaded.chain(self.files_of_other_engine(node)) {
+            if !file.name.ends_with(".json") && file.mentions(&self.name.text) {
+                visit(&syntax::parse_body(&file).body);
+            }
+        }
+    }
+
+    /// The files of a module that only the other engine reads, such as a `.tf` file that a `.tofu` file replaces.
+    fn files_of_other_engine(&self, node: Id<Node>) -> Vec<Arc<File>> {
         let (node, sources) = (&self.job.tree.nodes[node], &self.job.loader.sources);
         let folder = sources.world().relative(&node.real_folder);
         let is_loaded = |name: &str| {
-            node.module
-                .files
-                .iter()
-                .any(|file| name_of(Path::new(&file.name)) == name)
+            let mut files = node.module.files.iter();
+            files.any(|file| name_of(Path::new(&file.name)) == name)
         };
-        let mut others = sources.world().file_names(&folder);
-        others
-            .retain(|name| is_configuration(name) && !name.ends_with(".json") && !is_loaded(name));
-        let others = others.iter().filter_map(|name| {
+        let names = sources.world().file_names(&folder);
+        let others = names
+            .iter()
+            .filter(|name| is_configuration(name) && !is_loaded(name));
+        let open = |name: &String| {
             sources
                 .open(FileKind::Configuration, &folder.join(name))
                 .ok()
-        });
-        for file in node.module.files.iter().cloned().chain(others) {
-            if !file.name.ends_with(".json") && file.mentions(&self.name.text) {
-                visit(&syntax::parse_body(&file).body);
+        };
+        others.filter_map(open).collect()
+    }
+
+    /// Notes the names that the other engine's files declare, and those of its files that cannot be searched.
+    fn check_files_of_other_engine(&self, node: Id<Node>, found: &mut Occurrences) {
+        for file in self.files_of_other_engine(node) {
+            let parsed = (!file.name.ends_with(".json")).then(|| syntax::parse_body(&file));
+            let Some(parsed) = parsed.filter(|it| it.error.is_none()) else {
+                let reason = format!(
+                    "{} has that name, is for the other engine, and is JSON or does not parse",
+                    file.name
+                );
+                found
+                    .obstacles
+                    .extend(file.mentions(&self.name.text).then_some(reason));
+                continue;
+            };
+            for block in &parsed.body.blocks {
+                let names = match (block.kind.text.as_str(), self.name.is_local) {
+                    ("locals", true) => block.body.attributes.iter().map(|it| &it.name).collect(),
+                    ("variable", false) => Vec::from_iter(block.labels.first()),
+                    _ => Vec::new(),
+                };
+                found
+                    .taken_names
+                    .extend(names.iter().map(|name| name.text.clone()));
             }
         }
     }
@@ -201,9 +235,22 @@ impl Search<'_> {
         let caller = &tree.nodes[parent].module;
         let call = &caller.calls[call];
         let mut spans = Vec::from_iter(call.argument(&self.name.text).map(|it| it.name.span));
+        let is_of_other_engine = |block: &Block| {
+            caller
+                .files
+                .iter()
+                .all(|file| file.whole().file != block.span.file)
+        };
         self.for_each_native_body(parent, |body| {
             let blocks = body.blocks.iter().filter(|block| {
-                block.kind.text == "module" && block.labels.iter().any(|it| it.text == call.name)
+                // An override has no `source`. The other engine's file may call the module under any name.
+                block.kind.text == "module"
+                    && match block.body.get("source").and_then(Expr::as_text) {
+                        Some(source) if is_of_other_engine(block) => {
+                            Some(source) == call.source.as_ref()
+                        }
+                        _ => block.labels.iter().any(|it| it.text == call.name),
+                    }
             });
             spans.extend(
                 blocks.filter_map(|block| Some(block.body.assignment(&self.name.text)?.name.span)),

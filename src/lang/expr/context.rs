@@ -9,7 +9,6 @@ use crate::lang::functions::{Fault, Files, Host};
 use crate::lang::syntax::{Expr, SyntaxError};
 use crate::lang::value::Value;
 use std::cell::{Cell, RefCell};
-
 use std::sync::Arc;
 
 pub(super) type Template = Arc<Result<Expr, Box<SyntaxError>>>;

@@ -7,7 +7,6 @@
 
 use super::Failure;
 use crate::lang::functions::{Fault, Host, Lookalike};
-
 use crate::lang::value::clash::clash;
 use crate::lang::value::{Problem, Value};
 

@@ -3,7 +3,6 @@
 use super::{Actor, Comparison, Evaluator, unknown_result};
 use crate::base::flavor::Feature;
 use crate::base::source::{Limit, Span};
-
 use crate::lang::syntax::{Expr, Operator};
 use crate::lang::value::{Kind, NumberError, Rank, Type, Value, convert};
 

@@ -7,7 +7,6 @@ use crate::base::source::{File, FileKind, Limit, Span};
 use crate::lang::functions::{BadArgument, Fault, Flow, Function};
 use crate::lang::syntax::{Call, Expr, Refusal, parse_template_file};
 use crate::lang::value::{Mark, Origin, Rank, Type, Value, print};
-
 use std::sync::Arc;
 
 impl Evaluator<'_> {

@@ -183,8 +183,8 @@ fn file(a: &Args<'_>) -> CallResult {
     let Some(file) = a.host.files.open(FileKind::Data, &a[0])? else {
         return Ok(Value::OPAQUE);
     };
+    a.host.charge(file.bytes.len() / 16);
     let text = || {
-        a.host.charge(file.bytes.len() / 16);
         let rank = if file.is_installed {
             Rank::Configuration
         } else {

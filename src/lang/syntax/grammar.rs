@@ -1,7 +1,6 @@
 //! hcl-rs gives an outline its structure; this puts the names, literals and spans back in.
 
 use super::formula::Leaf;
-
 use super::{Expr, ExprKind, For, Name, Step, StepKind};
 use crate::base::source::{Limit, Span};
 use crate::lang::value::{Kind, normalize};

@@ -12,7 +12,6 @@ use crate::base::source::{File, Sources, Span, Text};
 use crate::lang::diagnostic::{Code, Diagnostic};
 use crate::lang::expr::Context;
 use crate::lang::syntax::{Block, Body, Expr, ExprKind, Name};
-
 use std::sync::Arc;
 
 pub struct CheckBlock {

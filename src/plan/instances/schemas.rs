@@ -67,17 +67,16 @@ impl Schemas {
                 return;
             }
             slot.expr.walk(&mut |reference| {
-                if let ExprKind::Reference(..) = reference.kind
+                if let ExprKind::Reference(_, all_steps) = &reference.kind
                     && let Some((Target::Resource(id), steps)) = module.target_of(reference)
                     && let Some(schema) = self.of(&module.resources[id])
                     && let Some(step) = attribute_step(&module.resources[id], steps)
                     && let StepKind::Attribute(name) = &step.kind
                     && schema.attribute(name).is_none()
                 {
-                    let object = Span {
-                        end: step.span.start,
-                        ..reference.span
-                    };
+                    let before = all_steps.iter().take_while(|it| it.span != step.span);
+                    let object =
+                        before.fold(reference.span.before(), |object, it| object.to(it.span));
                     let name =
                         Value::string(name.clone()).at(Origin::new(step.span, Rank::Configuration));
                     problems.push(no_such_attribute(

@@ -130,7 +130,7 @@ impl Changes {
             .filter(|it| it.is_submodule && changed.contains(&it.path));
         let submodules = submodules.map(|it| it.path.clone()).collect();
         let world = Recorded::at_commit(self.files.clone(), git, entries, &changed);
-        // One file is read while other work goes on.
+        // A single file is not worth prefetching.
         if changed.len() > 1 {
             world.prefetch(|path| {
                 is_configuration(name_of(path)) || is_variable_file(name_of(path))

@@ -227,7 +227,7 @@ pub struct Objects {
 }
 
 impl Objects {
-    /// So many requests fit into any pipe, so writing them cannot wait for git while git waits to be read.
+    /// This many requests fit into any pipe, so writing them cannot wait for git while git waits to be read.
     pub const MAX_REQUESTS: usize = 50;
 
     /// Asks for some blobs. Each must then be taken with [`Objects::next`].

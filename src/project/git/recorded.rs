@@ -132,7 +132,7 @@ impl Recorded {
         }
     }
 
-    /// Gives the last of the errors.
+    /// Stores the content of each file. If several cannot be read, the error is the last one's.
     fn fetch(&self, files: &[&Layered]) -> Result<(), ReadError> {
         let mut objects = self.objects.lock().unwrap_or_else(PoisonError::into_inner);
         let objects = match &mut *objects {

@@ -91,11 +91,7 @@ fn perform_beside(others: OtherRuns, task: &Task, loader: &Loader) -> Checked {
         }]),
         ..Checked::default()
     });
-    if checked.exposure.may_mark_anything {
-        for input in &task.inputs {
-            checked.exposure.mark_whole_file(paths::display(input));
-        }
-    }
+    task.mark_inputs_if_unsure(&mut checked.exposure);
     let is_excluded = |at: &Location| settings.excludes(Path::new(&at.name));
     checked
         .blocks

@@ -3,7 +3,7 @@
 use super::data_files::DataFiles;
 use super::{Choice, plan};
 use crate::analysis::provider::SharedSessions;
-use crate::analysis::redact::Finding;
+use crate::analysis::redact::{Exposure, Finding};
 use crate::base::flavor::Flavor;
 use crate::base::source::Sources;
 use crate::base::words;
@@ -218,6 +218,35 @@ impl Task {
             job.siblings = None;
         }
         task
+    }
+
+    /// The same task in another workspace, which is a guess.
+    pub fn in_workspace(&self, name: &str) -> Task {
+        let mut task = self.for_other_files();
+        if let Some(run) = task.run.as_mut().map(Arc::make_mut) {
+            (run.workspace, run.environment) = (Some(name.to_owned()), None);
+            run.certainty = Certainty::GuessedWorkspace;
+        }
+        for job in task.job.iter_mut().chain(&mut task.alternatives) {
+            (job.workspace, job.is_root) = (Some(name.to_owned()), true);
+        }
+        task
+    }
+
+    /// Whether its workspace was found in the code, and no file of the repository states it.
+    pub fn has_guessed_workspace(&self) -> bool {
+        self.run
+            .as_ref()
+            .is_some_and(|run| run.certainty == Certainty::GuessedWorkspace)
+    }
+
+    /// If the run could not tell which of its inputs are secret, all of them count as secret.
+    pub fn mark_inputs_if_unsure(&self, exposure: &mut Exposure) {
+        if exposure.may_mark_anything {
+            for input in &self.inputs {
+                exposure.mark_whole_file(paths::display(input));
+            }
+        }
     }
 
     /// A test may mock its providers, so they are not asked.

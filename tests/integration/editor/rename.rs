@@ -224,3 +224,19 @@ fn a_variable_file_that_git_ignores_must_be_opened_first() {
     let edit = rename(&mut editor, ignored, "capacity").unwrap();
     assert_eq!(edit["changes"].as_object().unwrap().len(), 2);
 }
+
+#[test]
+fn a_file_of_the_other_engine_that_would_break_refuses_the_rename() {
+    let native = ("main.tofu", "variable \"@\" {}\n");
+    let others = [
+        ("main.tf", "variable \"@\" {}\nvariable \"capacity\" {}\n"),
+        ("main.tf", "locals {\n = \nvariable \"@\" {}\n"),
+    ];
+    for other in others {
+        let mut editor = editor(&[native, other]);
+        assert!(
+            rename(&mut editor, native, "capacity").is_err(),
+            "{other:?}"
+        );
+    }
+}

@@ -36,12 +36,8 @@ fn section(group: &RunGroup<'_>) -> String {
             words::count(group.runs.len() - MAX_NAMES, "more run")
         ));
     }
-    let each = if group.runs.len() > 1 { " each" } else { "" };
-    let mut text = format!(
-        "\x1b[1m{}: {}{each}\x1b[0m\n",
-        names.join("\n"),
-        outline::tally(&group.runs[..1])
-    );
+
+    let mut text = format!("\x1b[1m{}: {}\x1b[0m\n", names.join(",\n"), group.tally());
     for line in &group.lines {
         text += &match line.chars().next() {
             Some('-') => format!("  \x1b[31m{line}\x1b[0m\n"),

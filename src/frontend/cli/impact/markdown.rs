@@ -134,7 +134,7 @@ fn details(group: &RunGroup<'_>) -> String {
     format!(
         "<details><summary>\n\n{}: {}\n\n</summary>\n\n{}</details>\n\n",
         title(group),
-        outline::tally(&group.runs[..1]),
+        group.tally(),
         code_block("diff", GROUP_BYTES, lines.chain(names))
     )
 }

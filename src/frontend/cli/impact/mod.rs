@@ -8,10 +8,11 @@ mod outline;
 use super::fetch::FetchOption;
 use super::{CommandContext, output};
 use crate::base::parallel;
-use crate::commands::impact::{self, Impact, ImpactRequest, Revisions};
+use crate::commands::impact::{self, Impact, ImpactRequest, Revisions, RunImpact, RunStatus};
 use crate::frontend::report::{Coverage, Report};
 use crate::plan::config::Loader;
 use crate::preflight::settings::{Mode, Settings};
+use crate::project::discovery::file_reads::is_data_file;
 use crate::project::layouts::UncheckedKind;
 use crate::project::repository::{self, Changes, Choice, OtherRuns, Plan, Task, Unchecked};
 use anyhow::anyhow;
@@ -154,7 +155,13 @@ impl BaseComparison<'_> {
         tasks: &[Task],
         unchecked: &mut BTreeSet<Unchecked>,
     ) -> anyhow::Result<Impact> {
-        if tasks.is_empty() && !self.lists_changes {
+        // With its file, a workspace may be gone.
+        let is_deleted_data =
+            |path: &PathBuf| is_data_file(path) && !loader.world().has_entry(path);
+        if tasks.is_empty()
+            && !self.lists_changes
+            && !self.changes.paths.iter().any(is_deleted_data)
+        {
             return Ok(Impact::default());
         }
         let base = self.changes.base()?;
@@ -182,6 +189,21 @@ impl BaseComparison<'_> {
         impact
             .findings
             .retain(|finding| self.changes.concerns(finding));
+        // `impact` lists such a run as gone.
+        if !self.lists_changes {
+            unchecked.extend(impact.runs.iter().filter_map(lost_workspace));
+        }
         Ok(impact)
     }
+}
+
+/// A workspace that is no longer found may still be deployed, and would then fail.
+fn lost_workspace(run: &RunImpact) -> Option<Unchecked> {
+    let name = run.workspace.as_ref()?;
+    let is_lost = run.status == RunStatus::Removed && run.has_guessed_workspace;
+    is_lost.then(|| Unchecked {
+        kind: UncheckedKind::Workspace,
+        filename: run.module.clone(),
+        reason: format!("the workspace `{name}` is found only at the base; if it is still deployed, give it its values back"),
+    })
 }

@@ -29,6 +29,20 @@ pub struct RunGroup<'a> {
     pub lines: Vec<String>,
 }
 
+impl RunGroup<'_> {
+    /// Such as "1 to delete each".
+    pub fn tally(&self) -> String {
+        let first = self.runs[0];
+        let has_counts = !first.changes.is_empty() || !first.unsure.is_empty();
+        let each = if self.runs.len() > 1 && has_counts {
+            " each"
+        } else {
+            ""
+        };
+        tally(&[first]) + each
+    }
+}
+
 /// By the action and the address of a change.
 type Causes<'a> = HashMap<(Action, &'a str), Vec<&'a EditCause>>;
 
@@ -65,7 +79,7 @@ pub fn count(run: &RunImpact, action: Action) -> usize {
 }
 
 /// Such as "1 to delete, 2 to update, 1 unsure".
-pub fn tally(runs: &[&RunImpact]) -> String {
+fn tally(runs: &[&RunImpact]) -> String {
     let total = |of: &dyn Fn(&RunImpact) -> usize| runs.iter().map(|run| of(run)).sum::<usize>();
     let actions = ACTIONS.map(|action| {
         (
@@ -82,7 +96,7 @@ pub fn tally(runs: &[&RunImpact]) -> String {
         .collect();
     match (parts.is_empty(), total(&|run| run.outputs.len())) {
         (true, 0) => "no changes".to_owned(),
-        (true, _) => "only outputs change".to_owned(),
+        (true, _) => "only outputs may change".to_owned(),
         (false, _) => parts.join(", "),
     }
 }

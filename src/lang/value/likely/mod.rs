@@ -4,6 +4,7 @@
 //! db_password = "hunter2"                               # by its name
 //! database    = "postgres://app:hunter2@db/shop"        # by its text
 //! env         = [{ Name = "API_TOKEN", Value = "abc" }] # by the name beside it
+//! command     = ["--password", "hunter2"]               # by the option before it
 //! ```
 //!
 //! Most real credentials are in variables that nobody declared sensitive. A wrong guess costs a report one
@@ -248,8 +249,13 @@ fn passes_a_secret_option(text: &str) -> bool {
         "-u" | "--user" => value
             .split_once(':')
             .is_some_and(|(_, it)| it.parse::<u32>().is_err()),
-        _ => option.starts_with('-') && !value.starts_with('-') && is_secret_name(option),
+        _ => is_secret_option(option) && !value.starts_with('-'),
     })
+}
+
+/// Such as `--password`, whose value is the next argument.
+pub fn is_secret_option(argument: &str) -> bool {
+    argument.starts_with('-') && !argument.contains('=') && is_secret_name(argument)
 }
 
 /// The longest name that is looked for beside a `=` or `:`.
@@ -377,7 +383,14 @@ fn mark(value: &Value, is_under_secret: bool) -> Option<Value> {
             Some(value.clone().marked(Mark::Likely))
         }
         Kind::Number(_) if is_under_secret => Some(value.clone().marked(Mark::Likely)),
-        Kind::Sequence(_) => value.with_changed_children(|_, item| mark(item, is_under_secret)),
+        Kind::Sequence(_) => {
+            let mut follows_secret_option = false;
+            value.with_changed_children(|_, item| {
+                let is_secret = is_under_secret || follows_secret_option;
+                follows_secret_option = item.as_str().is_some_and(is_secret_option);
+                mark(item, is_secret)
+            })
+        }
         Kind::Mapping(mapping) => {
             let mut keys = mapping.keys();
             if is_under_secret && !keys.all(is_plain_key) {

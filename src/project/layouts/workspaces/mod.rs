@@ -21,11 +21,11 @@ mod probe;
 
 use super::{Certainty, JobBuilder, Layout, LeftOut, Refinement, Run, Runs, UncheckedKind};
 use crate::base::flavor::Flavor;
+use crate::base::words;
 use crate::base::world::paths::{self, folder_of, name_of};
 use crate::preflight::{Prepared, chosen_flavor};
 use crate::project::discovery::{Breadth, Inventory, naming};
 use derivation::Derivation;
-
 use std::path::Path;
 use std::sync::Arc;
 
@@ -66,13 +66,13 @@ impl Layout for Workspaces {
         let prepared = Prepared::new(inventory.loader, job, flavor);
         let derivation = Derivation::of(&prepared);
         let stated = found.stated_workspaces.get(&run.module);
-        let mut sparse = placeholders::SparseKeys::new();
+        let mut doubtful = probe::DoubtfulKeys::default();
         let known: Vec<Workspace> = match stated {
             Some(names) => names
                 .iter()
                 .map(|name| derivation.workspace_named(name))
                 .collect(),
-            None => probe::workspaces(&prepared, &derivation, &mut sparse),
+            None => probe::workspaces(&prepared, &derivation, &mut doubtful),
         };
         let (mut chosen, is_exact) =
             for_files_of(run, known, &derivation, found.of_module(&run.module));
@@ -80,11 +80,15 @@ impl Layout for Workspaces {
         let mut left_out = Vec::new();
         if stated.is_none() && run.files.is_empty() {
             let placeholders = chosen.extract_if(.., |it| {
-                placeholders::is_placeholder(&prepared, it, &sparse)
+                placeholders::is_placeholder(&prepared, it, &doubtful.sparse)
             });
             left_out.extend(placeholders.map(|Workspace { name, .. }| {
                 gap(run, format!("the entry for the workspace `{name}` lacks most of what the module reads, so it is taken for a placeholder; if it is deployed, list it in a `[[target]]`"))
             }));
+            if !doubtful.passed_over.is_empty() && !chosen.is_empty() {
+                let keys = words::list(&doubtful.passed_over);
+                left_out.push(gap(run, format!("only some of the maps that the workspace picks from have {keys}, so no such workspace is run; if one is deployed, list it in a `[[target]]`")));
+            }
         }
         if chosen.is_empty() {
             let module = paths::relative(

@@ -104,6 +104,25 @@ pub fn environments(
     kept.map(str::to_owned).collect()
 }
 
+/// The keys such as `prod` that have values in some required map.
+pub fn named_like_environments(
+    lookups: &[Lookup],
+    short: &dyn Fn(&str) -> String,
+) -> BTreeSet<String> {
+    let required = lookups.iter().filter(|lookup| lookup.is_required);
+    let candidates = required.flat_map(|lookup| &lookup.candidates);
+    let has_values = |value: &Value| !is_empty(value) && !is_only_an_example(value);
+    candidates
+        .filter(|it| is_valid(&it.name) && has_environment_word(&short(&it.name)))
+        .filter(|it| it.value.as_ref().is_some_and(has_values))
+        .map(|it| it.name.clone())
+        .collect()
+}
+
+fn is_empty(value: &Value) -> bool {
+    value.is_collection() && value.child_count() == 0
+}
+
 /// Takes `productin` for `production`, so that the run in `production` finds the typo.
 fn correct_typos(lookup: &mut Lookup) {
     if !lookup.is_required {
@@ -132,7 +151,6 @@ fn not_deployed<'n>(
     lookups: &[Lookup],
     is_spelt_out: &dyn Fn(&str) -> bool,
 ) -> BTreeSet<&'n str> {
-    let is_empty = |value: &Value| value.is_collection() && value.child_count() == 0;
     let candidates = lookups.iter().flat_map(|lookup| &lookup.candidates);
     let with_values: BTreeSet<&str> = candidates
         .filter(|it| !it.value.as_ref().is_some_and(is_empty))

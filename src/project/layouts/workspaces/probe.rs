@@ -16,7 +16,7 @@ use crate::lang::syntax::Builtin;
 use crate::lang::value::{Mark, Value};
 use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
 use crate::preflight::Prepared;
-
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -26,19 +26,35 @@ const MARKERS: [&str; 4] = ["wsprobea", "wsprobeb", "wsprobec", "wsprobed"];
 /// How many values of one part of the name are tried in vain before it is clear that no other part depends on it.
 const MAX_TRIES: usize = 3;
 
-/// `sparse` gets the keys whose entries are much smaller than another of their map.
+/// The keys that may or may not be deployed workspaces.
+#[derive(Default)]
+pub struct DoubtfulKeys {
+    /// Their entries are much smaller than another of their map.
+    pub sparse: placeholders::SparseKeys,
+    /// They are named like environments, but other maps lack them, so they are taken as none.
+    pub passed_over: BTreeSet<String>,
+}
+
 pub fn workspaces(
     prepared: &Prepared<'_>,
     derivation: &Derivation,
-    sparse: &mut placeholders::SparseKeys,
+    doubtful: &mut DoubtfulKeys,
 ) -> Vec<Workspace> {
     let whole = Probe::run(
         prepared,
         derivation,
         &derivation.workspace_for(MARKERS[0]).name,
     );
-    let found = whole.workspaces(derivation);
-    sparse.extend(
+    let lookups = whole.lookups_of_name(derivation);
+    let environment = |name: &str| derivation.workspace_named(name).environment;
+    let mut passed_over = names::named_like_environments(&lookups, &environment);
+    let names = names::environments(lookups, derivation, &environment);
+    passed_over.retain(|name| !names.contains(name));
+    let found: Vec<Workspace> = names
+        .iter()
+        .map(|name| derivation.workspace_named(name))
+        .collect();
+    doubtful.sparse.extend(
         whole
             .keys
             .iter()
@@ -50,6 +66,7 @@ pub fn workspaces(
         .as_deref()
         .filter(|_| found.is_empty() || derivation.has_parts)
     else {
+        doubtful.passed_over = passed_over;
         return found;
     };
     let folder = prepared
@@ -216,6 +233,7 @@ impl<'w> Probe<'w> {
             workspace: Some(name),
             is_root: true,
             uses_likely_values: true,
+            common: None,
             ..prepared.setup()
         };
         let evaluation = evaluate(setup, Goal::Everything, |_| false);
@@ -319,8 +337,8 @@ impl<'w> Probe<'w> {
         ));
     }
 
-    fn workspaces(&self, derivation: &Derivation) -> Vec<Workspace> {
-        // A lookup takes either the whole name or the name without its prefix and suffix.
+    /// The lookups that take the whole name, or the name without its prefix and suffix. Their candidates are whole names.
+    fn lookups_of_name(&self, derivation: &Derivation) -> Vec<Lookup> {
         let mut lookups = self.lookups_of(&self.name, |_| true);
         if self.name != MARKERS[0] {
             let mut shortened = self.lookups_of(MARKERS[0], |text| !text.contains(&self.name));
@@ -329,12 +347,7 @@ impl<'w> Probe<'w> {
             }
             lookups.append(&mut shortened);
         }
-        let environment = |name: &str| derivation.workspace_named(name).environment;
-        let names = names::environments(lookups, derivation, &environment);
-        names
-            .iter()
-            .map(|name| derivation.workspace_named(name))
-            .collect()
+        lookups
     }
 
     fn values_of(&self, marker: &str, derivation: &Derivation) -> Vec<String> {
