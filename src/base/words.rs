@@ -64,21 +64,16 @@ pub fn likely_meant<'a>(
 }
 
 fn shares_words(a: &str, b: &str) -> bool {
-    let words_of = |name: &str| {
-        let mut words: Vec<String> = name
-            .split(['_', '-'])
-            .map(|word| word.trim_end_matches('s').to_lowercase())
-            .collect();
-        words.sort();
-        words
-    };
-    let (mut fewer, mut more) = (words_of(a), words_of(b));
-    if fewer.len() > more.len() {
-        std::mem::swap(&mut fewer, &mut more);
+    fn words_of(name: &str) -> impl Iterator<Item = &str> + Clone {
+        name.split(['_', '-'])
+            .map(|word| word.trim_end_matches('s'))
     }
+    let count = |name: &str| 1 + name.bytes().filter(|byte| b"_-".contains(byte)).count();
+    let (fewer, more) = if count(a) <= count(b) { (a, b) } else { (b, a) };
     // A short word such as `id` or `name` is part of too many others.
-    let is_telling = fewer.len() > 1 || fewer[0].len() > 4;
-    is_telling && more.len() - fewer.len() <= 1 && fewer.iter().all(|word| more.contains(word))
+    let is_telling = count(fewer) > 1 || fewer.trim_end_matches('s').len() > 4;
+    let is_in_both = |word: &str| words_of(more).any(|other| other.eq_ignore_ascii_case(word));
+    is_telling && count(more) - count(fewer) <= 1 && words_of(fewer).all(is_in_both)
 }
 
 fn letters(name: &str) -> String {

@@ -27,7 +27,7 @@ pub struct Cache(RefCell<foldhash::HashMap<Text, Rc<Compiled>>>);
 
 struct Compiled {
     /// `None` for a pattern that Go may accept, though the `regex` crate does not.
-    regex: Option<Regex>,
+    regex: Option<Rc<Regex>>,
     groups: Vec<String>,
     /// The characters beyond ASCII that it can match, or `None` for all of them.
     alphabet: Option<BTreeSet<char>>,
@@ -65,12 +65,8 @@ impl Cache {
         });
         let translation = go_regex::translate(pattern, class.as_deref())?;
         work.set(2000 + 20 * translation.pattern.len() + 100 * translation.repeats);
-        let regex = RegexBuilder::new(&translation.pattern)
-            .size_limit(64 << 20)
-            .build()
-            .ok();
         let compiled = Rc::new(Compiled {
-            regex,
+            regex: build(translation.pattern),
             groups: translation.groups,
             alphabet,
             generation,
@@ -78,6 +74,28 @@ impl Cache {
         self.0.borrow_mut().insert(pattern.into(), compiled.clone());
         Ok(compiled)
     }
+}
+
+/// The runs of one module use the same patterns, so each thread keeps those that it has built.
+fn build(pattern: String) -> Option<Rc<Regex>> {
+    /// The language server lives long, and sees every half-typed pattern.
+    const MAX_KEPT: usize = 100;
+    thread_local! {
+        static BUILT: RefCell<foldhash::HashMap<String, Option<Rc<Regex>>>> = RefCell::default();
+    }
+    BUILT.with_borrow_mut(|built| {
+        if built.len() >= MAX_KEPT {
+            built.clear();
+        }
+        let compile = |pattern: &String| {
+            RegexBuilder::new(pattern)
+                .size_limit(64 << 20)
+                .build()
+                .ok()
+                .map(Rc::new)
+        };
+        built.entry(pattern).or_insert_with_key(compile).clone()
+    })
 }
 
 fn compile(

@@ -57,6 +57,11 @@ impl Module {
         }
     }
 
+    /// Whether any reference in the module has this target.
+    pub fn refers_to(&self, target: Target) -> bool {
+        self.resolutions.iter().any(|(own, _)| *own == target)
+    }
+
     /// If the expression is a reference, its target and the steps that lead into the target's value.
     pub fn target_of<'e>(&self, expr: &'e Expr) -> Option<(Target, &'e [Step])> {
         let ExprKind::Reference(root, steps) = &expr.ungrouped().kind else {

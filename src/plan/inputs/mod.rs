@@ -15,8 +15,8 @@ pub use encrypted::{encrypted_by, explain_encryption};
 pub use missing::missing_values;
 pub use repeated_keys::{RepeatedKey, repeated_keys};
 pub use variable_file::{
-    AutomaticFiles, VariableFile, as_argument, automatic_rank, is_automatic, is_variable_file,
-    read_variable_file, syntax_error, unreadable,
+    AutomaticFiles, VariableFile, as_argument, as_argument_by, automatic_rank, is_automatic,
+    is_variable_file, read_variable_file, syntax_error, unreadable,
 };
 
 use crate::base::flavor::Flavor;

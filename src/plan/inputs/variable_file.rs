@@ -30,7 +30,16 @@ pub fn automatic_rank(name: &str) -> impl Ord + use<> {
 
 /// The path of a file as it is passed to `-var-file` for a module in `folder`.
 pub fn as_argument(world: &dyn World, file: &Path, folder: &Path) -> PathBuf {
-    let real = |path: &Path| world.real_path(path).unwrap_or_else(|| path.to_owned());
+    as_argument_by(|path| world.real_path(path), file, folder)
+}
+
+/// The same, for a caller that has its own way to resolve links.
+pub fn as_argument_by(
+    real_path: impl Fn(&Path) -> Option<PathBuf>,
+    file: &Path,
+    folder: &Path,
+) -> PathBuf {
+    let real = |path: &Path| real_path(path).unwrap_or_else(|| path.to_owned());
     let way = paths::relative(&real(paths::folder_of(file)), &real(folder));
     way.join(file.file_name().unwrap_or_default())
 }

@@ -33,7 +33,8 @@ const EXAMPLES: &str = "example examples sample samples template templates tmpl 
 const TESTS: &str = "tests fixture fixtures testdata";
 
 fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    // The search is quicker than the split, and rules most words out.
+    list.contains(word) && list.split(' ').any(|listed| listed == word)
 }
 
 pub fn is_generic(word: &str) -> bool {

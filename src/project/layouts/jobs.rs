@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 /// Whatever starts the engine for a run: a pipeline that calls `plan`, Terragrunt, or the `test` command.
 pub trait Runner: Send + Sync {
-    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob;
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &JobBuilder<'_>) -> RunJob;
 
     /// Whether the pipeline may select any workspace for a run that names none.
     fn may_use_any_workspace(&self) -> bool {
@@ -69,16 +69,15 @@ pub struct JobBuilder<'a> {
     pub world: &'a dyn World,
     /// Tells which variable files are encrypted or are templates. Without it, all are read.
     inventory: Option<&'a Inventory<'a>>,
-    listings: foldhash::HashMap<PathBuf, Vec<String>>,
 }
+
+/// A folder's listing, which all of its runs share.
+#[derive(Clone)]
+struct AutomaticNames(Vec<String>);
 
 impl<'a> JobBuilder<'a> {
     pub fn new(world: &'a dyn World, inventory: Option<&'a Inventory<'a>>) -> Self {
-        JobBuilder {
-            world,
-            inventory,
-            listings: Default::default(),
-        }
+        JobBuilder { world, inventory }
     }
 
     fn reads_excluded_files(&self) -> bool {
@@ -88,20 +87,27 @@ impl<'a> JobBuilder<'a> {
 
     /// A `-var-file` for each of the run's files.
     pub fn file_flags(&self, run: &Run) -> Vec<Flag> {
+        let real_path = |path: &Path| match self.inventory {
+            Some(inventory) => inventory.loader.real_path(path),
+            None => self.world.real_path(path),
+        };
         let as_flag =
-            |file: &PathBuf| Flag::File(inputs::as_argument(self.world, file, &run.module));
+            |file: &PathBuf| Flag::File(inputs::as_argument_by(real_path, file, &run.module));
         run.files.iter().map(as_flag).collect()
     }
 
     /// A folder's automatic files as a source of values, and the paths of those that it will read.
     pub fn automatic_files(
-        &mut self,
+        &self,
         folder: &Path,
         settings: &Settings,
     ) -> (AutomaticFiles, Vec<PathBuf>) {
         let reads_excluded = self.reads_excluded_files();
-        let listing = self.listings.entry(folder.to_owned());
-        let names = listing.or_insert_with(|| automatic_names(self.world, folder));
+        let list = || AutomaticNames(automatic_names(self.world, folder));
+        let AutomaticNames(names) = match self.inventory {
+            Some(inventory) => inventory.loader.sources.once(folder, list),
+            None => list(),
+        };
         let mut files = AutomaticFiles {
             excluded: Vec::new(),
             listed: Some(names.clone()),
@@ -121,7 +127,7 @@ impl<'a> JobBuilder<'a> {
 
     /// `plan` with the run's files and then `flags`, on this machine. Only the variables in `elsewhere` may be unset.
     pub fn complete(
-        &mut self,
+        &self,
         run: &Run,
         flags: &[Flag],
         elsewhere: Vec<String>,

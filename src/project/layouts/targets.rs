@@ -73,7 +73,7 @@ fn add_run(target: Target, found: &mut Runs) {
 }
 
 impl Runner for Target {
-    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &JobBuilder<'_>) -> RunJob {
         let mut made = builder.complete(run, &[], self.elsewhere.clone(), settings);
         let job = &mut made.job;
         if self.has_unknown_workspace {

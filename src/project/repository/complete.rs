@@ -72,7 +72,7 @@ pub fn plan(
             _ => {}
         }
     }
-    let mut builder = JobBuilder::new(world, None);
+    let builder = JobBuilder::new(world, None);
     for (module, files) in chosen {
         let flags = flags
             .iter()
@@ -82,11 +82,8 @@ pub fn plan(
             CommandLine(flags.collect()),
             "the command line says so",
         );
-        plan.tasks.push(Task::of_run(
-            &Run { files, ..run },
-            &settings,
-            &mut builder,
-        )?);
+        plan.tasks
+            .push(Task::of_run(&Run { files, ..run }, &settings, &builder)?);
     }
     plan.tasks
         .extend(Task::of_settings(&plan.tasks, &[], world));
@@ -97,7 +94,7 @@ pub fn plan(
 struct CommandLine(Vec<Flag>);
 
 impl Runner for CommandLine {
-    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &JobBuilder<'_>) -> RunJob {
         let mut made = builder.complete(run, &self.0, Vec::new(), settings);
         for flag in &self.0 {
             if let Flag::File(path) = flag {

@@ -39,11 +39,11 @@ impl<'a> Survey<'a> {
         let refinements = parallel::map(runs, "preparing run", |run| {
             self.found.refine(run, inventory)
         });
-        let mut builder = JobBuilder::new(inventory.world(), Some(inventory));
+        let builder = JobBuilder::new(inventory.world(), Some(inventory));
         let (mut tasks, mut left_out) = (Vec::new(), Vec::new());
         for refinement in refinements {
             for run in &refinement.runs {
-                tasks.push(Task::of_run(run, &inventory.settings, &mut builder)?);
+                tasks.push(Task::of_run(run, &inventory.settings, &builder)?);
             }
             left_out.extend(refinement.left_out);
         }

@@ -58,7 +58,7 @@ impl Task {
     pub(super) fn of_run(
         run: &Run,
         settings: &SettingsCache,
-        builder: &mut JobBuilder<'_>,
+        builder: &JobBuilder<'_>,
     ) -> anyhow::Result<Task> {
         let world = builder.world;
         let home = run.defined_in.as_deref().map_or(&*run.module, folder_of);
@@ -101,8 +101,8 @@ impl Task {
         loader: &Loader,
     ) -> Option<anyhow::Result<Task>> {
         let run = layouts::run_in(folder, name, loader)?.map_err(anyhow::Error::msg);
-        let mut builder = JobBuilder::new(loader.world(), None);
-        Some(run.and_then(|run| Task::of_run(&run, &SettingsCache::default(), &mut builder)))
+        let builder = JobBuilder::new(loader.world(), None);
+        Some(run.and_then(|run| Task::of_run(&run, &SettingsCache::default(), &builder)))
     }
 
     /// The task of a module's run with this name, such as that of a workspace. `None` if none of its runs has a name.

@@ -250,7 +250,7 @@ impl Runner for ProjectRunner {
         true
     }
 
-    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &JobBuilder<'_>) -> RunJob {
         let (automatic_files, mut files) = builder.automatic_files(&run.module, settings);
         files.extend_from_slice(&run.files);
         let mut sources: Vec<Arc<dyn ValueSource>> = vec![

@@ -100,7 +100,7 @@ impl UnitRunner {
 }
 
 impl Runner for UnitRunner {
-    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &JobBuilder<'_>) -> RunJob {
         let (of_module, mut module_inputs) = builder.automatic_files(&run.module, settings);
         let (of_unit, unit_inputs) = builder.automatic_files(&self.own_folder, settings);
         module_inputs.retain(|input| !unit_inputs.iter().any(|own| name_of(own) == name_of(input)));
@@ -228,7 +228,7 @@ pub enum OwnFilesRunner {
 }
 
 impl Runner for OwnFilesRunner {
-    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &JobBuilder<'_>) -> RunJob {
         let inputs = match self {
             OwnFilesRunner::Unit(address) => own_inputs(address),
             OwnFilesRunner::Stack(file) => vec![file.clone()],

@@ -143,7 +143,7 @@ const TARGETED: PartialReach = PartialReach::OfPlan(
 );
 
 impl Runner for TestRunner {
-    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &JobBuilder<'_>) -> RunJob {
         let world = builder.world;
         // A test gets its owner's automatic files, whichever module it tests.
         let (automatic_files, mut inputs) = builder.automatic_files(&self.owner, settings);

@@ -29,7 +29,7 @@ impl Runner for PartialPlan {
         !self.ignores_defaults
     }
 
-    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &mut JobBuilder<'_>) -> RunJob {
+    fn job(&self, run: &Run, settings: &Arc<Settings>, builder: &JobBuilder<'_>) -> RunJob {
         let (automatic_files, mut inputs) = builder.automatic_files(&run.module, settings);
         inputs.extend_from_slice(&run.files);
         let job_with = |flags: &[Flag]| {

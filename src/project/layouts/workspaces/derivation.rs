@@ -45,7 +45,7 @@ pub struct Derivation {
 /// Whether `terraform.workspace` occurs in any part of a module that a plan evaluates.
 pub fn reads_workspace(module: &Module) -> bool {
     let mut is_read = false;
-    if module.files.iter().any(|file| file.mentions(".workspace")) {
+    if module.refers_to(Target::Workspace) {
         module.for_each_slot(|slot| {
             let mut is_workspace =
                 |expr: &Expr| matches!(module.target_of(expr), Some((Target::Workspace, _)));

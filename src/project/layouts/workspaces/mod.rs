@@ -47,7 +47,7 @@ impl Layout for Workspaces {
         let settings = inventory.settings.of(world, &run.module).ok()?;
         let made = run
             .runner
-            .job(run, &settings, &mut JobBuilder::new(world, Some(inventory)));
+            .job(run, &settings, &JobBuilder::new(world, Some(inventory)));
         let flavor = made
             .flavor
             .or_else(|| chosen_flavor(world, &settings))
