@@ -843,3 +843,26 @@ fn a_check_of_changes_lists_a_workspace_that_is_no_longer_found() {
         "{unchecked}"
     );
 }
+
+#[test]
+#[ignore = "needs git"]
+fn an_edited_lock_file_is_listed_as_left_out() {
+    let lock = |version: u8| format!("provider \"r\" {{ version = \"{version}.0.0\" }}\n");
+    let base = [
+        ("main.tf", "resource \"r\" \"a\" {}\n"),
+        (".terraform.lock.hcl", &lock(5)),
+    ];
+    let project = edited(&base, &[(".terraform.lock.hcl", &lock(6))]);
+    project.run("impact").says("left out 1 provider");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_providers_region_is_shown_and_its_other_arguments_are_only_named() {
+    let code =
+        |n: u8| format!("provider \"r\" {{\n region = \"east-{n}\"\n sas = \"hunter{n}\"\n}}\n");
+    let project = edited(&[("main.tf", &code(1))], &[("main.tf", &code(2))]);
+    let run = project.run("impact").says("`region` and `sas` change");
+    run.says("(region: \"east-1\" -> \"east-2\")")
+        .lacks("hunter");
+}

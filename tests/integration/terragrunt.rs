@@ -388,3 +388,32 @@ fn a_misspelt_input_of_a_file_that_is_read_is_blamed_and_fixed_there() {
     project.run("check --fix --unsafe-fixes").exits(0);
     assert_eq!(project.read("env.hcl"), "inputs = { size = 1 }\n");
 }
+
+#[test]
+fn code_that_a_unit_may_copy_is_no_module_of_its_own() {
+    let unit = r#"terraform { source = "../net" }
+generate "net" {
+  path      = "net.tf"
+  if_exists = "overwrite"
+  contents  = get_env("STAGE", "") == "dev" ? file("../net/dev/net.tf") : file("../net/net.tf")
+}
+"#;
+    let project = Project::new(&[
+        ("live/terragrunt.hcl", unit),
+        (
+            "net/variables.tf",
+            "variable \"name\" { default = \"a\" }\n",
+        ),
+        ("net/net.tf", "output \"o\" { value = var.name }\n"),
+        (
+            "net/dev/net.tf",
+            "variable \"n\" { default = 1 }\noutput \"o\" { value = var.name }\n",
+        ),
+    ]);
+    project.run("check").exits(0);
+    project.write("live/terragrunt.hcl", "terraform { source = \"../net\" }\n");
+    project
+        .run("check")
+        .exits(1)
+        .says("`var.name` is not declared");
+}

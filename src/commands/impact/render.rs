@@ -305,6 +305,22 @@ impl<'r> Renderer<'r> {
         }
     }
 
+    /// Such as ` (region: "a" -> "b")`. The other arguments of a provider are often credentials, so they are only named.
+    fn region_and_version(&self, block: &PlannedBlock, comparison: &BlockComparison) -> String {
+        let is_shown = |it: &&Difference| {
+            matches!(block.kind, BlockKind::Provider | BlockKind::UnreadModule)
+                && matches!(it.argument(), "region" | "version")
+                && it.verdict.relation == Relation::Changed
+        };
+        let changes = comparison
+            .planned()
+            .filter(is_shown)
+            .map(|it| self.argument(block, it, &[]));
+        changes
+            .map(|it| format!(" ({}: {} -> {})", it.path, it.before, it.after))
+            .collect()
+    }
+
     pub fn unsure(&self, unsure: &UnsureBlock<'_>) -> Unsure {
         let UnsureBlock {
             revision,
@@ -342,7 +358,7 @@ impl<'r> Renderer<'r> {
                 let mut verdicts = comparison.planned().map(|it| &it.verdict);
                 is_knock_on = comparison.surroundings.relation == Relation::Same
                     && verdicts.all(|it| matches!(it.reason, Reason::Reads(_)));
-                why_it_may_differ(block, comparison)
+                why_it_may_differ(block, comparison) + &self.region_and_version(block, comparison)
             }
         };
         Unsure {

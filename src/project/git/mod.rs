@@ -7,7 +7,7 @@ mod recorded;
 mod removals;
 mod submodules;
 
-pub use changes::Changes;
+pub use changes::{Base, Changes};
 pub use ignored::Ignored;
 pub use program::Git;
 pub use submodules::absent_submodule;

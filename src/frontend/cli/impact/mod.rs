@@ -8,11 +8,13 @@ mod outline;
 use super::fetch::FetchOption;
 use super::{CommandContext, output};
 use crate::base::parallel;
+use crate::base::world::World;
 use crate::commands::impact::{self, Impact, ImpactRequest, Revisions, RunImpact, RunStatus};
 use crate::frontend::report::{Coverage, Report};
 use crate::plan::config::Loader;
 use crate::preflight::settings::{Mode, Settings};
 use crate::project::discovery::file_reads::is_data_file;
+use crate::project::git::Base;
 use crate::project::layouts::UncheckedKind;
 use crate::project::repository::{self, Changes, Choice, OtherRuns, Plan, Task, Unchecked};
 use anyhow::anyhow;
@@ -168,12 +170,9 @@ impl BaseComparison<'_> {
         if base.changed.is_empty() {
             return Ok(Impact::default());
         }
-        let submodules = base.submodules.iter().filter(|_| self.lists_changes);
-        unchecked.extend(submodules.map(|path| Unchecked {
-            kind: UncheckedKind::Folder,
-            filename: loader.world().name_of(path),
-            reason: "it is a submodule, so the changes inside it are not compared".to_owned(),
-        }));
+        if self.lists_changes {
+            unchecked.extend(not_compared(&base, loader.world()));
+        }
         let world = self.fetching.fetch(&base.world, self.choice, false)?;
         let before = ManuallyDrop::new(loader.with_world(world));
         let mut impact = impact::compare(&ImpactRequest {
@@ -195,6 +194,32 @@ impl BaseComparison<'_> {
         }
         Ok(impact)
     }
+}
+
+/// The edits that may change a plan, and whose effect no evaluation shows.
+fn not_compared(base: &Base, world: &dyn World) -> Vec<Unchecked> {
+    let entry = |kind, path: &PathBuf, reason: &str| Unchecked {
+        kind,
+        filename: world.name_of(path),
+        reason: reason.to_owned(),
+    };
+    let submodules = base.submodules.iter().map(|path| {
+        entry(
+            UncheckedKind::Folder,
+            path,
+            "it is a submodule, so the changes inside it are not compared",
+        )
+    });
+    let is_edited_lock =
+        |path: &&PathBuf| path.ends_with(".terraform.lock.hcl") && base.world.is_file(path);
+    let locks = base.changed.iter().filter(is_edited_lock).map(|path| {
+        entry(
+            UncheckedKind::Provider,
+            path,
+            "it may select other versions of the providers, whose effect is not compared",
+        )
+    });
+    submodules.chain(locks).collect()
 }
 
 /// A workspace that is no longer found may still be deployed, and would then fail.

@@ -4,9 +4,9 @@ use super::find::TerragruntFiles;
 use super::gaps::generates_code;
 use crate::base::source::FileKind;
 use crate::base::world::World;
-use crate::base::world::paths::folder_of;
+use crate::base::world::paths::{folder_of, name_of};
 use crate::lang::syntax;
-use crate::plan::config::{Loader, is_module};
+use crate::plan::config::{Loader, is_configuration, is_module};
 use crate::project::discovery::{Inventory, automatic_names};
 use crate::project::layouts::{Names, Runs};
 use crate::project::terragrunt::{Contents, ModuleSource, Unit};
@@ -91,6 +91,24 @@ fn claim_files(unit: &Unit, world: &dyn World, found: &mut Runs) {
             found.completed.insert(folder_of(file).to_owned());
             found.claimed.insert(file.clone());
         }
+    }
+    // With `contents = local.is_dev ? file("dev/net.tf") : file("net.tf")`, either file may be copied.
+    if unit
+        .generated
+        .iter()
+        .any(|it| it.contents == Contents::Opaque)
+    {
+        let code = unit
+            .reads
+            .files
+            .iter()
+            .filter(|file| is_configuration(name_of(file)));
+        let folders = code.map(|file| folder_of(file));
+        found.completed.extend(
+            folders
+                .filter(|it| unit.source.module() != Some(it))
+                .map(Path::to_owned),
+        );
     }
     // The files in the unit's folder are copied to its module.
     let folder = folder_of(&unit.written_file);
