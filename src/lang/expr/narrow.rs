@@ -52,7 +52,7 @@ impl Failure {
         let (entry, lookalike) = entries
             .find_map(|entry| Some((entry, Lookalike::of(&entry.key, wanted.as_str()?)?)))?;
         let lacks_attribute = matches!(self.fault, Fault::Mismatch(_));
-        let fault = Fault::LookalikedKey {
+        let fault = Fault::LookalikeKey {
             wanted: wanted.clone(),
             lookalike,
             lacks_attribute,

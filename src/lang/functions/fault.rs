@@ -39,7 +39,7 @@ pub enum Fault {
         other: Member,
     },
     /// The culprit is a key that looks like the wanted one.
-    LookalikedKey {
+    LookalikeKey {
         wanted: Value,
         lookalike: Lookalike,
         lacks_attribute: bool,

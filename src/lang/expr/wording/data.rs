@@ -36,7 +36,7 @@ pub fn undecodable(
         .help_if(cause.help)
 }
 
-pub fn lookaliked_key(
+pub fn lookalike_key(
     wording: &Wording<'_>,
     wanted: &Value,
     lookalike: Lookalike,

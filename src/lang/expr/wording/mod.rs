@@ -105,7 +105,7 @@ impl Failure {
             .and_then(|text| text.chars().filter(|c| *c != '\r').find_map(invisible_name))
             && !matches!(
                 self.fault,
-                Fault::LookalikedKey { .. } | Fault::Undecodable { .. }
+                Fault::LookalikeKey { .. } | Fault::Undecodable { .. }
             )
         {
             diagnostic = diagnostic.note(say!("it holds {}, which cannot be seen", name));
@@ -210,11 +210,11 @@ impl Wording<'_> {
             Fault::RepeatedKey { first } => self.repeated_key(first),
             Fault::Arms { other } => mismatch::arms(self, other),
             Fault::Clash { key, other } => mismatch::clash_of_arms(self, key.as_ref(), other),
-            Fault::LookalikedKey {
+            Fault::LookalikeKey {
                 wanted,
                 lookalike,
                 lacks_attribute,
-            } => data::lookaliked_key(self, wanted, *lookalike, *lacks_attribute),
+            } => data::lookalike_key(self, wanted, *lookalike, *lacks_attribute),
             Fault::Undecodable {
                 format,
                 cause,
