@@ -15,11 +15,11 @@ impl Failure {
         match &self.fault {
             Fault::MissingKey {
                 collection, key, ..
-            } => self.lookaliked(collection, key).unwrap_or(self),
+            } => self.with_lookalike(collection, key).unwrap_or(self),
             Fault::Mismatch(mismatch) if let Problem::Lacks(names) = &mismatch.problem => {
                 let mut wanted = names.iter().map(|name| Value::string(name.clone()));
                 wanted
-                    .find_map(|name| self.lookaliked(&self.culprit, &name))
+                    .find_map(|name| self.with_lookalike(&self.culprit, &name))
                     .unwrap_or(self)
             }
             Fault::Arms { other, .. } if let Some((usual, odd)) = clash(&self.culprit, other) => {
@@ -46,7 +46,7 @@ impl Failure {
     }
 
     /// Blames the key itself, which all the rows of a table share.
-    fn lookaliked(&self, mapping: &Value, wanted: &Value) -> Option<Failure> {
+    fn with_lookalike(&self, mapping: &Value, wanted: &Value) -> Option<Failure> {
         const MAX_KEYS: usize = 100;
         let mut entries = mapping.entries().iter().take(MAX_KEYS);
         let (entry, lookalike) = entries

@@ -9,6 +9,7 @@ use crate::lang::functions::Fault;
 use crate::lang::value::{Origin, Rank, Role, Value};
 use crate::plan::config::{Node, Variable};
 use foldhash::{HashMap, HashSet};
+use std::hash::{Hash, Hasher};
 
 /// How many mistakes at one operation are kept. The rest are counted.
 const MAX_AT_ONE_PLACE: usize = 10;
@@ -33,7 +34,7 @@ pub struct Mistake<'a> {
 }
 
 /// What makes two failures one mistake.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(PartialEq, Eq)]
 struct Identity {
     culprit: Origin,
     /// The operation, where one value can break several in ways that each deserve a message.
@@ -41,6 +42,13 @@ struct Identity {
     missing_key: Option<Text>,
     /// Each call that leaves a default in force has made a mistake of its own.
     caller: Option<Id<Node>>,
+}
+
+/// Of only the fields that tell most mistakes apart, since a wrong file can hold thousands.
+impl Hash for Identity {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.culprit.span, &self.missing_key, self.caller).hash(state);
+    }
 }
 
 impl Identity {

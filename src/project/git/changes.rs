@@ -88,6 +88,7 @@ impl Changes {
         // A file that is deleted and also ignored is probably generated from now on.
         let mut ignored = Ignored::new(&*world);
         let mut is_generated = |path: &Path| {
+            let path = &world.absolute(path);
             ignored.has(path, false)
                 || folder_of(path)
                     .ancestors()

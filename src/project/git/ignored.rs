@@ -27,18 +27,17 @@ impl<'w> Ignored<'w> {
         }
     }
 
-    /// The folders above the path are taken not to be ignored.
+    /// The path must be absolute and clean. The folders above it are taken not to be ignored.
     pub fn has(&mut self, path: &Path, is_folder: bool) -> bool {
-        let path = self.world.absolute(path);
         let Some(folder) = path.parent() else {
             return false;
         };
         let rules = self.rules_in(folder);
-        let mut verdicts = rules.iter().map(|file| file.matched(&path, is_folder));
+        let mut verdicts = rules.iter().map(|file| file.matched(path, is_folder));
         let verdict = verdicts.find(|verdict| !verdict.is_none());
         // The repository may itself be ignored by one around it.
         verdict.is_some_and(|verdict| verdict.is_ignore())
-            && !self.top.as_ref().is_some_and(|top| top.starts_with(&path))
+            && !self.top.as_ref().is_some_and(|top| top.starts_with(path))
     }
 
     fn rules_in(&mut self, folder: &Path) -> Rules {

@@ -241,7 +241,7 @@ pub(super) fn is_surely_absent(world: &dyn World, path: &Path) -> bool {
     let mut ignored = Ignored::new(world);
     let mut absent = path.ancestors().take_while(|it| !world.is_folder(it));
     is_in_checkout(world, path)
-        && !absent.any(|it| !it.ends_with(STACK_FOLDER) && ignored.has(it, true))
+        && !absent.any(|it| !it.ends_with(STACK_FOLDER) && ignored.has(&world.absolute(it), true))
 }
 
 /// That is not so outside the repository, or in an empty folder, which is how a submodule looks that is not checked out.

@@ -1,4 +1,4 @@
-//! Words for data that does not decode, and for keys that a spreadsheet or an editor has lookaliked.
+//! Words for data that does not decode, and for keys that a spreadsheet or an editor has altered invisibly.
 
 use super::Wording;
 use crate::lang::diagnostic::{Code, Diagnostic, Message, plain, quote, say};

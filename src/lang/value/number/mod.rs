@@ -168,6 +168,9 @@ impl Number {
         if matches!(unsigned, "Inf" | "inf") {
             return Ok(Number::infinite(negative));
         }
+        if !unsigned.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+            return Err(NumberError::NotANumber);
+        }
         let (digits, power) = unsigned
             .split_once(['e', 'E', 'p', 'P'])
             .unwrap_or((unsigned, "0"));
