@@ -5,7 +5,8 @@ use crate::workloads;
 use anyhow::Result;
 use std::path::Path;
 
-const COMMIT: &str = "git init -q && git add -A && git -c user.name=bench -c user.email=bench@example.test commit -qm base";
+/// The objects are packed, as they are in a clone.
+const COMMIT: &str = "git init -q && git add -A && git -c user.name=bench -c user.email=bench@example.test commit -qm base && git repack -adq";
 const EDIT_EACH_FILE: &str = r#"find . -name '*.tfvars' -exec sed -i.old 's/"t1"/"other"/' {} + && find . -name '*.old' -delete"#;
 
 type Workload = fn(&Path, usize) -> Result<()>;

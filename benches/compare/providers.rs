@@ -9,6 +9,10 @@ use std::path::Path;
 /// It fails if no provider has passed anything.
 pub const FORGET_WHAT_PASSED: &str = "rm .cache/tfguard/*/*.passed";
 
+/// hyperfine changes these for each run, and a provider is asked again whenever its environment differs.
+const SAME_ENVIRONMENT: &str =
+    "env -u HYPERFINE_ITERATION -u HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET";
+
 /// Both workloads set a domain name that ends like this, in `main.tf`. Each edit gives it a new beginning.
 const EDIT: &str = r#"sed -i.old "s/\"[a-z0-9]*\.consul\"/\"edit$$.consul\"/" main.tf"#;
 
@@ -48,7 +52,9 @@ fn row(name: &str, folder: &Path, mirror: &Path) -> Result<()> {
     let mut row = format!("| {name} | {peer:.0} ms |");
     for before_each in [None, Some(EDIT), Some("rm -rf .cache")] {
         place.before_each = before_each;
-        let own = place.time(&tfguard("plan"))?.milliseconds;
+        let own = place
+            .time(&format!("{SAME_ENVIRONMENT} {}", tfguard("plan")))?
+            .milliseconds;
         // A provider that was not asked, or ran out of time, would make for a fine figure.
         place.run("ls .cache/tfguard/*/*.passed")?;
         write!(row, " {own:.1} ms ({:.1}×) |", peer / own)?;

@@ -210,6 +210,13 @@ impl<'a> Focus<'a> {
             .iter()
             .filter_map(|folder| self.users.get(folder)?.iter().find(is_found).cloned());
         kept.extend(callers.collect::<Vec<_>>());
+        if files
+            .configuration
+            .keys()
+            .all(|folder| kept.contains(folder))
+        {
+            return;
+        }
 
         let mut variable_files = BTreeSet::new();
         for path in &files.variable_files {

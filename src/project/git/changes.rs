@@ -10,9 +10,10 @@ use crate::plan::config::is_configuration;
 use crate::plan::inputs::is_variable_file;
 use anyhow::Context;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub struct Changes {
+    base: OnceLock<anyhow::Result<Base>>,
     /// Absolute. Some may no longer exist, and a submodule is listed as its folder.
     pub paths: Vec<PathBuf>,
     pub world: Arc<dyn World>,
@@ -99,6 +100,7 @@ impl Changes {
             .filter(|path| !world.has_entry(path) && !is_generated(path));
         let removed = removed.cloned().collect();
         Changes {
+            base: OnceLock::new(),
             world: Arc::new(AfterRemovals {
                 base: world.clone(),
                 removed,
@@ -110,8 +112,13 @@ impl Changes {
         }
     }
 
-    /// Reads the base from git, and checks nothing out. Before the first commit it is empty.
-    pub fn base(&self) -> anyhow::Result<Base> {
+    /// Reads the base from git, once, and checks nothing out. Before the first commit it is empty.
+    pub fn base(&self) -> anyhow::Result<&Base> {
+        let base = self.base.get_or_init(|| self.read_base());
+        base.as_ref().map_err(|error| anyhow::anyhow!("{error:#}"))
+    }
+
+    fn read_base(&self) -> anyhow::Result<Base> {
         let git = git(&*self.files)?;
         let (commit, changed) = match &self.start {
             Start::Commit(commit) => (Some(commit.clone()), self.paths.clone()),

@@ -274,10 +274,10 @@ impl World for Recorded {
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         let path = self.resolve(path).ok()?;
-        self.kind(&path).ok()?;
         if self.below(&path).next().is_some() {
             return Some(path);
         }
+        self.kind(&path).ok()?;
         self.base.real_path(&path)
     }
 }

@@ -96,27 +96,48 @@ pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<Exit
             flags: flags.to_vec(),
         },
     };
-    let world = arguments.fetching.fetch(&changes.world, &choice, false)?;
-    // The process ends with this command.
+    // git reads the base while the runs are found and checked.
+    let (all, _) = parallel::join(
+        || check_and_compare(arguments, &changes, &choice),
+        || changes.base().is_ok(),
+    );
+    let all = all?;
+    output::print(&match arguments.format {
+        Format::Human => human::render(&all),
+        Format::Json => json::render(&all),
+        Format::Markdown => markdown::render(&all),
+    })?;
+    let is_strict = arguments.strict || settings.mode == Some(Mode::Strict);
+    Ok(output::status(all.report.fails(is_strict)))
+}
+
+fn check_and_compare(
+    arguments: &Arguments,
+    changes: &Changes,
+    choice: &Choice,
+) -> anyhow::Result<ImpactReport> {
+    let world = arguments.fetching.fetch(&changes.world, choice, false)?;
+    // The process ends with this command, so nothing need be freed.
     let loader = ManuallyDrop::new(Loader::new(world));
     let Plan {
-        mut tasks,
+        tasks,
         mut unchecked,
         ..
-    } = repository::plan(&loader, &choice)?;
-    for task in &mut tasks {
+    } = repository::plan(&loader, choice)?;
+    let mut tasks = ManuallyDrop::new(tasks);
+    for task in tasks.iter_mut() {
         task.explains_skipped_blocks = matches!(arguments.format, Format::Json);
         task.share_work();
     }
     let threads = parallel::threads_for(tasks.len());
 
     let comparison = BaseComparison {
-        changes: &changes,
+        changes,
         fetching: &arguments.fetching,
-        choice: &choice,
+        choice,
         lists_changes: true,
     };
-    let others = OtherRuns::beside(&choice, &loader);
+    let others = OtherRuns::beside(choice, &loader);
     let (impact, mut checked) = parallel::join(
         || comparison.of(&loader, &tasks, &mut unchecked),
         || repository::check(&loader, &tasks, threads, others),
@@ -125,19 +146,12 @@ pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<Exit
     checked.findings.retain(|finding| changes.concerns(finding));
     checked.findings.append(&mut impact.findings);
     unchecked.append(&mut checked.unchecked);
-    let all = ImpactReport {
+    Ok(ImpactReport {
         impact,
         report: Report::new(checked.findings),
         coverage: Coverage::new(&tasks, unchecked).with_blocks(&checked.blocks),
         since: arguments.since.clone(),
-    };
-    output::print(&match arguments.format {
-        Format::Human => human::render(&all),
-        Format::Json => json::render(&all),
-        Format::Markdown => markdown::render(&all),
-    })?;
-    let is_strict = arguments.strict || settings.mode == Some(Mode::Strict);
-    Ok(output::status(all.report.fails(is_strict)))
+    })
 }
 
 /// The step that `impact` shares with a `check` of changes.
@@ -171,7 +185,7 @@ impl BaseComparison<'_> {
             return Ok(Impact::default());
         }
         if self.lists_changes {
-            unchecked.extend(not_compared(&base, loader.world()));
+            unchecked.extend(not_compared(base, loader.world()));
         }
         let world = self.fetching.fetch(&base.world, self.choice, false)?;
         let before = ManuallyDrop::new(loader.with_world(world));
