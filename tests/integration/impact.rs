@@ -707,8 +707,12 @@ fn a_providers_version_counts_whichever_module_asks_for_it() {
         |version: &str| format!("terraform {{\n required_providers {{ r = \"{version}\" }}\n}}\n");
     let call =
         |name: &str, folder: &str| format!("module \"{name}\" {{ source = \"./{folder}\" }}\n");
-    let table: [(String, &[&str]); 4] = [
+    let table: [(String, &[&str]); 5] = [
         (call("b", "five"), &[]),
+        (
+            call("a", "five") + &call("b", "newest"),
+            &["unsure required_providers"],
+        ),
         (call("b", "six"), &["unsure required_providers"]),
         (
             call("a", "five") + &call("b", "six"),
@@ -718,11 +722,14 @@ fn a_providers_version_counts_whichever_module_asks_for_it() {
     ];
     for (after, expected) in table {
         let base = [
-            ("main.tf", &*call("a", "five")),
+            ("main.tf", &*(call("a", "five") + &call("z", "recent"))),
+            ("recent/main.tf", &child(">= 4.9")),
+            ("newest/main.tf", &child(">= 4.10")),
             ("five/main.tf", &child("5.0")),
             ("six/main.tf", &child("6.0")),
             ("any/main.tf", &child(">= 4.0")),
         ];
+        let after = after + &call("z", "recent");
         let project = edited(&base, &[("main.tf", &after)]);
         assert_eq!(
             outcome(project.run("impact --format json")),
@@ -809,6 +816,11 @@ fn a_workspace_that_the_code_does_not_name_takes_the_fallback() {
         &["delete r.a[1]"],
     );
     assert_outcome(&base, &with_fallback("dev = 2", 2), &["delete r.a[2]"]);
+    assert_outcome(
+        &base,
+        &with_fallback("prod = 2", 1),
+        &["delete r.a[2]", "delete r.a[1]"],
+    );
     // The `default` workspace would only repeat this.
     assert_outcome(
         &base,
@@ -822,6 +834,39 @@ fn a_workspace_that_the_code_does_not_name_takes_the_fallback() {
         &required("prod = 3, dev = 1"),
         &["create r.a[0]"],
     );
+    assert_outcome(
+        &base,
+        &required("prod = 3"),
+        &["unsure r.a[0]", "unsure r.a[1]", "unsure r.a"],
+    );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_new_file_or_key_that_the_workspace_needs_is_a_new_run_with_no_warning() {
+    let reading =
+        |value: &str| format!("variable \"envs\" {{}}\nresource \"r\" \"a\" {{ n = {value} }}\n");
+    let table = [
+        (
+            "file(\"sites/${terraform.workspace}.txt\")",
+            ("sites/qa.txt", "2"),
+        ),
+        (
+            "var.envs[terraform.workspace]",
+            ("terraform.tfvars", "envs = {\n prod = 1\n qa = 2\n}\n"),
+        ),
+    ];
+    for (value, edit) in table {
+        let base = [
+            ("main.tf", &*reading(value)),
+            ("sites/prod.txt", "1"),
+            ("terraform.tfvars", "envs = {\n prod = 1\n}\n"),
+        ];
+        let run = edited(&base, &[edit])
+            .run("impact --strict --format json")
+            .exits(0);
+        assert_eq!(outcome(run), ["create r.a"], "{value}");
+    }
 }
 
 #[test]

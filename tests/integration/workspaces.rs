@@ -383,3 +383,12 @@ fn a_misspelt_key_in_one_entry_is_blamed_on_that_entry() {
     // If all entries agree, the code that reads them is at fault.
     assert_eq!(line_of("replcas"), 7);
 }
+
+#[test]
+fn a_misspelt_key_of_an_entry_that_the_code_names_is_blamed_on_the_code() {
+    let code = "locals {\n cfg = { db = { port = 1 }, web = { ports = [80] } }\n}\noutput \"o\" { value = local.cfg.db.ports }\n";
+    let report = Project::new(&[("main.tf", code)])
+        .run("check --format json")
+        .json();
+    assert_eq!(report["diagnostics"][0]["range"]["start"]["line"], 4);
+}

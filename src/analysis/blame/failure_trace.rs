@@ -207,8 +207,8 @@ impl<'e> Blame<'e> {
         }
     }
 
-    /// Whether a collection is an entry of a list or a map in which another entry has the key. That shows that the key
-    /// is spelt right, as `size` is in `{ dev = { size = 1 }, prod = { sise = 9 } }[var.env].size`.
+    /// Whether a computed key picked the collection from among others, of which at least half have the key. That shows that
+    /// the key is spelt right, as `size` is in `{ dev = { size = 1 }, prod = { sise = 9 } }[var.env].size`.
     fn has_sibling_with(&self, key: &Value, collection: &Value, trace: &Trace<'e>) -> bool {
         let Some(key) = key
             .as_str()
@@ -216,13 +216,22 @@ impl<'e> Blame<'e> {
         else {
             return false;
         };
-        trace.visits.iter().any(|visit| {
-            let parent = self.frames().value(visit.term);
-            parent
-                .children()
-                .any(|entry| entry.origin.span == collection.origin.span)
-                && parent.children().any(|entry| entry.get(key).is_some())
-        })
+        let is_picked = trace
+            .visits
+            .iter()
+            .any(|visit| visit.trail.influence == Influence::Key);
+        is_picked
+            && trace.visits.iter().any(|visit| {
+                let parent = self.frames().value(visit.term);
+                parent
+                    .children()
+                    .any(|entry| entry.origin.span == collection.origin.span)
+                    && 2 * parent
+                        .children()
+                        .filter(|entry| entry.get(key).is_some())
+                        .count()
+                        >= (parent.child_count() - 1).max(1)
+            })
     }
 
     /// Whether all of a key's text comes from the workspace's name. In `trimprefix(terraform.workspace, var.prefix)`,

@@ -5,11 +5,11 @@
 //! ```
 //!
 //! Only `prod` is found, but the module works in any workspace. So an edit that removes `prod` changes that workspace,
-//! and does not remove it. An edit of the `1` changes all the others, for which `default` stands.
+//! and does not remove it. An edit of the `1` changes every other workspace, and `default` is compared in their place.
 
 use super::pairs::{RunPair, module_of};
 use super::run::Analysis;
-use super::{ImpactRequest, Revision, Revisions};
+use super::{ImpactRequest, Revision, Revisions, RunImpact};
 use crate::base::parallel;
 use crate::commands::snapshot::{self, Unset};
 use crate::plan::config::Loader;
@@ -29,17 +29,29 @@ fn inputs_of(task: &Task) -> Inputs<'_> {
     (module_of(task), &task.inputs)
 }
 
-/// `task` in another workspace, if nothing fails there.
-fn working_in(workspace: &str, task: &Task, loader: &Loader) -> Option<Task> {
-    let task = task.in_workspace(workspace);
-    let works = contained(|| {
+/// Whether nothing fails in a task's workspace, and no file that is named after its `environment` is missing.
+fn works(task: &Task, environment: &str, loader: &Loader) -> bool {
+    // An absent file is opaque, and no failure. A deleted one fails unless it has a fallback.
+    let is_missing = |file: &PathBuf| {
+        let world = loader.world();
+        world.name_of(file).contains(environment)
+            && !world.has_entry(file)
+            && !world.was_removed(file)
+    };
+    let verdict = contained(|| {
         task.with_job(loader, |loader, job| {
             let prepared = Prepared::new(loader, job, task.rules());
             let evaluation = snapshot::evaluate(&prepared, Goal::Everything, Unset::HasItsDefault);
             evaluation.failures.mistakes.is_empty()
+                && !evaluation
+                    .events
+                    .expressions
+                    .file_reads
+                    .iter()
+                    .any(is_missing)
         })
     });
-    works.ok().flatten()?.then_some(task)
+    matches!(verdict, Ok(Some(true)))
 }
 
 /// Pairs each workspace that only one revision names with its fallback in the other. `others` are runs in no pair.
@@ -52,7 +64,9 @@ pub fn complete(pairs: &mut [RunPair], others: &Revisions<Vec<Task>>, request: &
             let task = pair.task();
             let is_alone = pair.tasks.get(missing).is_none() && task.has_guessed_workspace();
             let sibling = by_inputs.get(&inputs_of(task)).filter(|_| is_alone)?;
-            working_in(task.workspace()?, sibling, request.loaders.get(missing))
+            let partner = sibling.in_workspace(task.workspace()?);
+            let environment = task.run.as_ref()?.names().next()?;
+            works(&partner, environment, request.loaders.get(missing)).then_some(partner)
         });
         for (pair, partner) in pairs.iter_mut().zip(partners) {
             let task = match missing {
@@ -64,7 +78,7 @@ pub fn complete(pairs: &mut [RunPair], others: &Revisions<Vec<Task>>, request: &
     }
 }
 
-/// A pair in the `default` workspace for each module that has guessed workspaces, and works in that one too.
+/// A pair in the `default` workspace for each module that has guessed workspaces, and worked in that one too at the base.
 pub fn pairs_in_default(pairs: &[RunPair], request: &ImpactRequest<'_>) -> Vec<RunPair> {
     let in_default = pairs
         .iter()
@@ -77,11 +91,14 @@ pub fn pairs_in_default(pairs: &[RunPair], request: &ImpactRequest<'_>) -> Vec<R
         .filter(|(_, after)| seen.insert(inputs_of(after)))
         .collect();
     let made = parallel::map(&one_of_each, "preparing run", |(before, after)| {
-        let tasks = Revisions {
-            after: Some(working_in(DEFAULT, after, request.loaders.after)?),
-            before: Some(working_in(DEFAULT, before, request.loaders.before)?),
-        };
-        Some(RunPair { tasks })
+        let (before, after) = (
+            before.in_workspace(DEFAULT),
+            Some(after.in_workspace(DEFAULT)),
+        );
+        let before = Some(works(&before, DEFAULT, request.loaders.before).then_some(before)?);
+        Some(RunPair {
+            tasks: Revisions { before, after },
+        })
     });
     made.into_iter().flatten().collect()
 }
@@ -91,18 +108,33 @@ fn has_own_files(task: &Task) -> bool {
     task.run.as_ref().is_some_and(|run| !run.files.is_empty())
 }
 
-/// Whether a run in `default` lists a block or an output that no other run of its module does. If not, it is left out,
-/// since that workspace is seldom deployed.
+/// Whether a run in `default` lists something that no other run of its module does. If not, it is left out, since that
+/// workspace is seldom deployed.
 pub fn adds_something(in_default: &Analysis, others: &[Analysis]) -> bool {
-    fn listed(analysis: &Analysis) -> impl Iterator<Item = (Option<super::Action>, &str)> {
-        let run = &analysis.impact;
-        let changes = run.changes.iter().map(|it| (Some(it.action), &*it.block));
-        let rest = run.unsure.iter().map(|it| &it.address).chain(&run.outputs);
-        changes.chain(rest.map(|name| (None, name.split('[').next().unwrap_or(name))))
-    }
     let of_module = others
         .iter()
         .filter(|it| it.impact.module == in_default.impact.module);
-    let known: HashSet<_> = of_module.flat_map(listed).collect();
-    listed(in_default).any(|it| !known.contains(&it))
+    let known: HashSet<String> = of_module.flat_map(|it| entries(&it.impact)).collect();
+    entries(&in_default.impact)
+        .iter()
+        .any(|it| !known.contains(it))
+}
+
+/// A text for each change, argument and output that a run lists, without the name of its workspace.
+fn entries(run: &RunImpact) -> Vec<String> {
+    let mut all = Vec::new();
+    for change in &run.changes {
+        let instance = format!("{} {}", change.action as u8, change.address);
+        let arguments = change.arguments.iter();
+        all.extend(
+            arguments.map(|it| format!("{instance} {} {} {}", it.path, it.before, it.after)),
+        );
+        all.push(instance);
+    }
+    all.extend(run.unsure.iter().map(|it| it.address.clone()));
+    all.extend_from_slice(&run.outputs);
+    match &run.workspace {
+        Some(name) => all.iter().map(|text| text.replace(name, "")).collect(),
+        None => all,
+    }
 }

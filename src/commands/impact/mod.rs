@@ -177,11 +177,11 @@ impl Unsure {
 
 pub fn compare(request: &ImpactRequest<'_>) -> anyhow::Result<Impact> {
     let mut pairs = pairs::of(request)?;
-    let in_default = match request.lists_changes {
-        true => fallbacks::pairs_in_default(&pairs, request),
-        false => Vec::new(),
-    };
-    let is_only_pair = pairs.len() + in_default.len() == 1;
+    let found = pairs.len();
+    if request.lists_changes {
+        pairs.extend(fallbacks::pairs_in_default(&pairs, request));
+    }
+    let is_only_pair = pairs.len() == 1;
     let edited = EditedFiles::new(request.loaders, request.changed);
     let analyse = |pair: &RunPair, shared: Option<&Revisions<SharedSecrets>>| {
         contained(|| run::analyse(pair, is_only_pair, request, &edited, shared)).unwrap_or_else(
@@ -195,14 +195,6 @@ pub fn compare(request: &ImpactRequest<'_>) -> anyhow::Result<Impact> {
         )
     };
     let mut analyses = parallel::map(&pairs, "comparing", |pair| analyse(pair, None));
-
-    let more = parallel::map(&in_default, "comparing", |pair| analyse(pair, None));
-    for (pair, analysis) in in_default.into_iter().zip(more) {
-        if fallbacks::adds_something(&analysis, &analyses) {
-            pairs.push(pair);
-            analyses.push(analysis);
-        }
-    }
 
     let shared = shared_secrets(request, &pairs, &analyses);
     let shows_a_secret = |analysis: &Analysis| {
@@ -219,6 +211,17 @@ pub fn compare(request: &ImpactRequest<'_>) -> anyhow::Result<Impact> {
     });
     for (position, analysis) in leaking.into_iter().zip(again) {
         analyses[position] = analysis;
+    }
+
+    let in_default = pairs
+        .split_off(found)
+        .into_iter()
+        .zip(analyses.split_off(found));
+    for (pair, analysis) in in_default {
+        if fallbacks::adds_something(&analysis, &analyses) {
+            pairs.push(pair);
+            analyses.push(analysis);
+        }
     }
 
     let findings = warnings::across_runs(request, &pairs, &mut analyses);

@@ -78,37 +78,41 @@ fn passed_providers(call: &ModuleCall) -> &[(Expr, Expr)] {
     }
 }
 
-/// What the `required_providers` of all modules ask for, by provider. The engine picks one version that suits them all,
-/// so it does not matter which module asks.
+/// The sources and versions that the `required_providers` of all modules ask for, by provider. The engine picks one
+/// version that suits all modules.
 pub fn requirements(tree: &Tree) -> Symbolic {
     let mut by_provider: BTreeMap<&Text, BTreeSet<&str>> = BTreeMap::new();
-    for (id, node) in tree.nodes.with_ids() {
-        let blocks = node
-            .module
-            .settings
-            .iter()
-            .flat_map(|settings| &settings.blocks);
-        let required = blocks.filter(|block| block.kind.text == "required_providers");
-        for entry in required.flat_map(|block| &block.body.attributes) {
-            let name = &entry.name.text;
-            // Nearly every child module has a lower bound, and that never holds a version back.
-            let counts = |text: &&str| {
-                let is_lower_bound = text.split(',').all(|it| it.trim_start().starts_with('>'));
-                text.strip_prefix("hashicorp/") != Some(name)
-                    && (id == Tree::ROOT || !is_lower_bound)
-            };
-            for text in source_and_version(&entry.value).filter(counts) {
-                by_provider.entry(name).or_default().insert(text);
-            }
-        }
+    let settings = tree.modules().flat_map(|module| &module.settings);
+    let blocks = settings.flat_map(|settings| &settings.blocks);
+    let required = blocks.filter(|block| block.kind.text == "required_providers");
+    for entry in required.flat_map(|block| &block.body.attributes) {
+        by_provider
+            .entry(&entry.name.text)
+            .or_default()
+            .extend(source_and_version(&entry.value));
     }
-    let entries = by_provider.into_iter().map(|(name, texts)| {
-        (
-            Value::string(name.clone()),
-            Symbolic::text(Vec::from_iter(texts).join(" ")),
-        )
+    let entries = by_provider.into_iter().filter_map(|(name, texts)| {
+        let texts = those_that_matter(name, texts);
+        (!texts.is_empty()).then(|| (Value::string(name.clone()), Symbolic::text(texts.join(" "))))
     });
     Symbolic::entries(entries.collect())
+}
+
+/// Of `>= 4.0` and `>= 5.1`, only the higher can rule a version out. The source `hashicorp/NAME` alone is the default.
+fn those_that_matter<'t>(provider: &str, texts: BTreeSet<&'t str>) -> Vec<&'t str> {
+    let is_lower_bound = |text: &&str| text.starts_with('>') && !text.contains(',');
+    let numbers = |text: &&str| -> Vec<u64> {
+        text.split(|c: char| !c.is_ascii_digit())
+            .filter_map(|it| it.parse().ok())
+            .collect()
+    };
+    let (lower_bounds, mut kept): (Vec<&str>, Vec<&str>) =
+        texts.into_iter().partition(is_lower_bound);
+    if kept.iter().filter(|text| text.contains('/')).count() == 1 {
+        kept.retain(|text| text.strip_prefix("hashicorp/") != Some(provider));
+    }
+    kept.extend(lower_bounds.into_iter().max_by_key(numbers));
+    kept
 }
 
 /// An entry is an object, or only a version.

@@ -107,9 +107,17 @@ pub fn across_runs(
             .map(|at| (at.name.clone(), at.start.line));
         finding.code == NO_EFFECT && line.is_some_and(|line| effective.contains(&line))
     };
+    // An edit that adds a workspace has an effect there, though the runs beside it see none.
+    let added = pairs
+        .iter()
+        .filter(|it| it.tasks.before.is_none() && it.task().workspace().is_some());
+    let with_new_workspace: HashSet<&Path> = added.map(RunPair::module).collect();
     let mut findings = Vec::new();
     let mut renamed = Vec::new();
-    for (pair, warnings) in pairs.iter().zip(all) {
+    for (pair, mut warnings) in pairs.iter().zip(all) {
+        if with_new_workspace.contains(pair.module()) {
+            warnings.findings.retain(|it| it.code != NO_EFFECT);
+        }
         findings.extend(
             warnings
                 .findings

@@ -31,7 +31,7 @@ const MAX_TRIES: usize = 3;
 pub struct DoubtfulKeys {
     /// Their entries are much smaller than another of their map.
     pub sparse: placeholders::SparseKeys,
-    /// They are named like environments, but other maps lack them, so they are taken as none.
+    /// They are named like environments, but other maps lack them, so they are not run as workspaces.
     pub passed_over: BTreeSet<String>,
 }
 
