@@ -49,6 +49,8 @@ pub struct Module {
     pub latent_problems: Vec<Diagnostic>,
     /// It calls `sensitive()`, so its expressions are worth searching for that.
     pub calls_sensitive: bool,
+    /// It calls both a function such as `yamldecode` and one such as `file`.
+    pub may_decode_files: bool,
     /// The text around its syntax errors that may be secret.
     pub broken_secrets: Vec<Span>,
     /// The name in each call of what is no built-in function, such as a provider's function or a typo.

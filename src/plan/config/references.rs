@@ -58,6 +58,7 @@ pub fn check(module: &mut Module, sources: &Sources) {
     module.resolutions = resolved.resolutions;
     module.unknown_calls = resolved.unknown_calls;
     module.calls_sensitive = resolved.calls_sensitive;
+    module.may_decode_files = resolved.calls_decoder && resolved.reads_files;
     module.is_referred_to = is_referred_to;
     module.latent_problems = latent;
     module.problems.append(&mut problems);

@@ -11,6 +11,7 @@
 
 use super::{Local, Module, ModuleCall, Resource, Variable, resource_address};
 use crate::base::ids::Id;
+use crate::lang::functions::{Flow, flow_of};
 use crate::lang::syntax::{Builtin, Call, Expr, ExprKind, Name, Root, Step};
 
 /// What the first names of a reference stand for.
@@ -114,13 +115,20 @@ pub(super) struct Resolved {
     pub resolutions: Vec<Resolution>,
     pub unknown_calls: Vec<Name>,
     pub calls_sensitive: bool,
+    pub calls_decoder: bool,
+    pub reads_files: bool,
 }
 
 impl Resolved {
     fn note(&mut self, call: &Call) {
         match call.builtin {
             None => self.unknown_calls.push(call.name.clone()),
-            Some(function) => self.calls_sensitive |= function == Builtin::Sensitive,
+            Some(function) => {
+                let flow = flow_of(call);
+                self.calls_sensitive |= function == Builtin::Sensitive;
+                self.calls_decoder |= matches!(flow, Flow::Decoded(_));
+                self.reads_files |= matches!(flow, Flow::FileContent | Flow::TemplateFile);
+            }
         }
     }
 }

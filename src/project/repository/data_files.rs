@@ -68,12 +68,8 @@ impl DataFiles {
             is_off[id] = node.caller.is_some_and(|(parent, call)| {
                 is_off[parent] || is_switched_off(Item::Call(call), &instances[parent])
             });
-            let may_decode = node
-                .module
-                .files
-                .iter()
-                .any(|file| !file.is_installed && file.mentions("decode"));
-            if is_off[id] || !may_decode {
+            let is_users_own = node.module.files.iter().any(|file| !file.is_installed);
+            if is_off[id] || !is_users_own || !node.module.may_decode_files {
                 continue;
             }
             node.module.for_each_slot(|slot| {
