@@ -1,7 +1,7 @@
 //! Credentials that their format gives away, wherever they stand in a text: PEM blocks, the tokens of well-known
 //! services, and the URLs of webhooks.
 
-use super::{has_pair, letter_pairs};
+use super::names::{has_pair, letter_pairs};
 
 /// How the tokens of well-known services begin.
 const TOKEN_PREFIXES: &[&str] = &[
