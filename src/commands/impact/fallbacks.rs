@@ -91,13 +91,12 @@ pub fn pairs_in_default(pairs: &[RunPair], request: &ImpactRequest<'_>) -> Vec<R
         .filter(|(_, after)| seen.insert(inputs_of(after)))
         .collect();
     let made = parallel::map(&one_of_each, "preparing run", |(before, after)| {
-        let (before, after) = (
-            before.in_workspace(DEFAULT),
-            Some(after.in_workspace(DEFAULT)),
-        );
-        let before = Some(works(&before, DEFAULT, request.loaders.before).then_some(before)?);
-        Some(RunPair {
-            tasks: Revisions { before, after },
+        let before = before.in_workspace(DEFAULT);
+        works(&before, DEFAULT, request.loaders.before).then(|| RunPair {
+            tasks: Revisions {
+                before: Some(before),
+                after: Some(after.in_workspace(DEFAULT)),
+            },
         })
     });
     made.into_iter().flatten().collect()

@@ -1,7 +1,7 @@
 //! Pairs each affected run with the same run at the base. One that has no partner was added or removed.
 
 use super::{ImpactRequest, Revisions, fallbacks};
-use crate::plan::config::Loader;
+use crate::plan::config::{Loader, is_module};
 use crate::preflight::InputCompleteness;
 use crate::project::discovery::{Breadth, FileRole};
 use crate::project::repository::{self, Choice, Survey, Task};
@@ -118,12 +118,9 @@ pub fn of(request: &ImpactRequest<'_>) -> anyhow::Result<Vec<RunPair>> {
 
 /// Whether a run is no more than a folder of code, and the other revision has code in that folder too.
 fn is_bare_module_in(other: &Loader, task: &Task) -> bool {
-    let entries = other.world().list(module_of(task)).unwrap_or_default();
-    let is_code =
-        |name: &std::ffi::OsStr| FileRole::of(Path::new(name)) == Some(FileRole::Configuration);
     task.inputs.is_empty()
         && task.workspace().is_none()
-        && entries.iter().any(|it| is_code(&it.name))
+        && is_module(other.world(), module_of(task))
 }
 
 /// If the edit only changes the text of modules and variable files, the base needs no survey of its own.
