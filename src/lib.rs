@@ -3,13 +3,10 @@
 //! It is a program. This library exists for its binary, and offers nothing else.
 //!
 //! The layers stand in the order in which they build on each other: each uses only those above it. The modules
-//! inside a layer follow the same rule, and a test checks both. `docs/architecture.md` describes them.
+//! inside a layer follow the same rule, and a test checks both. The first three are the crate in `src/core`.
+//! `docs/architecture.md` describes them.
 
-mod base;
-
-mod lang;
-
-mod plan;
+use tfguard_core::{base, lang, plan};
 
 mod analysis;
 

@@ -99,6 +99,6 @@ jobs:
           persist-credentials: false
       - name: Name this repository, where `cargo binstall` looks for the archives
         run: sed -i "/^\[package\]/a repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
-      - run: rustup update stable && cargo publish --locked --allow-dirty
+      - run: rustup update stable && cargo publish --workspace --locked --allow-dirty
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}

@@ -71,6 +71,7 @@ fn world_with(folder: &str, files: &[(&str, &str)]) -> Arc<dyn World> {
 
 /// Checks everything, and counts the parses of each file in `folder` so far. Other tests write to the same log.
 fn check_and_count(loader: &Loader, folder: &str) -> BTreeMap<String, usize> {
+    let log = PARSE_LOG.get_or_init(Default::default);
     let plan = repository::plan(loader, &Choice::Paths(vec![Default::default()])).unwrap();
     assert!(
         !repository::check(loader, &plan.tasks, 2, repository::OtherRuns::MayExist)
@@ -78,7 +79,7 @@ fn check_and_count(loader: &Loader, folder: &str) -> BTreeMap<String, usize> {
             .is_empty()
     );
     let mut counts = BTreeMap::new();
-    for name in PARSE_LOG.lock().unwrap().iter() {
+    for name in log.lock().unwrap().iter() {
         if let Some((_, name)) = name.split_once(&format!("{folder}/")) {
             *counts.entry(name.to_owned()).or_default() += 1;
         }

@@ -22,16 +22,21 @@ fn modules_in(file: &str, visibility: &str) -> Vec<String> {
     names.map(|found| found[1].to_owned()).collect()
 }
 
+/// The folder of each crate, the lower one first.
+const CRATES: [&str; 2] = ["src/core", "src"];
+
 /// The public modules of each layer, such as `lang::value`, each after all that it may use.
 fn modules() -> Vec<String> {
-    let mut layers = modules_in("src/lib.rs", "");
-    layers.retain(|layer| layer != "properties");
-    let members = |layer: &String| {
-        let names = modules_in(&format!("src/{layer}/mod.rs"), "pub ");
-        let members = names.into_iter().map(|name| format!("{layer}::{name}"));
-        members.chain([layer.clone()]).collect::<Vec<_>>()
-    };
-    layers.iter().flat_map(members).collect()
+    let mut modules = Vec::new();
+    for (folder, visibility) in CRATES.into_iter().zip(["pub ", ""]) {
+        let layers = modules_in(&format!("{folder}/lib.rs"), visibility);
+        for layer in layers.into_iter().filter(|layer| layer != "properties") {
+            let names = modules_in(&format!("{folder}/{layer}/mod.rs"), "pub ");
+            modules.extend(names.iter().map(|name| format!("{layer}::{name}")));
+            modules.push(layer);
+        }
+    }
+    modules
 }
 
 /// The position of the module that a path such as `lang::value::Type` lies in.
@@ -59,10 +64,17 @@ fn used_by(file: &Path) -> Vec<String> {
 #[test]
 fn a_module_uses_only_those_above_it() {
     let modules = modules();
-    assert!(modules.len() > 20);
-    let root = repository("src");
-    for file in files_in(&root) {
-        let own = file.strip_prefix(&root).unwrap().to_str().unwrap();
+    for layer in ["base", "frontend"] {
+        assert!(modules.iter().any(|module| module == layer));
+    }
+    for file in files_in(&repository("src")) {
+        let inside = |folder| file.strip_prefix(repository(folder)).ok();
+        let own = CRATES
+            .into_iter()
+            .find_map(inside)
+            .unwrap()
+            .to_str()
+            .unwrap();
         let Some(own) = own
             .strip_suffix(".rs")
             .filter(|own| !own.ends_with("/tests"))

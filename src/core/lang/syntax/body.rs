@@ -4,8 +4,9 @@ use super::error::{self, QUOTE_IT};
 use super::reader::{Newlines, Read, Reader};
 use super::scanner::{Lexeme, Token};
 use super::{Assignment, Block, Body, Name, SyntaxError};
+use crate::base::parallel::locked;
 use crate::base::source::{File, Grammar, Span};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// A file, as far as it could be read.
 #[derive(Clone)]
@@ -31,17 +32,16 @@ pub fn parse_values(file: &File) -> Arc<Parsed> {
     file.parse_once(Grammar::Values, || parse(file, true))
 }
 
-/// The name of a file for each time that it was parsed, so that a test can count.
-#[cfg(test)]
-pub static PARSE_LOG: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+/// The name of a file for each time that it was parsed, once a test has put a list here.
+pub static PARSE_LOG: OnceLock<Mutex<Vec<String>>> = OnceLock::new();
 
-#[cfg(test)]
-pub fn log_parse(file: &File) {
-    PARSE_LOG.lock().unwrap().push(file.name.clone());
+pub(super) fn log_parse(file: &File) {
+    if let Some(log) = PARSE_LOG.get() {
+        locked(log).push(file.name.clone());
+    }
 }
 
 fn parse(file: &File, folds: bool) -> Parsed {
-    #[cfg(test)]
     log_parse(file);
     let mut reader = Reader::new(&file.bytes, file.whole());
     reader.folds = folds;

@@ -7,10 +7,10 @@ mod fix;
 mod message;
 pub mod quote;
 
+pub use crate::{plain, say};
 pub use code::Code;
 pub use fix::{Fix, Safety};
 pub use message::{Datum, Message, Part};
-pub(crate) use message::{plain, say};
 
 use crate::base::source::{Limit, Span, Text};
 

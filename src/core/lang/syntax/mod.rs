@@ -21,9 +21,7 @@ pub mod tokens;
 mod tree;
 mod unexpected;
 
-#[cfg(test)]
-pub use body::PARSE_LOG;
-pub use body::{Parsed, parse_body, parse_body_uncached, parse_values};
+pub use body::{PARSE_LOG, Parsed, parse_body, parse_body_uncached, parse_values};
 pub use error::{Refusal, SyntaxError};
 pub use invisible::name as invisible_name;
 pub use reader::{parse_expression, parse_template, parse_template_file};

@@ -28,7 +28,6 @@ impl Overlay {
     }
 
     /// A world with no file and no environment.
-    #[cfg(any(test, fuzzing))]
     pub fn empty() -> Overlay {
         Overlay {
             base: None,
@@ -43,7 +42,6 @@ impl Overlay {
         self.files.insert(self.key(path), bytes.into());
     }
 
-    #[cfg(any(test, fuzzing))]
     pub fn set_variable(&mut self, name: &str, value: &str) {
         self.variables.insert(name.into(), value.into());
     }

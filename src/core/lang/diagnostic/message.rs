@@ -10,6 +10,7 @@ use std::borrow::Cow;
 
 /// Words with no data of the user's in them, formatted as by `format!`. Names of variables, declared
 /// attributes, files and functions are no data; values and the keys of values are.
+#[macro_export]
 macro_rules! plain {
     ($($format:tt)*) => {
         $crate::lang::diagnostic::Message::plain(format!($($format)*))
@@ -17,13 +18,12 @@ macro_rules! plain {
 }
 
 /// A sentence in which each `{}` stands for a message, or for a `&'static str`.
+#[macro_export]
 macro_rules! say {
     ($sentence:literal $(, $part:expr)* $(,)?) => {
         $crate::lang::diagnostic::Message::fill($sentence, [$($crate::lang::diagnostic::Message::from($part)),*])
     };
 }
-
-pub(crate) use {plain, say};
 
 #[derive(Clone, Debug, Default)]
 pub struct Message {

@@ -114,7 +114,6 @@ pub fn parse_assignments(file: &File) -> Arc<Parsed> {
 }
 
 fn read_assignments(file: &File) -> Parsed {
-    #[cfg(test)]
     super::body::log_parse(file);
     let mut body = Body::default();
     let read = read(&file.bytes, file.whole(), true).and_then(|root| {
