@@ -17,7 +17,6 @@ mod marked;
 mod outline;
 mod secrets;
 mod shared;
-mod spans;
 mod suspected;
 
 // Rendering without it.

@@ -2,15 +2,13 @@
 
 use super::broken_values::{self, VariableNames};
 use super::outline::{Leaf, Outline};
-use super::spans::Spans;
 use super::{csv_header, marked, suspected};
-use crate::base::source::{File, FileKind, Sources, Span};
+use crate::base::source::{File, FileId, FileKind, Sources, Span, Spans};
 use crate::lang::expr::{Context, Decoding};
-use crate::plan::config::Tree;
+use crate::plan::config::{Module, Tree};
 use crate::plan::inputs::{Inputs, VariableFile};
 use crate::plan::instances::Evaluation;
 use std::cell::{Cell, RefCell, RefMut};
-
 use std::sync::Arc;
 
 /// No secret is added once it has rendered anything, so a report does not depend on the order of its findings.
@@ -18,7 +16,9 @@ pub struct Secrets<'a> {
     pub(super) sources: &'a Sources,
     /// What is marked, or may be. Likely secrets come from the outlines.
     pub(super) concealed: Spans,
-    /// The part of that which only other runs mark.
+    /// The module of each file of code. Its fallbacks of secrets are concealed too, and are looked for only if it is shown.
+    modules: foldhash::HashMap<FileId, Arc<Module>>,
+    /// The part of `concealed` that only other runs mark.
     pub(super) marked_elsewhere: Spans,
     /// Another run marks one of this job's inputs, so any computed value may hold a secret.
     pub(super) hides_computed_values: bool,
@@ -40,6 +40,7 @@ impl<'a> Secrets<'a> {
         Secrets {
             sources,
             concealed: Spans::new(concealed),
+            modules: Default::default(),
             marked_elsewhere: Spans::default(),
             hides_computed_values: false,
             lacks_declarations: false,
@@ -54,9 +55,13 @@ impl<'a> Secrets<'a> {
     /// Whether any text in a file may be part of a secret, because marks are not traced back through it. That holds
     /// for generated files and, in a job that has secrets, for Terragrunt and test files.
     pub(super) fn is_untraced(&self, file: &File) -> bool {
-        let is_hcl =
-            file.name.ends_with(".hcl") && (self.lacks_declarations || !self.concealed.is_empty());
+        let is_hcl = file.name.ends_with(".hcl") && (self.lacks_declarations || self.has_any());
         file.kind == FileKind::Configuration && (is_hcl || file.name.starts_with(File::GENERATED))
+    }
+
+    fn has_any(&self) -> bool {
+        let mut modules = self.modules.values();
+        !self.concealed.is_empty() || modules.any(|it| !it.secret_fallbacks().is_empty())
     }
 
     /// For diagnostics that are about no module: only likely secrets are known.
@@ -88,7 +93,10 @@ impl<'a> Secrets<'a> {
         let (context, flows) = (Context::for_constants(sources), &tree.secret_flows);
         let mut spans = marked::before_evaluation(&context, tree, flows, inputs);
         spans.extend(suspected::in_job(tree, flows, inputs));
-        Secrets::new(sources, spans, argument_texts(inputs))
+        Secrets {
+            modules: modules_by_file(tree),
+            ..Secrets::new(sources, spans, argument_texts(inputs))
+        }
     }
 
     pub fn of(evaluation: &Evaluation<'a>) -> Self {
@@ -107,6 +115,7 @@ impl<'a> Secrets<'a> {
         }
         Secrets {
             decodings,
+            modules: modules_by_file(tree),
             ..Secrets::new(setup.sources, spans, argument_texts(setup.inputs))
         }
     }
@@ -135,6 +144,9 @@ impl<'a> Secrets<'a> {
     /// The secret spans of a file that overlap a span, in no order.
     pub(super) fn within(&self, file: &File, span: Span) -> Vec<Span> {
         let mut secrets = self.concealed.overlapping(span).to_vec();
+        if let Some(module) = self.modules.get(&file.id) {
+            secrets.extend(module.secret_fallbacks().overlapping(span));
+        }
         self.with_leaves(file, span, |leaves| {
             secrets.extend(
                 leaves
@@ -162,6 +174,14 @@ impl<'a> Secrets<'a> {
                 .any(|secret| secret.contains(span))
         })
     }
+}
+
+fn modules_by_file(tree: &Tree) -> foldhash::HashMap<FileId, Arc<Module>> {
+    let mut by_file = foldhash::HashMap::default();
+    for module in tree.nodes.iter().map(|node| &node.module) {
+        by_file.extend(module.files.iter().map(|file| (file.id, module.clone())));
+    }
+    by_file
 }
 
 fn argument_texts(inputs: &Inputs) -> Vec<Arc<File>> {

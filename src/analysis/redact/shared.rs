@@ -11,9 +11,8 @@
 
 use super::broken_values::{self, VariableNames};
 use super::outline::Leaf;
-use super::spans::Spans;
 use super::{Secrets, marked};
-use crate::base::source::{File, Sources, Span};
+use crate::base::source::{File, Sources, Span, Spans};
 use crate::base::world::World;
 use crate::base::world::paths::name_of;
 use crate::lang::syntax::ExprKind;

@@ -20,9 +20,6 @@ pub fn in_job(tree: &Tree, flows: &SecretFlows, inputs: &Inputs) -> Vec<Span> {
         let modules = broken.chain([&node.module]);
         spans.extend(modules.flat_map(|module| &module.broken_secrets));
     }
-    for module in tree.modules() {
-        module.add_secret_fallbacks(&mut spans);
-    }
     overridden(flows, inputs, &mut spans);
     let names = VariableNames::of(tree, flows);
     undeclared(inputs, &names, &mut spans);

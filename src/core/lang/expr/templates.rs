@@ -3,7 +3,7 @@
 use super::context::Rendered;
 use super::events::Rendering;
 use super::{Actor, Evaluator, Names, unknown_result};
-use crate::base::source::{File, FileKind, Limit, Span};
+use crate::base::source::{File, FileKind, Limit, Span, copy_of};
 use crate::lang::functions::{BadArgument, Fault, Flow, Function};
 use crate::lang::syntax::{Call, Expr, Refusal, parse_template_file};
 use crate::lang::value::{Mark, Origin, Rank, Type, Value, print};
@@ -40,7 +40,7 @@ impl Evaluator<'_> {
         }
         self.context.spend(text.len() / 32, span);
         unknown
-            .unwrap_or_else(|| Value::string(text.as_str()).at(origin))
+            .unwrap_or_else(|| Value::string(copy_of(&text)).at(origin))
             .marked(mark)
     }
 

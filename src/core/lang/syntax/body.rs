@@ -45,19 +45,22 @@ fn parse(file: &File, folds: bool) -> Parsed {
     log_parse(file);
     let mut reader = Reader::new(&file.bytes, file.whole());
     reader.folds = folds;
-    let mut body = Body::default();
-    let mut read_to = reader.at;
+    let mut blocks = Vec::new();
+    let (mut read_to, mut whole_assignments) = (reader.at, 0);
     let mut statements = || {
         if let Some((summary, help)) = error::utf16(&file.bytes) {
             return Err(SyntaxError::new(file.span(0..0), summary, help));
         }
         while reader.peek(Newlines::Skip).token != Token::End {
-            reader.statement(&mut body)?;
-            read_to = reader.at;
+            reader.statement(&mut blocks)?;
+            (read_to, whole_assignments) = (reader.at, reader.assignments.len());
         }
-        refuse_repeats(&body.attributes)
+        refuse_repeats(&reader.assignments)
     };
     let error = statements().err();
+    // After an error, the rest belongs to a block that was not closed.
+    let attributes = reader.assignments.drain(..whole_assignments).collect();
+    let body = Body { attributes, blocks };
     if !folds && error.is_none() && body.attributes.is_empty() {
         file.note_block_starts(body.blocks.iter().map(|block| block.span.start));
     }
@@ -92,7 +95,8 @@ pub fn refuse_repeats(attributes: &[Assignment]) -> Read<()> {
 }
 
 impl Reader<'_> {
-    fn statement(&mut self, body: &mut Body) -> Read<()> {
+    /// Adds an assignment to the reader's own, or a block to `blocks`.
+    fn statement(&mut self, blocks: &mut Vec<Block>) -> Read<()> {
         if self.next.token != Token::Name {
             return Err(self.nameless_statement());
         }
@@ -101,12 +105,12 @@ impl Reader<'_> {
             Token::Equals => {
                 let assignment = self.assignment(name)?;
                 self.end_of_line()?;
-                body.attributes.push(assignment);
+                self.assignments.push(assignment);
             }
             Token::Name | Token::Quote | Token::Open(b'{') => {
                 let block = self.nested(|reader| reader.block(name))?;
                 self.end_of_line()?;
-                body.blocks.push(block);
+                blocks.push(block);
             }
             Token::Colon => {
                 return Err(self.unexpected(
@@ -166,15 +170,17 @@ impl Reader<'_> {
             labels.push(self.label()?);
         }
         let open = self.advance();
-        let mut body = Body::default();
-        if matches!(
+        let body = if matches!(
             self.next.token,
             Token::Newline | Token::End | Token::Close(b'}')
         ) {
-            self.lines_until_close(open, &mut body)?;
+            self.lines_until_close(open)?
         } else {
-            body.attributes.push(self.one_line_body()?);
-        }
+            Body {
+                attributes: vec![self.one_line_body()?],
+                blocks: Vec::new(),
+            }
+        };
         let close = self.advance();
         Ok(Block {
             span: kind.span.to(self.span_of(close)),
@@ -205,14 +211,17 @@ impl Reader<'_> {
         }
     }
 
-    fn lines_until_close(&mut self, open: Lexeme, body: &mut Body) -> Read<()> {
-        loop {
-            match self.peek(Newlines::Skip).token {
-                Token::Close(b'}') => return refuse_repeats(&body.attributes),
-                Token::End => return Err(self.unclosed(open)),
-                _ => self.statement(body)?,
+    fn lines_until_close(&mut self, open: Lexeme) -> Read<Body> {
+        let (start, mut blocks) = (self.assignments.len(), Vec::new());
+        while self.peek(Newlines::Skip).token != Token::Close(b'}') {
+            if self.next.token == Token::End {
+                return Err(self.unclosed(open));
             }
+            self.statement(&mut blocks)?;
         }
+        refuse_repeats(&self.assignments[start..])?;
+        let attributes = self.assignments.drain(start..).collect();
+        Ok(Body { attributes, blocks })
     }
 
     fn one_line_body(&mut self) -> Read<Assignment> {

@@ -2,7 +2,7 @@
 
 use super::reader::Read;
 use super::{Expr, ExprKind, For, Refusal, SyntaxError};
-use crate::base::source::{Limit, Span, Text};
+use crate::base::source::{Limit, Span, Text, copy_of};
 
 /// Literal text is cut at line ends, because `~` strips no further than its own line.
 pub enum Piece {
@@ -54,16 +54,17 @@ pub fn assemble(
     let ending = loop {
         let next = pieces.next();
         if let Some((Piece::Literal(text), at)) = next {
-            literal_span = if literal.is_empty() {
-                at
+            if literal.is_empty() {
+                (literal, literal_span) = (text, at);
             } else {
-                literal_span.to(at)
-            };
-            literal.push_str(&text);
+                literal.push_str(&text);
+                literal_span = literal_span.to(at);
+            }
             continue;
         }
         if !literal.is_empty() {
-            parts.push(Expr::string(std::mem::take(&mut literal), literal_span));
+            parts.push(Expr::string(copy_of(&literal), literal_span));
+            literal.clear();
         }
         match next {
             Some((Piece::Value(value), _)) => parts.push(value),

@@ -3,8 +3,8 @@
 use super::error::QUOTE_IT;
 use super::formula::Outline;
 use super::scanner::{Lexeme, Token, scan};
-use super::{Expr, ExprKind, Name, Refusal, SyntaxError, fold};
-use crate::base::source::{File, Grammar, Limit, Span, Text};
+use super::{Assignment, Expr, ExprKind, Name, Refusal, SyntaxError, fold};
+use crate::base::source::{File, Grammar, Limit, Span, Text, copy_of};
 use crate::lang::value::{Kind, Number, NumberError, normalize};
 use std::ops::Range;
 use std::sync::Arc;
@@ -35,6 +35,8 @@ pub struct Reader<'a> {
     /// The items of the tuples, calls and objects that are open, so that each gets an allocation of just its size.
     pub items: Vec<Expr>,
     pairs: Vec<(Expr, Expr)>,
+    /// The same for the assignments of the blocks that are open.
+    pub assignments: Vec<Assignment>,
     /// Empty outlines, whose buffers serve again.
     pub spare_outlines: Vec<Outline>,
 }
@@ -79,6 +81,7 @@ impl<'a> Reader<'a> {
             folds: false,
             items: Vec::new(),
             pairs: Vec::new(),
+            assignments: Vec::new(),
             spare_outlines: Vec::new(),
         }
     }
@@ -152,7 +155,7 @@ impl<'a> Reader<'a> {
     pub fn name(&mut self) -> Name {
         let lexeme = self.advance();
         Name {
-            text: self.text(lexeme).into(),
+            text: copy_of(self.text(lexeme)),
             span: self.span_of(lexeme),
         }
     }
@@ -210,6 +213,13 @@ impl<'a> Reader<'a> {
     }
 
     pub fn starts_for(&self) -> bool {
+        // Unless a comment comes first, one byte rules most brackets out.
+        if !matches!(
+            self.bytes[self.next.end..].trim_ascii_start(),
+            [b'f' | b'#' | b'/', ..]
+        ) {
+            return false;
+        }
         let inside = self.after_next();
         &self.bytes[inside.start..inside.end] == b"for"
     }

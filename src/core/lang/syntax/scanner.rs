@@ -159,20 +159,30 @@ pub fn first_char(bytes: &[u8]) -> Option<char> {
         .next()
 }
 
-/// For each byte, whether it is ASCII that may stand in a name.
-const IS_IN_NAME: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte: u8 = 0;
-    while byte.is_ascii() {
-        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
-        byte += 1;
+/// How many bytes at the start pass a test.
+///
+/// It tests 16 bytes with no early exit, which the compiler does at once if the test has no branch: use `|`, not `||`.
+#[inline]
+pub(super) fn run_length(bytes: &[u8], is_inside: impl Fn(u8) -> bool) -> usize {
+    let (chunks, rest) = bytes.as_chunks::<16>();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let mut outside = [0; 16];
+        for (flag, &byte) in outside.iter_mut().zip(chunk) {
+            *flag = if is_inside(byte) { 0 } else { u8::MAX };
+        }
+        let outside = u128::from_le_bytes(outside);
+        if outside != 0 {
+            return 16 * index + outside.trailing_zeros() as usize / 8;
+        }
     }
-    table
-};
+    16 * chunks.len() + rest.iter().take_while(|&&byte| is_inside(byte)).count()
+}
 
+#[inline]
 fn ascii_name_length(bytes: &[u8]) -> usize {
-    let is_in_name = |byte: &&u8| IS_IN_NAME[usize::from(**byte)];
-    bytes.iter().take_while(is_in_name).count()
+    run_length(bytes, |byte| {
+        byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'-')
+    })
 }
 
 fn name_length(bytes: &[u8]) -> usize {
@@ -241,6 +251,17 @@ fn heredoc_length(bytes: &[u8]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_run_ends_at_any_position() {
+        for length in 0..40 {
+            let name = "a".repeat(length);
+            assert_eq!(ascii_name_length(name.as_bytes()), length);
+            for rest in [" ", ".b", "é and sixteen more bytes"] {
+                assert_eq!(ascii_name_length((name.clone() + rest).as_bytes()), length);
+            }
+        }
+    }
 
     #[test]
     fn the_short_cut_finds_the_same_tokens() {

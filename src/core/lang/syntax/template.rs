@@ -3,9 +3,9 @@
 use super::error::NOT_UTF8;
 use super::pieces::{Piece, Pieces, assemble, unindent};
 use super::reader::{Newlines, Read, Reader};
-use super::scanner::Token;
+use super::scanner::{Token, run_length};
 use super::{Expr, ExprKind, Refusal, SyntaxError, invisible};
-use crate::base::source::Span;
+use crate::base::source::{Span, copy_of};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Until<'a> {
@@ -16,13 +16,10 @@ enum Until<'a> {
 
 /// How many bytes come before the first that may mean anything but itself in a string.
 fn plain_length(bytes: &[u8]) -> usize {
-    let is_special = |byte: &u8| matches!(byte, b'"' | b'\\' | b'$' | b'%' | b'\n' | b'\r');
-    // With no early exit inside a chunk, the compiler tests all of its bytes at once.
-    let is_plain =
-        |chunk: &&[u8; 16]| !chunk.iter().fold(false, |any, byte| any | is_special(byte));
-    let skipped = 16 * bytes.as_chunks().0.iter().take_while(is_plain).count();
-    let rest = bytes[skipped..].iter();
-    skipped + rest.take_while(|byte| !is_special(byte)).count()
+    run_length(bytes, |byte| {
+        let is_special = (byte == b'"') | (byte == b'\\') | (byte == b'$') | (byte == b'%');
+        !(is_special | (byte == b'\n') | (byte == b'\r'))
+    })
 }
 
 impl<'a> Reader<'a> {
@@ -34,7 +31,7 @@ impl<'a> Reader<'a> {
             && let Some(text) = self.text_in(start + 1..start + 1 + length)
         {
             self.seek(start + length + 2);
-            return Ok(self.plain_string(text.into(), self.span(start, self.at)));
+            return Ok(self.plain_string(copy_of(text), self.span(start, self.at)));
         }
         self.at = start + 1;
         let pieces = self.pieces(Until::Quote, self.span(start, start + 1))?;

@@ -8,7 +8,7 @@
 //! ```
 
 use super::{Module, Target};
-use crate::base::source::Span;
+use crate::base::source::{Span, Spans};
 use crate::lang::functions::{Flow, flow_of};
 use crate::lang::syntax::{Expr, ExprKind, Step};
 use crate::lang::value::likely::is_secret_name;
@@ -57,15 +57,19 @@ fn reads_secret(expr: &Expr, module: &Module) -> bool {
 }
 
 impl Module {
-    /// Adds where each string and number is written that may stand in for a secret.
-    pub fn add_secret_fallbacks(&self, spans: &mut Vec<Span>) {
-        self.for_each_slot(|slot| {
-            slot.expr.walk(&mut |expr| {
-                for fallback in secret_fallbacks(expr, self) {
-                    add_literals(fallback, spans);
-                }
+    /// Where each string and number is written that may stand in for a secret.
+    pub fn secret_fallbacks(&self) -> &Spans {
+        self.secret_fallbacks.get_or_init(|| {
+            let mut spans = Vec::new();
+            self.for_each_slot(|slot| {
+                slot.expr.walk(&mut |expr| {
+                    for fallback in secret_fallbacks(expr, self) {
+                        add_literals(fallback, &mut spans);
+                    }
+                });
             });
-        });
+            Spans::new(spans)
+        })
     }
 }
 

@@ -8,11 +8,11 @@ use super::{
 };
 
 use crate::base::ids::{Id, Table};
-use crate::base::source::{File, Sources, Span, Text};
+use crate::base::source::{File, Sources, Span, Spans, Text};
 use crate::lang::diagnostic::{Code, Diagnostic};
 use crate::lang::expr::Context;
 use crate::lang::syntax::{Block, Body, Expr, ExprKind, Name};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub struct CheckBlock {
     pub name: Text,
@@ -58,13 +58,14 @@ pub struct Module {
     /// What each reference names, by its symbol.
     pub(super) resolutions: Vec<Resolution>,
     pub(super) is_referred_to: Table<Resource, bool>,
+    /// Only a report needs them.
+    pub(super) secret_fallbacks: OnceLock<Spans>,
 }
 
 impl Module {
     pub(super) fn load(read: files::Read, sources: &Sources) -> Module {
         let mut module = Module {
             broken_secrets: broken::secrets(&read.files, &read.problems),
-
             files: read.files,
             is_whole: read.problems.is_empty(),
             problems: read.problems,

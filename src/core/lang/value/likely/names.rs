@@ -152,7 +152,13 @@ fn may_be_secret_name(name: &[u8]) -> bool {
     const PAIRS: [u32; 32] = letter_pairs(&[
         "as", "be", "cr", "em", "ey", "iz", "nn", "ok", "pa", "pw", "rd", "sk", "ub",
     ]);
-    name.windows(2).any(|pair| has_pair(&PAIRS, pair))
+    // Names are short, so going on to the end costs less than a test after each letter.
+    let (mut found, mut followers) = (0, 0);
+    for &letter in name {
+        found |= followers >> letter_index(letter);
+        followers = PAIRS[letter_index(letter)];
+    }
+    found & 1 == 1
 }
 
 /// For each letter, a bit for each letter that follows it at the start of one of the words.

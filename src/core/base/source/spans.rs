@@ -1,6 +1,6 @@
 //! A set of spans.
 
-use crate::base::source::Span;
+use super::Span;
 
 /// Sorted, and none touches another.
 #[derive(Default)]
