@@ -118,10 +118,11 @@ impl Mapping {
     pub fn ty(&self) -> &Type {
         self.ty.get_or_init(|| match &self.element {
             Some(element) => Type::map(element.clone()),
-            None => Type::object(
+            None => Type::sorted_object(
                 self.entries
                     .iter()
-                    .map(|e| Attribute::required(e.key.clone(), e.value.ty())),
+                    .map(|e| Attribute::required(e.key.clone(), e.value.ty()))
+                    .collect(),
             ),
         })
     }

@@ -10,6 +10,8 @@ pub struct Constraint {
     pub span: Span,
     pub shape: Shape,
     has_defaults: bool,
+    /// The positions of an object's fields, in the order of their names.
+    name_order: Box<[u32]>,
     /// The type that this one overrides, if that has defaults. See [`Constraint::overriding`].
     pub(super) original: Option<Box<Constraint>>,
 }
@@ -32,12 +34,13 @@ pub struct Field {
 }
 
 impl Constraint {
-    pub const fn leaf(ty: Type, span: Span) -> Constraint {
+    pub fn leaf(ty: Type, span: Span) -> Constraint {
         Constraint {
             ty,
             span,
             shape: Shape::Leaf,
             has_defaults: false,
+            name_order: Box::default(),
             original: None,
         }
     }
@@ -49,6 +52,7 @@ impl Constraint {
             span,
             shape: Shape::Collection(Box::new(element)),
             has_defaults,
+            name_order: Box::default(),
             original: None,
         }
     }
@@ -61,6 +65,7 @@ impl Constraint {
             span,
             shape: Shape::Tuple(elements),
             has_defaults,
+            name_order: Box::default(),
             original: None,
         }
     }
@@ -74,11 +79,15 @@ impl Constraint {
         let has_defaults = fields
             .iter()
             .any(|field| field.default.is_some() || field.constraint.has_defaults);
+        let mut name_order: Box<[u32]> = (0..fields.len() as u32).collect();
+        name_order.sort_by_key(|&at| &fields[at as usize].name);
+        let sorted = name_order.iter().map(|&at| attribute(&fields[at as usize]));
         Constraint {
-            ty: Type::object(fields.iter().map(attribute)),
+            ty: Type::sorted_object(sorted.collect()),
             span,
             shape: Shape::Object(fields),
             has_defaults,
+            name_order,
             original: None,
         }
     }
@@ -123,6 +132,11 @@ impl Constraint {
 
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.fields().iter().find(|field| field.name == name)
+    }
+
+    /// The field for the attribute of `ty` at this position.
+    pub(super) fn field_at(&self, position: usize) -> Option<&Field> {
+        self.fields().get(*self.name_order.get(position)? as usize)
     }
 
     /// The constraint on the child with this position or key. `any` holds at every depth below it.

@@ -68,7 +68,6 @@ fn run(
     let mut converter = Converter {
         mismatches: Vec::new(),
         keeps_likely_elements,
-        result_types: Default::default(),
         constraint: constraint.filter(|constraint| constraint.has_defaults()),
     };
     // The engines replace each null in a collection as they convert it, and most versions lose its mark.
@@ -88,8 +87,6 @@ struct Converter<'c> {
     keeps_likely_elements: bool,
     /// The constraint on the value being converted, as long as it has defaults to fill in.
     constraint: Option<&'c Constraint>,
-    /// By their addresses, the types of the optional attributes that were left out. Each element of a list leaves out the same.
-    result_types: foldhash::HashMap<*const Type, (Type, Type)>,
 }
 
 impl Converter<'_> {
@@ -111,7 +108,7 @@ impl Converter<'_> {
         }
     }
 
-    /// Converts the child that has this position or, in an object, this name.
+    /// Converts the child at a position. In an object, that is the position of the type's attribute with this name.
     #[inline]
     fn child(
         &mut self,
@@ -127,7 +124,10 @@ impl Converter<'_> {
         let (before, outer) = (self.mismatches.len(), self.constraint);
         let inner = outer
             .filter(|_| !to.is_primitive())
-            .and_then(|outer| outer.child(index, name.map_or("", Text::as_str)));
+            .and_then(|outer| match name {
+                Some(_) => Some(&outer.field_at(index)?.constraint),
+                None => outer.child(index, ""),
+            });
         self.constraint = inner.filter(|inner| inner.has_defaults());
         let converted = self.value(child, to);
         self.constraint = outer;
@@ -261,7 +261,7 @@ impl Converter<'_> {
             let default = self
                 .constraint
                 .filter(|_| is_unset)
-                .and_then(|constraint| constraint.field(name)?.default.as_ref());
+                .and_then(|constraint| constraint.field_at(slot)?.default.as_ref());
             match (given, default) {
                 (_, Some(default)) => {
                     entries.extend(
@@ -276,7 +276,7 @@ impl Converter<'_> {
                     );
                 }
                 _ if *optional => {
-                    let null = Value::null(self.result_type(ty)).at(value.origin.absent(slot));
+                    let null = Value::null(ty.without_optional()).at(value.origin.absent(slot));
                     entries.push(Entry::new(name.clone(), null));
                 }
                 _ => lacking.push(name.clone()),
@@ -286,21 +286,6 @@ impl Converter<'_> {
             return self.refuse(value, to, Problem::Lacks(lacking));
         }
         (entries.len() == attributes.len()).then(|| Value::sorted_mapping(None, entries))
-    }
-
-    fn result_type(&mut self, declared: &Type) -> Type {
-        if declared.element().unwrap_or(declared).is_primitive() {
-            return declared.clone();
-        }
-        let Some(element) = declared.members().next() else {
-            return declared.clone();
-        };
-        // The entry holds the declared type, so that its address is not used again.
-        let entry = self
-            .result_types
-            .entry(element)
-            .or_insert_with(|| (declared.clone(), declared.without_optional()));
-        entry.1.clone()
     }
 
     /// Converts each child of `parent` to its own type, going on past failures.

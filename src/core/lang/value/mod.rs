@@ -31,7 +31,7 @@ pub use number::{Number, NumberError};
 pub use opaque::Opaque;
 pub use origin::{Mark, Origin, Rank, Role};
 pub use selector::{Select, Selector};
-pub use types::{Attribute, Type};
+pub use types::{Attribute, Attributes, Type};
 pub use unify::unify;
 
 use crate::base::source::Text;

@@ -2,6 +2,8 @@
 
 use crate::base::source::Text;
 use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -14,8 +16,54 @@ pub enum Type {
     Set(Arc<Type>),
     Map(Arc<Type>),
     Tuple(Arc<Vec<Type>>),
-    /// Attributes in name order.
-    Object(Arc<Vec<Attribute>>),
+    Object(Arc<Attributes>),
+}
+
+/// Those of an object type, in name order. A declared type can have hundreds, so it keeps what each conversion asks.
+#[derive(Debug)]
+pub struct Attributes {
+    sorted: Vec<Attribute>,
+    has_any: bool,
+    /// `None` if no attribute is optional, at any depth.
+    without_optional: Option<Type>,
+}
+
+impl Attributes {
+    fn of(sorted: Vec<Attribute>) -> Attributes {
+        let has_optional = sorted.iter().any(|it| it.optional || it.ty.has_optional());
+        let without_optional = has_optional.then(|| {
+            let required =
+                |it: &Attribute| Attribute::required(it.name.clone(), it.ty.without_optional());
+            Type::sorted_object(sorted.iter().map(required).collect())
+        });
+        Attributes {
+            has_any: sorted.iter().any(|it| it.ty.has_any()),
+            without_optional,
+            sorted,
+        }
+    }
+}
+
+impl Deref for Attributes {
+    type Target = [Attribute];
+
+    fn deref(&self) -> &[Attribute] {
+        &self.sorted
+    }
+}
+
+impl PartialEq for Attributes {
+    fn eq(&self, other: &Attributes) -> bool {
+        self.sorted == other.sorted
+    }
+}
+
+impl Eq for Attributes {}
+
+impl Hash for Attributes {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.sorted.hash(state);
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +111,13 @@ impl Type {
     pub fn object(attributes: impl IntoIterator<Item = Attribute>) -> Type {
         let mut attributes: Vec<Attribute> = attributes.into_iter().collect();
         attributes.sort_by(|a, b| a.name.cmp(&b.name));
-        Type::Object(Arc::new(attributes))
+        Type::sorted_object(attributes)
+    }
+
+    /// For attributes that are in name order already.
+    pub(super) fn sorted_object(attributes: Vec<Attribute>) -> Type {
+        debug_assert!(attributes.is_sorted_by_key(|it| &it.name));
+        Type::Object(Arc::new(Attributes::of(attributes)))
     }
 
     pub fn is_primitive(&self) -> bool {
@@ -116,7 +170,13 @@ impl Type {
     }
 
     pub fn has_any(&self) -> bool {
-        *self == Type::Any || self.members().any(Type::has_any)
+        match self {
+            Type::Any => true,
+            Type::Bool | Type::Number | Type::String => false,
+            Type::List(element) | Type::Set(element) | Type::Map(element) => element.has_any(),
+            Type::Tuple(elements) => elements.iter().any(Type::has_any),
+            Type::Object(attributes) => attributes.has_any,
+        }
     }
 
     pub fn has_set(&self) -> bool {
@@ -124,20 +184,22 @@ impl Type {
     }
 
     fn has_optional(&self) -> bool {
-        self.attributes().iter().any(|attribute| attribute.optional)
-            || self.members().any(Type::has_optional)
+        match self {
+            Type::Any | Type::Bool | Type::Number | Type::String => false,
+            Type::List(element) | Type::Set(element) | Type::Map(element) => element.has_optional(),
+            Type::Tuple(elements) => elements.iter().any(Type::has_optional),
+            Type::Object(attributes) => attributes.without_optional.is_some(),
+        }
     }
 
     /// The type that a value has once it is converted to this one.
     pub fn without_optional(&self) -> Type {
         match self {
+            Type::Object(attributes) => {
+                attributes.without_optional.as_ref().unwrap_or(self).clone()
+            }
             _ if !self.has_optional() => self.clone(),
             Type::Tuple(elements) => Type::tuple(elements.iter().map(Type::without_optional)),
-            Type::Object(attributes) => Type::object(
-                attributes
-                    .iter()
-                    .map(|a| Attribute::required(a.name.clone(), a.ty.without_optional())),
-            ),
             _ => self.with_element(self.element().map_or(Type::Any, Type::without_optional)),
         }
     }
