@@ -1,9 +1,10 @@
 //! Keeps a bug in tfguard from stopping the engine.
 
+use crate::base::parallel::locked;
 use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use std::cell::RefCell;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Mutex, Once};
 
 thread_local! {
     /// Where this thread last panicked.
@@ -15,6 +16,11 @@ static LAST_PLACE: Mutex<String> = Mutex::new(String::new());
 
 /// Turns a panic into an `internal-error` warning. Its message is dropped, since it may quote a secret.
 pub fn contained<T>(work: impl FnOnce() -> T) -> Result<T, Box<Diagnostic>> {
+    note_places_of_panics();
+    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| warning_of_last_panic())
+}
+
+fn note_places_of_panics() {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let usual = panic::take_hook();
@@ -23,7 +29,7 @@ pub fn contained<T>(work: impl FnOnce() -> T) -> Result<T, Box<Diagnostic>> {
                 .location()
                 .map(|at| format!("{}:{}", at.file(), at.line()))
                 .unwrap_or_default();
-            place.clone_into(&mut LAST_PLACE.lock().unwrap_or_else(PoisonError::into_inner));
+            place.clone_into(&mut locked(&LAST_PLACE));
             OWN_PLACE.set(Some(place));
             // A failed assertion must still say why.
             if cfg!(any(test, fuzzing)) {
@@ -31,24 +37,22 @@ pub fn contained<T>(work: impl FnOnce() -> T) -> Result<T, Box<Diagnostic>> {
             }
         }));
     });
-    panic::catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
-        let place = OWN_PLACE.take().unwrap_or_else(|| {
-            LAST_PLACE
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .clone()
-        });
-        let warning = Diagnostic::warning(
-            Code::INTERNAL_ERROR,
-            "tfguard itself failed, so the variables were not checked",
-        )
-        .note(plain!(
-            "tfguard {} stopped at {place}",
-            env!("CARGO_PKG_VERSION")
-        ))
-        .help("this is a bug in tfguard, not in your files");
-        Box::new(warning)
-    })
+}
+
+fn warning_of_last_panic() -> Box<Diagnostic> {
+    let place = OWN_PLACE
+        .take()
+        .unwrap_or_else(|| locked(&LAST_PLACE).clone());
+    let warning = Diagnostic::warning(
+        Code::INTERNAL_ERROR,
+        "tfguard itself failed, so the variables were not checked",
+    )
+    .note(plain!(
+        "tfguard {} stopped at {place}",
+        env!("CARGO_PKG_VERSION")
+    ))
+    .help("this is a bug in tfguard, not in your files");
+    Box::new(warning)
 }
 
 #[cfg(test)]

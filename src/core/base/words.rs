@@ -5,48 +5,99 @@ use std::fmt::Display;
 /// How many items of a list a sentence names.
 pub const LISTED: usize = 8;
 
-/// The candidate that `name` is most likely a typo of. Case and separators do not count.
-pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let wanted = letters(name);
-    let length = wanted.chars().count();
-    let allowed = match length {
-        0..=2 => 0,
-        3..=7 => 1,
-        8..=64 => 2,
-        _ => 0,
-    };
-    // One edit adds or removes at most two of the letters in use, which rules most names out at little cost.
+/// A name that may have a typo, ready to be compared with many others. Case and separators do not count.
+struct Spelling<'n> {
+    name: &'n str,
+    letters: String,
+    length: usize,
+    /// How many edits still make a typo.
+    allowed: usize,
+    in_use: u64,
+}
+
+impl<'n> Spelling<'n> {
+    fn of(name: &'n str) -> Self {
+        let letters = letters(name);
+        let length = letters.chars().count();
+        let allowed = match length {
+            3..=7 => 1,
+            8..=64 => 2,
+            _ => 0,
+        };
+        Spelling {
+            name,
+            in_use: letters_in_use(&letters),
+            letters,
+            length,
+            allowed,
+        }
+    }
+
+    /// The number of edits that lead to another name, if they are few enough for a typo.
+    fn typos_from(&self, candidate: &str) -> Option<usize> {
+        if candidate == self.name || self.is_plainly_far_from(candidate) {
+            return None;
+        }
+        let other = letters(candidate);
+        if other == self.letters {
+            return Some(0);
+        }
+        if self.allowed == 0 || other.chars().count().abs_diff(self.length) > self.allowed {
+            return None;
+        }
+        Some(edit_distance(&self.letters, &other)).filter(|edits| *edits <= self.allowed)
+    }
+
+    /// Rules most names out at little cost. Dropping separators only shortens a name, and one edit adds or removes at
+    /// most two of the letters in use.
+    fn is_plainly_far_from(&self, candidate: &str) -> bool {
+        let differing = || (letters_in_use(candidate) ^ self.in_use).count_ones() as usize;
+        candidate.is_ascii()
+            && self.letters.is_ascii()
+            && (candidate.len() + self.allowed < self.length || differing() > 2 * self.allowed)
+    }
+}
+
+/// A bit for each ASCII letter, in either case, and for each digit.
+fn letters_in_use(text: &str) -> u64 {
     const SEPARATORS: u64 = 1 << (b'_' % 32) | 1 << (b'-' % 32 + 32);
     let bit = |byte: u8| 1u64 << (byte % 32 + if byte < 64 { 32 } else { 0 });
-    let in_use = |text: &str| text.bytes().fold(SEPARATORS, |set, byte| set | bit(byte));
-    let own = in_use(&wanted);
-    let could_be_near =
-        |candidate: &str| (in_use(candidate) ^ own).count_ones() as usize <= 2 * allowed;
-    candidates
-        .into_iter()
-        .filter(|candidate| *candidate != name)
-        // Dropping separators only shortens a name.
-        .filter(|candidate| {
-            !candidate.is_ascii()
-                || !wanted.is_ascii()
-                || (candidate.len() + allowed >= length && could_be_near(candidate))
-        })
-        .map(|candidate| (letters(candidate), candidate))
-        .filter(|(other, _)| other.chars().count().abs_diff(length) <= allowed)
-        .filter(|(other, _)| allowed > 0 || *other == wanted)
-        .map(|(other, candidate)| {
-            (
-                if other == wanted {
-                    0
-                } else {
-                    strsim::osa_distance(&wanted, &other)
-                },
-                candidate,
-            )
-        })
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
+    text.bytes().fold(SEPARATORS, |set, byte| set | bit(byte))
+}
+
+/// Long names mostly differ in one word, so what they share at both ends is not compared.
+fn edit_distance(a: &str, b: &str) -> usize {
+    let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
+        let alike = pairs.take_while(|(a, b)| a == b);
+        alike.map(|(letter, _)| letter.len_utf8()).sum()
+    };
+    let start = shared(&mut a.chars().zip(b.chars()));
+    let (a, b) = (&a[start..], &b[start..]);
+    let end = shared(&mut a.chars().rev().zip(b.chars().rev()));
+    strsim::osa_distance(&a[..a.len() - end], &b[..b.len() - end])
+}
+
+/// The candidate that `name` is most likely a typo of. Case and separators do not count.
+pub fn nearest<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    nearest_among(name, &mut candidates.into_iter())
+}
+
+/// It is not generic, so that it is compiled only once.
+fn nearest_among<'a>(name: &str, candidates: &mut dyn Iterator<Item = &'a str>) -> Option<&'a str> {
+    let spelling = Spelling::of(name);
+    let near = candidates.filter_map(|it| Some((spelling.typos_from(it)?, it)));
+    Some(near.min_by_key(|(edits, _)| *edits)?.1)
+}
+
+/// The candidates that `name` is a typo of, or that [share their words](likely_meant) with it.
+pub fn all_similar<'a>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+) -> impl Iterator<Item = &'a str> {
+    let spelling = Spelling::of(name);
+    candidates.into_iter().filter(move |&it| {
+        it != name && (spelling.typos_from(it).is_some() || shares_words(name, it))
+    })
 }
 
 /// The nearest candidate or, failing that, the only one with the same words in another order, or with one word
@@ -96,18 +147,19 @@ fn letters(name: &str) -> String {
 /// A name that leaves a word out, as `https-tcp` does of `https-443-tcp`, is more likely than one with two typos,
 /// which would make it `http-80-tcp`.
 pub fn suggestions<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    suggestions_among(name, &mut candidates.into_iter())
+}
+
+fn suggestions_among<'a>(
+    name: &str,
+    candidates: &mut dyn Iterator<Item = &'a str>,
+) -> Vec<&'a str> {
     let mut typos = Vec::new();
     let mut longer = Vec::new();
-    let (wanted, own_words) = (letters(name), words_in(name));
-    for candidate in candidates
-        .into_iter()
-        .filter(|candidate| *candidate != name)
-    {
-        if nearest(name, [candidate]).is_some() {
-            typos.push((
-                strsim::osa_distance(&wanted, &letters(candidate)),
-                candidate,
-            ));
+    let (spelling, own_words) = (Spelling::of(name), words_in(name));
+    for candidate in candidates {
+        if let Some(edits) = spelling.typos_from(candidate) {
+            typos.push((edits, candidate));
         } else if own_words.len() > 1 && has_one_more_word(&own_words, candidate) {
             longer.push(candidate);
         }
@@ -136,14 +188,16 @@ fn differ_in_digits(one: &str, other: &str) -> bool {
         && pairs.all(|(a, b)| a == b || (a.is_ascii_digit() && b.is_ascii_digit()))
 }
 
+const WORD_SEPARATORS: [char; 3] = ['_', '-', '.'];
+
 fn words_in(name: &str) -> Vec<&str> {
-    name.split(['_', '-', '.']).collect()
+    name.split(WORD_SEPARATORS).collect()
 }
 
 fn has_one_more_word(words: &[&str], candidate: &str) -> bool {
-    let longer = words_in(candidate);
-    let mut rest = longer.iter();
-    longer.len() == words.len() + 1 && words.iter().all(|word| rest.any(|own| own == word))
+    let mut longer = candidate.split(WORD_SEPARATORS);
+    longer.clone().count() == words.len() + 1
+        && words.iter().all(|word| longer.any(|own| own == *word))
 }
 
 pub fn did_you_mean<'a>(

@@ -44,9 +44,7 @@ impl Fix {
         written: &str,
         declared: impl IntoIterator<Item = &'n str>,
     ) -> Option<Fix> {
-        let mut near = declared
-            .into_iter()
-            .filter(|name| words::likely_meant(written, [*name]).is_some());
+        let mut near = words::all_similar(written, declared);
         let meant = near.next().filter(|_| near.next().is_none())?;
         let start = sources.text(span).rfind(written)?;
         let name = span.part(start..start + written.len());
