@@ -17,9 +17,18 @@ struct Known {
     by_folder: foldhash::HashMap<OsString, Arc<Settings>>,
     /// `None` stands for the defaults.
     by_file: BTreeMap<Option<PathBuf>, Arc<Settings>>,
+    without_file: foldhash::HashSet<OsString>,
 }
 
 impl SettingsCache {
+    /// These absolute folders are known to hold no settings file, so none is looked for there.
+    pub fn skipping(without_file: foldhash::HashSet<OsString>) -> SettingsCache {
+        SettingsCache(Mutex::new(Known {
+            without_file,
+            ..Known::default()
+        }))
+    }
+
     fn known(&self) -> MutexGuard<'_, Known> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -47,7 +56,8 @@ impl Known {
             return Ok(settings.clone());
         }
         let file = folder.join(FILE_NAME);
-        let settings = if world.has_entry(&file) {
+        let has_file = !self.without_file.contains(folder.as_os_str()) && world.has_entry(&file);
+        let settings = if has_file {
             let read = Settings::read(world, &file).map_err(|broken| anyhow!(broken.message))?;
             let entry = self.by_file.entry(Some(file));
             entry.or_insert(Arc::new(read)).clone()

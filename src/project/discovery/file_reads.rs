@@ -7,8 +7,7 @@
 //! | `fileset("../teams", "*.json")` | `../teams/*.json` |
 //! | `file(var.path)` | `*` |
 
-use crate::base::world::World;
-use crate::base::world::paths::{self, name_of};
+use crate::base::world::{EntryKind, World, paths};
 use crate::lang::functions::{Flow, signature};
 use crate::lang::syntax::{Builtin, Expr, ExprKind};
 use crate::plan::config::{Module, Target};
@@ -111,20 +110,27 @@ pub fn matching_files(pattern: &Path, world: &dyn World) -> Vec<PathBuf> {
         .strip_prefix(&folder)
         .unwrap_or(Path::new(""))
         .to_owned();
-    let mut found = vec![folder];
+    if rest.as_os_str().is_empty() {
+        return Vec::from_iter(world.is_file(&folder).then_some(folder));
+    }
+    let mut found = vec![(folder, EntryKind::Folder)];
     for name in &rest {
         let name = name.to_string_lossy();
-        let entries = |folder: &PathBuf| -> Vec<PathBuf> {
+        let fitting = |(folder, _): &(PathBuf, EntryKind)| -> Vec<(PathBuf, EntryKind)> {
             let entries = world.list(folder).unwrap_or_default().into_iter();
             entries
-                .map(|entry| folder.join(entry.name))
-                .filter(|path| fits(&name, name_of(path)))
+                .filter(|entry| fits(&name, entry.name.to_str().unwrap_or_default()))
+                .map(|entry| (folder.join(entry.name), entry.kind))
                 .collect()
         };
-        found = found.iter().flat_map(entries).collect();
+        let folders = found.iter().filter(|(_, kind)| *kind != EntryKind::File);
+        found = folders.flat_map(fitting).collect();
     }
-    found.retain(|path| world.is_file(path));
-    found
+    found.retain(|(path, kind)| match kind {
+        EntryKind::Link => world.is_file(path),
+        kind => *kind == EntryKind::File,
+    });
+    found.into_iter().map(|(path, _)| path).collect()
 }
 
 fn fits(pattern: &str, name: &str) -> bool {

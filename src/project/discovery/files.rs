@@ -9,6 +9,7 @@ use crate::preflight::settings;
 use crate::project::git::{Git, Ignored};
 use crate::project::terragrunt::{JSON_UNIT_FILE, STACK_FILE, UNIT_FILE};
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -31,7 +32,10 @@ pub enum FileRole {
 
 impl FileRole {
     pub fn of(path: &Path) -> Option<FileRole> {
-        let name = &*path.file_name()?.to_string_lossy();
+        FileRole::of_name(&path.file_name()?.to_string_lossy())
+    }
+
+    fn of_name(name: &str) -> Option<FileRole> {
         let native_name = name.strip_suffix(".json").unwrap_or(name);
         if is_litter(name) {
             None
@@ -93,6 +97,8 @@ pub struct FoundFiles {
     pub unread_folders: Vec<(PathBuf, io::Error)>,
     /// The folders that were walked.
     pub walked: foldhash::HashSet<PathBuf>,
+    /// Some of them that hold no settings file, by their text.
+    pub(super) without_settings: foldhash::HashSet<OsString>,
     /// The folders that were only checked for being a module.
     probed: foldhash::HashSet<PathBuf>,
 }
@@ -186,29 +192,33 @@ impl FoundFiles {
         let mut has_ignored = false;
         let mut hidden = Vec::new();
         let unread = world.walk(top, Links::Keep, |entry| {
+            let name = entry.name.to_string_lossy();
             let is_folder = entry.kind == EntryKind::Folder;
             if entry.kind == EntryKind::Link {
                 self.links.insert(entry.path.to_owned());
             }
-            let matters = if is_folder {
-                !belongs_to_a_tool(entry.path)
-            } else {
-                FileRole::of(entry.path).is_some()
-            };
-            if !matters {
+            if name.eq_ignore_ascii_case(settings::FILE_NAME) {
+                self.without_settings.remove(entry.folder.as_os_str());
+            }
+            let role = FileRole::of_name(&name).filter(|_| !is_folder);
+            if role.is_none() && (!is_folder || belongs_to_a_tool(entry.path)) {
                 return Visit::Skip;
             }
-            if ignored.has(entry.path, is_folder) {
+            if ignored.has_entry(entry) {
                 has_ignored = true;
-            } else if !is_folder {
-                self.add(entry.path.to_owned(), entry.kind == EntryKind::Link);
-            } else if name_of(entry.path).starts_with('.') {
+            } else if let Some(role) = role {
+                self.add_as(role, entry.path.to_owned(), entry.folder);
+            } else if name.starts_with('.') {
                 hidden.push(entry.path.to_owned());
             } else if self.walked.insert(entry.path.to_owned()) {
+                self.without_settings.insert(entry.path.into());
                 return Visit::Enter;
             }
             Visit::Skip
         });
+        for (folder, _) in &unread {
+            self.without_settings.remove(folder.as_os_str());
+        }
         self.unread_folders.extend(unread);
         if has_ignored || !hidden.is_empty() {
             self.add_tracked(top, has_ignored, hidden, world);
@@ -296,16 +306,21 @@ impl FoundFiles {
         if is_link {
             self.links.insert(file.clone());
         }
-        match FileRole::of(&file) {
-            Some(FileRole::Configuration) => {
-                let folder = folder_of(&file).to_owned();
-                self.configuration.entry(folder).or_default().push(file);
+        if let Some(role) = FileRole::of(&file) {
+            self.add_as(role, file.clone(), folder_of(&file));
+        }
+    }
+
+    fn add_as(&mut self, role: FileRole, file: PathBuf, folder: &Path) {
+        match role {
+            FileRole::Configuration => {
+                let beside = self.configuration.entry(folder.to_owned());
+                beside.or_default().push(file);
             }
-            Some(FileRole::Variables) => _ = self.variable_files.insert(file),
-            Some(FileRole::Unit) => _ = self.units.insert(file),
-            Some(FileRole::Test) => _ = self.tests.insert(file),
-            Some(FileRole::OtherTool) => _ = self.of_other_tools.insert(file),
-            None => {}
+            FileRole::Variables => _ = self.variable_files.insert(file),
+            FileRole::Unit => _ = self.units.insert(file),
+            FileRole::Test => _ = self.tests.insert(file),
+            FileRole::OtherTool => _ = self.of_other_tools.insert(file),
         }
     }
 }

@@ -8,9 +8,8 @@
 //!
 //! The focus may be too wide, but never too narrow. It works on [`Outline`]s.
 
-use super::file_reads::{PathPattern, is_data_file, known_folder, matching_files};
 use super::outline::Outline;
-use super::{FileRole, FoundFiles, FoundVariableFile, governs_its_folder};
+use super::{FileRole, FoundFiles, FoundVariableFile, Readers, governs_its_folder};
 use crate::base::flavor::Flavor;
 use crate::base::parallel;
 use crate::base::world::World;
@@ -30,25 +29,15 @@ pub enum Folders {
     Replaced,
 }
 
-/// The modules that may read one of the paths with a function such as `file`, in their own code or in a child's.
-#[derive(Default)]
-pub struct Readers {
-    pub of_paths: HashSet<PathBuf>,
-    /// Those among them whose code spells out such a path.
-    pub by_name: HashSet<PathBuf>,
-    /// Those that may read any file at all. A unit or a test can give them any path.
-    pub of_anything: HashSet<PathBuf>,
-}
-
 /// All paths are absolute.
 pub struct Focus<'a> {
-    world: &'a dyn World,
+    pub(super) world: &'a dyn World,
     /// Each path under every name that links give it.
-    paths: Vec<PathBuf>,
+    pub(super) paths: Vec<PathBuf>,
     /// The same, and the folder of each that governs its folder. All that lies below one of these is in focus.
     tops: HashSet<PathBuf>,
     /// Those of `paths` that stand for all that is below them, and that others may call or read.
-    replaced_trees: Vec<PathBuf>,
+    pub(super) replaced_trees: Vec<PathBuf>,
     /// By folder. It includes the modules that are called though they are excluded or ignored.
     outlines: HashMap<PathBuf, Outline>,
     /// For each folder, the modules that call it or link to one of its files.
@@ -149,7 +138,7 @@ impl<'a> Focus<'a> {
     }
 
     /// A module and all that it calls, directly or not.
-    fn tree_of<'s>(&'s self, root: &'s Path) -> Vec<(&'s Path, &'s Outline)> {
+    pub(super) fn tree_of<'s>(&'s self, root: &'s Path) -> Vec<(&'s Path, &'s Outline)> {
         let (mut tree, mut pending, mut seen) = (Vec::new(), vec![root], HashSet::default());
         while let Some(folder) = pending.pop() {
             if let Some(outline) = self.outlines.get(folder).filter(|_| seen.insert(folder)) {
@@ -158,39 +147,6 @@ impl<'a> Focus<'a> {
             }
         }
         tree
-    }
-
-    pub fn readers(&self, files: &FoundFiles) -> Readers {
-        let is_data = |path: &&PathBuf| {
-            FileRole::of(path) != Some(FileRole::Configuration) && !self.world.is_folder(path)
-        };
-        let data_files: Vec<&PathBuf> = self.paths.iter().filter(is_data).collect();
-        if data_files.is_empty() && self.replaced_trees.is_empty() {
-            return Readers::default();
-        }
-        let search = ReaderSearch {
-            focus: self,
-            files,
-            data_files: data_files.into_iter().map(PathBuf::as_path).collect(),
-        };
-        let roots: Vec<&PathBuf> = files.configuration.keys().collect();
-        let verdicts = parallel::map(&roots, "searching module", |root| {
-            let tree = self.tree_of(root);
-            tree.iter()
-                .any(|(_, it)| !it.reads.is_empty())
-                .then(|| search.reading(root, &tree))
-        });
-        let mut readers = Readers::default();
-        for (root, verdict) in roots.into_iter().zip(verdicts) {
-            readers.of_anything.extend(verdict.map(|_| root.clone()));
-            readers
-                .of_paths
-                .extend((verdict > Some(Reading::No)).then(|| root.clone()));
-            readers
-                .by_name
-                .extend((verdict == Some(Reading::ByName)).then(|| root.clone()));
-        }
-        readers
     }
 
     /// Drops the modules that the paths cannot affect, with their variable files and tests. It drops nothing if that could
@@ -256,7 +212,7 @@ impl<'a> Focus<'a> {
     }
 
     /// Whether the engine loads the file automatically, in a module that holds no files for others.
-    fn is_automatic(&self, path: &Path) -> bool {
+    pub(super) fn is_automatic(&self, path: &Path) -> bool {
         let folder = folder_of(path);
         is_automatic(name_of(path))
             && self.outlines.contains_key(folder)
@@ -372,107 +328,4 @@ fn outline_of(folder: &Path, files: &[PathBuf], world: &dyn World) -> Outline {
         );
     }
     outline
-}
-
-/// Whether a module reads one of the paths.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reading {
-    No,
-    Possibly,
-    ByName,
-}
-
-struct ReaderSearch<'s> {
-    focus: &'s Focus<'s>,
-    files: &'s FoundFiles,
-    data_files: HashSet<&'s Path>,
-}
-
-type Tree<'t> = [(&'t Path, &'t Outline)];
-
-impl ReaderSearch<'_> {
-    fn reading(&self, root: &Path, tree: &Tree<'_>) -> Reading {
-        let world = self.focus.world;
-        // Calls in a template count too. There, `path.module` is only a name that the caller may pass.
-        let mut in_templates = Outline::default();
-        for (folder, outline) in tree {
-            let files = outline
-                .templates
-                .iter()
-                .flat_map(|it| matching_files(&it.locate(folder, root), world));
-            files.for_each(|file| in_templates.add_reads(&world.read(&file).unwrap_or_default()));
-        }
-        let outlines = tree.iter().copied().chain([(root, &in_templates)]);
-        let reads: Vec<(&Path, &PathPattern)> = outlines
-            .flat_map(|(folder, it)| it.reads.iter().map(move |read| (folder, read)))
-            .collect();
-        let climbs = std::cell::LazyCell::new(|| self.climbs_of(root, tree));
-        let may_read = |&(folder, pattern): &(&Path, &PathPattern)| {
-            let located = pattern.locate(folder, root);
-            let trees = &self.focus.replaced_trees;
-            if pattern.is_exact() {
-                return self.data_files.contains(&*located)
-                    || trees.iter().any(|tree| located.starts_with(tree));
-            }
-            let start = known_folder(&located);
-            let fitting = self
-                .data_files
-                .iter()
-                .copied()
-                .filter(|file| name_of(file).ends_with(pattern.ending()));
-            fitting
-                .chain(trees.iter().map(PathBuf::as_path))
-                .any(|path| {
-                    path.starts_with(&start)
-                        || start.starts_with(path)
-                        || (pattern.starts_unknown()
-                            && tree.iter().any(|(folder, _)| path.starts_with(folder)))
-                        || climbs.iter().any(|climb| leads_to(climb, path))
-                })
-        };
-        let (exact, open): (Vec<_>, Vec<_>) = reads
-            .into_iter()
-            .partition(|(_, pattern)| pattern.is_exact());
-        if exact.iter().any(may_read) {
-            Reading::ByName
-        } else if open.iter().any(may_read) {
-            Reading::Possibly
-        } else {
-            Reading::No
-        }
-    }
-
-    /// The unknown part of a path can leave its folder only with a `..`, and that has to be written somewhere: in the code,
-    /// in a variable file, or in a data file that the code reads.
-    fn climbs_of(&self, root: &Path, tree: &Tree<'_>) -> HashSet<String> {
-        let world = self.focus.world;
-        let may_be_passed =
-            |file: &&PathBuf| folder_of(file) == root || !self.focus.is_automatic(file);
-        let mut value_files: BTreeSet<PathBuf> = self
-            .files
-            .variable_files
-            .iter()
-            .filter(may_be_passed)
-            .cloned()
-            .collect();
-        let mut all = Outline::default();
-        for (folder, outline) in tree {
-            all.climbs.extend(outline.climbs.iter().cloned());
-            let read = outline
-                .reads
-                .iter()
-                .flat_map(|it| matching_files(&it.locate(folder, root), world));
-            value_files.extend(read.filter(|file| is_data_file(file)));
-        }
-        for file in value_files {
-            all.add_climbs(&world.read(&file).unwrap_or_default());
-        }
-        all.climbs
-    }
-}
-
-/// Whether `../NAME` could be on the way to `path`. `NAME` may be only the start of a name, as in `"../site-${var.site}"`.
-fn leads_to(name: &str, path: &Path) -> bool {
-    path.iter()
-        .any(|part| part.as_encoded_bytes().starts_with(name.as_bytes()))
 }

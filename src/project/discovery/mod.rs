@@ -14,14 +14,16 @@ mod focus;
 mod modules;
 pub mod naming;
 mod outline;
+mod readers;
 mod variable_files;
 
 pub use files::{
     ATMOS_FILE, FileRole, FoundFiles, PROJECT_FILES, automatic_names, governs_its_folder,
     holds_relevant_files,
 };
-pub use focus::{Folders, Readers};
+pub use focus::Folders;
 pub use modules::{FoundModule, ModuleId, Modules};
+pub use readers::Readers;
 pub use variable_files::FoundVariableFile;
 
 use crate::base::flavor::Flavor;
@@ -78,7 +80,7 @@ impl<'a> Inventory<'a> {
     ) -> Inventory<'a> {
         let world = loader.world();
         let mut files = FoundFiles::around(named, breadth, world);
-        let settings = SettingsCache::default();
+        let settings = SettingsCache::skipping(std::mem::take(&mut files.without_settings));
         files.retain(|path| {
             let own = settings.of(world, folder_of(path));
             breadth == Breadth::Possible || !own.is_ok_and(|own| own.excludes(path))

@@ -1,6 +1,6 @@
 //! What git ignores, by the `.gitignore` files at and above a path.
 
-use crate::base::world::World;
+use crate::base::world::{EntryKind, WalkEntry, World};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -29,10 +29,19 @@ impl<'w> Ignored<'w> {
 
     /// The path must be absolute and clean. The folders above it are taken not to be ignored.
     pub fn has(&mut self, path: &Path, is_folder: bool) -> bool {
-        let Some(folder) = path.parent() else {
-            return false;
-        };
-        let rules = self.rules_in(folder);
+        path.parent().is_some_and(|folder| {
+            let rules = self.rules_in(folder, None);
+            self.is_ignored_by(&rules, path, is_folder)
+        })
+    }
+
+    /// The same during a walk, which has seen whether the folder holds rules.
+    pub fn has_entry(&mut self, entry: &WalkEntry<'_>) -> bool {
+        let rules = self.rules_in(entry.folder, Some(entry));
+        self.is_ignored_by(&rules, entry.path, entry.kind == EntryKind::Folder)
+    }
+
+    fn is_ignored_by(&self, rules: &Rules, path: &Path, is_folder: bool) -> bool {
         let mut verdicts = rules.iter().map(|file| file.matched(path, is_folder));
         let verdict = verdicts.find(|verdict| !verdict.is_none());
         // The repository may itself be ignored by one around it.
@@ -40,15 +49,18 @@ impl<'w> Ignored<'w> {
             && !self.top.as_ref().is_some_and(|top| top.starts_with(path))
     }
 
-    fn rules_in(&mut self, folder: &Path) -> Rules {
+    fn rules_in(&mut self, folder: &Path, inside: Option<&WalkEntry<'_>>) -> Rules {
         if let Some(rules) = self.rules.get(folder.as_os_str()) {
             return rules.clone();
         }
         let inherited = match folder.parent() {
-            Some(parent) if self.top.as_deref() != Some(folder) => self.rules_in(parent),
+            Some(parent) if self.top.as_deref() != Some(folder) => self.rules_in(parent, None),
             _ => Rules::default(),
         };
-        let rules = match rules_of(self.world, folder) {
+        let may_hold_rules =
+            inside.is_none_or(|it| it.may_be_beside(".gitignore") || it.may_be_beside(".git"));
+        let own = may_hold_rules.then(|| rules_of(self.world, folder));
+        let rules = match own.flatten() {
             Some(own) => std::iter::once(Rc::new(own))
                 .chain(inherited.iter().cloned())
                 .collect(),

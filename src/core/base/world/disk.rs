@@ -45,23 +45,29 @@ fn kind_of(file_type: fs::FileType) -> EntryKind {
     }
 }
 
+/// On macOS, reading a descriptor's name moves the offset that the engine would read from.
+fn names_a_descriptor(path: &Path) -> bool {
+    let text = path.as_os_str().as_encoded_bytes();
+    text.starts_with(b"/dev/fd/") || text == b"/dev/stdin"
+}
+
 impl World for Disk {
     fn read(&self, path: &Path) -> Result<Vec<u8>, ReadError> {
         let metadata = fs::metadata(path)?;
         if metadata.is_dir() {
             return Err(ReadError::Directory);
         }
-        // On macOS, reading a descriptor's name moves the offset that the engine would read from.
-        if !metadata.is_file() || path.starts_with("/dev/fd") || path.starts_with("/dev/stdin") {
+        if !metadata.is_file() || names_a_descriptor(path) {
             return Err(ReadError::Stream);
         }
         if metadata.len() > MAX_FILE_SIZE as u64 {
             return Err(ReadError::TooLarge);
         }
-        // The length is known, so this saves `fs::read` asking for it again.
-        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        // `fs::read` would ask for the length again, and read once more to find the end. Files in `/proc` state none.
+        let length = metadata.len();
+        let mut bytes = Vec::with_capacity(length as usize);
         fs::File::open(path)?
-            .take(u64::MAX)
+            .take(if length > 0 { length } else { u64::MAX })
             .read_to_end(&mut bytes)?;
         Ok(bytes)
     }

@@ -12,7 +12,7 @@ mod watched;
 
 pub use disk::{Disk, Stamp};
 pub use overlay::Overlay;
-pub use walk::{Links, Visit};
+pub use walk::{Links, Visit, WalkEntry};
 pub use watched::{Accessed, Watched};
 
 use std::ffi::OsString;

@@ -1,6 +1,7 @@
 //! Visits everything below a folder, in byte order.
 
-use super::{EntryKind, World};
+use super::{EntryKind, FolderEntry, World};
+use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -23,9 +24,21 @@ pub enum Visit {
 
 pub struct WalkEntry<'a> {
     pub path: &'a Path,
+    /// The two parts of `path`.
+    pub folder: &'a Path,
+    pub name: &'a OsStr,
     pub kind: EntryKind,
     /// One for what lies directly in the top folder.
     pub depth: usize,
+    listing: &'a [FolderEntry],
+}
+
+impl WalkEntry<'_> {
+    /// Whether its folder may hold this name, without asking the disk. Some file systems ignore case.
+    pub fn may_be_beside(&self, name: &str) -> bool {
+        let mut entries = self.listing.iter();
+        entries.any(|entry| entry.name.eq_ignore_ascii_case(name))
+    }
 }
 
 impl dyn World + '_ {
@@ -37,6 +50,7 @@ impl dyn World + '_ {
         mut visit: impl FnMut(&WalkEntry<'_>) -> Visit,
     ) -> Vec<(PathBuf, io::Error)> {
         let mut unread = Vec::new();
+        let mut path = PathBuf::new();
         let mut pending = vec![(top.to_owned(), 1)];
         while let Some((folder, depth)) = pending.pop() {
             let entries = self.list(&folder).unwrap_or_else(|error| {
@@ -44,8 +58,9 @@ impl dyn World + '_ {
                 Vec::new()
             });
             let first_subfolder = pending.len();
-            for entry in entries {
-                let path = folder.join(&entry.name);
+            for entry in &entries {
+                path.clear();
+                path.extend([folder.as_os_str(), &entry.name]);
                 let kind = match entry.kind {
                     EntryKind::Link if links == Links::Follow => {
                         self.kind(&path).unwrap_or_else(|error| {
@@ -57,11 +72,16 @@ impl dyn World + '_ {
                 };
                 match visit(&WalkEntry {
                     path: &path,
+                    folder: &folder,
+                    name: &entry.name,
                     kind,
                     depth,
+                    listing: &entries,
                 }) {
                     Visit::Stop => return unread,
-                    Visit::Enter if kind == EntryKind::Folder => pending.push((path, depth + 1)),
+                    Visit::Enter if kind == EntryKind::Folder => {
+                        pending.push((path.clone(), depth + 1))
+                    }
                     Visit::Enter | Visit::Skip => {}
                 }
             }
