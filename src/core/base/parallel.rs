@@ -3,7 +3,8 @@
 use std::io::IsTerminal;
 use std::panic;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Barrier, LazyLock, Mutex, MutexGuard, OnceLock, PoisonError, mpsc};
+use std::thread::{self, Scope, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 /// Room for the evaluation depth limit. Only the pages that are touched cost anything.
@@ -22,7 +23,7 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn threads_for(items: usize) -> usize {
     // Asking for the number of cores reads several files.
     static CORES: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
     if items > 1 { items.min(*CORES) } else { 1 }
 }
 
@@ -40,16 +41,10 @@ pub fn for_each<T: Sync>(items: &[T], work: impl Fn(&T) + Sync) {
 
 /// Does two things side by side, or one after the other if no thread can be started.
 pub fn join<A, B: Send>(first: impl FnOnce() -> A, second: impl Fn() -> B + Sync) -> (A, B) {
-    std::thread::scope(|scope| {
-        let helper = std::thread::Builder::new()
-            .stack_size(STACK)
-            .spawn_scoped(scope, &second);
+    thread::scope(|scope| {
+        let helper = start_helpers(scope, 1, &second).pop();
         let own = first();
-        let joined = helper.map(|it| {
-            it.join()
-                .unwrap_or_else(|panic| panic::resume_unwind(panic))
-        });
-        (own, joined.unwrap_or_else(|_| second()))
+        (own, helper.map_or_else(&second, result_of))
     })
 }
 
@@ -80,9 +75,10 @@ fn spread(threads: usize, count: usize, verb: Option<&str>, work: &(dyn Fn(usize
             done.fetch_add(1, Relaxed);
         }
     };
-    std::thread::scope(|scope| {
+    let verb = verb.filter(|_| count > 0 && std::io::stderr().is_terminal());
+    thread::scope(|scope| {
         let (running, finished) = mpsc::channel::<()>();
-        if let Some(verb) = verb.filter(|_| std::io::stderr().is_terminal()) {
+        if let Some(verb) = verb {
             let done = &done;
             scope.spawn(move || {
                 show_progress(&finished, || {
@@ -91,21 +87,44 @@ fn spread(threads: usize, count: usize, verb: Option<&str>, work: &(dyn Fn(usize
             });
         }
         // If a thread cannot be started, the others do its share.
-        let spawn = |_| {
-            std::thread::Builder::new()
-                .stack_size(STACK)
-                .spawn_scoped(scope, take_all)
-                .ok()
-        };
-        let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
+        let helpers = start_helpers(scope, threads.saturating_sub(1), &take_all);
         take_all();
-        for helper in helpers {
-            helper
-                .join()
-                .unwrap_or_else(|panic| panic::resume_unwind(panic));
-        }
+        helpers.into_iter().for_each(result_of);
         drop(running);
     });
+}
+
+/// Starts up to `count` threads that each do `work`.
+///
+/// Some kernels put a new thread on its parent's core, and leave it there for longer than most runs take. A thread that
+/// is woken gets an idle core. So all wait for each other before they begin.
+fn start_helpers<'scope, T: Send + 'scope>(
+    scope: &'scope Scope<'scope, '_>,
+    count: usize,
+    work: &'scope (dyn Fn() -> T + Sync),
+) -> Vec<ScopedJoinHandle<'scope, T>> {
+    // How many will wait is known only once they have been started.
+    let start_line = Arc::new(OnceLock::<Barrier>::new());
+    let spawn = |_| {
+        let start_line = start_line.clone();
+        let help = move || {
+            start_line.wait().wait();
+            work()
+        };
+        let builder = thread::Builder::new().stack_size(STACK);
+        builder.spawn_scoped(scope, help).ok()
+    };
+    let helpers: Vec<_> = (0..count).filter_map(spawn).collect();
+    let everyone = start_line.get_or_init(|| Barrier::new(helpers.len() + 1));
+    everyone.wait();
+    helpers
+}
+
+/// Waits for a helper, and passes its panic on.
+fn result_of<T>(helper: ScopedJoinHandle<'_, T>) -> T {
+    helper
+        .join()
+        .unwrap_or_else(|panic| panic::resume_unwind(panic))
 }
 
 /// Keeps one line up to date until the channel closes, and then wipes it.
@@ -125,6 +144,19 @@ fn show_progress(finished: &mpsc::Receiver<()>, line: impl Fn() -> String) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn helpers_work_at_the_same_time_as_their_parent() {
+        let everyone = Barrier::new(3);
+        let led = map_on(3, &[(); 3], "", |()| everyone.wait().is_leader());
+        assert_eq!(led.iter().filter(|&&is_leader| is_leader).count(), 1);
+    }
+
+    #[test]
+    #[should_panic(expected = "in the helper")]
+    fn a_helpers_panic_reaches_its_parent() {
+        join(|| (), || panic!("in the helper"));
+    }
 
     #[test]
     fn results_keep_their_order() {

@@ -123,10 +123,23 @@ impl Loader {
         folders.sort();
         folders.dedup();
         folders.retain(is_new);
-        // Starting a thread, with its own heap, takes about as long as loading a module.
-        const MIN_MODULES: usize = 4;
-        if folders.len() >= MIN_MODULES {
+        if self.is_worth_a_thread(&folders, flavor) {
             parallel::for_each(&folders, |folder| drop(self.module(folder, flavor)));
+        }
+    }
+
+    /// Starting a thread, with its own heap, takes about as long as loading a small module.
+    fn is_worth_a_thread(&self, folders: &[PathBuf], flavor: Flavor) -> bool {
+        const MANY_MODULES: usize = 4;
+        const LARGE_MODULE: usize = 16 << 10;
+        let is_large = |folder: &&PathBuf| {
+            let files = files::open(folder, flavor, &self.sources).files;
+            files.iter().map(|file| file.bytes.len()).sum::<usize>() >= LARGE_MODULE
+        };
+        match folders.len() {
+            0 | 1 => false,
+            2..MANY_MODULES => folders.iter().filter(is_large).count() > 1,
+            _ => true,
         }
     }
 
