@@ -98,7 +98,8 @@ jobs:
         with:
           persist-credentials: false
       - name: Name this repository, where `cargo binstall` looks for the archives
-        run: sed -i "/^\[package\]/a repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml
+        run: sed -i "/^\[package\]/a repository = \"$GITHUB_SERVER_URL/$GITHUB_REPOSITORY\"" Cargo.toml src/core/Cargo.toml
+      - run: cp LICENSE-* src/core/
       - run: rustup update stable && cargo publish --workspace --locked --allow-dirty
         env:
           CARGO_REGISTRY_TOKEN: ${{ secrets.CARGO_REGISTRY_TOKEN }}

@@ -45,6 +45,25 @@ fn a_file_that_may_be_read_and_was_not_is_listed() {
 }
 
 #[test]
+fn path_root_leads_to_a_data_file_only_in_a_module_that_is_surely_a_root() {
+    let module = "output \"o\" { value = yamldecode(file(\"${path.root}/s.yaml\")).n + 1 }\n";
+    let with = |file| repository(&[("main.tf", module), ("s.yaml", "n: x\n"), file]);
+    let backend = ("state.tf", "terraform {\n backend \"local\" {}\n}\n");
+    for sign_of_a_root in [backend, ("terraform.tfvars", "")] {
+        for command in ["check", "check s.yaml"] {
+            with(sign_of_a_root)
+                .run(command)
+                .exits(1)
+                .says("s.yaml:1:4");
+        }
+    }
+    with(("README.md", ""))
+        .run("check")
+        .exits(0)
+        .says("1 data file not checked (`--format json` says why)");
+}
+
+#[test]
 fn a_file_in_a_block_that_is_switched_off_is_not_listed() {
     let with_count = |count: &str| {
         let block = format!(

@@ -295,6 +295,23 @@ mod tests {
     }
 
     #[test]
+    fn shared_ends_do_not_change_a_distance() {
+        let mut random = fastrand::Rng::with_seed(7);
+        let mut word = || -> String {
+            let letters = (0..random.usize(..7)).map(|_| random.choice(['a', 'b', 'é']));
+            letters.flatten().collect()
+        };
+        for _ in 0..5000 {
+            let (a, b) = (word(), word());
+            assert_eq!(
+                edit_distance(&a, &b),
+                strsim::osa_distance(&a, &b),
+                "{a} {b}"
+            );
+        }
+    }
+
+    #[test]
     fn long_lists_end_in_a_count() {
         assert_eq!(list(1..=3), "`1`, `2` and `3`");
         assert!(list(1..=20).ends_with("`8` and 12 more"));

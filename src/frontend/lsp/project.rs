@@ -14,7 +14,7 @@ use crate::base::world::World;
 use crate::base::world::paths::{folder_of, name_of};
 use crate::frontend::report::Report;
 use crate::plan::config::{Loader, is_configuration};
-use crate::project::discovery::FileRole;
+use crate::project::discovery::{FileRole, matters_to_the_walk};
 use crate::project::repository::{self, Checked};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -129,7 +129,7 @@ impl Project {
 
     /// Takes note of a buffer that is opened or closed while its file does not exist.
     pub fn note_unsaved_file(&mut self, document: &Document) {
-        self.is_survey_outdated |= FileRole::of(&document.path).is_some()
+        self.is_survey_outdated |= matters_to_the_walk(&document.path)
             || self.survey.accessed.has_file(&document.real_path);
         self.survey.named.retain(|named| *named != document.path);
         self.mark_runs(&Change::CreatedOrDeleted(document.real_path.clone()));
@@ -146,7 +146,7 @@ impl Project {
             Change::Content(path) => accessed.read.contains(path),
             Change::CreatedOrDeleted(path) => {
                 // An editor's swap file changes a listing, and no run.
-                let may_add_runs = FileRole::of(path).is_some()
+                let may_add_runs = matters_to_the_walk(path)
                     || world.is_folder(path)
                     || accessed.listed.contains(path);
                 accessed.has_file(path)

@@ -63,6 +63,13 @@ pub fn governs_its_folder(path: &Path) -> bool {
     name_of(path) == settings::FILE_NAME || PROJECT_FILES.contains(&name_of(path))
 }
 
+/// Whether a new file of this name, in a folder that was walked, can change what is found.
+pub fn matters_to_the_walk(path: &Path) -> bool {
+    FileRole::of(path).is_some()
+        || name_of(path) == settings::FILE_NAME
+        || Ignored::RULE_HOLDERS.contains(&name_of(path))
+}
+
 /// A folder's automatic variable files, in the order in which the engine loads them.
 pub fn automatic_names(world: &dyn World, folder: &Path) -> Vec<String> {
     let mut names = world.file_names(folder);

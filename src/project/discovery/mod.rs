@@ -19,7 +19,7 @@ mod variable_files;
 
 pub use files::{
     ATMOS_FILE, FileRole, FoundFiles, PROJECT_FILES, automatic_names, governs_its_folder,
-    holds_relevant_files,
+    holds_relevant_files, matters_to_the_walk,
 };
 pub use focus::Folders;
 pub use modules::{FoundModule, ModuleId, Modules};

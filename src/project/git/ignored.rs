@@ -18,6 +18,9 @@ pub struct Ignored<'w> {
 }
 
 impl<'w> Ignored<'w> {
+    /// A folder has rules of its own only if it holds one of these.
+    pub const RULE_HOLDERS: [&'static str; 2] = [".gitignore", ".git"];
+
     pub fn new(world: &'w dyn World) -> Self {
         let top = world.repository_root().map(|root| world.absolute(&root));
         Ignored {
@@ -58,7 +61,7 @@ impl<'w> Ignored<'w> {
             _ => Rules::default(),
         };
         let may_hold_rules =
-            inside.is_none_or(|it| it.may_be_beside(".gitignore") || it.may_be_beside(".git"));
+            inside.is_none_or(|it| Self::RULE_HOLDERS.iter().any(|name| it.may_be_beside(name)));
         let own = may_hold_rules.then(|| rules_of(self.world, folder));
         let rules = match own.flatten() {
             Some(own) => std::iter::once(Rc::new(own))

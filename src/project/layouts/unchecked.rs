@@ -30,11 +30,14 @@ pub enum UncheckedKind {
 }
 
 impl UncheckedKind {
-    /// Whether only performing a run shows it, which `--list` does not do.
+    /// Whether it may take a run to show it, which `--list` does not perform.
     pub fn needs_a_run(self) -> bool {
         matches!(
             self,
-            UncheckedKind::Limit | UncheckedKind::Provider | UncheckedKind::InternalError
+            UncheckedKind::DataFile
+                | UncheckedKind::Limit
+                | UncheckedKind::Provider
+                | UncheckedKind::InternalError
         )
     }
 

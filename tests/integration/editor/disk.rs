@@ -18,6 +18,25 @@ fn a_changed_a_new_and_a_deleted_file_are_noticed() {
 }
 
 #[test]
+fn new_settings_and_ignore_rules_in_a_subfolder_are_noticed() {
+    let values = "apps/shop/prod.tfvars";
+    for (name, text) in [
+        ("apps/shop/.tfguard.toml", "exclude = [\"prod.tfvars\"]\n"),
+        ("apps/.gitignore", "prod.tfvars\n"),
+    ] {
+        let mut editor = Editor::new(&[
+            (".git/HEAD", ""),
+            ("apps/shop/main.tf", NEEDS_NUMBER.1),
+            (values, BAD_SIZE.1),
+        ]);
+        editor.open("apps/shop/main.tf");
+        editor.sees(values, &["wrong-type"]);
+        editor.project.write(name, text);
+        editor.sees(values, &[]);
+    }
+}
+
+#[test]
 #[cfg(target_os = "linux")]
 fn opening_a_file_and_typing_read_nothing_again() {
     use crate::support::Project;

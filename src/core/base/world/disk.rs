@@ -47,8 +47,9 @@ fn kind_of(file_type: fs::FileType) -> EntryKind {
 
 /// On macOS, reading a descriptor's name moves the offset that the engine would read from.
 fn names_a_descriptor(path: &Path) -> bool {
-    let text = path.as_os_str().as_encoded_bytes();
-    text.starts_with(b"/dev/fd/") || text == b"/dev/stdin"
+    // Comparing the components of every path would be slow.
+    path.to_str().is_some_and(|text| text.contains("/dev/"))
+        && (path.starts_with("/dev/fd") || path.starts_with("/dev/stdin"))
 }
 
 impl World for Disk {
@@ -63,12 +64,16 @@ impl World for Disk {
         if metadata.len() > MAX_FILE_SIZE as u64 {
             return Err(ReadError::TooLarge);
         }
-        // `fs::read` would ask for the length again, and read once more to find the end. Files in `/proc` state none.
-        let length = metadata.len();
-        let mut bytes = Vec::with_capacity(length as usize);
-        fs::File::open(path)?
-            .take(if length > 0 { length } else { u64::MAX })
-            .read_to_end(&mut bytes)?;
+        // `fs::read` would ask for the length again, and read once more to find the end. If there is room for more than
+        // that length and just that much comes, the end has been reached.
+        let length = metadata.len() as usize;
+        let mut file = fs::File::open(path)?;
+        let mut bytes = vec![0; length + 1];
+        let count = file.read(&mut bytes).ok();
+        bytes.truncate(count.unwrap_or(0));
+        if count != Some(length) {
+            file.read_to_end(&mut bytes)?;
+        }
         Ok(bytes)
     }
 
@@ -194,5 +199,27 @@ impl Disk {
             file.set_len(length as u64)?;
         }
         written
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_file_is_read_whole_whatever_length_it_states() {
+        let path = Path::new("/proc/version");
+        assert_eq!(fs::metadata(path).unwrap().len(), 0);
+        assert_eq!(Disk::default().read(path).unwrap(), fs::read(path).unwrap());
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_descriptor_is_known_in_any_spelling() {
+        for name in ["/dev/stdin", "//dev//stdin", "/dev/./fd/0"] {
+            assert!(names_a_descriptor(Path::new(name)), "{name}");
+        }
+        assert!(!names_a_descriptor(Path::new("/envs/dev/fd/a.tfvars")));
     }
 }

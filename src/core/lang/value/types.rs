@@ -267,3 +267,26 @@ impl fmt::Display for Type {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn object(name: &str, ty: Type, optional: bool) -> Type {
+        let name = name.into();
+        Type::object([Attribute { name, ty, optional }])
+    }
+
+    #[test]
+    fn an_object_type_knows_what_lies_deep_inside_it() {
+        let nested = |leaf: Type, optional| {
+            let inner = Type::tuple([object("b", leaf, optional)]);
+            object("a", Type::list(inner), false)
+        };
+        let declared = nested(Type::Any, true);
+        assert_ne!(declared, nested(Type::Any, false));
+        assert_eq!(declared.without_optional(), nested(Type::Any, false));
+        assert!(declared.has_any() && declared.without_optional().has_any());
+        assert!(!nested(Type::String, true).has_any());
+    }
+}

@@ -107,6 +107,12 @@ impl Module {
         self.is_referred_to[resource]
     }
 
+    /// Whether it says where its state is kept.
+    pub fn has_backend(&self) -> bool {
+        let mut blocks = self.settings.iter().flat_map(|settings| &settings.blocks);
+        blocks.any(|block| matches!(block.kind.text.as_str(), "backend" | "cloud"))
+    }
+
     /// Whether runs happen on a server, which may supply or override any variable.
     pub fn is_remote(&self) -> bool {
         let mut blocks = self.settings.iter().flat_map(|settings| &settings.blocks);

@@ -89,6 +89,16 @@ pub struct Setup<'a> {
     pub common: Option<&'a CommonValues>,
 }
 
+impl Setup<'_> {
+    /// Whether the module is surely run as the root. Only a root is given variable files, or has a use for a backend.
+    fn runs_a_root(&self) -> bool {
+        !self.is_partial
+            || self.is_root
+            || !self.inputs.files.is_empty()
+            || self.tree.root().has_backend()
+    }
+}
+
 /// How much to evaluate.
 #[derive(Clone, Copy)]
 pub enum Goal<'a> {
