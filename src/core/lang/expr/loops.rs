@@ -79,15 +79,16 @@ impl Evaluator<'_> {
             );
             self.uncertainty = uncertainty;
         }
-        for (key, value) in collection.pairs() {
+        for position in 0..collection.child_count() {
             if !self.context.spend(1, at) {
                 collected.unknown = Some(Value::OPAQUE);
                 break;
             }
             if each.key_name.is_some() {
-                self.bindings[outer].1 = key;
+                self.bindings[outer].1 = collection.key_at(position);
             }
-            self.bindings[outer + usize::from(each.key_name.is_some())].1 = value;
+            self.bindings[outer + usize::from(each.key_name.is_some())].1 =
+                collection.element_at(position);
             self.iteration(each, &mut collected);
         }
         self.bindings.truncate(outer);

@@ -144,7 +144,12 @@ impl<'a> Evaluator<'a> {
             self.compound(expr)
         };
         self.context.leave();
-        if matches!(value.kind, Kind::Bool(_) | Kind::Number(_) | Kind::Null(_)) {
+        let is_known_and_in_bounds = match value.kind {
+            Kind::Bool(_) | Kind::Number(_) | Kind::Null(_) => true,
+            Kind::String(_) => value.weight() <= Limit::ValueSize.max(),
+            _ => false,
+        };
+        if is_known_and_in_bounds {
             return value;
         }
         if value.weight() > Limit::ValueSize.max() {

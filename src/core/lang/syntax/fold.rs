@@ -31,16 +31,15 @@ pub fn tuple(items: &mut Vec<Expr>, start: usize, folds: bool, span: Span) -> Ex
 /// An object with a repeated key stays an expression, in which both can be pointed at.
 pub fn object(items: &mut Vec<(Expr, Expr)>, start: usize, folds: bool, span: Span) -> Expr {
     let own = &mut items[start..];
-    if folds
-        && own
-            .iter()
-            .all(|(key, value)| key.as_text().is_some() && is_literal(value))
-    {
-        own.sort_by(|a, b| a.0.as_text().cmp(&b.0.as_text()));
-        if own
-            .windows(2)
-            .all(|pair| pair[0].0.as_text() != pair[1].0.as_text())
-        {
+    let is_plain = |(key, value): &(Expr, Expr)| key.as_text().is_some() && is_literal(value);
+    if folds && own.iter().all(is_plain) {
+        let is_ascending =
+            |pairs: &[(Expr, Expr)]| pairs.is_sorted_by(|a, b| a.0.as_text() < b.0.as_text());
+        let has_no_repeats = is_ascending(own) || {
+            own.sort_by(|a, b| a.0.as_text().cmp(&b.0.as_text()));
+            is_ascending(own)
+        };
+        if has_no_repeats {
             let entry = |(key, value): (Expr, Expr)| Entry {
                 origin: Origin::new(key.span, Rank::Supplied),
                 key: match key.kind {

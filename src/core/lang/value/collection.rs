@@ -63,35 +63,44 @@ impl Summary {
             has_inexact_type: false,
             has_failed: false,
         };
+        let mut weight = 1;
         for child in children {
-            let (mut origin, mut weight) = (&child.origin, 1);
-            match (&child.kind, child.summary()) {
-                (_, Some(inner)) => {
-                    if inner.origin.rank > origin.rank {
-                        origin = &inner.origin;
-                    }
-                    weight = inner.weight;
-                    summary.mark = summary.mark.max(inner.mark);
-                    summary.depth = summary.depth.max(inner.depth.saturating_add(1));
-                    summary.has_opaque |= inner.has_opaque;
-                    summary.has_inexact_type |= inner.has_inexact_type;
-                    summary.has_failed |= inner.has_failed;
-                }
-                (Kind::String(text), _) => weight += (text.len() / 16) as u32,
-                (Kind::Opaque(_), _) => {
+            summary.include(&child.origin, child.mark);
+            weight += match &child.kind {
+                Kind::Null(_) | Kind::Bool(_) | Kind::Number(_) => 1,
+                Kind::String(text) => 1 + text.len() / 16,
+                Kind::Sequence(inner) => summary.include_nested(&inner.summary),
+                Kind::Mapping(inner) => summary.include_nested(&inner.summary),
+                Kind::Opaque(opaque) => {
                     summary.has_opaque = true;
-                    summary.has_inexact_type = summary.has_inexact_type || !child.has_exact_type();
+                    summary.has_inexact_type |= opaque.ty.has_any();
+                    1
                 }
-                (Kind::Failed(_), _) => summary.has_failed = true,
-                _ => {}
-            }
-            summary.mark = summary.mark.max(child.mark);
-            summary.weight = summary.weight.saturating_add(weight);
-            if origin.rank > summary.origin.rank {
-                summary.origin = *origin;
-            }
+                Kind::Failed(_) => {
+                    summary.has_failed = true;
+                    1
+                }
+            };
         }
+        summary.weight = u32::try_from(weight).unwrap_or(u32::MAX);
         summary
+    }
+
+    fn include(&mut self, origin: &Origin, mark: Mark) {
+        self.mark = self.mark.max(mark);
+        if origin.rank > self.origin.rank {
+            self.origin = *origin;
+        }
+    }
+
+    /// Returns the weight of what is nested.
+    fn include_nested(&mut self, inner: &Summary) -> usize {
+        self.include(&inner.origin, inner.mark);
+        self.depth = self.depth.max(inner.depth.saturating_add(1));
+        self.has_opaque |= inner.has_opaque;
+        self.has_inexact_type |= inner.has_inexact_type;
+        self.has_failed |= inner.has_failed;
+        inner.weight as usize
     }
 }
 

@@ -288,27 +288,26 @@ impl Value {
 
     /// Keys and elements, as `for` sees them.
     pub fn pairs(&self) -> impl Iterator<Item = (Value, Value)> {
-        let is_set = self
-            .as_sequence()
-            .is_some_and(|sequence| sequence.form == Form::Set);
-        let items = self.items().iter().enumerate().map(move |(index, item)| {
-            (
-                if is_set {
-                    item.clone()
-                } else {
-                    Value::from(index).at(item.origin.derived())
-                },
-                item.clone(),
-            )
-        });
-        let entries = self
-            .entries()
-            .iter()
-            .map(|entry| (entry.key_value(), entry.value.clone()));
-        let mark = self.mark.only_secret();
-        items
-            .chain(entries)
-            .map(move |(key, value)| (key.marked(mark), value.marked(mark)))
+        (0..self.child_count()).map(|position| (self.key_at(position), self.element_at(position)))
+    }
+
+    /// The key of one of the [pairs](Self::pairs).
+    pub fn key_at(&self, position: usize) -> Value {
+        let key = match self.as_sequence() {
+            Some(set) if set.form == Form::Set => set.items[position].clone(),
+            Some(list) => Value::from(position).at(list.items[position].origin.derived()),
+            None => self.entries()[position].key_value(),
+        };
+        key.marked(self.mark.only_secret())
+    }
+
+    /// The element of one of the [pairs](Self::pairs).
+    pub fn element_at(&self, position: usize) -> Value {
+        let element = match self.as_sequence() {
+            Some(sequence) => &sequence.items[position],
+            None => &self.entries()[position].value,
+        };
+        element.clone().marked(self.mark.only_secret())
     }
 
     /// The `==` operator, for values that are wholly known.
