@@ -46,8 +46,8 @@ fn a_file_that_may_be_read_and_was_not_is_listed() {
 
 #[test]
 fn path_root_leads_to_a_data_file_only_in_a_module_that_is_surely_a_root() {
-    let module = "output \"o\" { value = yamldecode(file(\"${path.root}/s.yaml\")).n + 1 }\n";
-    let with = |file| repository(&[("main.tf", module), ("s.yaml", "n: x\n"), file]);
+    let module = "output \"o\" { value = yamldecode(file(\"${path.root}/s.yaml\")).k + 1 }\n";
+    let with = |file| repository(&[("main.tf", module), ("s.yaml", "k: x\n"), file]);
     let backend = ("state.tf", "terraform {\n backend \"local\" {}\n}\n");
     for sign_of_a_root in [backend, ("terraform.tfvars", "")] {
         for command in ["check", "check s.yaml"] {
@@ -61,6 +61,15 @@ fn path_root_leads_to_a_data_file_only_in_a_module_that_is_surely_a_root() {
         .run("check")
         .exits(0)
         .says("1 data file not checked (`--format json` says why)");
+}
+
+#[test]
+fn a_yaml_key_that_reads_as_a_bool_is_called_that() {
+    let module = "output \"o\" { value = yamldecode(file(\"s.yaml\")).on }\n";
+    repository(&[("main.tf", module), ("s.yaml", "on: push\n")])
+        .run("check")
+        .exits(1)
+        .says("YAML reads a bare `on` as `true`");
 }
 
 #[test]

@@ -91,6 +91,20 @@ fn with_nearest_key(
         return diagnostic;
     };
     let wanted = key.as_str().unwrap_or_default();
+    let mut bools = ["true", "false"]
+        .into_iter()
+        .filter_map(|it| mapping.entry(it));
+    if let Some(misread) = bools.find(|it| wording.sources.text(it.origin.span) == wanted) {
+        let advice = format!(
+            "YAML reads a bare `{wanted}` as `{}`; put the key in double quotes",
+            misread.key
+        );
+        let data = vec![
+            Datum::Shape(collection.key_of(misread)),
+            Datum::Value(key.clone()),
+        ];
+        return diagnostic.help(Message::quotation(data, Message::plain(advice), ""));
+    }
     let near = match words::suggestions(wanted, mapping.keys())[..] {
         [only] => mapping.entry(only),
         _ => None,
