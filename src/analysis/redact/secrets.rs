@@ -167,9 +167,11 @@ impl<'a> Secrets<'a> {
 
     /// Whether all of the text at a span lies in one secret.
     pub(super) fn cover(&self, span: Span) -> bool {
+        // Such a secret has the first byte too, and the rest of a large value need not be read.
+        let start = span.part(0..usize::from(!span.is_empty()));
         let file = self.sources.file(span);
         file.is_some_and(|file| {
-            self.within(&file, span)
+            self.within(&file, start)
                 .iter()
                 .any(|secret| secret.contains(span))
         })

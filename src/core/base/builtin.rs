@@ -20,8 +20,13 @@ macro_rules! builtins {
 
             /// The function that a call names, with or without `core::`.
             pub fn named(name: &str) -> Option<Builtin> {
-                match name.strip_prefix("core::").unwrap_or(name) {
-                    $($name => Some(Builtin::$id),)*
+                // A match on bytes branches letter by letter. One on strings would try each name in turn.
+                #[allow(non_upper_case_globals)]
+                mod bytes {
+                    $(pub const $id: &[u8] = $name.as_bytes();)*
+                }
+                match name.strip_prefix("core::").unwrap_or(name).as_bytes() {
+                    $(bytes::$id => Some(Builtin::$id),)*
                     _ => None,
                 }
             }

@@ -17,6 +17,13 @@ pub use spans::Spans;
 /// A string that is cheap to clone and, when short, needs no allocation.
 pub type Text = ecow::EcoString;
 
+/// The same as `a.cmp(b)`. Most names differ in their first byte, which saves a call.
+#[inline]
+pub fn name_order(a: &str, b: &str) -> std::cmp::Ordering {
+    let by_first_byte = a.as_bytes().first().cmp(&b.as_bytes().first());
+    by_first_byte.then_with(|| a.cmp(b))
+}
+
 /// The same as `Text::from`, which copies a long text byte by byte.
 #[inline]
 pub fn copy_of(text: &str) -> Text {

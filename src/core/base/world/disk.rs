@@ -33,6 +33,17 @@ impl Stamp {
     }
 }
 
+/// The allocator sets half a megabyte aside for each size in this range, so files of such lengths share a few sizes.
+fn buffer_of(length: usize) -> Vec<u8> {
+    let is_mid_sized = (8 << 10..64 << 10).contains(&length);
+    let mut bytes = Vec::with_capacity(match is_mid_sized {
+        true => length.next_power_of_two(),
+        false => length,
+    });
+    bytes.resize(length, 0);
+    bytes
+}
+
 fn kind_of(file_type: fs::FileType) -> EntryKind {
     if file_type.is_file() {
         EntryKind::File
@@ -68,7 +79,7 @@ impl World for Disk {
         // that length and just that much comes, the end has been reached.
         let length = metadata.len() as usize;
         let mut file = fs::File::open(path)?;
-        let mut bytes = vec![0; length + 1];
+        let mut bytes = buffer_of(length + 1);
         let count = file.read(&mut bytes).ok();
         bytes.truncate(count.unwrap_or(0));
         if count != Some(length) {

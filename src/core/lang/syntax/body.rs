@@ -167,6 +167,8 @@ impl Reader<'_> {
     fn block(&mut self, kind: Name) -> Read<Block> {
         let mut labels = Vec::new();
         while self.next.token != Token::Open(b'{') {
+            // Most blocks have one label, and the first push would make room for four.
+            labels.reserve_exact(1);
             labels.push(self.label()?);
         }
         let open = self.advance();
@@ -220,7 +222,7 @@ impl Reader<'_> {
             self.statement(&mut blocks)?;
         }
         refuse_repeats(&self.assignments[start..])?;
-        let attributes = self.assignments.drain(start..).collect();
+        let attributes = self.assignments.split_off(start);
         Ok(Body { attributes, blocks })
     }
 

@@ -20,7 +20,7 @@ fn supplied(expr: Expr) -> Value {
 /// Takes the items from `start` on. With `folds`, they are supplied values.
 pub fn tuple(items: &mut Vec<Expr>, start: usize, folds: bool, span: Span) -> Expr {
     if !folds || !items[start..].iter().all(is_literal) {
-        return Expr::new(ExprKind::Tuple(items.drain(start..).collect()), span);
+        return Expr::new(ExprKind::Tuple(items.split_off(start)), span);
     }
     Expr::new(
         ExprKind::Literal(Value::tuple(items.drain(start..).map(supplied).collect()).kind),
@@ -56,5 +56,5 @@ pub fn object(items: &mut Vec<(Expr, Expr)>, start: usize, folds: bool, span: Sp
             );
         }
     }
-    Expr::new(ExprKind::Object(items.drain(start..).collect()), span)
+    Expr::new(ExprKind::Object(items.split_off(start)), span)
 }

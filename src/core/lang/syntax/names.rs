@@ -56,7 +56,7 @@ impl Reader<'_> {
             span = span.to(name.span);
             // Most references have one or two steps, and a module has thousands of them.
             if steps.is_empty() {
-                steps.reserve_exact(1 + usize::from(self.next.token == Token::Dot));
+                steps = Vec::with_capacity(1 + usize::from(self.next.token == Token::Dot));
             }
             steps.push(Step {
                 kind: StepKind::Attribute(self.normalized(name.text)),
@@ -89,7 +89,7 @@ impl Reader<'_> {
             }
         }
         let span = name.span.to(self.span(self.at, self.at));
-        let call = Call::new(name, self.items.drain(start..).collect(), expands);
+        let call = Call::new(name, self.items.split_off(start), expands);
         Ok(Expr::new(ExprKind::Call(Box::new(call)), span))
     }
 

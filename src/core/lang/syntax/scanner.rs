@@ -42,24 +42,44 @@ pub struct Lexeme {
 }
 
 /// The first token at or after `at`, past spaces and comments.
-pub fn scan(bytes: &[u8], at: usize) -> Lexeme {
-    let start = at + leading_spaces(&bytes[at..]);
-    match common_token(&bytes[start..]) {
-        Some((token, length)) => Lexeme {
-            token,
-            start,
-            end: start + length,
-        },
-        None => scan_any(bytes, start),
+pub fn scan(bytes: &[u8], mut at: usize) -> Lexeme {
+    while let Some(ahead) = bytes[at..].first_chunk::<LOOKAHEAD>() {
+        let spaces = leading_spaces(ahead);
+        at += spaces;
+        if spaces == WORD {
+            continue;
+        }
+        let Some((token, length)) = common_token(&ahead[spaces..]) else {
+            break;
+        };
+        let (start, end) = (at, at + length);
+        return Lexeme { token, start, end };
     }
+    scan_any(bytes, at)
+}
+
+/// Formatted files are a third spaces, so they are counted this many at a time.
+const WORD: usize = 8;
+/// Few names are this long.
+const LONG_NAME: usize = 32;
+/// With this many bytes ahead, the short cut needs no further test for the end of the text.
+const LOOKAHEAD: usize = WORD + LONG_NAME;
+
+/// How many spaces come first, up to [`WORD`].
+fn leading_spaces(ahead: &[u8; LOOKAHEAD]) -> usize {
+    let word: [u8; WORD] = std::array::from_fn(|at| ahead[at]);
+    let others = u64::from_le_bytes(word) ^ u64::from_le_bytes([b' '; WORD]);
+    others.trailing_zeros() as usize / 8
 }
 
 /// A short cut for the tokens that make up most of a file. `scan_any` gives the same, after a longer set-up.
+#[inline(always)]
 fn common_token(bytes: &[u8]) -> Option<(Token, usize)> {
     let token = match *bytes {
         [b'a'..=b'z', ..] => {
-            let length = ascii_name_length(bytes);
-            let is_whole = bytes.get(length)?.is_ascii();
+            let name = bytes.first_chunk::<LONG_NAME>()?;
+            let length = ascii_name_length(name);
+            let is_whole = name.get(length)?.is_ascii();
             return is_whole.then_some((Token::Name, length));
         }
         [b'\n', ..] => Token::Newline,
@@ -77,7 +97,6 @@ fn common_token(bytes: &[u8]) -> Option<(Token, usize)> {
 #[inline(never)]
 fn scan_any(bytes: &[u8], mut at: usize) -> Lexeme {
     loop {
-        at += leading_spaces(&bytes[at..]);
         let (token, length) = match bytes[at..] {
             [b' ' | b'\t', ..] => {
                 at += 1;
@@ -136,20 +155,6 @@ fn scan_any(bytes: &[u8], mut at: usize) -> Lexeme {
     }
 }
 
-/// Counts eight at a time, since formatted files are a third spaces. It leaves the last few bytes to the caller.
-fn leading_spaces(bytes: &[u8]) -> usize {
-    const SPACES: u64 = u64::from_le_bytes([b' '; 8]);
-    let mut count = 0;
-    while let Some(word) = bytes[count..].first_chunk() {
-        let others = u64::from_le_bytes(*word) ^ SPACES;
-        if others != 0 {
-            return count + others.trailing_zeros() as usize / 8;
-        }
-        count += 8;
-    }
-    count
-}
-
 pub fn first_char(bytes: &[u8]) -> Option<char> {
     bytes[..bytes.len().min(4)]
         .utf8_chunks()
@@ -162,7 +167,7 @@ pub fn first_char(bytes: &[u8]) -> Option<char> {
 /// How many bytes at the start pass a test.
 ///
 /// It tests 16 bytes with no early exit, which the compiler does at once if the test has no branch: use `|`, not `||`.
-#[inline]
+#[inline(always)]
 pub(super) fn run_length(bytes: &[u8], is_inside: impl Fn(u8) -> bool) -> usize {
     let (chunks, rest) = bytes.as_chunks::<16>();
     for (index, chunk) in chunks.iter().enumerate() {
@@ -178,7 +183,7 @@ pub(super) fn run_length(bytes: &[u8], is_inside: impl Fn(u8) -> bool) -> usize 
     16 * chunks.len() + rest.iter().take_while(|&&byte| is_inside(byte)).count()
 }
 
-#[inline]
+#[inline(always)]
 fn ascii_name_length(bytes: &[u8]) -> usize {
     run_length(bytes, |byte| {
         byte.is_ascii_alphanumeric() | (byte == b'_') | (byte == b'-')
@@ -266,16 +271,23 @@ mod tests {
     #[test]
     fn the_short_cut_finds_the_same_tokens() {
         let ends = ["", " ", "a", ".", "=", ">", "9", "-", "\n", "é", "€"];
+        let mut texts = Vec::new();
         for first in 0..=u8::MAX {
             for (second, third) in ends.iter().flat_map(|a| ends.map(|b| (a, b))) {
-                let bytes = [&[first], second.as_bytes(), third.as_bytes()].concat();
-                let [quick, full] = [scan(&bytes, 0), scan_any(&bytes, 0)];
-                assert_eq!(
-                    (quick.token, quick.start, quick.end),
-                    (full.token, full.start, full.end),
-                    "{bytes:?}"
-                );
+                texts.push([&[first], second.as_bytes(), third.as_bytes()].concat());
             }
+        }
+        for (spaces, letters) in (0..20).flat_map(|a| (0..40).map(move |b| (a, b))) {
+            texts.extend(ends.map(|end| (" ".repeat(spaces) + &"a".repeat(letters) + end).into()));
+        }
+        for mut bytes in texts {
+            bytes.extend([b';'; LOOKAHEAD]);
+            let [quick, full] = [scan(&bytes, 0), scan_any(&bytes, 0)];
+            assert_eq!(
+                (quick.token, quick.start, quick.end),
+                (full.token, full.start, full.end),
+                "{bytes:?}"
+            );
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Sequences and mappings. They are immutable and shared, and each carries a summary of what is inside.
 
 use super::{Attribute, Kind, Mark, Origin, Type, Value, order};
-use crate::base::source::Text;
+use crate::base::source::{Text, name_order};
 use std::sync::{Arc, OnceLock};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,7 +141,7 @@ impl Mapping {
             return self.entries.iter().find(|entry| entry.key.as_str() == key);
         }
         self.entries
-            .binary_search_by(|entry| entry.key.as_str().cmp(key))
+            .binary_search_by(|entry| name_order(&entry.key, key))
             .ok()
             .map(|at| &self.entries[at])
     }
@@ -218,8 +218,8 @@ impl Value {
 
     /// Of entries with one key, the last is kept.
     pub fn mapping(element: Option<Type>, mut entries: Vec<Entry>) -> Value {
-        if !entries.is_sorted_by(|a, b| a.key < b.key) {
-            entries.sort_by(|a, b| a.key.cmp(&b.key));
+        if !entries.is_sorted_by(|a, b| name_order(&a.key, &b.key).is_lt()) {
+            entries.sort_by(|a, b| name_order(&a.key, &b.key));
             entries.dedup_by(|later, kept| {
                 let repeated = later.key == kept.key;
                 if repeated {

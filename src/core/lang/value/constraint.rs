@@ -2,7 +2,7 @@
 
 use super::convert::convert_declared;
 use super::{Attribute, Entry, Mismatch, PathStep, Type, Value, convert, convert_likely};
-use crate::base::source::{Span, Text};
+use crate::base::source::{self, Span, Text};
 
 #[derive(Clone, Debug)]
 pub struct Constraint {
@@ -80,7 +80,8 @@ impl Constraint {
             .iter()
             .any(|field| field.default.is_some() || field.constraint.has_defaults);
         let mut name_order: Box<[u32]> = (0..fields.len() as u32).collect();
-        name_order.sort_by_key(|&at| &fields[at as usize].name);
+        let name = |at: u32| &fields[at as usize].name;
+        name_order.sort_by(|&a, &b| source::name_order(name(a), name(b)));
         let sorted = name_order.iter().map(|&at| attribute(&fields[at as usize]));
         Constraint {
             ty: Type::sorted_object(sorted.collect()),

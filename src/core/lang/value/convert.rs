@@ -40,10 +40,6 @@ pub struct Mismatch {
 }
 
 pub fn convert(value: &Value, to: &Type) -> Result<Value, Vec<Mismatch>> {
-    // Templates do this for each number, so it goes round setting up a converter.
-    if let (Kind::Number(number), Type::String) = (&value.kind, to) {
-        return Ok(value.replaced(Kind::String(number.text()).into()));
-    }
     convert_declared(value, to, None)
 }
 

@@ -33,7 +33,8 @@ pub fn quoted(text: &str) -> String {
 }
 
 pub fn is_identifier(text: &str) -> bool {
-    hcl::Identifier::new(text).is_ok()
+    let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte == b'_';
+    (!text.is_empty() && text.bytes().all(is_plain)) || hcl::Identifier::new(text).is_ok()
 }
 
 /// An object key, quoted only where it must be.

@@ -1,6 +1,6 @@
 //! Types, as the engines have them.
 
-use crate::base::source::Text;
+use crate::base::source::{Text, name_order};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::Deref;
@@ -85,7 +85,7 @@ impl Attribute {
 
     pub fn find<'a>(attributes: &'a [Attribute], name: &str) -> Option<&'a Attribute> {
         attributes
-            .binary_search_by(|attribute| attribute.name.as_str().cmp(name))
+            .binary_search_by(|attribute| name_order(&attribute.name, name))
             .ok()
             .map(|at| &attributes[at])
     }

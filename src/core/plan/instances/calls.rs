@@ -99,10 +99,7 @@ pub fn value(here: InstanceContext<'_, '_>, id: Id<ModuleCall>) -> Value {
                 .map_or(Value::OPAQUE, |child| outputs(here.with(child)))
         })
     };
-    here.instance.call_values[id]
-        .force(compute)
-        .cloned()
-        .unwrap_or(Value::OPAQUE)
+    here.instance.call_values[id].value_or_opaque(compute)
 }
 
 fn outputs(child: InstanceContext<'_, '_>) -> Value {

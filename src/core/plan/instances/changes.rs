@@ -8,6 +8,7 @@ use crate::lang::value::{Constraint, Entry, Form, Kind, PathStep, Shape, Value};
 use crate::plan::config::{ModuleCall, Variable};
 use foldhash::HashMap;
 use std::cell::LazyCell;
+use std::mem::discriminant;
 
 pub enum Change<'a> {
     Converted {
@@ -143,11 +144,13 @@ pub fn for_each_change<'a>(
     .value(written, result, Some(constraint));
 }
 
+/// Whether a value is no collection, and its type left it as it was written.
+pub(super) fn is_same_leaf((written, result): (&Value, &Value)) -> bool {
+    !written.is_collection() && discriminant(&written.kind) == discriminant(&result.kind)
+}
+
 /// Most values are flat and already of their type, and are not worth building a path for.
 fn may_differ(written: &Value, result: &Value) -> bool {
-    let is_same_leaf = |(a, b): (&Value, &Value)| {
-        !a.is_collection() && std::mem::discriminant(&a.kind) == std::mem::discriminant(&b.kind)
-    };
     let is_same_entry = |(a, b): (&Entry, &Entry)| {
         a.key == b.key && !starts_with_digit(&a.key) && is_same_leaf((&a.value, &b.value))
     };

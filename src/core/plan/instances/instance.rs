@@ -34,6 +34,16 @@ impl<T> Memo<T> {
     }
 }
 
+impl Memo<Value> {
+    /// Opaque in a cycle.
+    pub(super) fn value_or_opaque(&self, compute: impl FnOnce() -> Value) -> Value {
+        match self.force(compute) {
+            Some(value) => value.clone(),
+            None => Value::OPAQUE,
+        }
+    }
+}
+
 /// The instances of a module call. There are none if the module is opaque.
 pub struct Called {
     pub expansion: Expansion,

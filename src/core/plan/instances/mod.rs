@@ -110,7 +110,7 @@ pub enum Goal<'a> {
     Expression(&'a [CallStep], &'a Expr),
 }
 
-/// A value that a variable's type accepted.
+/// A collection that a variable's type accepted, or another value that it converted.
 #[derive(Clone)]
 pub struct VariableConversion {
     pub instance: Id<Instance>,

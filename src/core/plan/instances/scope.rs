@@ -18,7 +18,10 @@ pub struct InstanceScope<'s, 'a> {
 
 impl Scope for InstanceScope<'_, '_> {
     fn resolve(&self, root: &Root, steps: &[Step]) -> (Value, usize) {
-        self.find(root, steps).unwrap_or((Value::OPAQUE, 0))
+        let Some(found) = self.find(root, steps) else {
+            return (Value::OPAQUE, 0);
+        };
+        found
     }
 
     fn secret_parts(&self, call: Span) -> &[Selector] {

@@ -1,7 +1,7 @@
 //! The values of variables, locals and outputs. Each is opaque once it has failed, so one mistake gives one error.
 
 use super::state::InstanceContext;
-use super::{Block, Each, Site, VariableConversion, conditions};
+use super::{Block, Each, Site, VariableConversion, changes, conditions};
 use crate::base::ids::Id;
 use crate::base::source::Span;
 use crate::lang::expr::{Actor, Failure, is_same};
@@ -200,6 +200,9 @@ fn note_conversion(
     written: &Value,
     accepted: &Value,
 ) {
+    if changes::is_same_leaf((written, accepted)) {
+        return;
+    }
     here.state
         .events
         .borrow_mut()
@@ -226,10 +229,7 @@ pub fn local(here: InstanceContext<'_, '_>, id: Id<Local>) -> Value {
             .with_secret_parts(secret_parts)
             .under_name(&local.name)
     };
-    here.instance.locals[id]
-        .force(compute)
-        .cloned()
-        .unwrap_or(Value::OPAQUE)
+    here.instance.locals[id].value_or_opaque(compute)
 }
 
 pub fn output(here: InstanceContext<'_, '_>, id: Id<Output>) -> Value {
@@ -255,8 +255,5 @@ pub fn output(here: InstanceContext<'_, '_>, id: Id<Output>) -> Value {
         }
         .marked(output.mark)
     };
-    here.instance.outputs[id]
-        .force(compute)
-        .cloned()
-        .unwrap_or(Value::OPAQUE)
+    here.instance.outputs[id].value_or_opaque(compute)
 }

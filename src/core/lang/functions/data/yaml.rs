@@ -82,6 +82,9 @@ fn parse(text: &str, map: &TextMap, extra_steps: &Cell<usize>) -> Result<Decoded
 
 /// libyaml-safer panics on such a tag.
 fn may_have_tag_before_comma(text: &str) -> bool {
+    if !text.contains('!') {
+        return false;
+    }
     let mut before_commas = text
         .split_whitespace()
         .filter_map(|word| Some(word.rsplit_once(',')?.0));

@@ -193,11 +193,12 @@ pub fn is_secret_name(name: &str) -> bool {
         return false;
     }
     let mut is_secret = false;
-    let mut previous: &[u8] = b"";
+    let (mut previous, mut follows_candidate): (&[u8], _) = (b"", false);
     for word in words(name).map(singular) {
-        let is_candidate = may_be_secret_name(word) || may_be_secret_name(previous);
-        is_secret |= is_candidate && (is_misspelt_password(word) || is_secret_word(word, previous));
-        previous = word;
+        let is_candidate = may_be_secret_name(word);
+        is_secret |= (is_candidate || follows_candidate)
+            && (is_misspelt_password(word) || is_secret_word(word, previous));
+        (previous, follows_candidate) = (word, is_candidate);
     }
     if !is_secret {
         // `slack_webhook` holds a URL that grants access, and `webhook_port` does not.

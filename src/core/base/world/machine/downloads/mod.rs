@@ -82,6 +82,8 @@ impl DownloadCache {
 /// The name for reports of a file or a folder in the cache, such as `acme/vpc/aws 1.2.0: main.tf`. `None` for any
 /// other path. The path has forward slashes.
 pub fn fetched_name(path: &str) -> Option<String> {
+    // This is asked of every file, and `contains` is much quicker to start than a search for the place.
+    let path = Some(path).filter(|path| path.contains(PACKAGES))?;
     let (_, rest) = path.split_once(PACKAGES)?;
     let mut parts = rest.strip_prefix('/')?.splitn(3, '/').skip(1);
     let package = percent_decode_str(parts.next()?).decode_utf8_lossy();
