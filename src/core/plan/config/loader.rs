@@ -113,8 +113,9 @@ impl Loader {
         }
     }
 
-    /// Loads those of these modules that are new, side by side.
+    /// Loads those of these modules that are new side by side, if they are enough to pay for a thread and its heap.
     pub(super) fn load_together(&self, mut folders: Vec<PathBuf>, flavor: Flavor) {
+        const MANY_MODULES: usize = 4;
         let is_new = |folder: &PathBuf| {
             let cells = [Flavor::OpenTofu, flavor]
                 .map(|flavor| self.modules.cell((folder.clone(), flavor)));
@@ -123,23 +124,8 @@ impl Loader {
         folders.sort();
         folders.dedup();
         folders.retain(is_new);
-        if self.is_worth_a_thread(&folders, flavor) {
+        if folders.len() >= MANY_MODULES {
             parallel::for_each(&folders, |folder| drop(self.module(folder, flavor)));
-        }
-    }
-
-    /// Starting a thread, with its own heap, takes about as long as loading a small module.
-    fn is_worth_a_thread(&self, folders: &[PathBuf], flavor: Flavor) -> bool {
-        const MANY_MODULES: usize = 4;
-        const LARGE_MODULE: usize = 16 << 10;
-        let is_large = |folder: &&PathBuf| {
-            let files = files::open(folder, flavor, &self.sources).files;
-            files.iter().map(|file| file.bytes.len()).sum::<usize>() >= LARGE_MODULE
-        };
-        match folders.len() {
-            0 | 1 => false,
-            2..MANY_MODULES => folders.iter().filter(is_large).count() > 1,
-            _ => true,
         }
     }
 
