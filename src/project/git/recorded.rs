@@ -4,8 +4,7 @@
 //! files stay, since a commit is meant to be used with them.
 
 use super::program::{Git, IndexEntry, Objects};
-use crate::base::world::{EntryKind, FolderEntry, MAX_FILE_SIZE, ReadError, World, paths};
-use std::collections::BTreeMap;
+use crate::base::world::{EntryKind, FolderEntry, Layer, MAX_FILE_SIZE, ReadError, World, paths};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -19,9 +18,9 @@ pub struct Recorded {
     /// The files, links and submodules that git records.
     tracked: foldhash::HashSet<PathBuf>,
     /// What must come from git: every link, and each file that may differ in the working tree.
-    layer: BTreeMap<PathBuf, Layered>,
-    /// The links in `layer`. Most repositories have none, and every name of every path is looked up here.
-    links: foldhash::HashSet<PathBuf>,
+    layer: Layer<Layered>,
+    /// Most repositories have none, and then no part of a path need be looked up.
+    has_links: bool,
     untracked: foldhash::HashSet<PathBuf>,
 }
 
@@ -47,36 +46,35 @@ fn needs_filter(content: &[u8]) -> bool {
     content.starts_with(b"\0GITCRYPT") || content.starts_with(b"version https://git-lfs")
 }
 
-fn links_in(layer: &BTreeMap<PathBuf, Layered>) -> foldhash::HashSet<PathBuf> {
-    let links = layer.iter().filter(|(_, it)| it.entry.is_link);
-    links.map(|(path, _)| path.clone()).collect()
+fn layer_of(entries: impl IntoIterator<Item = IndexEntry>) -> Layer<Layered> {
+    let mut layer = Layer::default();
+    for entry in entries {
+        layer.insert(entry.path.clone(), Layered::new(entry));
+    }
+    layer
 }
 
 impl Recorded {
     /// As the next commit will have it.
     pub fn staged(base: Arc<dyn World>, git: Git) -> anyhow::Result<Recorded> {
         let unstaged: foldhash::HashSet<PathBuf> = git.unstaged()?.into_iter().collect();
-        let mut tracked = foldhash::HashSet::default();
-        let mut layer = BTreeMap::new();
         let mut untracked: foldhash::HashSet<PathBuf> = git.announced()?.into_iter().collect();
         let mut index = git.index()?;
         index.retain(|entry| !untracked.contains(&entry.path));
         untracked.extend(git.untracked()?);
-        for entry in index {
-            tracked.insert(entry.path.clone());
-            let may_differ = entry.is_link || entry.is_unwatched || unstaged.contains(&entry.path);
-            if may_differ && !entry.is_submodule {
-                layer.insert(entry.path.clone(), Layered::new(entry));
-            }
-        }
+        let tracked = index.iter().map(|it| it.path.clone()).collect();
+        index.retain(|entry| {
+            !entry.is_submodule
+                && (entry.is_link || entry.is_unwatched || unstaged.contains(&entry.path))
+        });
         Ok(Recorded {
-            links: links_in(&layer),
+            has_links: index.iter().any(|it| it.is_link),
             untracked,
             base,
             git,
             objects: Mutex::new(None),
             tracked,
-            layer,
+            layer: layer_of(index),
         })
     }
 
@@ -93,16 +91,10 @@ impl Recorded {
         let may_differ = |entry: &IndexEntry| {
             !entry.is_submodule && (entry.is_link || changed.contains(&entry.path))
         };
-        let layered = |entry: IndexEntry| (entry.path.clone(), Layered::new(entry));
         let untracked = changed.iter().copied().filter(|it| !tracked.contains(*it));
-        let layer = entries
-            .into_iter()
-            .filter(may_differ)
-            .map(layered)
-            .collect();
         Recorded {
-            links: links_in(&layer),
-            layer,
+            has_links: entries.iter().any(|it| it.is_link),
+            layer: layer_of(entries.into_iter().filter(may_differ)),
             untracked: untracked.cloned().collect(),
             base,
             git,
@@ -124,7 +116,7 @@ impl Recorded {
     pub fn prefetch(&self, is_likely_read: impl Fn(&Path) -> bool) {
         let likely = self
             .layer
-            .values()
+            .files()
             .filter(|it| is_likely_read(&it.entry.path));
         for batch in likely.collect::<Vec<_>>().chunks(Objects::MAX_REQUESTS) {
             // What fails here fails again when it is read, and is reported then.
@@ -161,7 +153,10 @@ impl Recorded {
     }
 
     fn link_target(&self, path: &Path) -> Option<&Path> {
-        let link = self.layer.get(self.links.get(path)?)?;
+        if !self.has_links {
+            return None;
+        }
+        let link = self.layer.get(path).filter(|it| it.entry.is_link)?;
         let read = || {
             let target = String::from_utf8(self.content(link).ok()?);
             target.ok().map(PathBuf::from)
@@ -195,14 +190,6 @@ impl Recorded {
     fn is_hidden(&self, path: &Path) -> bool {
         path.ancestors().any(|path| self.untracked.contains(path))
     }
-
-    /// The layer's entries inside a folder, at any depth, as paths from it.
-    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = (&'a Path, &'a IndexEntry)> {
-        let from_folder = self.layer.range(folder.to_owned()..);
-        from_folder.map_while(move |(path, layered)| {
-            Some((path.strip_prefix(folder).ok()?, &layered.entry))
-        })
-    }
 }
 
 impl World for Recorded {
@@ -221,10 +208,8 @@ impl World for Recorded {
 
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {
         let path = self.resolve(path)?;
-        if self.layer.contains_key(&path) {
-            Ok(EntryKind::File)
-        } else if self.below(&path).next().is_some() {
-            Ok(EntryKind::Folder)
+        if let Some(kind) = self.layer.kind(&path) {
+            Ok(kind)
         } else if self.is_hidden(&path) {
             Err(io::ErrorKind::NotFound.into())
         } else {
@@ -246,35 +231,20 @@ impl World for Recorded {
 
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
         let folder = self.resolve(folder)?;
-        let listed = match self.base.list(&folder) {
-            Err(_) if self.below(&folder).next().is_some() => Vec::new(),
-            listed => listed?,
+        let mut listed = self.base.list(&folder);
+        if let Ok(listed) = &mut listed {
+            listed.retain(|entry| !self.is_hidden(&folder.join(&entry.name)));
+        }
+        let kind_of = |file: &Layered| match file.entry.is_link {
+            true => EntryKind::Link,
+            false => EntryKind::File,
         };
-        let mut kinds = BTreeMap::new();
-        for entry in listed {
-            if !self.is_hidden(&folder.join(&entry.name)) {
-                kinds.insert(entry.name, entry.kind);
-            }
-        }
-        for (path, entry) in self.below(&folder) {
-            let mut names = path.iter();
-            let Some(name) = names.next() else { continue };
-            let kind = match names.next() {
-                Some(_) => EntryKind::Folder,
-                None if entry.is_link => EntryKind::Link,
-                None => EntryKind::File,
-            };
-            kinds.insert(name.to_owned(), kind);
-        }
-        let entries = kinds.into_iter();
-        Ok(entries
-            .map(|(name, kind)| FolderEntry { name, kind })
-            .collect())
+        self.layer.list_over(&folder, listed, kind_of)
     }
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {
         let path = self.resolve(path).ok()?;
-        if self.below(&path).next().is_some() {
+        if self.layer.kind(&path).is_some() {
             return Some(path);
         }
         self.kind(&path).ok()?;

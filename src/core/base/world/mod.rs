@@ -4,6 +4,7 @@
 //! buffers, a commit's staged files or a test's strings. `clippy.toml` refuses any other way.
 
 mod disk;
+mod layer;
 pub mod machine;
 mod overlay;
 pub mod paths;
@@ -11,6 +12,7 @@ mod walk;
 mod watched;
 
 pub use disk::{Disk, Stamp};
+pub use layer::Layer;
 pub use overlay::Overlay;
 pub use walk::{Links, Visit, WalkEntry};
 pub use watched::{Accessed, Watched};
@@ -174,7 +176,7 @@ impl dyn World + '_ {
 
     /// The shortest way to a path from the working folder, by its text alone.
     pub fn relative(&self, path: &Path) -> PathBuf {
-        paths::relative(&self.absolute(path), self.working_folder())
+        paths::relative(&self.working_folder().join(path), self.working_folder())
     }
 
     /// The path as a report names it.

@@ -1,6 +1,6 @@
 //! Files held in memory, laid over another world or over nothing.
 
-use super::{EntryKind, FolderEntry, MAX_FILE_SIZE, ReadError, World, paths};
+use super::{EntryKind, FolderEntry, Layer, MAX_FILE_SIZE, ReadError, World, paths};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
@@ -12,7 +12,7 @@ pub struct Overlay {
     base: Option<Arc<dyn World>>,
     working_folder: PathBuf,
     /// By absolute path, with links resolved.
-    files: BTreeMap<PathBuf, Arc<[u8]>>,
+    files: Layer<Arc<[u8]>>,
     variables: BTreeMap<OsString, OsString>,
 }
 
@@ -22,7 +22,7 @@ impl Overlay {
         Overlay {
             working_folder: base.working_folder().to_owned(),
             base: Some(base),
-            files: BTreeMap::new(),
+            files: Layer::default(),
             variables: BTreeMap::new(),
         }
     }
@@ -32,7 +32,7 @@ impl Overlay {
         Overlay {
             base: None,
             working_folder: PathBuf::from("/memory"),
-            files: BTreeMap::new(),
+            files: Layer::default(),
             variables: BTreeMap::new(),
         }
     }
@@ -54,12 +54,6 @@ impl Overlay {
             Some(real.join(absolute.strip_prefix(existing).ok()?))
         });
         paths::clean(&resolved.unwrap_or(absolute))
-    }
-
-    /// The files of this layer inside a folder, at any depth, as paths from it.
-    fn below<'a>(&'a self, folder: &'a Path) -> impl Iterator<Item = &'a Path> {
-        let from_folder = self.files.range(folder.to_owned()..);
-        from_folder.map_while(move |(path, _)| path.strip_prefix(folder).ok())
     }
 
     fn base(&self) -> io::Result<&dyn World> {
@@ -86,10 +80,8 @@ impl World for Overlay {
     }
 
     fn kind(&self, path: &Path) -> io::Result<EntryKind> {
-        let key = self.key(path);
-        match self.files.get(&key) {
-            Some(_) => Ok(EntryKind::File),
-            None if self.below(&key).next().is_some() => Ok(EntryKind::Folder),
+        match self.files.kind(&self.key(path)) {
+            Some(kind) => Ok(kind),
             None => self.base()?.kind(&self.in_base(path)),
         }
     }
@@ -101,25 +93,8 @@ impl World for Overlay {
 
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
         let key = self.key(folder);
-        let listed = match self.base().and_then(|base| base.list(&key)) {
-            Ok(listed) => listed,
-            Err(_) if self.below(&key).next().is_some() => Vec::new(),
-            Err(error) => return Err(error),
-        };
-        let mut kinds: BTreeMap<OsString, EntryKind> = listed
-            .into_iter()
-            .map(|entry| (entry.name, entry.kind))
-            .collect();
-        for path in self.below(&key) {
-            let mut names = path.iter();
-            let Some(name) = names.next() else { continue };
-            let kind = names.next().map_or(EntryKind::File, |_| EntryKind::Folder);
-            kinds.insert(name.to_owned(), kind);
-        }
-        let entries = kinds.into_iter();
-        Ok(entries
-            .map(|(name, kind)| FolderEntry { name, kind })
-            .collect())
+        let listed = self.base().and_then(|base| base.list(&key));
+        self.files.list_over(&key, listed, |_| EntryKind::File)
     }
 
     fn real_path(&self, path: &Path) -> Option<PathBuf> {

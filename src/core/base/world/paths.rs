@@ -4,6 +4,9 @@ use std::path::{Component, Path, PathBuf};
 
 /// Removes `.` and resolves `..` by the text alone. The current folder is the empty path.
 pub fn clean(path: &Path) -> PathBuf {
+    if is_clean(path) {
+        return path.to_owned();
+    }
     let mut cleaned = PathBuf::with_capacity(path.as_os_str().len());
     for component in path.components() {
         match component {
@@ -17,6 +20,13 @@ pub fn clean(path: &Path) -> PathBuf {
         }
     }
     cleaned
+}
+
+/// A quick test, which most paths pass. It may say no of one that is clean.
+fn is_clean(path: &Path) -> bool {
+    let bytes = path.as_os_str().as_encoded_bytes();
+    let mut names = (bytes.strip_prefix(b"/").unwrap_or(bytes)).split(|&byte| byte == b'/');
+    cfg!(unix) && names.all(|name| !matches!(name, b"" | b"." | b".."))
 }
 
 pub fn or_dot(path: &Path) -> &Path {
@@ -37,13 +47,13 @@ pub fn display(path: &Path) -> String {
 /// The way from the absolute folder `base` to the absolute `path`.
 pub fn relative(path: &Path, base: &Path) -> PathBuf {
     let (path, base) = (clean(path), clean(base));
-    let shared = path
-        .components()
-        .zip(base.components())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let up = base.components().skip(shared).map(|_| Component::ParentDir);
-    up.chain(path.components().skip(shared)).collect()
+    let (mut down, mut up) = (path.components().peekable(), base.components().peekable());
+    while down.next_if(|next| Some(next) == up.peek()).is_some() {
+        up.next();
+    }
+    let mut way = PathBuf::with_capacity(path.as_os_str().len());
+    way.extend(up.map(|_| Component::ParentDir).chain(down));
+    way
 }
 
 pub fn folder_of(file: &Path) -> &Path {
@@ -67,6 +77,9 @@ mod tests {
             ("a/..", "."),
             ("../../a", "../../a"),
             ("/../a", "/a"),
+            ("//a//b/", "/a/b"),
+            ("a/.b/c..", "a/.b/c.."),
+            ("/", "/"),
         ] {
             assert_eq!(display(Path::new(path)), shown);
         }
