@@ -74,6 +74,15 @@ impl<'a> EditedFiles<'a> {
     }
 }
 
+/// With their endings. This is several times as quick as `str::lines`.
+fn split_lines(text: &str) -> Vec<&str> {
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|at| at + 1);
+    let mut start = 0;
+    let line = |end| &text[std::mem::replace(&mut start, end)..end];
+    let lines = ends.chain([text.len()]).map(line);
+    lines.filter(|line| !line.is_empty()).collect()
+}
+
 /// How many lines at the start of two texts, and at their end, need no diff. The place of a removal is a line beside it, so
 /// one line that counts is left on each side.
 fn shared_ends(old: &[&str], new: &[&str]) -> (usize, usize) {
@@ -108,7 +117,7 @@ impl FileEdits {
         // Past this, the diff is coarser but still right.
         const TIME_LIMIT: Duration = Duration::from_secs(2);
 
-        let lines = texts.map(|text| text.lines().collect::<Vec<_>>());
+        let lines = texts.map(|text| split_lines(text));
         let (first, last) = shared_ends(&lines.before, &lines.after);
         let middle = |lines: &[&str]| significant_lines(lines, first..lines.len() - last);
         let ((old_numbers, old), (new_numbers, new)) =
@@ -163,7 +172,7 @@ impl FileEdits {
 
     /// The new text, with the edits within some of its lines taken back.
     pub fn reverted(&self, ranges: &[RangeInclusive<usize>]) -> String {
-        let old: Vec<&str> = self.texts.before.split_inclusive('\n').collect();
+        let old = split_lines(&self.texts.before);
         let old_line = |number: &usize| format!("{}\n", old[number - 1].trim_end());
         let is_chosen = |line: &usize| ranges.iter().any(|range| range.contains(line));
         let mut replacements: BTreeMap<usize, String> = BTreeMap::new();

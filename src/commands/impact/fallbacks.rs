@@ -60,20 +60,21 @@ pub fn complete(pairs: &mut [RunPair], others: &Revisions<Vec<Task>>, request: &
         let paired = pairs.iter().filter_map(|it| it.tasks.get(missing).as_ref());
         let known = paired.chain(others.get(missing));
         let by_inputs: HashMap<Inputs<'_>, &Task> = known.map(|it| (inputs_of(it), it)).collect();
-        let partners = parallel::map(pairs, "preparing run", |pair| {
-            let task = pair.task();
-            let is_alone = pair.tasks.get(missing).is_none() && task.has_guessed_workspace();
-            let sibling = by_inputs.get(&inputs_of(task)).filter(|_| is_alone)?;
-            let partner = sibling.in_workspace(task.workspace()?);
+        let is_alone = |&at: &usize| {
+            pairs[at].tasks.get(missing).is_none() && pairs[at].task().has_guessed_workspace()
+        };
+        let alone: Vec<usize> = (0..pairs.len()).filter(is_alone).collect();
+        let partners = parallel::map(&alone, "preparing run", |&at| {
+            let task = pairs[at].task();
+            let partner = (by_inputs.get(&inputs_of(task))?).in_workspace(task.workspace()?);
             let environment = task.run.as_ref()?.names().next()?;
             works(&partner, environment, request.loaders.get(missing)).then_some(partner)
         });
-        for (pair, partner) in pairs.iter_mut().zip(partners) {
-            let task = match missing {
-                Revision::Before => &mut pair.tasks.before,
-                Revision::After => &mut pair.tasks.after,
-            };
-            *task = task.take().or(partner);
+        for (at, partner) in alone.into_iter().zip(partners) {
+            match missing {
+                Revision::Before => pairs[at].tasks.before = partner,
+                Revision::After => pairs[at].tasks.after = partner,
+            }
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use super::Report;
 use crate::analysis::redact::{Finding, Location, Step, printable};
+use crate::base::parallel;
 use crate::lang::diagnostic::Code;
 use annotate_snippets::{
     AnnotationKind, Element, Group, Level, Origin, Padding, Renderer, Snippet,
@@ -9,6 +10,9 @@ use annotate_snippets::{
 
 /// In a route with more steps than this, each middle step gets just one line. At most twice this many of those are shown.
 const FULL_STEPS: usize = 4;
+
+/// Starting a thread takes about as long as drawing this many.
+const FINDINGS_PER_THREAD: usize = 50;
 
 pub fn render(report: &Report) -> String {
     let (missing, others): (Vec<&Finding>, Vec<&Finding>) = report
@@ -18,10 +22,11 @@ pub fn render(report: &Report) -> String {
     // Lines are cut to a window before they get here.
     let renderer = Renderer::styled().term_width(usize::MAX / 2);
     let all_missing = Finding::missing_values_as_one(&missing);
-    let findings = all_missing.iter().chain(others);
-    findings
-        .map(|finding| format!("{}\n\n", renderer.render(&groups(finding)).trim_start()))
-        .collect()
+    let findings: Vec<&Finding> = all_missing.iter().chain(others).collect();
+    let draw =
+        |finding: &&Finding| format!("{}\n\n", renderer.render(&groups(finding)).trim_start());
+    let threads = parallel::threads_for(findings.len() / FINDINGS_PER_THREAD);
+    parallel::map_on(threads, &findings, "printing", draw).concat()
 }
 
 /// The library would count a column in the masked line, so each place is written here, apart from its source

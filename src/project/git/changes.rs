@@ -48,6 +48,12 @@ fn git(world: &dyn World) -> anyhow::Result<Git> {
 impl Changes {
     pub fn since(revision: &str, world: Arc<dyn World>) -> anyhow::Result<Changes> {
         let git = git(&*world)?;
+        // `HEAD` is its own merge base, which saves waiting for one process. If this fails, the way below says why.
+        if revision == "HEAD"
+            && let Ok(paths) = git.changed_since(revision)
+        {
+            return Ok(Changes::new(paths, world, Start::Commit(revision.into())));
+        }
         let commit = git.merge_base(revision)?;
         Ok(Changes::new(
             git.changed_since(&commit)?,
