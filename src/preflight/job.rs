@@ -34,8 +34,8 @@ pub struct Job {
     /// Whether its result lists the code that its findings quote and that a run which is not checked may mark.
     pub lists_code_at_risk: bool,
     pub partial_reach: Option<PartialReach>,
-    /// Though its inputs are partial, the module is known to be the root, so `path.root` and `path.cwd` are its folder.
-    pub is_root: bool,
+    /// Though its inputs are partial, the engine is known to be started in the module's folder.
+    pub starts_in_folder: bool,
     pub generated_files: Option<Arc<GeneratedFiles>>,
     /// A false assertion in a `check` block fails it, as in a test.
     pub enforces_checks: bool,
@@ -79,6 +79,11 @@ pub enum InputCompleteness {
 }
 
 impl Job {
+    /// Only a root module has workspaces, and they are selected in its folder.
+    pub fn select_workspace(&mut self, name: &str) {
+        (self.workspace, self.starts_in_folder) = (Some(name.to_owned()), true);
+    }
+
     /// A job that takes nothing from this machine: no environment, no workspace, no installed module.
     pub fn portable(
         world: &dyn World,
@@ -110,8 +115,8 @@ impl Job {
             shared_secrets: None,
             lists_code_at_risk: false,
             partial_reach: None,
+            starts_in_folder: false,
             rewritten_files: None,
-            is_root: false,
             generated_files: None,
             enforces_checks: false,
             is_engine_unchosen: false,

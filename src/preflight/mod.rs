@@ -233,7 +233,8 @@ impl<'a> Prepared<'a> {
             uses_likely_values: false,
             skips_validations: false,
             distrusts_files: false,
-            is_root: self.job.is_root,
+            is_root: self.is_root(),
+            starts_in_folder: self.job.starts_in_folder,
             generated_files: self.job.generated_files.as_deref(),
             enforces_checks: self.job.enforces_checks,
             keeps_arguments: false,
@@ -244,6 +245,19 @@ impl<'a> Prepared<'a> {
                 .filter(|_| self.retraced.is_none())
                 .map(|shared| &shared.values),
         }
+    }
+
+    /// Whether the module is surely run as the root. Only a root is given variable files, or has a use for a backend.
+    /// An old child module may configure its own provider, so that counts only if nothing calls the module.
+    fn is_root(&self) -> bool {
+        let InputCompleteness::Partial { is_library, .. } = self.job.completeness else {
+            return true;
+        };
+        let module = self.tree.root();
+        self.job.starts_in_folder
+            || !self.inputs.files.is_empty()
+            || module.has_backend()
+            || (!is_library && module.configures_a_provider())
     }
 
     /// What is wrong before anything is evaluated.

@@ -49,7 +49,8 @@ fn path_root_leads_to_a_data_file_only_in_a_module_that_is_surely_a_root() {
     let module = "output \"o\" { value = yamldecode(file(\"${path.root}/s.yaml\")).k + 1 }\n";
     let with = |file| repository(&[("main.tf", module), ("s.yaml", "k: x\n"), file]);
     let backend = ("state.tf", "terraform {\n backend \"local\" {}\n}\n");
-    for sign_of_a_root in [backend, ("terraform.tfvars", "")] {
+    let provider = ("aws.tf", "provider \"aws\" { region = \"eu-west-1\" }\n");
+    for sign_of_a_root in [backend, provider, ("terraform.tfvars", "")] {
         for command in ["check", "check s.yaml"] {
             with(sign_of_a_root)
                 .run(command)
@@ -57,10 +58,13 @@ fn path_root_leads_to_a_data_file_only_in_a_module_that_is_surely_a_root() {
                 .says("s.yaml:1:4");
         }
     }
-    with(("README.md", ""))
+    with(("aws.tf", "provider \"aws\" { alias = \"west\" }\n"))
         .run("check")
         .exits(0)
         .says("1 data file not checked (`--format json` says why)");
+    let called = with(provider);
+    called.write("live/main.tf", "module \"m\" { source = \"../\" }\n");
+    called.run("check").exits(0);
 }
 
 #[test]

@@ -182,7 +182,7 @@ fn check_job(task: &Task, mut job: Job, observer: &Observer, loader: &Loader) ->
     if job.partial_reach == Some(GUESSED_WORKSPACE)
         && (observer.notes().has_failure || result.findings.iter().any(is_failure))
     {
-        (job.workspace, job.partial_reach, job.is_root) = (None, None, false);
+        (job.workspace, job.partial_reach, job.starts_in_folder) = (None, None, false);
         let mut certain = preflight::preflight(loader, &job, task.flavor);
         certain.findings.retain(Finding::is_error);
         let key = |finding: &Finding| (finding.location().cloned(), finding.code);

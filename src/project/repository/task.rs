@@ -65,10 +65,9 @@ impl Task {
         let settings = settings.of(world, home)?;
         let mut made = run.runner.job(run, &settings, builder);
         made.job.siblings.clone_from(&run.siblings);
-        if run.workspace.is_some() {
+        if let Some(name) = &run.workspace {
             for job in made.alternatives.iter_mut().chain([&mut made.job]) {
-                job.workspace.clone_from(&run.workspace);
-                job.is_root = true;
+                job.select_workspace(name);
                 if run.certainty == Certainty::GuessedWorkspace {
                     job.partial_reach.get_or_insert(GUESSED_WORKSPACE);
                 }
@@ -228,7 +227,7 @@ impl Task {
             run.certainty = Certainty::GuessedWorkspace;
         }
         for job in task.job.iter_mut().chain(&mut task.alternatives) {
-            (job.workspace, job.is_root) = (Some(name.to_owned()), true);
+            job.select_workspace(name);
         }
         task
     }

@@ -107,19 +107,28 @@ impl Module {
         self.is_referred_to[resource]
     }
 
-    /// Whether it says where its state is kept.
+    /// The blocks that say where its state is kept.
+    fn backends(&self) -> impl Iterator<Item = &Block> {
+        let blocks = self.settings.iter().flat_map(|settings| &settings.blocks);
+        blocks.filter(|block| matches!(block.kind.text.as_str(), "backend" | "cloud"))
+    }
+
     pub fn has_backend(&self) -> bool {
-        let mut blocks = self.settings.iter().flat_map(|settings| &settings.blocks);
-        blocks.any(|block| matches!(block.kind.text.as_str(), "backend" | "cloud"))
+        self.backends().next().is_some()
     }
 
     /// Whether runs happen on a server, which may supply or override any variable.
     pub fn is_remote(&self) -> bool {
-        let mut blocks = self.settings.iter().flat_map(|settings| &settings.blocks);
-        blocks.any(|block| match block.kind.text.as_str() {
-            "cloud" => true,
-            "backend" => block.labels.iter().any(|label| label.text == "remote"),
-            _ => false,
+        self.backends().any(|block| {
+            block.kind.text == "cloud" || block.labels.iter().any(|label| label.text == "remote")
+        })
+    }
+
+    /// A `provider` block that is empty, or has only an `alias`, stands for one that a caller passes in.
+    pub fn configures_a_provider(&self) -> bool {
+        self.providers.iter().any(|block| {
+            let mut names = block.body.attributes.iter().map(|it| &it.name.text);
+            !block.body.blocks.is_empty() || names.any(|name| name != "alias" && name != "version")
         })
     }
 

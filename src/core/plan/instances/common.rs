@@ -32,6 +32,7 @@ struct Conditions {
     uses_likely_values: bool,
     distrusts_files: bool,
     is_root: bool,
+    starts_in_folder: bool,
     skips_validations: bool,
     opaque_variables: Vec<bool>,
 }
@@ -79,6 +80,7 @@ impl CommonValues {
             uses_likely_values,
             distrusts_files: setup.distrusts_files,
             is_root: setup.is_root,
+            starts_in_folder: setup.starts_in_folder,
             skips_validations: setup.skips_validations,
             opaque_variables: state.opaque_variables.iter().copied().collect(),
         };

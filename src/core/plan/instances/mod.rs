@@ -69,8 +69,10 @@ pub struct Setup<'a> {
     pub workspace: Option<&'a str>,
     /// The module may be someone's child, or be planned on another machine.
     pub is_partial: bool,
-    /// Even if it is partial, it is the root module, and the engine is started in its folder.
+    /// Even if it is partial, it is the root module, so `path.root` is its folder.
     pub is_root: bool,
+    /// Even if it is partial, the engine is started in its folder, so `path.cwd` is known too.
+    pub starts_in_folder: bool,
     pub generated_files: Option<&'a GeneratedFiles>,
     /// Whether a false assertion in a `check` block is a failure, as it is in a test.
     pub enforces_checks: bool,
@@ -87,16 +89,6 @@ pub struct Setup<'a> {
     pub keeps_arguments: bool,
     /// What this evaluation shares with others of the same inputs, such as those in other workspaces.
     pub common: Option<&'a CommonValues>,
-}
-
-impl Setup<'_> {
-    /// Whether the module is surely run as the root. Only a root is given variable files, or has a use for a backend.
-    fn runs_a_root(&self) -> bool {
-        !self.is_partial
-            || self.is_root
-            || !self.inputs.files.is_empty()
-            || self.tree.root().has_backend()
-    }
 }
 
 /// How much to evaluate.
@@ -199,7 +191,7 @@ fn host_for(setup: Setup<'_>) -> Host<'_> {
         absence_is_final: is_here && !may_be_written,
         is_checkout: setup.is_partial && !may_be_written,
         is_distrusted: setup.distrusts_files,
-        is_in_folder: is_here || (setup.is_root && !setup.tree.root().is_remote()),
+        is_in_folder: is_here || (setup.starts_in_folder && !setup.tree.root().is_remote()),
         generated: setup.generated_files,
     };
     let nodes = setup.tree.nodes.iter();

@@ -50,7 +50,7 @@ impl InstanceScope<'_, '_> {
                 let path = || Value::string(state.setup.tree.module_path(instance.node));
                 state.module_paths[instance.node].get_or_init(path).clone()
             }
-            (Target::PathRoot, _) if state.setup.runs_a_root() => Value::string("."),
+            (Target::PathRoot, _) if state.setup.is_root => Value::string("."),
             (Target::PathCwd, _) if state.context.host.files.is_here => {
                 let world = state.setup.sources.world();
                 Value::string(paths::display(&world.as_the_shell_has_it(".".as_ref())?))

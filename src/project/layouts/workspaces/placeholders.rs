@@ -49,6 +49,7 @@ pub fn is_placeholder(prepared: &Prepared<'_>, workspace: &Workspace, sparse: &S
     let setup = Setup {
         workspace: Some(&workspace.name),
         is_root: true,
+        starts_in_folder: true,
         ..prepared.setup()
     };
     let evaluation = evaluate(setup, Goal::Everything, |_| false);

@@ -232,6 +232,7 @@ impl<'w> Probe<'w> {
             sources: &sources,
             workspace: Some(name),
             is_root: true,
+            starts_in_folder: true,
             uses_likely_values: true,
             common: None,
             ..prepared.setup()

@@ -93,7 +93,8 @@ fn with_nearest_key(
     let wanted = key.as_str().unwrap_or_default();
     let mut bools = ["true", "false"]
         .into_iter()
-        .filter_map(|it| mapping.entry(it));
+        .filter_map(|it| mapping.entry(it))
+        .filter(|_| !wanted.is_empty());
     if let Some(misread) = bools.find(|it| wording.sources.text(it.origin.span) == wanted) {
         let advice = format!(
             "YAML reads a bare `{wanted}` as `{}`; put the key in double quotes",
