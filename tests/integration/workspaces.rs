@@ -336,6 +336,20 @@ fn a_misspelt_environment_is_run_under_its_right_name() {
 }
 
 #[test]
+fn a_typo_of_the_key_that_the_code_falls_back_on_is_found() {
+    let code = "variable \"all\" { type = map(number) }\n\
+        output \"o\" { value = contains(keys(var.all), terraform.workspace) ? var.all[terraform.workspace] : var.all[\"default\"] }\n";
+    let values = "all = {\n defualt = 1\n production = 2\n}\n";
+    let project = Project::new(&[("main.tf", code), ("terraform.tfvars", values)]);
+    project
+        .run("check")
+        .says("warning[missing-key]")
+        .says("is `defualt` meant to be `default`?");
+    project.write("terraform.tfvars", &values.replace("defualt", "default"));
+    project.run("check --strict").exits(0);
+}
+
+#[test]
 fn what_the_workspaces_share_is_still_linted_hidden_and_blamed() {
     let code = "variable \"all\" { type = map(object({ cidr = string })) }\n\
         locals {\n pins = yamldecode(templatefile(\"pins.yaml\", {}))\n own = var.all[terraform.workspace]\n pin = sensitive(local.pins[terraform.workspace])\n}\n\

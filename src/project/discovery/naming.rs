@@ -69,7 +69,8 @@ pub fn misspelt_environment(word: &str) -> Option<&'static str> {
             && !word.starts_with(name)
             && strsim::osa_distance(word, name) == 1
     };
-    let mut names = ENVIRONMENTS.iter().flat_map(|names| names.split(' '));
+    let names = ENVIRONMENTS.iter().flat_map(|names| names.split(' '));
+    let mut names = names.chain(["default"]);
     names.find(is_typo).filter(|_| environment(word).is_none())
 }
 

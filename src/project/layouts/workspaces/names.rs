@@ -56,7 +56,9 @@ pub fn environments(
     derivation: &Derivation,
     short: &dyn Fn(&str) -> String,
 ) -> Vec<String> {
-    lookups.iter_mut().for_each(correct_typos);
+    for lookup in &mut lookups {
+        correct_typos(lookup, derivation);
+    }
     let lookups = &lookups[..];
     // For each name, how many required lookups have it.
     let mut support: BTreeMap<&str, usize> = BTreeMap::new();
@@ -123,11 +125,10 @@ fn is_empty(value: &Value) -> bool {
     value.is_collection() && value.child_count() == 0
 }
 
-/// Takes `productin` for `production`, so that the run in `production` finds the typo.
-fn correct_typos(lookup: &mut Lookup) {
-    if !lookup.is_required {
-        return;
-    }
+/// Takes `productin` for `production`, so that the run in `production` finds the typo. A lookup with a fallback would
+/// not fail there, unless the code also spells the name out, as `var.sizes["default"]` does.
+fn correct_typos(lookup: &mut Lookup, derivation: &Derivation) {
+    let is_needed = |name: &str| lookup.is_required || derivation.literal_keys.contains(name);
     let written: BTreeSet<String> = lookup.candidates.iter().map(|it| it.name.clone()).collect();
     for candidate in &mut lookup.candidates {
         let correct = |word: &String| {
@@ -138,7 +139,7 @@ fn correct_typos(lookup: &mut Lookup) {
             )
         };
         let corrected = naming::words(&candidate.name).iter().find_map(correct);
-        if let Some(name) = corrected.filter(|name| !written.contains(name)) {
+        if let Some(name) = corrected.filter(|name| is_needed(name) && !written.contains(name)) {
             candidate.name = name;
         }
     }
