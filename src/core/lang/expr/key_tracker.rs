@@ -93,6 +93,19 @@ impl Evaluator<'_> {
         value
     }
 
+    /// Evaluates what a `for` goes through. The keys in its elements reach the result only by way of the body, so they are
+    /// not lost if the result is opaque.
+    pub(super) fn eval_iterated(&mut self, collection: &Expr) -> Value {
+        let mut before = 0;
+        self.track(|tracker| before = tracker.in_operands.len());
+        let value = self.eval(collection);
+        self.track(|tracker| {
+            tracker.in_operands.truncate(before);
+            tracker.use_keys(&value);
+        });
+        value
+    }
+
     /// Evaluates code that the engine skips with these inputs, only to learn which keys it reads.
     pub(super) fn evaluate_for_reads<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) {
         if !self.context.tracks_keys() {

@@ -36,8 +36,7 @@ impl Collected {
 impl Evaluator<'_> {
     #[inline(never)]
     pub(super) fn each(&mut self, each: &For, at: Span) -> Value {
-        let collection = self.eval(&each.collection);
-        self.track(|tracker| tracker.use_keys(&collection));
+        let collection = self.eval_iterated(&each.collection);
         if collection.child_count() == 0 && self.context.tracks_keys() {
             self.evaluate_body_for_reads(each);
         }

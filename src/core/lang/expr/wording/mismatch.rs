@@ -5,7 +5,7 @@ use crate::base::source::{FileKind, Text};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Fix, Message, Safety, plain, quote, say};
 use crate::lang::value::clash::{Member, clash};
-use crate::lang::value::{Kind, Mismatch, Number, Problem, Role, Type, Value, print};
+use crate::lang::value::{Entry, Kind, Mismatch, Number, Problem, Role, Type, Value, print};
 
 const MAKE_ALIKE: &str =
     "make the elements alike, or declare an `object({ ... })` or a plain `any`";
@@ -37,7 +37,9 @@ pub fn render(
             );
             wording.but_needs(found, plain!("exactly {}", wanted.members().count()))
         }
-        Problem::Unlike(sibling) => unlike(wording, wanted, sibling),
+        Problem::Unlike(sibling) => {
+            misspelt_key(wording, sibling).unwrap_or_else(|| unlike(wording, wanted, sibling))
+        }
         Problem::Mixed => {
             let summary = say!(
                 "the elements of {} share no type, but {} needs one",
@@ -104,6 +106,40 @@ fn lacks(wording: &Wording<'_>, wanted: &Type, names: &[Text]) -> Diagnostic {
             &entry.key,
             names.iter().map(Text::as_str),
         ))
+}
+
+/// A key that only the first mapping has, and one that only the second has, if one looks like a typo of the other.
+fn misspelt_pair<'v>(a: &'v Value, b: &'v Value) -> Option<(&'v Entry, &'v Entry)> {
+    const MAX_KEYS: usize = 100;
+    let only_in = |own: &'v Value, other: &'v Value| {
+        let entries = own.entries().iter();
+        (entries.filter(move |entry| other.get(&entry.key).is_none())).take(MAX_KEYS)
+    };
+    let others: Vec<&str> = only_in(b, a).map(|entry| entry.key.as_str()).collect();
+    only_in(a, b).find_map(|entry| {
+        let near = words::nearest(&entry.key, others.iter().copied())?;
+        Some((entry, b.as_mapping()?.entry(near)?))
+    })
+}
+
+/// Two objects of one collection spell a key in two ways. A plain `any` would only hide that, so it is not advised.
+fn misspelt_key(wording: &Wording<'_>, sibling: &Value) -> Option<Diagnostic> {
+    let (culprit, sibling) = (&wording.culprit, &wording.with_secrecy(sibling));
+    let (own, other) = misspelt_pair(culprit, sibling)?;
+    let summary = say!(
+        "{} has {} where its neighbour has {}, but {} needs one type for all",
+        wording.subject,
+        quote::key(&culprit.key_of(own), "one key"),
+        quote::key(&sibling.key_of(other), "another"),
+        wording.actor
+    );
+    let diagnostic = Diagnostic::error(Code::INCONSISTENT_TYPES, summary)
+        .at(wording.place(), wording.label())
+        .with(own.origin.span, "one spelling")
+        .with(other.origin.span, "the other");
+    Some(diagnostic.help(
+        "spell both as the module reads the key; if they are two keys, give each element both",
+    ))
 }
 
 fn unlike(wording: &Wording<'_>, wanted: &Type, sibling: &Value) -> Diagnostic {

@@ -3,7 +3,7 @@
 use super::Wording;
 use crate::base::source::Span;
 use crate::base::words;
-use crate::lang::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, quote, say};
+use crate::lang::diagnostic::{Code, Datum, Diagnostic, Fix, Message, Safety, plain, quote, say};
 use crate::lang::value::{Mark, Rank, Role, Value};
 
 pub fn render(
@@ -144,9 +144,15 @@ pub fn not_given(wording: &Wording<'_>, name: &str, given: &Value) -> Diagnostic
     } else {
         "the template"
     };
+    // The place to edit is the call, so the headline says where the name is used.
+    let file = wording.sources.file(wording.failure.at);
+    let template = match file.filter(|file| file.is_on_disk()) {
+        Some(file) => plain!("the template `{}`", file.name),
+        None => "the template".into(),
+    };
     Diagnostic::error(
         Code::MISSING_KEY,
-        say!("the template uses {}, which it is not given", shown),
+        say!("{} uses {}, which it is not given", template, shown),
     )
     .at(wording.place(), label)
     .help(quote::choices(
