@@ -148,15 +148,19 @@ fn with_other_inputs(prepared: &Prepared<'_>, setup: Setup<'_>) -> Option<Certai
     })
 }
 
-/// What is on disk now may be left from an earlier run of a command that the plan runs again.
+/// Why the engine may read other files than those on disk, such as a command that the plan runs again.
+pub fn doubt_about_files(prepared: &Prepared<'_>) -> Option<Doubt> {
+    let by_the_module =
+        (prepared.tree.writes() == Writes::Anything).then_some(Doubt::RewrittenFile);
+    by_the_module.or(prepared.job.rewritten_files)
+}
+
 fn with_other_files(
     prepared: &Prepared<'_>,
     setup: Setup<'_>,
     first: &Evaluation<'_>,
 ) -> Option<Certain> {
-    let by_the_module =
-        (prepared.tree.writes() == Writes::Anything).then_some(Doubt::RewrittenFile);
-    let otherwise = by_the_module.or(prepared.job.rewritten_files)?;
+    let otherwise = doubt_about_files(prepared)?;
     let setup = Setup {
         distrusts_files: true,
         ..setup

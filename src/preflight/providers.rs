@@ -3,7 +3,7 @@
 //! Every provider is started through [`ProviderCheck::start`], so that is where `TFGUARD_PROVIDERS=off` is obeyed.
 
 use super::settings::choice;
-use super::{Outcome, Prepared};
+use super::{Outcome, Prepared, doubts};
 use crate::analysis::blame::Blame;
 use crate::analysis::provider::{
     CachedSensitivity, Installation, LockedProvider, Pool, Progress, ProviderFailure, RefusalKey,
@@ -168,8 +168,17 @@ impl ProviderCheck {
         } else {
             None
         };
+        let is_opaque = |id| evaluation.opaque_variables[id];
         let proved = (is_refused && evaluation.has_assumed)
-            .then(|| self.refusals_with(prepared, |id| evaluation.opaque_variables[id]));
+            .then(|| self.refusals_with(prepared.setup(), is_opaque));
+        let about_files = doubts::doubt_about_files(prepared).filter(|_| is_refused);
+        let without_files = about_files.map(|_| {
+            let setup = Setup {
+                distrusts_files: true,
+                ..prepared.setup()
+            };
+            self.refusals_with(setup, is_opaque)
+        });
         let may_be_other_files = !self.is_flavor_known && reads_tofu_files(prepared);
 
         let blame = Blame::new(evaluation);
@@ -188,6 +197,7 @@ impl ProviderCheck {
             let doubt = match &certain {
                 _ if !is_proof => Some(Doubt::FailsLater),
                 Some(certain) if !certain.contains(&key) => Some(Doubt::OtherInputs),
+                _ if without_files.as_ref().is_some_and(|it| !it.contains(&key)) => about_files,
                 _ if !provider.is_current => Some(Doubt::GuessedRun(NOT_PINNED)),
                 _ => may_be_other_files.then_some(Doubt::OtherEngine),
             };
@@ -286,18 +296,18 @@ impl ProviderCheck {
     /// if the inputs are not partial.
     fn certain_mistakes(&mut self, prepared: &Prepared<'_>) -> Option<HashSet<RefusalKey>> {
         let is_partial = prepared.setup().is_partial;
-        is_partial.then(|| self.refusals_with(prepared, |id| prepared.may_change(id)))
+        is_partial.then(|| self.refusals_with(prepared.setup(), |id| prepared.may_change(id)))
     }
 
     /// What the providers refuse without likely values, and with some of the root's variables opaque.
     fn refusals_with(
         &mut self,
-        prepared: &Prepared<'_>,
+        setup: Setup<'_>,
         is_opaque: impl Fn(Id<Variable>) -> bool,
     ) -> HashSet<RefusalKey> {
         let setup = Setup {
             keeps_arguments: true,
-            ..prepared.setup()
+            ..setup
         };
         let evaluation = evaluate(setup, Goal::Everything, is_opaque);
         let verdicts = self.pool.judge(&self.submissions(&evaluation));

@@ -68,6 +68,16 @@ fn path_root_leads_to_a_data_file_only_in_a_module_that_is_surely_a_root() {
 }
 
 #[test]
+fn a_command_in_the_module_does_not_hide_the_files_that_it_lists() {
+    let module = "data \"external\" \"x\" { program = [\"./x\"] }\n\
+        output \"o\" { value = [for f in fileset(\"../nets\", \"*\") : jsondecode(file(\"../nets/${f}\")).cidr] }\n";
+    repository(&[("app/main.tf", module), ("nets/a.json", "{\"cdir\": 1}")])
+        .run("check nets/a.json")
+        .exits(0)
+        .says("is `cdir` meant to be `cidr`?");
+}
+
+#[test]
 fn a_yaml_key_that_reads_as_a_bool_is_called_that() {
     let module = "output \"o\" { value = yamldecode(file(\"s.yaml\")).on }\n";
     repository(&[("main.tf", module), ("s.yaml", "on: push\n")])

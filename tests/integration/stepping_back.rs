@@ -23,6 +23,25 @@ fn a_file_that_a_command_may_write_again_is_only_a_warning() {
 }
 
 #[test]
+fn a_folder_that_the_plan_may_add_to_is_listed_but_proves_nothing() {
+    let command = "data \"external\" \"make\" { program = [\"./make\"] }";
+    let archive = "data \"archive_file\" \"make\" {}";
+    let second_of = |pattern: &str, writer| {
+        let reader = format!("locals {{ second = tolist(fileset(\"d\", \"{pattern}\"))[1] }}\n");
+        plan(&[
+            ("main.tf", &reader),
+            ("make.tf", writer),
+            ("d/a.json", ""),
+            ("d/a.zip", ""),
+        ])
+    };
+    let doubted = second_of("*.json", command).says("may change a file");
+    assert!(doubted.reached_engine());
+    assert!(!second_of("*.json", archive).reached_engine());
+    assert!(second_of("*.zip", archive).lacks("index").reached_engine());
+}
+
+#[test]
 fn a_setting_of_a_newer_engine_is_opaque() {
     let resource = "resource \"a\" \"b\" {\n  lifecycle { future = thing.nope }\n}\n";
     assert!(plan(&[("main.tf", resource)]).reached_engine());

@@ -10,7 +10,7 @@ use crate::base::source::{File, FileKind, Sources, Span};
 use crate::base::world::{World, paths};
 use crate::lang::diagnostic::Diagnostic;
 use crate::lang::expr::{Context, Evaluator};
-use crate::lang::functions::{Files, Host};
+use crate::lang::functions::{Files, Host, Listable};
 use crate::lang::syntax::{self, Parsed};
 use crate::lang::value::{Entry, Origin, Rank, Value};
 use std::cell::{Cell, RefCell};
@@ -142,6 +142,7 @@ impl<'a> Reader<'a> {
             folder: folder.to_owned(),
             is_here: false,
             is_checkout: true,
+            listable: Listable::All,
             absence_is_final: false,
             is_distrusted: false,
             is_in_folder: false,

@@ -154,6 +154,16 @@ fn a_data_source_that_may_wait_for_apply_fails_later() {
 }
 
 #[test]
+fn a_refusal_of_a_file_that_a_command_may_write_again_is_only_a_warning() {
+    let toy = toy_box("colour = jsondecode(file(\"box.json\")).colour");
+    toy.project.write("box.json", "{\"colour\": \"Blue\"}");
+    toy.blocks("plan");
+    let writer = "data \"external\" \"make\" { program = [\"./make\"] }\n";
+    toy.project.write("make.tf", writer);
+    toy.passes("plan").says("may change a file");
+}
+
+#[test]
 fn an_error_with_no_path_is_found_by_the_name_in_its_text() {
     let rules: [fn(&Value) -> Vec<Complaint>; 2] = [
         |_| vec![error("", "expected shade to be one of [dark], got Pale")],

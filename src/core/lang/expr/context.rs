@@ -5,7 +5,7 @@ use super::data::DecodingKey;
 use super::{Events, KeyTracker};
 use crate::base::flavor::{Feature, Flavor};
 use crate::base::source::{File, Limit, Sources, Span, Text};
-use crate::lang::functions::{Fault, Files, Host};
+use crate::lang::functions::{Fault, Files, Host, Listable};
 use crate::lang::syntax::{Expr, SyntaxError};
 use crate::lang::value::Value;
 use std::cell::{Cell, RefCell};
@@ -84,6 +84,7 @@ impl<'a> Context<'a> {
             is_here: false,
             absence_is_final: false,
             is_checkout: false,
+            listable: Listable::Nothing,
             is_distrusted: false,
             is_in_folder: false,
             generated: None,

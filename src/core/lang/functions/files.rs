@@ -62,14 +62,23 @@ pub struct Files<'a> {
     pub is_here: bool,
     /// Whether a file that is absent now will still be absent when the engine reads it.
     pub absence_is_final: bool,
-    /// Whether the files are those of a repository, to which a pipeline may add. A `fileset` that finds some is
-    /// then taken to have found them all.
+    /// Whether the files are those of a repository, in which a file that the change deletes stays deleted.
     pub is_checkout: bool,
+    pub listable: Listable,
     /// Whether to take every file as opaque.
     pub is_distrusted: bool,
     /// Whether the engine will run in that folder, though perhaps in another machine's copy of it.
     pub is_in_folder: bool,
     pub generated: Option<&'a super::GeneratedFiles>,
+}
+
+/// What `fileset` may list. Where more files may come, one that finds some is taken to have found them all.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Listable {
+    Nothing,
+    /// The plan makes archives, so a pattern that may match one is opaque.
+    AllButArchives,
+    All,
 }
 
 impl Files<'_> {

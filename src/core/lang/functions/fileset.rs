@@ -1,6 +1,6 @@
 //! `fileset`. Each folder is walked once in an evaluation, however many patterns are matched against it.
 
-use super::files::{STEPS_PER_LOOKUP, split_last};
+use super::files::{Listable, STEPS_PER_LOOKUP, split_last};
 use super::{Args, CallResult, Host};
 use crate::base::world::{EntryKind, Links, Visit, paths};
 use crate::lang::value::{Type, Value};
@@ -40,12 +40,17 @@ pub fn fileset(a: &Args<'_>) -> CallResult {
         .literal_separator(true)
         .empty_alternates(true)
         .build();
-    let can_list = files.absence_is_final || files.is_checkout;
+    let ending = fixed_ending(&pattern);
+    let can_list = match files.listable {
+        _ if files.is_distrusted => false,
+        Listable::Nothing => false,
+        Listable::AllButArchives => is_ending_of_text(ending),
+        Listable::All => true,
+    };
     let Some(glob) = glob.ok().filter(|_| is_plain && can_list) else {
         return Ok(Value::OPAQUE);
     };
     let root = files.folder.join(paths::clean(Path::new(a.str(0))));
-    let ending = fixed_ending(&pattern);
     let region = Region::of(root, &pattern);
     let start = || files.world().absolute(&region.root.join(&region.fixed));
     if files
@@ -80,6 +85,12 @@ pub fn fileset(a: &Args<'_>) -> CallResult {
 fn fixed_ending(pattern: &str) -> &str {
     let after_wildcards = pattern.rsplit(['*', '?', ']', '}', '\\']).next();
     after_wildcards.unwrap_or_default().trim_start_matches('/')
+}
+
+/// An archive may have any name, but nobody gives it one of these.
+fn is_ending_of_text(ending: &str) -> bool {
+    const EXTENSIONS: [&str; 7] = ["csv", "json", "tftpl", "tpl", "txt", "yaml", "yml"];
+    (ending.rsplit_once('.')).is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
 }
 
 impl Region {

@@ -39,7 +39,7 @@ mod unrepeatable;
 mod yaml_encode;
 
 pub use fault::{BadArgument, Fault};
-pub use files::Files;
+pub use files::{Files, Listable};
 pub use flow::{Fallback, Flow, Selection};
 pub use generated::GeneratedFiles;
 pub use host::Host;

@@ -45,7 +45,7 @@ use crate::base::ids::{Id, Table};
 use crate::base::source::{Sources, Span};
 use crate::lang::diagnostic::Diagnostic;
 use crate::lang::expr::{self, Context};
-use crate::lang::functions::{Files, GeneratedFiles, Host};
+use crate::lang::functions::{Files, GeneratedFiles, Host, Listable};
 use crate::lang::syntax::Expr;
 use crate::lang::value::{Mark, Value};
 use crate::plan::config::{Item, Module, Output, SecretFlows, Tree, Variable, Writes};
@@ -183,13 +183,20 @@ pub fn evaluate<'a>(
 
 fn host_for(setup: Setup<'_>) -> Host<'_> {
     let is_here = !setup.is_partial && !setup.tree.root().is_remote();
-    let may_be_written = setup.tree.writes() > Writes::Nothing;
+    let writes = setup.tree.writes();
+    let may_be_written = writes > Writes::Nothing;
     let files = Files {
         sources: setup.sources,
         folder: setup.folder.to_owned(),
         is_here,
         absence_is_final: is_here && !may_be_written,
         is_checkout: setup.is_partial && !may_be_written,
+        listable: match writes {
+            _ if !is_here && !setup.is_partial => Listable::Nothing,
+            Writes::Archives => Listable::AllButArchives,
+            // With a command, a failure is certain only if it remains once the files are distrusted.
+            Writes::Nothing | Writes::Anything => Listable::All,
+        },
         is_distrusted: setup.distrusts_files,
         is_in_folder: is_here || (setup.starts_in_folder && !setup.tree.root().is_remote()),
         generated: setup.generated_files,
