@@ -195,3 +195,61 @@ fn an_ignore_file_above_the_repository_does_not_excuse_a_deletion() {
         .args(["check", "--staged"]);
     crate::support::Run::of(&mut check).exits(1);
 }
+
+/// Commits links, each as its target and its name.
+fn commit_links(project: &Project, links: &[(&str, &str)]) {
+    for (target, name) in links {
+        project.link(target, name);
+    }
+    git(project, &["add", "."]).exits(0);
+    git(project, &["commit", "-m", "Link"]).exits(0);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn deleting_what_a_link_leads_to_is_an_error_where_the_link_is_used() {
+    let reader = "output \"o\" { value = [var.size, file(\"note.txt\")] }\n";
+    let project = committed(&[
+        ("app/main.tf", reader),
+        ("shared/variables.tf", NEEDS_NUMBER.1),
+        ("texts/note.txt", ""),
+    ]);
+    commit_links(
+        &project,
+        &[
+            ("shared", "alias"),
+            ("../alias/variables.tf", "app/variables.tf"),
+            ("../texts/note.txt", "app/note.txt"),
+        ],
+    );
+    for (file, message) in [
+        ("shared/variables.tf", "`app/variables.tf` is a link to"),
+        ("texts/note.txt", "a file that exists"),
+    ] {
+        git(&project, &["reset", "--hard"]).exits(0);
+        git(&project, &["rm", file]).exits(0);
+        for line in ["check --staged", "check --since HEAD"] {
+            project.run(line).exits(1).says(message);
+        }
+        // Without a change to show that it is gone for good, a pipeline may still write it.
+        project.run("check").exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn moving_a_module_that_is_still_called_is_an_error() {
+    let project = committed(&[
+        ("app/main.tf", &calls("../modules/net", "1")),
+        ("app/later.tf", "module \"made\" { source = \"../made\" }\n"),
+        ("modules/net/main.tf", NEEDS_NUMBER.1),
+    ]);
+    git(&project, &["mv", "modules/net", "modules/network"]).exits(0);
+    for line in ["check --staged", "check --since HEAD", "impact"] {
+        let run = project.run(line).exits(1).says("app/main.tf:2:11");
+        run.says("`module.m` names a folder that this change deletes")
+            .says("1 error");
+    }
+    project.write("app/main.tf", &calls("../modules/network", "1"));
+    project.run("check --since HEAD").exits(0);
+}

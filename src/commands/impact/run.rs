@@ -200,6 +200,8 @@ fn analyse_evaluated(
         return not_compared("at the base, it does not parse or is past a limit");
     } else if snapshots.after.is_incomplete {
         return not_compared("it does not parse or is past a limit");
+    } else if prepared.after.tree.calls_a_removed_module() {
+        return not_compared("it calls a module that is deleted");
     }
 
     let status = analysis.impact.status;

@@ -54,7 +54,7 @@ impl<'a> Focus<'a> {
         let links: Vec<(&PathBuf, PathBuf)> = files
             .links
             .iter()
-            .filter_map(|link| Some((link, world.real_path(link)?)))
+            .filter_map(|link| Some((link, world.end_of_links(link)?)))
             .collect();
         let mut paths = paths.to_vec();
         for path in paths.clone() {

@@ -184,7 +184,7 @@ impl Modules {
             .iter()
             .filter(|it| is_configuration(paths::name_of(it)))
         {
-            let (Some(linker), Some(target)) = (self.at(folder_of(link)), world.real_path(link))
+            let (Some(linker), Some(target)) = (self.at(folder_of(link)), world.end_of_links(link))
             else {
                 continue;
             };

@@ -21,7 +21,7 @@ pub struct FoundVariableFile {
     pub path_words: Vec<Vec<String>>,
     pub names: Vec<Text>,
     pub obstacle: Option<Obstacle>,
-    /// The real path, if it is a link.
+    /// Where it leads, if it is a link.
     pub link_target: Option<PathBuf>,
 }
 
@@ -53,7 +53,10 @@ impl FoundVariableFile {
             path_words: naming::names(path.strip_prefix(top).unwrap_or(path)),
             names: Vec::new(),
             obstacle: None,
-            link_target: world.is_link(path).then(|| world.real_path(path)).flatten(),
+            link_target: world
+                .is_link(path)
+                .then(|| world.end_of_links(path))
+                .flatten(),
         };
         match read_variable_file(path, flavor, &sources.scratch()) {
             Ok(read) => {

@@ -104,13 +104,10 @@ impl Changes {
         let removed = paths
             .iter()
             .filter(|path| !world.has_entry(path) && !is_generated(path));
-        let removed = removed.cloned().collect();
+        let after_removals = AfterRemovals::new(world.clone(), removed);
         Changes {
             base: OnceLock::new(),
-            world: Arc::new(AfterRemovals {
-                base: world.clone(),
-                removed,
-            }),
+            world: Arc::new(after_removals),
             paths,
             staged: None,
             files: world,

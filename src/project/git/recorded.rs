@@ -4,12 +4,12 @@
 //! files stay, since a commit is meant to be used with them.
 
 use super::program::{Git, IndexEntry, Objects};
-use crate::base::world::{EntryKind, FolderEntry, Layer, MAX_FILE_SIZE, ReadError, World, paths};
+use crate::base::world::{
+    EntryKind, FolderEntry, Layer, MAX_FILE_SIZE, MAX_LINKS, ReadError, World, paths,
+};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
-const MAX_LINKS: usize = 40;
 
 pub struct Recorded {
     base: Arc<dyn World>,
@@ -152,7 +152,7 @@ impl Recorded {
         file.content.get().cloned().ok_or(ReadError::Missing)
     }
 
-    fn link_target(&self, path: &Path) -> Option<&Path> {
+    fn recorded_target(&self, path: &Path) -> Option<&Path> {
         if !self.has_links {
             return None;
         }
@@ -176,7 +176,7 @@ impl Recorded {
                     continue;
                 }
                 resolved.push(component);
-                if let Some(target) = self.link_target(&resolved) {
+                if let Some(target) = self.recorded_target(&resolved) {
                     let target = paths::folder_of(&resolved).join(target);
                     path = target.join(components.as_path());
                     continue 'links;
@@ -226,6 +226,14 @@ impl World for Recorded {
         match self.layer.get(&path) {
             Some(layered) => layered.entry.is_link,
             None => !self.is_hidden(&path) && self.base.is_link(&path),
+        }
+    }
+
+    fn link_target(&self, link: &Path) -> Option<PathBuf> {
+        match self.layer.get(link) {
+            Some(_) => self.recorded_target(link).map(Path::to_owned),
+            None if self.is_hidden(link) => None,
+            None => self.base.link_target(link),
         }
     }
 

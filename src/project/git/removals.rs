@@ -1,4 +1,4 @@
-//! A world that knows which files a change deletes.
+//! A world that knows which files and folders a change deletes.
 
 use crate::base::world::World;
 use std::path::{Path, PathBuf};
@@ -6,9 +6,24 @@ use std::sync::Arc;
 
 pub struct AfterRemovals {
     /// The files are already gone from it.
-    pub base: Arc<dyn World>,
+    base: Arc<dyn World>,
     /// Absolute paths.
-    pub removed: foldhash::HashSet<PathBuf>,
+    removed: foldhash::HashSet<PathBuf>,
+}
+
+impl AfterRemovals {
+    /// git lists only files. A folder is deleted with the last file in it.
+    pub fn new<'f>(base: Arc<dyn World>, files: impl Iterator<Item = &'f PathBuf>) -> Self {
+        let mut removed = foldhash::HashSet::default();
+        for file in files {
+            for path in base.absolute(file).ancestors() {
+                if base.has_entry(path) || !removed.insert(path.to_owned()) {
+                    break;
+                }
+            }
+        }
+        AfterRemovals { base, removed }
+    }
 }
 
 impl World for AfterRemovals {
@@ -17,6 +32,9 @@ impl World for AfterRemovals {
     }
 
     fn was_removed(&self, path: &Path) -> bool {
-        self.removed.contains(&self.base.absolute(path))
+        let is_listed = |path: PathBuf| self.removed.contains(&path);
+        !self.removed.is_empty()
+            && (is_listed(self.base.absolute(path))
+                || self.base.end_of_links(path).is_some_and(is_listed))
     }
 }

@@ -96,6 +96,10 @@ impl World for Disk {
         path.is_symlink()
     }
 
+    fn link_target(&self, link: &Path) -> Option<PathBuf> {
+        fs::read_link(link).ok()
+    }
+
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(paths::or_dot(folder))? {

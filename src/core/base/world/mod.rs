@@ -24,6 +24,9 @@ use std::path::{Path, PathBuf};
 /// No larger file is read.
 pub const MAX_FILE_SIZE: usize = 32 << 20;
 
+/// No more links than this are followed in a row, as on Linux.
+pub const MAX_LINKS: usize = 40;
+
 /// What a path leads to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EntryKind {
@@ -84,6 +87,11 @@ pub trait World: Send + Sync {
         self.inner().is_some_and(|inner| inner.is_link(path))
     }
 
+    /// The text of a link, by the link's absolute path.
+    fn link_target(&self, link: &Path) -> Option<PathBuf> {
+        self.inner()?.link_target(link)
+    }
+
     /// The entries of a folder, in byte order.
     fn list(&self, folder: &Path) -> io::Result<Vec<FolderEntry>> {
         self.inner().ok_or(io::ErrorKind::NotFound)?.list(folder)
@@ -117,7 +125,7 @@ pub trait World: Send + Sync {
         self.inner()?.shown_as(path)
     }
 
-    /// Whether the change that is being checked deletes this file, so that nothing is going to create it.
+    /// Whether the change that is being checked deletes this file or folder, so that nothing is going to create it.
     fn was_removed(&self, path: &Path) -> bool {
         self.inner().is_some_and(|inner| inner.was_removed(path))
     }
@@ -140,6 +148,22 @@ impl dyn World + '_ {
     /// Whether anything has this name, even a link to nothing.
     pub fn has_entry(&self, path: &Path) -> bool {
         self.kind(path).is_ok() || self.is_link(path)
+    }
+
+    /// Like [`World::real_path`], but also where nothing is at the end of the links. `None` if they go round in a circle.
+    pub fn end_of_links(&self, path: &Path) -> Option<PathBuf> {
+        let mut path = self.working_folder().join(path);
+        for _ in 0..MAX_LINKS {
+            let exists = |above| Some((self.real_path(above)?, path.strip_prefix(above).ok()?));
+            let (real, missing) = path.ancestors().find_map(exists)?;
+            let mut names = missing.components();
+            let first = names.next().map(|name| real.join(name));
+            let Some(target) = first.and_then(|first| self.link_target(&first)) else {
+                return Some(paths::clean(&real.join(missing)));
+            };
+            path = real.join(target).components().chain(names).collect();
+        }
+        None
     }
 
     /// The text of a file, for files in which a stray byte does not matter.

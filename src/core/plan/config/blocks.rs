@@ -169,6 +169,8 @@ pub struct ModuleCall {
     pub header: Span,
     /// `None` unless it is plain text.
     pub source: Option<Text>,
+    /// Where the source is written, or else the header.
+    pub source_span: Span,
     pub computed_source: Option<Expr>,
     pub version: Option<Expr>,
     pub repetition: Repetition,
@@ -195,6 +197,7 @@ impl ModuleCall {
             has_unknown_block: !body.blocks.is_empty(),
             name: block.labels[0].text.clone(),
             header,
+            source_span: written_source.as_ref().map_or(header, |it| it.span),
             computed_source: written_source.filter(|_| source.is_none()),
             source,
             version,

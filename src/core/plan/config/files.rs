@@ -105,9 +105,7 @@ pub fn open(folder: &Path, flavor: Flavor, sources: &Sources) -> Opened {
                 opened.files.push(file);
                 opened.roles.push((parts.is_json, parts.is_override()));
             }
-            Err(error) => opened
-                .problems
-                .push(unreadable(&sources.world().name_of(&path), &error)),
+            Err(error) => (opened.problems).push(unreadable(&**sources.world(), &path, &error)),
         }
     }
     opened
@@ -130,8 +128,15 @@ pub fn read(opened: Opened, keeps_syntax: bool) -> Read {
     read
 }
 
-fn unreadable(name: &str, error: &ReadError) -> Diagnostic {
+fn unreadable(world: &dyn World, path: &Path, error: &ReadError) -> Diagnostic {
+    let name = &*world.name_of(path);
     let reason = match error {
+        ReadError::Missing if world.was_removed(path) => {
+            let summary = plain!("`{name}` is a link to a file that this change deletes");
+            return Diagnostic::load_error(Code::UNREADABLE_FILE, summary)
+                .help("delete the link too, or point it at another file")
+                .about(Topic::File(name.into()));
+        }
         ReadError::TooLarge => return Diagnostic::file_too_large(name),
         ReadError::Missing => "it is a link to nothing".to_owned(),
         ReadError::Directory | ReadError::Stream => "it is not a regular file".to_owned(),

@@ -26,6 +26,8 @@ use std::path::{Path, PathBuf};
 pub enum MissingModule {
     UnknownSource,
     NoFolder,
+    /// The change that is being checked deletes its folder.
+    Removed,
     /// A source can hold a token, so only its short name is kept.
     NotFetched(String, NotFetched),
 }
@@ -39,6 +41,7 @@ impl fmt::Display for MissingModule {
             MissingModule::NoFolder => f.write_str(
                 "names a folder that holds no module, or calls itself; correct its `source`",
             ),
+            MissingModule::Removed => f.write_str("names a folder that this change deletes"),
             MissingModule::NotFetched(name, why) => write!(f, "is {name}, which {why}"),
         }
     }
@@ -84,7 +87,13 @@ impl Locator<'_> {
         let (source, version, may_change) =
             (self.source_of(tree, parent, call)).ok_or(MissingModule::UnknownSource)?;
         let mut found = match RemoteModule::parse(&source, version.as_deref()) {
-            None => (self.at_path(tree, parent, &source, key)).ok_or(MissingModule::NoFolder)?,
+            None => match self.at_path(tree, parent, &source, key) {
+                Some(found) => found,
+                None if !may_change && self.is_removed(&tree.nodes[parent], &source) => {
+                    return Err(MissingModule::Removed);
+                }
+                None => return Err(MissingModule::NoFolder),
+            },
             Some(remote) => {
                 let found = self.remote(tree, &remote, key);
                 let found = found.map_err(|why| MissingModule::NotFetched(remote.to_string(), why));
@@ -131,6 +140,11 @@ impl Locator<'_> {
             None => None,
         };
         Some((source?, version, may_change))
+    }
+
+    fn is_removed(&self, caller: &Node, source: &str) -> bool {
+        let folder = caller.real_folder.join(source.replace('\\', "/"));
+        is_local_source(source) && self.loader.world().was_removed(&paths::clean(&folder))
     }
 
     fn at_path(&self, tree: &Tree, parent: Id<Node>, source: &str, key: &str) -> Option<Found> {

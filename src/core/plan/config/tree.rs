@@ -7,7 +7,7 @@ use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Limit, Span};
 use crate::base::world::paths;
-use crate::lang::diagnostic::Diagnostic;
+use crate::lang::diagnostic::{Code, Diagnostic, plain};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -124,6 +124,12 @@ impl Tree {
         first_calls.map(|node| &*node.module)
     }
 
+    /// Whether the change that is being checked deletes a module that is still called.
+    pub fn calls_a_removed_module(&self) -> bool {
+        let mut missing = self.nodes.iter().flat_map(|node| &node.missing_children);
+        missing.any(|(_, why)| matches!(why, MissingModule::Removed))
+    }
+
     /// `path.module`
     pub fn module_path(&self, node: Id<Node>) -> String {
         let root = &self.nodes[Tree::ROOT].real_folder;
@@ -223,6 +229,15 @@ impl Builder<'_> {
         let found = match self.locator.locate(&mut self.tree, parent, call, &key) {
             Ok(found) => found,
             Err(missing) => {
+                if matches!(missing, MissingModule::Removed)
+                    && self.seen_calls.insert((PathBuf::new(), call.header))
+                {
+                    let summary = plain!("`module.{}` {missing}", call.name);
+                    let error = Diagnostic::load_error(Code::UNREADABLE_FILE, summary)
+                        .at(call.source_span, "not found")
+                        .help("correct the `source`, or delete the call too");
+                    self.tree.problems.push(error);
+                }
                 self.tree.nodes[parent].missing_children.push((id, missing));
                 return None;
             }
