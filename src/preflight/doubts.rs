@@ -67,6 +67,7 @@ pub fn blame_with_doubts(
             [
                 with_other_inputs(prepared, setup),
                 with_other_files(prepared, setup, evaluation),
+                in_another_folder(prepared, setup, evaluation),
             ]
         })
     };
@@ -169,6 +170,35 @@ fn with_other_files(
     Some(Certain {
         places: failing_places(&evaluation),
         otherwise,
+    })
+}
+
+/// With partial inputs, it is often a guess that `path.root` and `path.cwd` are the module's own folder.
+fn in_another_folder(
+    prepared: &Prepared<'_>,
+    setup: Setup<'_>,
+    first: &Evaluation<'_>,
+) -> Option<Certain> {
+    const MAY_DIFFER: &str =
+        "this depends on the folder in which the engine is run, so it is only a warning";
+    let Setup {
+        is_root,
+        starts_in_folder,
+        ..
+    } = prepared.sure_setup();
+    let is_guess = (is_root, starts_in_folder) != (setup.is_root, setup.starts_in_folder);
+    if !setup.is_partial || !is_guess {
+        return None;
+    }
+    let setup = Setup {
+        is_root,
+        starts_in_folder,
+        ..setup
+    };
+    let evaluation = evaluate(setup, Goal::Everything, |id| first.opaque_variables[id]);
+    Some(Certain {
+        places: failing_places(&evaluation),
+        otherwise: Doubt::GuessedRun(MAY_DIFFER),
     })
 }
 

@@ -36,6 +36,8 @@ pub struct Job {
     pub partial_reach: Option<PartialReach>,
     /// Though its inputs are partial, the engine is known to be started in the module's folder.
     pub starts_in_folder: bool,
+    /// The engine is started in a copy of the module, as Terragrunt does it.
+    pub runs_in_a_copy: bool,
     pub generated_files: Option<Arc<GeneratedFiles>>,
     /// A false assertion in a `check` block fails it, as in a test.
     pub enforces_checks: bool,
@@ -116,6 +118,7 @@ impl Job {
             lists_code_at_risk: false,
             partial_reach: None,
             starts_in_folder: false,
+            runs_in_a_copy: false,
             rewritten_files: None,
             generated_files: None,
             enforces_checks: false,

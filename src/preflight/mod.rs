@@ -11,6 +11,7 @@ mod severity;
 mod siblings;
 
 pub use containment::contained;
+pub use doubts::doubt_about_files;
 pub use job::{DiagnosticAdjuster, InputCompleteness, Job, chosen_flavor, unexcluded_files};
 pub use providers::allows_providers;
 pub use siblings::Siblings;
@@ -219,6 +220,7 @@ impl<'a> Prepared<'a> {
     }
 
     pub fn setup(&self) -> Setup<'_> {
+        let is_root = self.is_surely_root() || self.is_likely_root();
         Setup {
             sources: &self.loader.sources,
             tree: &self.tree,
@@ -233,8 +235,8 @@ impl<'a> Prepared<'a> {
             uses_likely_values: false,
             skips_validations: false,
             distrusts_files: false,
-            is_root: self.is_root(),
-            starts_in_folder: self.job.starts_in_folder,
+            is_root,
+            starts_in_folder: self.job.starts_in_folder || (is_root && !self.job.runs_in_a_copy),
             generated_files: self.job.generated_files.as_deref(),
             enforces_checks: self.job.enforces_checks,
             keeps_arguments: false,
@@ -247,17 +249,33 @@ impl<'a> Prepared<'a> {
         }
     }
 
-    /// Whether the module is surely run as the root. Only a root is given variable files, or has a use for a backend.
-    /// An old child module may configure its own provider, so that counts only if nothing calls the module.
-    fn is_root(&self) -> bool {
-        let InputCompleteness::Partial { is_library, .. } = self.job.completeness else {
-            return true;
-        };
-        let module = self.tree.root();
-        self.job.starts_in_folder
+    /// For proofs with partial inputs. It does not guess that `path.root` or `path.cwd` is the module's folder.
+    fn sure_setup(&self) -> Setup<'_> {
+        Setup {
+            is_root: self.is_surely_root(),
+            starts_in_folder: self.job.starts_in_folder,
+            ..self.setup()
+        }
+    }
+
+    /// Only a root module is given variable files, or has a use for a backend.
+    fn is_surely_root(&self) -> bool {
+        !matches!(self.job.completeness, InputCompleteness::Partial { .. })
+            || self.job.starts_in_folder
             || !self.inputs.files.is_empty()
-            || module.has_backend()
-            || (!is_library && module.configures_a_provider())
+            || self.tree.root().has_backend()
+    }
+
+    /// An old child module may configure its own provider too, and its callers may be in other repositories.
+    fn is_likely_root(&self) -> bool {
+        let is_called = matches!(
+            self.job.completeness,
+            InputCompleteness::Partial {
+                is_library: true,
+                ..
+            }
+        );
+        !is_called && self.tree.root().configures_a_provider()
     }
 
     /// What is wrong before anything is evaluated.

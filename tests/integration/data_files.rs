@@ -45,12 +45,11 @@ fn a_file_that_may_be_read_and_was_not_is_listed() {
 }
 
 #[test]
-fn path_root_leads_to_a_data_file_only_in_a_module_that_is_surely_a_root() {
+fn path_root_leads_to_a_data_file_only_in_a_module_that_looks_like_a_root() {
     let module = "output \"o\" { value = yamldecode(file(\"${path.root}/s.yaml\")).k + 1 }\n";
     let with = |file| repository(&[("main.tf", module), ("s.yaml", "k: x\n"), file]);
-    let backend = ("state.tf", "terraform {\n backend \"local\" {}\n}\n");
     let provider = ("aws.tf", "provider \"aws\" { region = \"eu-west-1\" }\n");
-    for sign_of_a_root in [backend, provider, ("terraform.tfvars", "")] {
+    for sign_of_a_root in [BACKEND, ("terraform.tfvars", "")] {
         for command in ["check", "check s.yaml"] {
             with(sign_of_a_root)
                 .run(command)
@@ -63,8 +62,59 @@ fn path_root_leads_to_a_data_file_only_in_a_module_that_is_surely_a_root() {
         .exits(0)
         .says("1 data file not checked (`--format json` says why)");
     let called = with(provider);
+    let guessed = called.run("check").exits(0).says("s.yaml:1:4");
+    guessed.says("depends on the folder in which");
     called.write("live/main.tf", "module \"m\" { source = \"../\" }\n");
-    called.run("check").exits(0);
+    called.run("check --strict").exits(0);
+}
+
+const BACKEND: (&str, &str) = ("state.tf", "terraform {\n backend \"local\" {}\n}\n");
+
+#[test]
+fn path_cwd_is_guessed_to_be_the_folder_of_a_root() {
+    let by_data_source = "data \"local_file\" \"z\" {\n filename = \"${path.cwd}/zone.yml\"\n}\n\
+        output \"o\" { value = yamldecode(data.local_file.z.content).ttl }\n";
+    let by_function = "output \"o\" { value = yamldecode(file(\"${path.cwd}/zone.yml\")).ttl }\n";
+    for module in [by_data_source, by_function] {
+        let project = repository(&[("main.tf", module), ("zone.yml", "tll: 1\n"), BACKEND]);
+        for line in ["check", "check zone.yml"] {
+            project
+                .run(line)
+                .exits(0)
+                .says("is `tll` meant to be `ttl`?");
+        }
+    }
+}
+
+#[test]
+fn an_absent_file_or_module_gets_a_warning_only_if_its_name_looks_like_a_typo() {
+    let with = |code: &str| {
+        repository(&[
+            ("main.tf", code),
+            ("flow.json", "{}"),
+            ("zone-1.json", "{}"),
+            ("modules/alarm/main.tf", ""),
+        ])
+    };
+    let rendering = |name| format!("output \"o\" {{ value = templatefile(\"{name}\", {{}}) }}\n");
+    let call = |name| format!("module \"m\" {{ source = \"./modules/{name}\" }}\n");
+    for (code, meant) in [
+        (rendering("flows.json"), "flow.json"),
+        (call("alarms"), "`alarm`"),
+    ] {
+        with(&code)
+            .run("check")
+            .exits(0)
+            .says("1 warning")
+            .says(meant);
+    }
+    for code in [
+        rendering("made.json"),
+        rendering("zone-2.json"),
+        call("made"),
+    ] {
+        with(&code).run("check --strict").exits(0);
+    }
 }
 
 #[test]

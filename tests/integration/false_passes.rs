@@ -247,9 +247,95 @@ fn moving_a_module_that_is_still_called_is_an_error() {
     git(&project, &["mv", "modules/net", "modules/network"]).exits(0);
     for line in ["check --staged", "check --since HEAD", "impact"] {
         let run = project.run(line).exits(1).says("app/main.tf:2:11");
-        run.says("`module.m` names a folder that this change deletes")
+        run.says("`module.m` calls a module that this change deletes")
             .says("1 error");
     }
     project.write("app/main.tf", &calls("../modules/network", "1"));
     project.run("check --since HEAD").exits(0);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_module_is_deleted_with_its_last_file_unless_it_is_generated_from_now_on() {
+    let project = committed(&[
+        ("app/main.tf", &calls("./net", "1")),
+        ("modules/net/main.tf", NEEDS_NUMBER.1),
+        ("modules/net/README.md", ""),
+    ]);
+    commit_links(&project, &[("../modules/net", "app/net")]);
+    for (deleted, ignored, status) in [
+        ("modules/net", "", 1),
+        ("modules/net/main.tf", "", 1),
+        ("app/net", "", 1),
+        ("modules/net", "modules/net/*.tf", 0),
+        ("app/net", "/app/net/", 0),
+    ] {
+        git(&project, &["reset", "--hard"]).exits(0);
+        git(&project, &["rm", "-r", deleted]).exits(0);
+        project.write(".gitignore", ignored);
+        git(&project, &["add", ".gitignore"]).exits(0);
+        for line in ["check --staged", "check --since HEAD"] {
+            project.run(line).exits(status);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn what_lies_outside_a_sparse_checkout_is_not_deleted() {
+    let project = committed(&[
+        ("app/main.tf", &calls("../modules/net", "1")),
+        ("modules/net/main.tf", NEEDS_NUMBER.1),
+    ]);
+    project.write("modules/net/main.tf", TAKES_TEXT);
+    git(&project, &["commit", "-am", "Edit"]).exits(0);
+    git(&project, &["sparse-checkout", "set", "app"]).exits(0);
+    let run = project.run("check --since HEAD~1").exits(0);
+    run.says("1 module call not checked");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_link_to_a_deleted_file_counts_only_if_it_is_committed_and_the_engine_refuses_it() {
+    for (name, status) in [
+        ("x.auto.tfvars", 1),
+        ("terraform.tfvars", 0),
+        ("mine.tf", 0),
+    ] {
+        let project = committed(&[
+            (".gitignore", "mine.tf\n"),
+            ("app/main.tf", ""),
+            ("shared/text", ""),
+        ]);
+        project.write("app/main.tf", "\n");
+        commit_links(&project, &[("../shared/text", &format!("app/{name}"))]);
+        git(&project, &["rm", "shared/text"]).exits(0);
+        project.run("check --staged").exits(status);
+    }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn deleting_a_units_source_or_a_template_beside_an_archive_is_an_error() {
+    let renders = "data \"archive_file\" \"z\" {}\n\
+        output \"o\" { value = [templatefile(\"clock.yaml\", {}), filemd5(\"old.zip\")] }\n";
+    let project = committed(&[
+        (
+            "live/terragrunt.hcl",
+            "terraform { source = \"../modules//net\" }\n",
+        ),
+        ("modules/net/main.tf", ""),
+        ("app/main.tf", renders),
+        ("app/clock.yaml", ""),
+        ("app/old.zip", ""),
+    ]);
+    for (deleted, status) in [
+        ("modules/net", 1),
+        ("app/clock.yaml", 1),
+        ("app/old.zip", 0),
+    ] {
+        git(&project, &["reset", "--hard"]).exits(0);
+        git(&project, &["rm", "-r", deleted]).exits(0);
+        project.run("check --staged").exits(status);
+    }
 }

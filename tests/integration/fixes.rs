@@ -72,6 +72,28 @@ fn safe_fixes_are_applied_and_unsafe_ones_wait() {
 }
 
 #[test]
+fn a_typo_in_the_code_is_not_copied_into_a_key_that_names_something() {
+    let resource = "variable \"dbs\" {}\nresource \"a_b\" \"db\" { for_each = var.dbs }\n";
+    let values = "dbs = { orders = 1, billing = 2 }\n";
+    for (reference, said) in [
+        ("a_b.db[\"ordrs\"]", "a new key would replace it"),
+        ("var.dbs[\"ordrs\"]", "it would change `a_b.db`"),
+    ] {
+        let module = format!("{resource}output \"o\" {{ value = {reference} }}\n");
+        let project = Project::new(&[("main.tf", &module), ("terraform.tfvars", values)]);
+        project.run("check --fix").exits(1).says(said);
+        assert_eq!(project.read("terraform.tfvars"), values);
+    }
+    let module = "variable \"db\" {}\nresource \"a_b\" \"db\" { size = var.db.size }\n";
+    let project = Project::new(&[
+        ("main.tf", module),
+        ("terraform.tfvars", "db = { sise = 1 }"),
+    ]);
+    project.run("check --fix").exits(0);
+    assert_eq!(project.read("terraform.tfvars"), "db = { size = 1 }");
+}
+
+#[test]
 #[ignore = "needs tofu and terraform"]
 fn what_was_clean_for_fmt_stays_clean_and_plans() {
     for engine in REAL_ENGINES {

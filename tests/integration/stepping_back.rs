@@ -42,6 +42,16 @@ fn a_folder_that_the_plan_may_add_to_is_listed_but_proves_nothing() {
 }
 
 #[test]
+fn the_record_that_a_failed_init_leaves_is_not_taken_for_the_root() {
+    let record = r#"{"Modules":[{"Key":"m","Source":"./absent","Dir":""}]}"#;
+    let run = plan(&[
+        ("main.tf", "module \"m\" { source = \"./absent\" }\n"),
+        (".terraform/modules/modules.json", record),
+    ]);
+    assert!(run.lacks("limit").reached_engine());
+}
+
+#[test]
 fn a_setting_of_a_newer_engine_is_opaque() {
     let resource = "resource \"a\" \"b\" {\n  lifecycle { future = thing.nope }\n}\n";
     assert!(plan(&[("main.tf", resource)]).reached_engine());

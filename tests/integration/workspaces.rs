@@ -347,6 +347,11 @@ fn a_typo_of_the_key_that_the_code_falls_back_on_is_found() {
         .says("is `defualt` meant to be `default`?");
     project.write("terraform.tfvars", &values.replace("defualt", "default"));
     project.run("check --strict").exits(0);
+
+    let alike = "locals { all = { defualt = 1, production = 2 } }\n\
+        output \"o\" { value = local.all[terraform.workspace] + local.all[\"defualt\"] }\n";
+    let project = Project::new(&[("main.tf", alike)]);
+    project.run("check --strict").exits(0);
 }
 
 #[test]

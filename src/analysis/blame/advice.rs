@@ -4,10 +4,14 @@
 //! have stopped the mistake.
 
 use super::Blame;
+use super::failure_trace::FailureTrace;
 use super::input::InputPart;
+use super::place::Place;
 use crate::analysis::infer::Usage;
+use crate::analysis::trace::HopKind;
 use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
 use crate::lang::expr::{Actor, Failure};
+use crate::lang::functions::Fault;
 use crate::lang::value::{Mark, PathStep, Role, Type, Value, print};
 
 impl Blame<'_> {
@@ -118,4 +122,22 @@ fn neighbours(input: &InputPart<'_>, failure: &Failure) -> Option<Message> {
             such_as
         )
     })
+}
+
+/// A missing key is near one that names an instance. To respell that one would replace the instance, so no fix is offered.
+pub(super) fn with_caution_for_instance_key(
+    mut diagnostic: Diagnostic,
+    place: &Place<'_>,
+    trace: &FailureTrace<'_>,
+) -> Diagnostic {
+    let Fault::MissingKey { .. } = trace.failure.fault else {
+        return diagnostic;
+    };
+    let mut route = place.trail(trace).into_iter().flat_map(|it| it.route());
+    let is_instance_key = route.any(|hop| matches!(hop.kind, HopKind::Instances(_)));
+    if !is_instance_key || diagnostic.fixes.is_empty() {
+        return diagnostic;
+    }
+    diagnostic.fixes.clear();
+    diagnostic.help("if that instance is deployed, correct the code that reads it, since a new key would replace it")
 }

@@ -5,14 +5,14 @@
 
 use super::Blame;
 use crate::analysis::trace::{
-    Cause, CauseKind, Demand, Extent, Influence, Start, Term, Trace, Tracer, Trail, step_at,
-    step_for,
+    Cause, CauseKind, Demand, Extent, Hop, HopKind, Influence, Start, Term, Trace, Tracer, Trail,
+    step_at, step_for,
 };
 use crate::base::source::Span;
 use crate::lang::expr::{Actor, Failure};
 use crate::lang::functions::Fault;
-use crate::lang::syntax::StepKind;
-use crate::lang::value::{Origin, PathStep, Problem, Value};
+use crate::lang::syntax::{Expr, ExprKind, StepKind};
+use crate::lang::value::{Kind, Origin, PathStep, Problem, Value};
 use crate::plan::instances::Site;
 
 /// A trace for a message stops after this many expressions. The nearest causes come first.
@@ -183,6 +183,7 @@ impl<'e> Blame<'e> {
         let blames_key =
             match editability(&of_key, key).cmp(&editability(&of_collection, collection)) {
                 _ if self.is_cut_from_workspace(key, &of_key) => false,
+                _ if is_past_either_count(key, &of_collection) => true,
                 std::cmp::Ordering::Equal => {
                     !failure.culprit.is_collection()
                         && !self.has_sibling_with(key, collection, &of_collection)
@@ -353,6 +354,21 @@ impl<'e> Blame<'e> {
             .into_iter()
             .find_map(|term| frames.find_around(term, span, &mut test))
     }
+}
+
+/// Whether an index is too large for both arms of a `count = var.on ? 1 : 0`, so that no switch could help.
+fn is_past_either_count(index: &Value, of_collection: &Trace<'_>) -> bool {
+    let Some(index) = index.as_number() else {
+        return false;
+    };
+    let is_too_small = |arm: &Expr| matches!(&arm.kind, ExprKind::Literal(Kind::Number(count)) if count.compare(index).is_le());
+    of_collection.visits.iter().any(|visit| {
+        let expr = visit.term.expr;
+        let is_the_count =
+            |hop: &Hop| matches!(hop.kind, HopKind::Instances(_)) && hop.span == expr.span;
+        matches!(&expr.kind, ExprKind::Conditional(parts) if parts[1..].iter().all(is_too_small))
+            && visit.trail.route().any(is_the_count)
+    })
 }
 
 fn term_of<'e>(operand: &Operand<'e>) -> Term<'e> {

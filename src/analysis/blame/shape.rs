@@ -86,6 +86,13 @@ impl<'e> Blame<'e> {
         // A provider's schema is beyond doubt, so the input must be rewritten, and its type with it.
         let origin = failure.culprit.origin;
         let (span, reason) = match reason {
+            Reason::Declaration if let Some(reference) = one_step_too_far(trace) => {
+                return Some(ShapePlace {
+                    span: reference,
+                    reason: Reason::Expression,
+                    trail: Some(&Trail::START),
+                });
+            }
             Reason::Declaration
                 if failure.actor == Actor::Argument && origin.is_supplied_as_written() =>
             {
@@ -213,6 +220,19 @@ fn unchosen_instance<'t>(trace: &'t FailureTrace<'_>) -> Option<ShapePlace<'t>> 
         reason: Reason::AllInstances,
         trail: reference.map(|visit| &visit.trail),
     })
+}
+
+/// The reference, if it picks a single value out of a variable where an object is needed, as `var.server.url` may
+/// where `var.server` is meant. The attribute's type is then sound.
+fn one_step_too_far(trace: &FailureTrace<'_>) -> Option<Span> {
+    let Fault::Mismatch(mismatch) = &trace.failure.fault else {
+        return None;
+    };
+    let operand = trace.operand?;
+    let is_leaf_for_object = mismatch.path.is_empty()
+        && mismatch.wanted.is_mapping()
+        && trace.failure.culprit.ty().is_primitive();
+    (is_leaf_for_object && operand.steps().len() > 1).then_some(operand.expr.span)
 }
 
 /// The `for` that puts the culprit, which is a list, inside another.

@@ -34,6 +34,24 @@ fn call(arguments: &str, module: &str) -> String {
 }
 
 #[test]
+fn a_reference_that_goes_one_step_too_far_is_at_fault_and_not_the_type() {
+    let variable =
+        "variable \"server\" {\ntype = object({ url = string })\ndefault = { url = \"u\" }\n}\n";
+    let module = "variable \"auth\" { type = object({ url = string }) } # shown";
+    blamed(&(variable.to_owned() + &call("auth = var.server.url # edit", module)));
+}
+
+#[test]
+fn an_index_is_at_fault_only_if_no_arm_of_the_count_reaches_it() {
+    for (counts, of_switch, of_index) in [("1 : 0", "", "# edit"), ("1 : 2", "# edit", "")] {
+        blamed(&format!(
+            "variable \"on\" {{}}\nresource \"a_b\" \"c\" {{ count = var.on ? {counts} }}\n\
+             locals {{ x = a_b.c[1] }} {of_index}\n-- terraform.tfvars --\non = true {of_switch}"
+        ));
+    }
+}
+
+#[test]
 fn a_supplied_value_outranks_a_default_and_a_literal_of_the_module() {
     let module = |expr: &str| {
         format!(

@@ -80,6 +80,14 @@ struct FindingKey {
     place: Option<(PathBuf, usize)>,
 }
 
+/// What a fix must leave as it is.
+#[derive(Clone, Copy, PartialEq)]
+enum Kept {
+    Everything,
+    /// The root's variables may change.
+    Blocks,
+}
+
 /// What is known of one run before any patch. Each part is computed when it is first needed.
 #[derive(Default)]
 struct RunBefore {
@@ -155,14 +163,17 @@ impl<'j> Judge<'j> {
 
         // Where the engine is sure to refuse the very thing that is fixed, no plan with the old value exists.
         let proofs = counts(before.iter().filter(|it| is_proof(it, task)).map(old));
-        let mut fixed = attempt
-            .patches
-            .iter()
-            .map(|&patch| old(self.findings[patch]));
-        if self.allows_unsafe || fixed.all(|identity| proofs.contains_key(&identity)) {
-            return Ok(());
+        let fixed = || attempt.patches.iter().map(|&patch| self.findings[patch]);
+        if self.allows_unsafe {
+            Ok(())
+        } else if !fixed().all(|finding| proofs.contains_key(&old(finding))) {
+            self.keeps_the_plan(attempt, Kept::Everything)
+        } else if fixed().any(|finding| finding.code == Code::MISSING_KEY) {
+            // The typo may be in the code, and the key that is respelt may then name something that is deployed.
+            self.keeps_the_plan(attempt, Kept::Blocks)
+        } else {
+            Ok(())
         }
-        self.keeps_the_plan(attempt)
     }
 
     fn identity(&self, finding: &Finding, attempt: Option<&Attempt<'_>>) -> FindingKey {
@@ -197,16 +208,17 @@ impl<'j> Judge<'j> {
     }
 
     /// The proof that a fix is safe: whatever the engine accepted in this run stays as it is.
-    fn keeps_the_plan(&self, attempt: &Attempt<'_>) -> Result<(), WhyWithheld> {
+    fn keeps_the_plan(&self, attempt: &Attempt<'_>, kept: Kept) -> Result<(), WhyWithheld> {
         let task = self.readers.task(attempt.run);
         let files = attempt
             .patches
             .iter()
             .map(|&patch| &self.patches[patch].file);
-        let only_values_change = files.clone().all(|file| {
-            let mut readers = self.readers.of(&file.path);
-            readers.any(|reader| reader.run == attempt.run && reader.takes_only_values)
-        });
+        let only_values_change = kept == Kept::Everything
+            && files.clone().all(|file| {
+                let mut readers = self.readers.of(&file.path);
+                readers.any(|reader| reader.run == attempt.run && reader.takes_only_values)
+            });
         let run_before = &self.runs_before[attempt.run];
         let before = match only_values_change {
             true => &run_before.variables,
@@ -222,7 +234,7 @@ impl<'j> Judge<'j> {
             .map(|it| name_of(Path::new(&it.name)).to_owned())
             .collect();
         let comparison = SnapshotComparison::new(before, after, &names);
-        let variable = comparison.first_changed_variable();
+        let variable = (comparison.first_changed_variable()).filter(|_| kept == Kept::Everything);
         let change =
             (variable.map(|(name, relation)| (format!("var.{name}"), relation))).or_else(|| {
                 let (address, relation) = comparison.first_changed_block()?;

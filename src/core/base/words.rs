@@ -155,9 +155,12 @@ fn suggestions_among<'a>(
     candidates: &mut dyn Iterator<Item = &'a str>,
 ) -> Vec<&'a str> {
     let mut typos = Vec::new();
-    let mut longer = Vec::new();
+    let (mut longer, mut shorter) = (Vec::new(), Vec::new());
     let (spelling, own_words) = (Spelling::of(name), words_in(name));
     for candidate in candidates {
+        if own_words.len() > 2 && has_one_more_word(&words_in(candidate), name) {
+            shorter.push(candidate);
+        }
         if let Some(edits) = spelling.typos_from(candidate) {
             typos.push((edits, candidate));
         } else if own_words.len() > 1 && has_one_more_word(&own_words, candidate) {
@@ -175,6 +178,10 @@ fn suggestions_among<'a>(
         found.splice(0..0, nearest.map(|(_, candidate)| *candidate));
     }
     found.dedup();
+    // `vnet_name` is near `vnet_rg_name` only because the word that it lacks is short. `rg_name` is as likely.
+    if matches!(found[..], [only] if shorter.contains(&only)) {
+        found = shorter;
+    }
     if matches!(found[..], [only] if differ_in_digits(name, only)) {
         found.clear();
     }
@@ -267,6 +274,12 @@ pub fn shorten(text: &str, limit: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn names_that_each_lack_one_word_are_listed_together() {
+        let declared = ["vnet_name", "rg_name", "location"];
+        assert_eq!(suggestions("vnet_rg_name", declared), declared[..2]);
+    }
 
     #[test]
     fn nearest_forgives_typos_but_not_other_words() {

@@ -24,7 +24,7 @@ pub use files::{
 pub use focus::Folders;
 pub use modules::{FoundModule, ModuleId, Modules};
 pub use readers::Readers;
-pub use variable_files::FoundVariableFile;
+pub use variable_files::{FoundVariableFile, Obstacle};
 
 use crate::base::flavor::Flavor;
 use crate::base::parallel;

@@ -159,7 +159,9 @@ impl Modules {
                 for written in local_callees(&folder, &config) {
                     let real = match self.at(&written) {
                         Some(_) => None,
-                        None => loader.real_path(&written),
+                        None => {
+                            (loader.real_path(&written)).or_else(|| world.end_of_links(&written))
+                        }
                     };
                     // The way to a module may lead through one that is excluded or ignored.
                     if let Some(real) = real

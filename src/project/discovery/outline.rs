@@ -132,6 +132,9 @@ impl Outline {
     /// Adds the calls of file functions in code or in a template.
     pub fn add_reads(&mut self, text: &[u8]) {
         for at in WORDS.file.find_iter(text) {
+            if let Some(pattern) = read_by_data_source(text, at) {
+                self.reads.push(pattern);
+            }
             let start = at
                 - text[..at]
                     .iter()
@@ -160,6 +163,25 @@ impl Outline {
             }
         }
     }
+}
+
+/// The `filename` of a `data "local_file"` block, if its type ends in the word `file` at this position.
+fn read_by_data_source(text: &[u8], at: usize) -> Option<PathPattern> {
+    let before = text[..at]
+        .strip_suffix(b"sensitive_")
+        .unwrap_or(&text[..at]);
+    let before = before.strip_suffix(b"\"local_")?;
+    if !before.trim_ascii_end().ends_with(b"data") {
+        return None;
+    }
+    let mut lines = text[at..text.len().min(at + MAX_CALL_LENGTH)].split(|&byte| byte == b'\n');
+    let value = lines.find_map(|line| {
+        let rest = line.trim_ascii().strip_prefix(b"filename")?;
+        rest.trim_ascii_start().strip_prefix(b"=")
+    });
+    Some(value.map_or_else(PathPattern::unknown, |value| {
+        pattern_of(Builtin::File, &[value, b"\n)"].concat())
+    }))
 }
 
 /// The local path in `source = "./x"`, or in JSON's `"source": "./x"`, given the position of its opening quote.

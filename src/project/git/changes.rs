@@ -1,11 +1,12 @@
 //! The files that `--since`, `--staged` or pre-commit select, and the world in which to check them.
 
+use super::Git;
 use super::recorded::Recorded;
 use super::removals::AfterRemovals;
-use super::{Git, Ignored};
 use crate::analysis::redact::Finding;
 use crate::base::world::World;
-use crate::base::world::paths::{folder_of, name_of};
+use crate::base::world::paths::name_of;
+use crate::lang::diagnostic::Topic;
 use crate::plan::config::is_configuration;
 use crate::plan::inputs::is_variable_file;
 use anyhow::Context;
@@ -52,13 +53,19 @@ impl Changes {
         if revision == "HEAD"
             && let Ok(paths) = git.changed_since(revision)
         {
-            return Ok(Changes::new(paths, world, Start::Commit(revision.into())));
+            return Ok(Changes::new(
+                paths,
+                world,
+                Start::Commit(revision.into()),
+                &git,
+            ));
         }
         let commit = git.merge_base(revision)?;
         Ok(Changes::new(
             git.changed_since(&commit)?,
             world,
             Start::Commit(commit),
+            &git,
         ))
     }
 
@@ -66,8 +73,8 @@ impl Changes {
     pub fn staged(world: Arc<dyn World>) -> anyhow::Result<Changes> {
         let git = git(&*world)?;
         let paths = git.staged()?;
-        let staged = Arc::new(Recorded::staged(world, git)?);
-        let changes = Changes::new(paths, staged.clone(), Start::Head);
+        let staged = Arc::new(Recorded::staged(world, git.clone())?);
+        let changes = Changes::new(paths, staged.clone(), Start::Head, &git);
         Ok(Changes {
             staged: Some(staged),
             ..changes
@@ -88,23 +95,11 @@ impl Changes {
             None => (git.staged()?, "HEAD".to_owned()),
         };
         named.extend(changed.into_iter().filter(|path| !world.is_file(path)));
-        Ok(Changes::new(named, world, Start::Revision(start)))
+        Ok(Changes::new(named, world, Start::Revision(start), &git))
     }
 
-    fn new(paths: Vec<PathBuf>, world: Arc<dyn World>, start: Start) -> Changes {
-        // A file that is deleted and also ignored is probably generated from now on.
-        let mut ignored = Ignored::new(&*world);
-        let mut is_generated = |path: &Path| {
-            let path = &world.absolute(path);
-            ignored.has(path, false)
-                || folder_of(path)
-                    .ancestors()
-                    .any(|folder| ignored.has(folder, true))
-        };
-        let removed = paths
-            .iter()
-            .filter(|path| !world.has_entry(path) && !is_generated(path));
-        let after_removals = AfterRemovals::new(world.clone(), removed);
+    fn new(paths: Vec<PathBuf>, world: Arc<dyn World>, start: Start, git: &Git) -> Changes {
+        let after_removals = AfterRemovals::new(world.clone(), &paths, git);
         Changes {
             base: OnceLock::new(),
             world: Arc::new(after_removals),
@@ -157,7 +152,11 @@ impl Changes {
     /// A mistake in an ignored file is no reason to refuse a commit.
     pub fn concerns(&self, finding: &Finding) -> bool {
         let place = finding.location().filter(|at| at.is_on_disk);
-        let place = self.staged.as_ref().zip(place);
-        !place.is_some_and(|(staged, at)| staged.is_outside_commit(Path::new(&at.name)))
+        let file = match &finding.topic {
+            Some(Topic::File(name)) if place.is_none() => Some(name.as_str()),
+            _ => place.map(|at| at.name.as_str()),
+        };
+        let file = self.staged.as_ref().zip(file);
+        !file.is_some_and(|(staged, file)| staged.is_outside_commit(Path::new(file)))
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
 /// Every path that it gives is absolute.
+#[derive(Clone)]
 pub struct Git {
     top: PathBuf,
 }

@@ -1,29 +1,52 @@
-//! A world that knows which files and folders a change deletes.
+//! A world that knows which files and modules a change deletes.
 
+use super::{Git, Ignored};
 use crate::base::world::World;
+use crate::base::world::paths::{folder_of, name_of};
+use crate::plan::config::{is_configuration, is_module};
+use foldhash::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// All paths are absolute.
 pub struct AfterRemovals {
     /// The files are already gone from it.
     base: Arc<dyn World>,
-    /// Absolute paths.
-    removed: foldhash::HashSet<PathBuf>,
+    /// The files, links and submodules.
+    entries: HashSet<PathBuf>,
+    /// The folders that lose their last configuration file.
+    modules: HashSet<PathBuf>,
 }
 
 impl AfterRemovals {
-    /// git lists only files. A folder is deleted with the last file in it.
-    pub fn new<'f>(base: Arc<dyn World>, files: impl Iterator<Item = &'f PathBuf>) -> Self {
-        let mut removed = foldhash::HashSet::default();
-        for file in files {
-            for path in base.absolute(file).ancestors() {
-                if base.has_entry(path) || !removed.insert(path.to_owned()) {
-                    break;
-                }
+    pub fn new(base: Arc<dyn World>, changed: &[PathBuf], git: &Git) -> Self {
+        let absent = changed.iter().filter(|path| !base.has_entry(path));
+        let mut absent: HashSet<PathBuf> = absent.map(|path| base.absolute(path)).collect();
+        if !absent.is_empty() {
+            // What lies outside a sparse checkout is absent too, and is not deleted.
+            let index = git.index().unwrap_or_default();
+            for entry in index.iter().filter(|entry| entry.is_unwatched) {
+                absent.remove(&entry.path);
             }
         }
-        AfterRemovals { base, removed }
+        // What is deleted and also ignored is probably generated from now on, as a file or as a folder.
+        let mut ignored = Ignored::new(&*base);
+        let (generated, entries): (HashSet<_>, HashSet<_>) = absent.into_iter().partition(|path| {
+            ignored.has(path, false) || path.ancestors().any(|it| ignored.has(it, true))
+        });
+        let mut modules = &modules_of(&entries) - &modules_of(&generated);
+        modules.retain(|folder| !is_module(&*base, folder));
+        AfterRemovals {
+            base,
+            entries,
+            modules,
+        }
     }
+}
+
+fn modules_of(files: &HashSet<PathBuf>) -> HashSet<PathBuf> {
+    let code = files.iter().filter(|file| is_configuration(name_of(file)));
+    code.map(|file| folder_of(file).to_owned()).collect()
 }
 
 impl World for AfterRemovals {
@@ -32,8 +55,10 @@ impl World for AfterRemovals {
     }
 
     fn was_removed(&self, path: &Path) -> bool {
-        let is_listed = |path: PathBuf| self.removed.contains(&path);
-        !self.removed.is_empty()
+        let is_listed = |path: PathBuf| {
+            self.modules.contains(&path) || path.ancestors().any(|it| self.entries.contains(it))
+        };
+        !self.entries.is_empty()
             && (is_listed(self.base.absolute(path))
                 || self.base.end_of_links(path).is_some_and(is_listed))
     }

@@ -5,8 +5,8 @@
 //! inputs = { name = local.account.locals.account_name }        # missing-key
 //! ```
 
-use super::STACK_FOLDER;
 use super::references::each_assignment;
+use super::{ModuleSource, STACK_FOLDER, Unit};
 use crate::analysis::redact::Finding;
 use crate::base::source::{File, FileKind, Sources, Span};
 use crate::base::words;
@@ -131,6 +131,24 @@ fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
 pub(super) fn cycle(local: &Name) -> Diagnostic {
     let summary = plain!("`local.{}` depends on itself", local.text);
     Diagnostic::load_error(Code::REFERENCE_CYCLE, summary).at(local.span, "")
+}
+
+/// The error for a unit whose local `source` the change under review deletes.
+pub fn deleted_source(unit: &Unit, world: &dyn World) -> Option<Diagnostic> {
+    let ModuleSource::Local(package) = &unit.source else {
+        return None;
+    };
+    if world.has_entry(&package.module) || !world.was_removed(&package.module) {
+        return None;
+    }
+    let name = world.name_of(&unit.written_file);
+    let file = unit.files.iter().find(|file| file.name == name)?;
+    let summary = plain!(
+        "the unit's `source` is `{}`, which this change deletes",
+        world.name_of(&package.module)
+    );
+    let error = Diagnostic::load_error(Code::UNREADABLE_FILE, summary).at(file.span(0..0), "");
+    Some(error.help("correct the `source`, or delete the unit too"))
 }
 
 /// A file that Terragrunt must read is absent. That is sure only if the change under review deletes it.

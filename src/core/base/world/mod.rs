@@ -125,7 +125,7 @@ pub trait World: Send + Sync {
         self.inner()?.shown_as(path)
     }
 
-    /// Whether the change that is being checked deletes this file or folder, so that nothing is going to create it.
+    /// Whether the change that is being checked deletes this file, or the module in this folder, so that nothing is going to create it.
     fn was_removed(&self, path: &Path) -> bool {
         self.inner().is_some_and(|inner| inner.was_removed(path))
     }

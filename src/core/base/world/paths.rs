@@ -44,7 +44,7 @@ pub fn display(path: &Path) -> String {
         .replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// The way from the absolute folder `base` to the absolute `path`.
+/// The way from the folder `base` to `path`. Both are absolute, or both start at one folder.
 pub fn relative(path: &Path, base: &Path) -> PathBuf {
     let (path, base) = (clean(path), clean(base));
     let (mut down, mut up) = (path.components().peekable(), base.components().peekable());

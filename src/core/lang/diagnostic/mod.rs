@@ -179,7 +179,11 @@ impl Diagnostic {
         self.with_label(Label::new(span, message))
     }
 
+    /// A span keeps its first label, unless that is minor and this one is not.
     pub fn with_label(mut self, label: Label) -> Self {
+        if !label.is_minor {
+            (self.related).retain(|known| known.span != label.span || !known.is_minor);
+        }
         if label.span != Span::NONE && !self.labels().any(|known| known.span == label.span) {
             self.related.push(label);
         }

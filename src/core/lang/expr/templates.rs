@@ -177,8 +177,9 @@ impl Evaluator<'_> {
         else {
             let host = &self.context.host;
             host.note_read(source);
+            let opened = host.open(FileKind::Template, source);
             self.context.spend(host.extra_steps.take(), at);
-            return host.files.open(FileKind::Template, source);
+            return opened;
         };
         let mut texts = self.context.template_texts.borrow_mut();
         let file = texts.entry(text.clone()).or_insert_with(|| {

@@ -1,11 +1,12 @@
 //! Functions that read the disk, or work on paths.
 
 use super::encodings::BASE64;
-use super::fileset::fileset;
+use super::fileset::{fileset, is_ending_of_text};
 use super::{
     Args, BadArgument, CallResult, Cost, Fault, Flow, Function, Gives, Host, Id, Param, function,
 };
 use crate::base::source::{File, FileKind, Grammar, Limit, Sources};
+use crate::base::words;
 use crate::base::world::{EntryKind, ReadError, World, paths};
 use crate::lang::value::{Mark, Origin, Rank, Value};
 use base64::Engine;
@@ -16,6 +17,8 @@ const ONE: &[Param] = &[Param::String];
 
 /// What one question to the disk costs, in evaluation steps.
 pub(super) const STEPS_PER_LOOKUP: usize = 40;
+
+const STEPS_PER_LISTING: usize = 25 * STEPS_PER_LOOKUP;
 
 pub const ALL: &[Function] = &[
     function(Id::AbsPath, ONE, Gives::String, |a| {
@@ -62,7 +65,7 @@ pub struct Files<'a> {
     pub is_here: bool,
     /// Whether a file that is absent now will still be absent when the engine reads it.
     pub absence_is_final: bool,
-    /// Whether the files are those of a repository, in which a file that the change deletes stays deleted.
+    /// Whether the files are those of a repository, and the plan runs no command that may add to them.
     pub is_checkout: bool,
     pub listable: Listable,
     /// Whether to take every file as opaque.
@@ -112,7 +115,25 @@ impl Files<'_> {
     }
 
     fn is_gone_for_good(&self, absent: &Path) -> bool {
-        self.absence_is_final || (self.is_checkout && self.world().was_removed(absent))
+        self.absence_is_final || (self.stays_absent(absent) && self.world().was_removed(absent))
+    }
+
+    /// Whether only a pipeline could add the file, and the plan itself cannot.
+    fn stays_absent(&self, absent: &Path) -> bool {
+        let is_text = || is_ending_of_text(paths::name_of(absent));
+        self.is_checkout && (self.listable == Listable::All || is_text())
+    }
+
+    /// The one text file whose name that of an absent file looks like a typo of.
+    fn likely_meant(&self, absent: &Path) -> Option<String> {
+        let name = paths::name_of(absent);
+        let folder = self.world().real_path(paths::folder_of(absent))?;
+        let mut names = self.world().file_names(&folder);
+        names.retain(|other| is_ending_of_text(other) && other.len().abs_diff(name.len()) <= 1);
+        match words::suggestions(name, names.iter().map(String::as_str))[..] {
+            [only] if strsim::osa_distance(name, only) == 1 => Some(only.to_owned()),
+            _ => None,
+        }
     }
 
     fn absolute(&self, path: &str) -> Value {
@@ -181,6 +202,30 @@ impl Host<'_> {
         let path = name.as_str().and_then(|name| self.files.locate(name));
         self.file_reads.borrow_mut().extend(path);
     }
+
+    /// The text file that a value names, or `None` if it is opaque. A pipeline may write a file that is absent, but hardly
+    /// under a near miss of another's name.
+    pub fn open(&self, kind: FileKind, name: &Value) -> Result<Option<Arc<File>>, BadArgument> {
+        let files = &self.files;
+        let opened = files.open(kind, name)?;
+        let absent = (name
+            .as_str()
+            .filter(|_| opened.is_none() && self.uses_likely_values))
+        .and_then(|name| files.locate(name))
+        .filter(|path| files.stays_absent(path) && !files.world().has_entry(path));
+        let Some(absent) = absent else {
+            return Ok(opened);
+        };
+        self.charge(STEPS_PER_LISTING);
+        let Some(meant) = files.likely_meant(&absent).filter(|_| self.assume()) else {
+            return Ok(None);
+        };
+        let fault = Fault::Needs {
+            what: "the path of a file that exists, such as {} beside it",
+            detail: Some(Value::string(meant).marked(name.mark)),
+        };
+        Err(BadArgument::new(Some(0), name.clone(), fault))
+    }
 }
 
 fn needs(name: &Value, what: &'static str) -> BadArgument {
@@ -189,7 +234,7 @@ fn needs(name: &Value, what: &'static str) -> BadArgument {
 
 fn file(a: &Args<'_>) -> CallResult {
     a.host.note_read(&a[0]);
-    let Some(file) = a.host.files.open(FileKind::Data, &a[0])? else {
+    let Some(file) = a.host.open(FileKind::Data, &a[0])? else {
         return Ok(Value::OPAQUE);
     };
     a.host.charge(file.bytes.len() / 16);

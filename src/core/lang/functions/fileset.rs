@@ -33,14 +33,19 @@ pub struct Listings(RefCell<foldhash::HashMap<Region, Listing>>);
 
 pub fn fileset(a: &Args<'_>) -> CallResult {
     let files = &a.host.files;
-    let pattern = paths::display(Path::new(a.str(1)));
-    let is_plain =
-        !a.str(0).contains(['*', '?', '[', '{', '~']) && !pattern.starts_with(['/', '.']);
-    let glob = globset::GlobBuilder::new(&pattern)
+    let base = paths::clean(Path::new(a.str(0)));
+    let whole_pattern = paths::display(Path::new(a.str(1)));
+    // The engine joins the two by their text, so each `../` in front of the pattern leads up from the folder.
+    let pattern = whole_pattern.trim_start_matches("../");
+    let folder = paths::clean(&base.join(&whole_pattern[..whole_pattern.len() - pattern.len()]));
+    let is_plain = !a.str(0).contains(['*', '?', '[', '{', '~'])
+        && !pattern.starts_with('/')
+        && !matches!(pattern, "." | "..");
+    let glob = globset::GlobBuilder::new(pattern)
         .literal_separator(true)
         .empty_alternates(true)
         .build();
-    let ending = fixed_ending(&pattern);
+    let ending = fixed_ending(pattern);
     let can_list = match files.listable {
         _ if files.is_distrusted => false,
         Listable::Nothing => false,
@@ -50,8 +55,7 @@ pub fn fileset(a: &Args<'_>) -> CallResult {
     let Some(glob) = glob.ok().filter(|_| is_plain && can_list) else {
         return Ok(Value::OPAQUE);
     };
-    let root = files.folder.join(paths::clean(Path::new(a.str(0))));
-    let region = Region::of(root, &pattern);
+    let region = Region::of(files.folder.join(&folder), pattern);
     let start = || files.world().absolute(&region.root.join(&region.fixed));
     if files
         .generated
@@ -75,9 +79,11 @@ pub fn fileset(a: &Args<'_>) -> CallResult {
     if found.is_empty() && !files.absence_is_final {
         return Ok(Value::OPAQUE);
     }
-    let found = found
-        .into_iter()
-        .map(|name| Value::string(name.as_str()).at(a.origin()));
+    let from_base = |name: &String| match folder == base {
+        true => Value::string(name.as_str()),
+        false => Value::string(paths::display(&paths::relative(&folder.join(name), &base))),
+    };
+    let found = found.into_iter().map(|name| from_base(name).at(a.origin()));
     Ok(Value::set(Type::String, found.collect()))
 }
 
@@ -88,7 +94,7 @@ fn fixed_ending(pattern: &str) -> &str {
 }
 
 /// An archive may have any name, but nobody gives it one of these.
-fn is_ending_of_text(ending: &str) -> bool {
+pub(super) fn is_ending_of_text(ending: &str) -> bool {
     const EXTENSIONS: [&str; 7] = ["csv", "json", "tftpl", "tpl", "txt", "yaml", "yml"];
     (ending.rsplit_once('.')).is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
 }

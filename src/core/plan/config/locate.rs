@@ -11,10 +11,12 @@ use super::address::{RemoteModule, absolute_folder, is_local_source};
 use super::constants::{Constants, RootValue};
 use super::fetched::NotFetched;
 use super::manifest::Manifest;
-use super::{Loader, ModuleCall, Node, Tree, Variable};
+use super::{Loader, ModuleCall, Node, Tree, Variable, is_module};
 use crate::base::ids::{Id, Table};
 use crate::base::source::Text;
-use crate::base::world::paths;
+use crate::base::words;
+use crate::base::world::{World, paths};
+use crate::lang::diagnostic::{Code, Diagnostic, Doubt, plain};
 use crate::lang::expr::Context;
 use crate::lang::syntax::Expr;
 use std::cell::{Cell, OnceCell};
@@ -26,7 +28,7 @@ use std::path::{Path, PathBuf};
 pub enum MissingModule {
     UnknownSource,
     NoFolder,
-    /// The change that is being checked deletes its folder.
+    /// The change that is being checked deletes it.
     Removed,
     /// A source can hold a token, so only its short name is kept.
     NotFetched(String, NotFetched),
@@ -41,9 +43,52 @@ impl fmt::Display for MissingModule {
             MissingModule::NoFolder => f.write_str(
                 "names a folder that holds no module, or calls itself; correct its `source`",
             ),
-            MissingModule::Removed => f.write_str("names a folder that this change deletes"),
+            MissingModule::Removed => f.write_str("calls a module that this change deletes"),
             MissingModule::NotFetched(name, why) => write!(f, "is {name}, which {why}"),
         }
+    }
+}
+
+impl MissingModule {
+    /// A pipeline may write a module that is absent, unless the change deletes it. Nor is that likely where the
+    /// `source` looks like a typo.
+    pub(super) fn problem(
+        &self,
+        caller: &Node,
+        call: &ModuleCall,
+        world: &dyn World,
+    ) -> Option<Diagnostic> {
+        const MAY_BE_WRITTEN: &str =
+            "the pipeline may write the module before the engine runs, so this is only a warning";
+        let error = |what: &dyn fmt::Display| {
+            let summary = plain!("`module.{}` {what}", call.name);
+            Diagnostic::load_error(Code::UNREADABLE_FILE, summary)
+                .at(call.source_span, "no module here")
+        };
+        match self {
+            MissingModule::Removed => {
+                Some(error(self).help("correct the `source`, or delete the call too"))
+            }
+            MissingModule::NoFolder => {
+                let source = call.source.as_deref().filter(|it| is_local_source(it))?;
+                let meant = module_meant(&paths::clean(&caller.real_folder.join(source)), world)?;
+                let typo = error(&"names a folder that does not exist");
+                let typo = typo.help(plain!("did you mean the folder `{meant}`?"));
+                Some(typo.doubted(Doubt::GuessedRun(MAY_BE_WRITTEN)))
+            }
+            MissingModule::UnknownSource | MissingModule::NotFetched(..) => None,
+        }
+    }
+}
+
+/// The name of the one module beside an absent folder whose name is near.
+fn module_meant(absent: &Path, world: &dyn World) -> Option<String> {
+    let above = absent.parent().filter(|_| !world.has_entry(absent))?;
+    let entries = world.list(above).ok()?;
+    let names = entries.iter().filter_map(|entry| entry.name.to_str());
+    match words::suggestions(paths::name_of(absent), names)[..] {
+        [only] if is_module(world, &above.join(only)) => Some(only.to_owned()),
+        _ => None,
     }
 }
 

@@ -40,7 +40,8 @@ impl Manifest {
         let record = self.record(key)?;
         let recorded = absolute_folder(&record.source).unwrap_or(&record.source);
         let is_same = paths::clean(Path::new(recorded)) == paths::clean(Path::new(path));
-        is_same.then_some(&record.dir)
+        // An `init` that fails to find the module leaves a record with no folder.
+        (is_same && !record.dir.is_empty()).then_some(&record.dir)
     }
 
     pub fn folder_of_remote(&self, key: &str, wanted: &RemoteModule) -> Option<&str> {

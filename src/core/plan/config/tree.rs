@@ -7,7 +7,7 @@ use crate::base::flavor::Flavor;
 use crate::base::ids::{Id, Table};
 use crate::base::source::{Limit, Span};
 use crate::base::world::paths;
-use crate::lang::diagnostic::{Code, Diagnostic, plain};
+use crate::lang::diagnostic::Diagnostic;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -86,6 +86,7 @@ impl Tree {
             },
             seen_modules: Default::default(),
             seen_calls: Default::default(),
+            missing_calls: Default::default(),
             reached: Default::default(),
         };
         let real_folder = loader
@@ -155,6 +156,8 @@ struct Builder<'a> {
     seen_modules: foldhash::HashSet<PathBuf>,
     /// The calls whose arguments have been compared with a module, by that module and their header.
     seen_calls: foldhash::HashSet<(PathBuf, Span)>,
+    /// The headers of the calls whose modules were not found.
+    missing_calls: foldhash::HashSet<Span>,
     reached: foldhash::HashSet<Limit>,
 }
 
@@ -229,22 +232,28 @@ impl Builder<'_> {
         let found = match self.locator.locate(&mut self.tree, parent, call, &key) {
             Ok(found) => found,
             Err(missing) => {
-                if matches!(missing, MissingModule::Removed)
-                    && self.seen_calls.insert((PathBuf::new(), call.header))
-                {
-                    let summary = plain!("`module.{}` {missing}", call.name);
-                    let error = Diagnostic::load_error(Code::UNREADABLE_FILE, summary)
-                        .at(call.source_span, "not found")
-                        .help("correct the `source`, or delete the call too");
-                    self.tree.problems.push(error);
-                }
-                self.tree.nodes[parent].missing_children.push((id, missing));
+                self.note_missing(parent, id, call, missing);
                 return None;
             }
         };
         let start = self.loader.real_path(Path::new("")).unwrap_or_default();
         let folder = paths::relative(&found.real_folder, &start);
         Some(Located { key, found, folder })
+    }
+
+    fn note_missing(
+        &mut self,
+        parent: Id<Node>,
+        id: Id<ModuleCall>,
+        call: &ModuleCall,
+        why: MissingModule,
+    ) {
+        if self.missing_calls.insert(call.header) {
+            let caller = &self.tree.nodes[parent];
+            let problem = why.problem(caller, call, self.loader.world());
+            self.tree.problems.extend(problem);
+        }
+        self.tree.nodes[parent].missing_children.push((id, why));
     }
 
     fn child(
@@ -266,6 +275,14 @@ impl Builder<'_> {
             return None;
         }
         let module = self.loader.module(&folder, self.flavor);
+        // The engine takes a folder with no configuration for an empty module, which has no variable to set.
+        if module.files.is_empty()
+            && !call.arguments.is_empty()
+            && self.loader.world().was_removed(&real_folder)
+        {
+            self.note_missing(parent, id, call, MissingModule::Removed);
+            return None;
+        }
         if module.files.is_empty() || !module.is_whole {
             self.list_problems(&module, &real_folder);
             self.tree.nodes[parent].broken_children.push((id, module));

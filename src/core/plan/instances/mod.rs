@@ -190,7 +190,7 @@ fn host_for(setup: Setup<'_>) -> Host<'_> {
         folder: setup.folder.to_owned(),
         is_here,
         absence_is_final: is_here && !may_be_written,
-        is_checkout: setup.is_partial && !may_be_written,
+        is_checkout: setup.is_partial && writes < Writes::Anything,
         listable: match writes {
             _ if !is_here && !setup.is_partial => Listable::Nothing,
             Writes::Archives => Listable::AllButArchives,

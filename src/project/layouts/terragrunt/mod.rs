@@ -202,6 +202,10 @@ fn dependencies_of(found: &FoundUnit, loader: &Loader) -> Dependencies {
     files.extend(unit.dependency_files());
     // The files in the unit's folder are copied to its module.
     let own_folder = folder_of(&unit.written_file).to_owned();
+    // A module that exists is the run's own.
+    let deleted = (unit.source.module()).filter(|module| loader.world().was_removed(module));
+    let mut modules = terragrunt::dependency_modules(unit, loader);
+    modules.extend(deleted.map(Path::to_owned));
     Dependencies {
         files: Arc::new(files),
         folders: unit
@@ -211,7 +215,7 @@ fn dependencies_of(found: &FoundUnit, loader: &Loader) -> Dependencies {
             .cloned()
             .chain([own_folder])
             .collect(),
-        modules: terragrunt::dependency_modules(unit, loader),
+        modules,
         remote_modules: unit
             .remote_module
             .iter()

@@ -43,6 +43,7 @@ pub fn problems(unit: &Arc<Unit>, loader: &Loader) -> Arc<Vec<Diagnostic>> {
         if is_template || unit.is_excluded {
             problems.retain(|problem| problem.code == Code::SYNTAX_ERROR);
         } else {
+            problems.extend(terragrunt::deleted_source(unit, loader.world()));
             problems.extend(terragrunt::dependency_problems(unit, loader));
             let copy = WorkingCopy::new(unit, loader)
                 .filter(|_| unit.doubt.is_none() && unit.source.doubt().is_none());
@@ -117,6 +118,7 @@ impl Runner for UnitRunner {
         let mut job = builder.partial(run, vec![Arc::new(values)], settings);
         // Terragrunt installs modules in its cache.
         job.data_folder = None;
+        job.runs_in_a_copy = true;
         job.rewritten_files = self.may_rewrite_files.then_some(Doubt::GuessedRun(
             "a hook, `run_cmd` or `generate` may change a file before it is read, so this is only a warning",
         ));

@@ -18,8 +18,8 @@ use crate::base::source::Span;
 use crate::lang::diagnostic::{Code, Diagnostic, Doubt, Stage, plain};
 use crate::lang::syntax::Expr;
 use crate::plan::config::{Condition, Item, Module, Node, Purpose, Target, Tree};
-use crate::plan::instances::{Evaluation, Goal, evaluate};
-use crate::preflight::{DiagnosticAdjuster, Prepared};
+use crate::plan::instances::{Evaluation, Goal, Setup, evaluate};
+use crate::preflight::{DiagnosticAdjuster, Prepared, doubt_about_files};
 use std::path::PathBuf;
 
 pub struct Expectations {
@@ -94,14 +94,13 @@ fn missing_failure(
     prepared: &Prepared<'_>,
 ) -> Option<Diagnostic> {
     let all_hold = |trusts_defaults: bool| {
+        let setup = Setup {
+            distrusts_files: doubt_about_files(prepared).is_some(),
+            ..prepared.setup()
+        };
         conditions.iter().all(|rule| {
             let is_opaque = |id| !trusts_defaults && prepared.may_change(id);
-            let verdict = evaluate(
-                prepared.setup(),
-                Goal::Expression(&[], &rule.test),
-                is_opaque,
-            )
-            .answer;
+            let verdict = evaluate(setup, Goal::Expression(&[], &rule.test), is_opaque).answer;
             verdict.and_then(|it| it.as_bool()) == Some(true)
         })
     };

@@ -21,9 +21,11 @@ use super::forgotten::forgotten_by_one;
 use super::{Certainty, Layout, Names, Run, Runs, UncheckedKind};
 use crate::base::parallel;
 use crate::base::source::Text;
-use crate::base::world::paths::folder_of;
+use crate::base::world::paths::{folder_of, name_of};
 use crate::plan::config::{Module, Variable};
-use crate::project::discovery::{FoundModule, FoundVariableFile, Inventory, ModuleId, Modules};
+use crate::project::discovery::{
+    FoundModule, FoundVariableFile, Inventory, ModuleId, Modules, Obstacle,
+};
 use pairing::{Evidence, Matcher, Pairing};
 use runner::{PartialPlan, SharedFileDoubts};
 use std::collections::{BTreeMap, BTreeSet};
@@ -84,6 +86,13 @@ impl<'a> PairedFiles<'a> {
         for (file, pairing) in files.iter().zip(pairings) {
             let is_read_through_link = inventory.variable_file_links.contains_key(&file.path);
             match (file.obstacle, pairing) {
+                // The engine refuses such a link, but skips one called `terraform.tfvars`.
+                (Some(Obstacle::LinkToNothing), _)
+                    if name_of(&file.path).contains(".auto.")
+                        && inventory.world().was_removed(&file.path) =>
+                {
+                    found.lone_files.push(file.path.clone());
+                }
                 (Some(obstacle), _) => {
                     found.leave_out(UncheckedKind::VariableFile, &file.path, obstacle.reason());
                 }

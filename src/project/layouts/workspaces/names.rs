@@ -130,7 +130,9 @@ fn is_empty(value: &Value) -> bool {
 fn correct_typos(lookup: &mut Lookup, derivation: &Derivation) {
     let is_needed = |name: &str| lookup.is_required || derivation.literal_keys.contains(name);
     let written: BTreeSet<String> = lookup.candidates.iter().map(|it| it.name.clone()).collect();
-    for candidate in &mut lookup.candidates {
+    // A spelling that the code itself uses is meant.
+    let candidates = lookup.candidates.iter_mut();
+    for candidate in candidates.filter(|it| !derivation.literal_keys.contains(&*it.name)) {
         let correct = |word: &String| {
             Some(
                 candidate

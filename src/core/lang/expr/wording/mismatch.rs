@@ -5,7 +5,7 @@ use crate::base::source::{FileKind, Text};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Fix, Message, Safety, plain, quote, say};
 use crate::lang::value::clash::{Member, clash};
-use crate::lang::value::{Entry, Kind, Mismatch, Number, Problem, Role, Type, Value, print};
+use crate::lang::value::{Entry, Kind, Mismatch, Number, Problem, Role, Type, Value, print, unify};
 
 const MAKE_ALIKE: &str =
     "make the elements alike, or declare an `object({ ... })` or a plain `any`";
@@ -126,6 +126,12 @@ fn misspelt_pair<'v>(a: &'v Value, b: &'v Value) -> Option<(&'v Entry, &'v Entry
 fn misspelt_key(wording: &Wording<'_>, sibling: &Value) -> Option<Diagnostic> {
     let (culprit, sibling) = (&wording.culprit, &wording.with_secrecy(sibling));
     let (own, other) = misspelt_pair(culprit, sibling)?;
+    // One spelling would not help if the values of some key share no type.
+    let shared =
+        (culprit.entries().iter()).filter_map(|it| Some((&it.value, sibling.get(&it.key)?)));
+    for (a, b) in shared.chain([(&own.value, &other.value)]) {
+        unify([a.ty(), b.ty()])?;
+    }
     let summary = say!(
         "{} has {} where its neighbour has {}, but {} needs one type for all",
         wording.subject,
