@@ -8,7 +8,7 @@ use super::Prepared;
 use crate::analysis::blame::Blame;
 use crate::base::ids::Id;
 use crate::base::source::Span;
-use crate::lang::diagnostic::{Diagnostic, Doubt};
+use crate::lang::diagnostic::{Code, Diagnostic, Doubt};
 use crate::plan::config::{Variable, Writes};
 use crate::plan::instances::{Block, Evaluation, Goal, Setup, evaluate};
 use foldhash::HashSet;
@@ -61,7 +61,7 @@ pub fn blame_with_doubts(
     let certainties = |uses_likely_values| {
         let setup = Setup {
             uses_likely_values,
-            ..prepared.setup()
+            ..prepared.likely_setup()
         };
         LazyCell::new(move || {
             [
@@ -105,12 +105,17 @@ pub fn blame_with_doubts(
 
     let blame = Blame::new(evaluation);
     let mut diagnostics = Vec::new();
+    let mut misspelt_reads = HashSet::default();
     for mistake in &evaluation.failures.mistakes {
-        diagnostics.push(with_doubts(
-            blame.mistake(mistake),
-            mistake.culprit_span(),
-            mistake.site.block,
-        ));
+        let diagnostic = blame.mistake(mistake);
+        // A key that the code misspells is missing from every entry, and is one mistake.
+        let is_misspelt_read = diagnostic.code == Code::MISSING_KEY
+            && mistake.failure.culprit.is_collection()
+            && mistake.failure.at.contains(diagnostic.span());
+        if !is_misspelt_read || misspelt_reads.insert(diagnostic.span()) {
+            let (place, block) = (mistake.culprit_span(), mistake.site.block);
+            diagnostics.push(with_doubts(diagnostic, place, block));
+        }
     }
     for &problem in &evaluation.events.latent_problems {
         diagnostics.push(with_doubts(problem.clone(), problem.span(), Block::Other));
@@ -185,7 +190,7 @@ fn in_another_folder(
         is_root,
         starts_in_folder,
         ..
-    } = prepared.sure_setup();
+    } = prepared.setup();
     let is_guess = (is_root, starts_in_folder) != (setup.is_root, setup.starts_in_folder);
     if !setup.is_partial || !is_guess {
         return None;

@@ -220,7 +220,6 @@ impl<'a> Prepared<'a> {
     }
 
     pub fn setup(&self) -> Setup<'_> {
-        let is_root = self.is_surely_root() || self.is_likely_root();
         Setup {
             sources: &self.loader.sources,
             tree: &self.tree,
@@ -235,8 +234,8 @@ impl<'a> Prepared<'a> {
             uses_likely_values: false,
             skips_validations: false,
             distrusts_files: false,
-            is_root,
-            starts_in_folder: self.job.starts_in_folder || (is_root && !self.job.runs_in_a_copy),
+            is_root: self.is_surely_root(),
+            starts_in_folder: self.job.starts_in_folder,
             generated_files: self.job.generated_files.as_deref(),
             enforces_checks: self.job.enforces_checks,
             keeps_arguments: false,
@@ -249,12 +248,15 @@ impl<'a> Prepared<'a> {
         }
     }
 
-    /// For proofs with partial inputs. It does not guess that `path.root` or `path.cwd` is the module's folder.
-    fn sure_setup(&self) -> Setup<'_> {
+    /// The same, with the guess that `path.root` and `path.cwd` are the folder of a likely root. It finds more, and
+    /// proves nothing.
+    fn likely_setup(&self) -> Setup<'_> {
+        let setup = self.setup();
+        let is_root = setup.is_root || self.is_likely_root();
         Setup {
-            is_root: self.is_surely_root(),
-            starts_in_folder: self.job.starts_in_folder,
-            ..self.setup()
+            is_root,
+            starts_in_folder: setup.starts_in_folder || (is_root && !self.job.runs_in_a_copy),
+            ..setup
         }
     }
 
@@ -292,7 +294,7 @@ impl<'a> Prepared<'a> {
     pub fn check(&self, keeps_arguments: bool) -> Outcome<'_> {
         let setup = Setup {
             keeps_arguments,
-            ..self.setup()
+            ..self.likely_setup()
         };
         let (evaluation, proved) =
             doubts::evaluate_with_likely_values(setup, |id| self.is_set_elsewhere(id));
@@ -319,7 +321,7 @@ impl<'a> Prepared<'a> {
                 .last()
                 .is_some_and(InputAssignment::is_text)
         };
-        evaluate(self.setup(), goal, |id| {
+        evaluate(self.likely_setup(), goal, |id| {
             self.is_listed_as_elsewhere(id) && !is_given(id)
         })
     }

@@ -281,7 +281,7 @@ impl ProviderCheck {
         if !prepared.tree.modules().any(has_ephemeral_values) {
             return Vec::new();
         }
-        let evaluation = evaluate(prepared.sure_setup(), Goal::Everything, |id| {
+        let evaluation = evaluate(prepared.setup(), Goal::Everything, |id| {
             prepared.may_change(id) || prepared.is_set_elsewhere(id)
         });
         stored_ephemeral_values(&evaluation, |resource| {
@@ -296,7 +296,7 @@ impl ProviderCheck {
     /// if the inputs are not partial.
     fn certain_mistakes(&mut self, prepared: &Prepared<'_>) -> Option<HashSet<RefusalKey>> {
         let is_partial = prepared.setup().is_partial;
-        is_partial.then(|| self.refusals_with(prepared.sure_setup(), |id| prepared.may_change(id)))
+        is_partial.then(|| self.refusals_with(prepared.setup(), |id| prepared.may_change(id)))
     }
 
     /// What the providers refuse without likely values, and with some of the root's variables opaque.

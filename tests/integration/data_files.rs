@@ -87,6 +87,24 @@ fn path_cwd_is_guessed_to_be_the_folder_of_a_root() {
 }
 
 #[test]
+fn a_fix_does_not_rely_on_the_guess_of_path_cwd() {
+    let whole = "resource \"a_b\" \"c\" { text = file(\"${path.cwd}/app.yaml\") }\n";
+    let repeated = "a: 1\na: 2\n";
+    let project = repository(&[
+        (
+            "main.tf",
+            "output \"o\" { value = yamldecode(file(\"app.yaml\")) }\n",
+        ),
+        ("app.yaml", repeated),
+        ("tf/main.tf", whole),
+        ("tf/state.tf", BACKEND.1),
+        ("tf/app.yaml", "b: 1\n"),
+    ]);
+    project.run("check --fix").says("withheld");
+    assert_eq!(project.read("app.yaml"), repeated);
+}
+
+#[test]
 fn an_absent_file_or_module_gets_a_warning_only_if_its_name_looks_like_a_typo() {
     let with = |code: &str| {
         repository(&[
@@ -108,6 +126,14 @@ fn an_absent_file_or_module_gets_a_warning_only_if_its_name_looks_like_a_typo() 
             .says("1 warning")
             .says(meant);
     }
+    let unit = with("");
+    unit.write(
+        "live/terragrunt.hcl",
+        "terraform { source = \"../modules//alarms\" }\n",
+    );
+    unit.run("check")
+        .exits(0)
+        .says("did you mean the folder `alarm`?");
     for code in [
         rendering("made.json"),
         rendering("zone-2.json"),

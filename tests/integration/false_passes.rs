@@ -325,12 +325,14 @@ fn deleting_a_units_source_or_a_template_beside_an_archive_is_an_error() {
             "terraform { source = \"../modules//net\" }\n",
         ),
         ("modules/net/main.tf", ""),
+        ("modules/net/README.md", ""),
         ("app/main.tf", renders),
         ("app/clock.yaml", ""),
         ("app/old.zip", ""),
     ]);
     for (deleted, status) in [
         ("modules/net", 1),
+        ("modules/net/main.tf", 1),
         ("app/clock.yaml", 1),
         ("app/old.zip", 0),
     ] {
@@ -338,4 +340,19 @@ fn deleting_a_units_source_or_a_template_beside_an_archive_is_an_error() {
         git(&project, &["rm", "-r", deleted]).exits(0);
         project.run("check --staged").exits(status);
     }
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_module_that_moves_into_a_submodule_is_not_deleted() {
+    let project = committed(&[
+        ("app/main.tf", &calls("../vendor/net", "1")),
+        ("vendor/net/main.tf", NEEDS_NUMBER.1),
+    ]);
+    git(&project, &["rm", "-r", "vendor/net"]).exits(0);
+    project.run("check --staged").exits(1);
+    let entry = format!("160000,{},vendor/net", "1".repeat(40));
+    git(&project, &["update-index", "--add", "--cacheinfo", &entry]).exits(0);
+    std::fs::create_dir_all(project.path("vendor/net")).unwrap();
+    project.run("check --staged").exits(0);
 }

@@ -84,6 +84,30 @@ fn a_typo_in_the_code_is_not_copied_into_a_key_that_names_something() {
         project.run("check --fix").exits(1).says(said);
         assert_eq!(project.read("terraform.tfvars"), values);
     }
+    let merged = "merge(var.dbs, { replica = var.dbs[\"ordrs\"] })";
+    let call = "module \"m\" {\n source = \"./m\"\n dbs = var.dbs\n}\n";
+    for (module, said) in [
+        (
+            resource.replace("= var.dbs", &format!("= {merged}")),
+            "it may change `a_b.db`",
+        ),
+        (
+            resource.replace("for_each = var.dbs", &format!("tags = {merged}")),
+            "it may change `a_b.db`",
+        ),
+        (resource.to_owned() + call, "it would change `a_b.db`"),
+    ] {
+        let project = Project::new(&[
+            ("main.tf", &module),
+            (
+                "m/main.tf",
+                "variable \"dbs\" { type = object({ ordrs = number }) }",
+            ),
+            ("terraform.tfvars", values),
+        ]);
+        project.run("check --fix").exits(1).says(said);
+        assert_eq!(project.read("terraform.tfvars"), values);
+    }
     let module = "variable \"db\" {}\nresource \"a_b\" \"db\" { size = var.db.size }\n";
     let project = Project::new(&[
         ("main.tf", module),

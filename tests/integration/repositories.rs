@@ -183,6 +183,18 @@ fn a_stack_beside_those_that_link_to_shared_declarations_is_named_as_not_checked
     project
         .run("check --list")
         .says("prod.tfvars: it may also be for `stacks/dns`, which requires `var.size`");
+
+    project.write("stacks/web/main.tf", "");
+    project.link("../../environments/variables.tf", "stacks/web/variables.tf");
+    project.write("stacks/dns/zone.tf", "variable \"zone\" {}\n");
+    project.write(
+        "environments/prod/prod.tfvars",
+        "size = 1\nzone = 2\nzoen = 3\n",
+    );
+    project
+        .run("check")
+        .says("`zoen` is not a declared")
+        .says("1 warning");
 }
 
 #[test]

@@ -4,6 +4,7 @@
 //! down every evaluation. So the operation is evaluated again in each frame, until one has the same value.
 
 use super::Blame;
+use super::siblings::Misspelt;
 use crate::analysis::trace::{
     Cause, CauseKind, Demand, Extent, Hop, HopKind, Influence, Start, Term, Trace, Tracer, Trail,
     step_at, step_for,
@@ -180,19 +181,21 @@ impl<'e> Blame<'e> {
             let best = causes.map(|cause| self.editability(cause)).max();
             best.max(Some(self.editability_at(value.origin)))
         };
+        let vote = self.vote_of_siblings(key, collection, &of_collection);
         let blames_key =
             match editability(&of_key, key).cmp(&editability(&of_collection, collection)) {
                 _ if self.is_cut_from_workspace(key, &of_key) => false,
                 _ if is_past_either_count(key, &of_collection) => true,
-                std::cmp::Ordering::Equal => {
-                    !failure.culprit.is_collection()
-                        && !self.has_sibling_with(key, collection, &of_collection)
-                }
+                _ if vote == Some(Misspelt::Key) => true,
+                std::cmp::Ordering::Equal => !failure.culprit.is_collection() && vote.is_none(),
                 order => order.is_gt(),
             };
         let mut failure = failure.clone();
         let (operand, blamed, other) = if blames_key {
-            failure.subject = key_term.map_or(failure.subject, |term| term.expr.span);
+            // A key that is written as a step, as in `.size`, is no expression of its own.
+            let step = Some(key.origin.span).filter(|step| failure.at.contains(*step));
+            let written = key_term.map(|term| term.expr.span).or(step);
+            failure.subject = written.unwrap_or(failure.subject);
             failure.culprit = key.clone();
             (key_term, of_key, of_collection)
         } else {
@@ -206,33 +209,6 @@ impl<'e> Blame<'e> {
             culprit: blamed,
             other_operands: other.causes,
         }
-    }
-
-    /// Whether a computed key picked the collection from among others, of which at least half have the key. That shows that
-    /// the key is spelt right, as `size` is in `{ dev = { size = 1 }, prod = { sise = 9 } }[var.env].size`.
-    fn has_sibling_with(&self, key: &Value, collection: &Value, trace: &Trace<'e>) -> bool {
-        let Some(key) = key
-            .as_str()
-            .filter(|_| collection.origin.span != Span::NONE)
-        else {
-            return false;
-        };
-        let is_picked = trace
-            .visits
-            .iter()
-            .any(|visit| visit.trail.influence == Influence::Key);
-        is_picked
-            && trace.visits.iter().any(|visit| {
-                let parent = self.frames().value(visit.term);
-                parent
-                    .children()
-                    .any(|entry| entry.origin.span == collection.origin.span)
-                    && 2 * parent
-                        .children()
-                        .filter(|entry| entry.get(key).is_some())
-                        .count()
-                        >= (parent.child_count() - 1).max(1)
-            })
     }
 
     /// Whether all of a key's text comes from the workspace's name. In `trimprefix(terraform.workspace, var.prefix)`,

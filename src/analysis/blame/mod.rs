@@ -16,7 +16,7 @@
 //! | Step | Files |
 //! | --- | --- |
 //! | Find the instance in which it failed, and trace the value | `failure_trace` |
-//! | Choose the place to edit | `place`, `shape`, `marks`, `fixed_shapes`, `editability` |
+//! | Choose the place to edit | `place`, `shape`, `siblings`, `joined_key`, `marks`, `fixed_shapes`, `editability` |
 //! | Name the value | `naming`, `input` |
 //! | Add the route, the other causes and help | `labels`, `advice`, `choice`, `rules` |
 
@@ -26,12 +26,14 @@ mod editability;
 mod failure_trace;
 mod fixed_shapes;
 mod input;
+mod joined_key;
 mod labels;
 mod marks;
 mod naming;
 mod place;
 mod rules;
 mod shape;
+mod siblings;
 #[cfg(test)]
 mod tests;
 

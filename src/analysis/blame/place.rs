@@ -83,7 +83,7 @@ impl<'e> Blame<'e> {
         let cause = match () {
             _ if !failure.calls.is_empty() || failure.is_about_kind() => None,
             _ if is_empty(&failure.culprit) => self.cause_of_emptiness(trace),
-            _ => self.most_editable_cause(trace),
+            _ => (self.part_of_key(trace)).or_else(|| self.most_editable_cause(trace)),
         };
         let origin = trace.origin_cause();
         let cause = cause.filter(|cause| cause.span() != failure.culprit.origin.span);

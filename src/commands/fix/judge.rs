@@ -80,6 +80,9 @@ struct FindingKey {
     place: Option<(PathBuf, usize)>,
 }
 
+/// The codes whose fix may give a key of the data the spelling that the code has.
+const RESPELLS_A_KEY: [Code; 2] = [Code::MISSING_KEY, Code::MISSING_ATTRIBUTE];
+
 /// What a fix must leave as it is.
 #[derive(Clone, Copy, PartialEq)]
 enum Kept {
@@ -168,7 +171,7 @@ impl<'j> Judge<'j> {
             Ok(())
         } else if !fixed().all(|finding| proofs.contains_key(&old(finding))) {
             self.keeps_the_plan(attempt, Kept::Everything)
-        } else if fixed().any(|finding| finding.code == Code::MISSING_KEY) {
+        } else if fixed().any(|finding| RESPELLS_A_KEY.contains(&finding.code)) {
             // The typo may be in the code, and the key that is respelt may then name something that is deployed.
             self.keeps_the_plan(attempt, Kept::Blocks)
         } else {
@@ -240,6 +243,14 @@ impl<'j> Judge<'j> {
                 let (address, relation) = comparison.first_changed_block()?;
                 Some((address.without_keys(), relation))
             });
+        let patches = attempt.patches.iter().map(|&patch| &self.patches[patch]);
+        let mut new_keys = patches
+            .flat_map(|it| &it.edits)
+            .filter(|_| kept == Kept::Blocks);
+        let change = change.or_else(|| {
+            let address = new_keys.find_map(|edit| comparison.first_repair_with_key(&edit.text))?;
+            Some((address.without_keys(), Relation::Unsure))
+        });
         change.map_or(Ok(()), |(what, relation)| {
             Err(WhyWithheld::Changes {
                 what,

@@ -7,7 +7,9 @@
 //! gives one [`Difference`], at the path `tags.team`. Opaque values are compared in `relation`.
 
 use super::relation::{Reason, Relation, Verdict};
-use super::{Address, BlockKind, FileName, PlannedBlock, Snapshot, Symbolic};
+use super::{
+    Address, AddressPart, BlockKind, FileName, InstanceKey, PlannedBlock, Snapshot, Symbolic,
+};
 use crate::base::source::Text;
 use crate::lang::value::{Mark, PathStep, Type, Value, convert};
 use foldhash::{HashMap, HashSet};
@@ -156,6 +158,19 @@ impl<'s> SnapshotComparison<'s> {
         self.first_block_past(Relation::Repaired)
     }
 
+    /// A block that failed before, and now has this key in its address or in an argument's value. What was deployed may
+    /// have had the key's old spelling there.
+    pub fn first_repair_with_key(&self, key: &str) -> Option<&'s Address> {
+        let is_key = |part: &AddressPart| matches!(&part.key, InstanceKey::Name(it) if it == key);
+        let shows_key = |new: &&PlannedBlock| match self.block(new) {
+            Some(old) => old.differences.iter().any(|it| has_key(&it.after, key)),
+            None => {
+                new.address.parts().iter().any(is_key) || has_key_below(&new.arguments.value, key)
+            }
+        };
+        Some(&self.after.blocks.iter().find(shows_key)?.address)
+    }
+
     /// Whether every block is proved to stay as it is, and none is repaired.
     pub fn is_unchanged(&self) -> bool {
         self.first_block_past(Relation::Same).is_none()
@@ -184,6 +199,14 @@ impl<'s> SnapshotComparison<'s> {
             (relation > allowed).then_some((&new.address, relation))
         })
     }
+}
+
+fn has_key(value: &Value, key: &str) -> bool {
+    value.get(key).is_some() || has_key_below(value, key)
+}
+
+fn has_key_below(value: &Value, key: &str) -> bool {
+    value.children().any(|child| has_key(child, key))
 }
 
 struct DifferenceSearch<'c, 's> {

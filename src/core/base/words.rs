@@ -188,6 +188,24 @@ fn suggestions_among<'a>(
     found
 }
 
+/// The only candidate that differs from a path's name by one edit, inside one word that is not short. This is stricter than
+/// [`suggestions`], since `ecs` and `eks`, `zone-a` and `zone-b`, or `values` and `_values` are often two things.
+pub fn slip_for<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    const MIN_LETTERS: usize = 4;
+    fn words(name: &str) -> impl Iterator<Item = &str> {
+        name.split(|c: char| !c.is_alphabetic())
+    }
+    let is_slip = |other: &&str| {
+        let mut differing = words(name).zip(words(other)).filter(|(a, b)| a != b);
+        name.len().abs_diff(other.len()) <= 1
+            && words(name).count() == words(other).count()
+            && (differing.next()).is_some_and(|(a, b)| a.len().max(b.len()) >= MIN_LETTERS)
+            && edit_distance(name, other) == 1
+    };
+    let mut slips = candidates.into_iter().filter(is_slip);
+    slips.next().filter(|_| slips.next().is_none())
+}
+
 /// `us-east-2` is another region than `us-east-1`, and no typo of it.
 fn differ_in_digits(one: &str, other: &str) -> bool {
     let mut pairs = one.bytes().zip(other.bytes());
@@ -274,6 +292,22 @@ pub fn shorten(text: &str, limit: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_slip_is_one_edit_in_a_word_that_is_not_short() {
+        for (name, meant) in [("flows.json", "flow.json"), ("dev.yml", "dev.yaml")] {
+            assert_eq!(slip_for(name, ["other", meant]), Some(meant));
+        }
+        for (name, other) in [
+            ("ecs", "eks"),
+            ("west-1b.json", "west-1a.json"),
+            ("zone1.json", "zone2.json"),
+            ("values.yaml", "_values.yaml"),
+            ("addons", "addons-wrapper"),
+        ] {
+            assert_eq!(slip_for(name, [other]), None, "{name}");
+        }
+    }
 
     #[test]
     fn names_that_each_lack_one_word_are_listed_together() {

@@ -23,30 +23,27 @@ impl AfterRemovals {
         let absent = changed.iter().filter(|path| !base.has_entry(path));
         let mut absent: HashSet<PathBuf> = absent.map(|path| base.absolute(path)).collect();
         if !absent.is_empty() {
-            // What lies outside a sparse checkout is absent too, and is not deleted.
-            let index = git.index().unwrap_or_default();
-            for entry in index.iter().filter(|entry| entry.is_unwatched) {
-                absent.remove(&entry.path);
-            }
+            // What lies outside a sparse checkout is absent too, and so is what has moved into a submodule that is not
+            // checked out.
+            let index = git.index().unwrap_or_default().into_iter();
+            let elsewhere = index.filter(|entry| entry.is_unwatched || entry.is_submodule);
+            let elsewhere: HashSet<PathBuf> = elsewhere.map(|entry| entry.path).collect();
+            absent.retain(|path| !path.ancestors().any(|it| elsewhere.contains(it)));
         }
         // What is deleted and also ignored is probably generated from now on, as a file or as a folder.
         let mut ignored = Ignored::new(&*base);
-        let (generated, entries): (HashSet<_>, HashSet<_>) = absent.into_iter().partition(|path| {
-            ignored.has(path, false) || path.ancestors().any(|it| ignored.has(it, true))
+        absent.retain(|path| {
+            !ignored.has(path, false) && !path.ancestors().any(|it| ignored.has(it, true))
         });
-        let mut modules = &modules_of(&entries) - &modules_of(&generated);
+        let code = absent.iter().filter(|file| is_configuration(name_of(file)));
+        let mut modules: HashSet<PathBuf> = code.map(|file| folder_of(file).to_owned()).collect();
         modules.retain(|folder| !is_module(&*base, folder));
         AfterRemovals {
             base,
-            entries,
+            entries: absent,
             modules,
         }
     }
-}
-
-fn modules_of(files: &HashSet<PathBuf>) -> HashSet<PathBuf> {
-    let code = files.iter().filter(|file| is_configuration(name_of(file)));
-    code.map(|file| folder_of(file).to_owned()).collect()
 }
 
 impl World for AfterRemovals {

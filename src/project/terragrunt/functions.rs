@@ -213,7 +213,12 @@ fn read_assignments(scope: &FileScope<'_>, file: &Path, at: Span) -> Option<Valu
 /// Terragrunt gives the file as JSON text. The values are kept for `jsondecode`, with their origins.
 fn read_variable_file(scope: &FileScope<'_>, path: &str, at: Span) -> Option<Value> {
     let file = from_terragrunt_dir(scope, path);
-    let values = read_assignments(scope, &file, at)?;
+    // A stack writes its `values` over any such file that the unit's source has.
+    let generated = scope.reader.tree.values.get(folder_of(&file));
+    let values = match generated.filter(|_| paths::name_of(&file) == VALUES_FILE) {
+        Some(values) => values.clone(),
+        None => read_assignments(scope, &file, at)?,
+    };
     let text = Value::string(json::encode(&values)?).at(values.origin);
     let file = scope.reader.tree.on_disk(&file, scope.reader.world);
     scope.reader.variable_files.borrow_mut().push(file);

@@ -45,7 +45,7 @@ pub use generate::{Contents, Generated, IfExists};
 pub use hooks::{Effect, effect_of_script};
 pub use launched::restate;
 pub use outputs::{OutputTypes, dependency_modules, dependency_problems};
-pub use problems::{deleted_source, findings};
+pub use problems::{findings, missing_source};
 pub use source::ModuleSource;
 pub use stack::Stack;
 pub use unit::{Unit, UnitAddress};

@@ -6,18 +6,20 @@
 //! ```
 
 use super::references::each_assignment;
+use super::source::Package;
 use super::{ModuleSource, STACK_FOLDER, Unit};
 use crate::analysis::redact::Finding;
 use crate::base::source::{File, FileKind, Sources, Span};
 use crate::base::words;
 use crate::base::world::{World, paths};
 use crate::lang::diagnostic::{
-    Code, Diagnostic, Doubt, Fix, Message, Safety, Stage, plain, quote, say,
+    Code, Diagnostic, Doubt, Fix, Label, Message, Safety, Stage, plain, quote, say,
 };
 use crate::lang::expr::{Actor, Failure, Parties};
 use crate::lang::functions::Fault;
 use crate::lang::syntax::{self, Block, Expr, ExprKind, Name};
 use crate::lang::value::{Mark, Role};
+use crate::plan::config::{MAY_BE_WRITTEN, is_module, module_meant};
 use crate::preflight::findings_hiding;
 use crate::preflight::settings::Settings;
 use crate::project::git::Ignored;
@@ -99,7 +101,10 @@ fn missing_name(failure: &Failure, sources: &Sources) -> Option<Diagnostic> {
         plain!("`{name}`")
     );
     let error = Diagnostic::error(Code::MISSING_KEY, summary);
-    let near = words::nearest(name, mapping.keys()).and_then(|near| mapping.entry(near));
+    let near = match words::suggestions(name, mapping.keys())[..] {
+        [only] => mapping.entry(only),
+        _ => None,
+    };
     if sources.text(*collection_span) == "include" {
         let help = plain!("an `include \"{name}\"` block needs `expose = true` to be read");
         return Some(error.at(step, "").help(help));
@@ -133,22 +138,48 @@ pub(super) fn cycle(local: &Name) -> Diagnostic {
     Diagnostic::load_error(Code::REFERENCE_CYCLE, summary).at(local.span, "")
 }
 
-/// The error for a unit whose local `source` the change under review deletes.
-pub fn deleted_source(unit: &Unit, world: &dyn World) -> Option<Diagnostic> {
-    let ModuleSource::Local(package) = &unit.source else {
+/// For a local `source` that the change under review deletes, or that looks like a typo. Its path may hold a secret, so
+/// the message does not quote it.
+pub fn missing_source(unit: &Unit, world: &dyn World) -> Option<Diagnostic> {
+    let ModuleSource::Local(Package { module, .. }) = &unit.source else {
         return None;
     };
-    if world.has_entry(&package.module) || !world.was_removed(&package.module) {
-        return None;
+    let error = |what: &str| {
+        let summary = plain!("the unit's `source` names {what}");
+        let place = Label {
+            ends_excerpt: true,
+            ..Label::new(source_argument(unit, world)?, "no module here")
+        };
+        Some(Diagnostic {
+            primary: Some(place),
+            ..Diagnostic::load_error(Code::UNREADABLE_FILE, summary)
+        })
+    };
+    // Terragrunt adds the unit's own code to whatever is left of the module.
+    let has_other_code = || !unit.generated.is_empty() || is_module(world, &unit.folder);
+    if world.was_removed(module) && !(world.has_entry(module) && has_other_code()) {
+        let deleted = error("a module that this change deletes")?;
+        return Some(deleted.help("correct the `source`, or delete the unit too"));
     }
-    let name = world.name_of(&unit.written_file);
-    let file = unit.files.iter().find(|file| file.name == name)?;
-    let summary = plain!(
-        "the unit's `source` is `{}`, which this change deletes",
-        world.name_of(&package.module)
-    );
-    let error = Diagnostic::load_error(Code::UNREADABLE_FILE, summary).at(file.span(0..0), "");
-    Some(error.help("correct the `source`, or delete the unit too"))
+    let meant = module_meant(module, world)?;
+    let typo = error("a folder that does not exist")?;
+    let typo = typo.help(plain!("did you mean the folder `{meant}`?"));
+    Some(typo.doubted(Doubt::GuessedRun(MAY_BE_WRITTEN)))
+}
+
+/// The name in `terraform { source = ... }`, in the unit's own file if it is there.
+fn source_argument(unit: &Unit, world: &dyn World) -> Option<Span> {
+    let own_name = world.name_of(&unit.written_file);
+    let mut files: Vec<&Arc<File>> = (unit.files.iter())
+        .filter(|file| file.kind == FileKind::Configuration)
+        .collect();
+    files.sort_by_key(|file| file.name != own_name);
+    files.into_iter().find_map(|file| {
+        let parsed = syntax::parse_body(file);
+        let mut blocks = parsed.body.blocks.iter();
+        let settings = blocks.find(|block| block.kind.text == "terraform")?;
+        Some(settings.body.assignment("source")?.name.span)
+    })
 }
 
 /// A file that Terragrunt must read is absent. That is sure only if the change under review deletes it.

@@ -160,3 +160,28 @@ fn a_unit_can_read_a_stack_file() {
         .exits(0)
         .says("3");
 }
+
+#[test]
+fn a_stacks_values_replace_the_placeholder_file_of_a_units_source() {
+    let unit = "inputs = jsondecode(read_tfvars_file(\"terragrunt.values.hcl\"))\n";
+    let stack = |size| {
+        format!(
+            "unit \"a\" {{\n source = \"./units/app\"\n path = \"a\"\n values = {{ size = {size} }}\n}}\n"
+        )
+    };
+    let project = Project::new(&[
+        ("units/app/main.tf", "variable \"size\" { type = number }\n"),
+        (
+            "units/app/terragrunt.values.hcl",
+            "size = \"placeholder\"\n",
+        ),
+        ("units/app/terragrunt.hcl", unit),
+        ("terragrunt.stack.hcl", &stack("3")),
+    ]);
+    project.run("check").exits(0);
+    project.write("terragrunt.stack.hcl", &stack("\"big\""));
+    project
+        .run("check")
+        .exits(1)
+        .says("terragrunt.stack.hcl:4:");
+}

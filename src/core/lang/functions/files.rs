@@ -18,7 +18,8 @@ const ONE: &[Param] = &[Param::String];
 /// What one question to the disk costs, in evaluation steps.
 pub(super) const STEPS_PER_LOOKUP: usize = 40;
 
-const STEPS_PER_LISTING: usize = 25 * STEPS_PER_LOOKUP;
+/// For no more absent files than this does one evaluation list the folder, to look for a typo.
+const MAX_SEARCHES: usize = 20;
 
 pub const ALL: &[Function] = &[
     function(Id::AbsPath, ONE, Gives::String, |a| {
@@ -126,14 +127,13 @@ impl Files<'_> {
 
     /// The one text file whose name that of an absent file looks like a typo of.
     fn likely_meant(&self, absent: &Path) -> Option<String> {
-        let name = paths::name_of(absent);
         let folder = self.world().real_path(paths::folder_of(absent))?;
-        let mut names = self.world().file_names(&folder);
-        names.retain(|other| is_ending_of_text(other) && other.len().abs_diff(name.len()) <= 1);
-        match words::suggestions(name, names.iter().map(String::as_str))[..] {
-            [only] if strsim::osa_distance(name, only) == 1 => Some(only.to_owned()),
-            _ => None,
-        }
+        let names = self.world().file_names(&folder);
+        let texts = names
+            .iter()
+            .map(String::as_str)
+            .filter(|it| is_ending_of_text(it));
+        words::slip_for(paths::name_of(absent), texts).map(str::to_owned)
     }
 
     fn absolute(&self, path: &str) -> Value {
@@ -213,10 +213,10 @@ impl Host<'_> {
             .filter(|_| opened.is_none() && self.uses_likely_values))
         .and_then(|name| files.locate(name))
         .filter(|path| files.stays_absent(path) && !files.world().has_entry(path));
-        let Some(absent) = absent else {
+        let Some(absent) = absent.filter(|_| self.searches.get() < MAX_SEARCHES) else {
             return Ok(opened);
         };
-        self.charge(STEPS_PER_LISTING);
+        self.searches.update(|before| before + 1);
         let Some(meant) = files.likely_meant(&absent).filter(|_| self.assume()) else {
             return Ok(None);
         };

@@ -22,6 +22,8 @@ pub struct Host<'a> {
     pub extra_steps: Cell<usize>,
     /// The files that functions have asked for, from the working folder.
     pub file_reads: RefCell<foldhash::HashSet<PathBuf>>,
+    /// For how many absent files a typo has been looked for.
+    pub(super) searches: Cell<usize>,
     pub(super) patterns: patterns::Cache,
     pub(super) listings: fileset::Listings,
 }
@@ -38,8 +40,8 @@ impl<'a> Host<'a> {
             has_assumed: Cell::new(false),
             files,
             extra_steps: Cell::new(0),
+            searches: Cell::new(0),
             patterns: patterns::Cache::default(),
-
             file_reads: RefCell::default(),
             listings: fileset::Listings::default(),
         }

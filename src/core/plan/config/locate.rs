@@ -58,8 +58,6 @@ impl MissingModule {
         call: &ModuleCall,
         world: &dyn World,
     ) -> Option<Diagnostic> {
-        const MAY_BE_WRITTEN: &str =
-            "the pipeline may write the module before the engine runs, so this is only a warning";
         let error = |what: &dyn fmt::Display| {
             let summary = plain!("`module.{}` {what}", call.name);
             Diagnostic::load_error(Code::UNREADABLE_FILE, summary)
@@ -81,15 +79,16 @@ impl MissingModule {
     }
 }
 
-/// The name of the one module beside an absent folder whose name is near.
-fn module_meant(absent: &Path, world: &dyn World) -> Option<String> {
+pub const MAY_BE_WRITTEN: &str =
+    "the pipeline may write the module before the engine runs, so this is only a warning";
+
+/// The name of the module beside an absent folder, if the folder's name is a slip for it.
+pub fn module_meant(absent: &Path, world: &dyn World) -> Option<String> {
     let above = absent.parent().filter(|_| !world.has_entry(absent))?;
     let entries = world.list(above).ok()?;
     let names = entries.iter().filter_map(|entry| entry.name.to_str());
-    match words::suggestions(paths::name_of(absent), names)[..] {
-        [only] if is_module(world, &above.join(only)) => Some(only.to_owned()),
-        _ => None,
-    }
+    let meant = words::slip_for(paths::name_of(absent), names)?;
+    is_module(world, &above.join(meant)).then(|| meant.to_owned())
 }
 
 /// Why the engine may use another module for a call than the one that was followed.

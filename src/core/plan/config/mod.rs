@@ -44,7 +44,7 @@ pub use fetched::{NOT_PINNED, NotFetched, RUN_FETCH, find_download};
 pub use files::{is_configuration, is_module};
 pub use lifecycle::as_reference;
 pub use loader::Loader;
-pub use locate::{MissingModule, Uncertainty};
+pub use locate::{MAY_BE_WRITTEN, MissingModule, Uncertainty, module_meant};
 pub use module::Module;
 pub use named::Named;
 pub use references::undeclared;

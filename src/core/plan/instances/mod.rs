@@ -69,9 +69,9 @@ pub struct Setup<'a> {
     pub workspace: Option<&'a str>,
     /// The module may be someone's child, or be planned on another machine.
     pub is_partial: bool,
-    /// Even if it is partial, it is the root module, so `path.root` is its folder.
+    /// Even if it is partial, it is taken for the root module, so `path.root` is its folder.
     pub is_root: bool,
-    /// Even if it is partial, the engine is started in its folder, so `path.cwd` is known too.
+    /// Even if it is partial, the engine is taken to start in its folder, so that is `path.cwd` too.
     pub starts_in_folder: bool,
     pub generated_files: Option<&'a GeneratedFiles>,
     /// Whether a false assertion in a `check` block is a failure, as it is in a test.

@@ -43,7 +43,7 @@ pub fn problems(unit: &Arc<Unit>, loader: &Loader) -> Arc<Vec<Diagnostic>> {
         if is_template || unit.is_excluded {
             problems.retain(|problem| problem.code == Code::SYNTAX_ERROR);
         } else {
-            problems.extend(terragrunt::deleted_source(unit, loader.world()));
+            problems.extend(terragrunt::missing_source(unit, loader.world()));
             problems.extend(terragrunt::dependency_problems(unit, loader));
             let copy = WorkingCopy::new(unit, loader)
                 .filter(|_| unit.doubt.is_none() && unit.source.doubt().is_none());

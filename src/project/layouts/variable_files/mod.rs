@@ -89,6 +89,7 @@ impl<'a> PairedFiles<'a> {
                 // The engine refuses such a link, but skips one called `terraform.tfvars`.
                 (Some(Obstacle::LinkToNothing), _)
                     if name_of(&file.path).contains(".auto.")
+                        && modules.at(folder_of(&file.path)).is_some()
                         && inventory.world().was_removed(&file.path) =>
                 {
                     found.lone_files.push(file.path.clone());
@@ -246,7 +247,19 @@ fn give<'a>(
             .cloned()
     };
     let is_shared = pairing.modules.len() > 1;
-    let declared_by_any = is_shared.then(|| Arc::new(names_where(|_| true).collect()));
+    // The siblings of modules that link to shared declarations may be given the file too.
+    let linker = (pairing.modules.first()).filter(|_| pairing.evidence == Evidence::Linked);
+    let siblings = linker
+        .into_iter()
+        .flat_map(|&id| modules.below(folder_of(&modules[id].folder)));
+    let of_siblings = siblings.flat_map(|id| {
+        let names = file.names.iter();
+        names
+            .filter(move |name| modules[id].config.variables.has(name))
+            .cloned()
+    });
+    let declared_by_any =
+        is_shared.then(|| Arc::new(names_where(|_| true).chain(of_siblings).collect()));
     let mut contested = Vec::new();
     if is_shared && pairing.evidence == Evidence::Declared {
         contested.extend(names_where(|variable| variable.validations.is_empty()));

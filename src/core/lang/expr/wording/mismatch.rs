@@ -96,6 +96,16 @@ fn lacks(wording: &Wording<'_>, wanted: &Type, names: &[Text]) -> Diagnostic {
         return diagnostic.help(add).fix_if(placeholders(wording, names));
     };
     let question = format!("is `{}` meant to be `{meant}`?", entry.key);
+    // `merge` may have taken the key from another place than the object's first.
+    let (key, object) = (entry.origin, culprit.origin);
+    let is_merged_in = object.role == Role::Derived
+        && key.role == Role::Written
+        && key.rank >= object.rank
+        && !object.span.contains(key.span);
+    let diagnostic = match is_merged_in {
+        true => diagnostic.at(key.span, "a similar name"),
+        false => diagnostic,
+    };
     diagnostic
         .with(entry.origin.span, "")
         .help(quote::about_shape(&culprit.key_of(entry), question, add))
