@@ -8,7 +8,7 @@ use super::Prepared;
 use crate::analysis::blame::Blame;
 use crate::base::ids::Id;
 use crate::base::source::Span;
-use crate::lang::diagnostic::{Code, Diagnostic, Doubt};
+use crate::lang::diagnostic::{Diagnostic, Doubt};
 use crate::plan::config::{Variable, Writes};
 use crate::plan::instances::{Block, Evaluation, Goal, Setup, evaluate};
 use foldhash::HashSet;
@@ -105,17 +105,12 @@ pub fn blame_with_doubts(
 
     let blame = Blame::new(evaluation);
     let mut diagnostics = Vec::new();
-    let mut misspelt_reads = HashSet::default();
     for mistake in &evaluation.failures.mistakes {
-        let diagnostic = blame.mistake(mistake);
-        // A key that the code misspells is missing from every entry, and is one mistake.
-        let is_misspelt_read = diagnostic.code == Code::MISSING_KEY
-            && mistake.failure.culprit.is_collection()
-            && mistake.failure.at.contains(diagnostic.span());
-        if !is_misspelt_read || misspelt_reads.insert(diagnostic.span()) {
-            let (place, block) = (mistake.culprit_span(), mistake.site.block);
-            diagnostics.push(with_doubts(diagnostic, place, block));
-        }
+        diagnostics.push(with_doubts(
+            blame.mistake(mistake),
+            mistake.culprit_span(),
+            mistake.site.block,
+        ));
     }
     for &problem in &evaluation.events.latent_problems {
         diagnostics.push(with_doubts(problem.clone(), problem.span(), Block::Other));

@@ -108,13 +108,27 @@ fn a_typo_in_the_code_is_not_copied_into_a_key_that_names_something() {
         project.run("check --fix").exits(1).says(said);
         assert_eq!(project.read("terraform.tfvars"), values);
     }
-    let module = "variable \"db\" {}\nresource \"a_b\" \"db\" { size = var.db.size }\n";
+    let module = "variable \"db\" {}\nresource \"a_b\" \"db\" { disk = { size = var.db.size } }\n";
     let project = Project::new(&[
         ("main.tf", module),
         ("terraform.tfvars", "db = { sise = 1 }"),
     ]);
     project.run("check --fix").exits(0);
     assert_eq!(project.read("terraform.tfvars"), "db = { size = 1 }");
+}
+
+#[test]
+fn a_key_that_many_entries_spell_alike_is_respelt_only_when_asked() {
+    let module = "variable \"all\" {}\nresource \"a_b\" \"c\" {\n for_each = var.all\n size = each.value.sizes\n}\n";
+    let values = "all = { a = { size = 1 }, b = { size = 2 }, c = { size = 3 } }\n";
+    let project = Project::new(&[("main.tf", module), ("terraform.tfvars", values)]);
+    let run = project.run("check --fix").exits(1);
+    run.says("the typo may be in the code");
+    assert_eq!(project.read("terraform.tfvars"), values);
+    project.run("check --fix --unsafe-fixes").exits(0);
+
+    project.write("terraform.tfvars", &values.replacen("size", "sizes", 2));
+    project.run("check --fix").exits(0).says("applied 1 fix");
 }
 
 #[test]

@@ -7,9 +7,10 @@ use super::Blame;
 use super::failure_trace::FailureTrace;
 use super::input::InputPart;
 use super::place::Place;
+use super::siblings::Misspelt;
 use crate::analysis::infer::Usage;
 use crate::analysis::trace::HopKind;
-use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, plain, quote, say};
+use crate::lang::diagnostic::{Code, Datum, Diagnostic, Message, Safety, plain, quote, say};
 use crate::lang::expr::{Actor, Failure};
 use crate::lang::functions::Fault;
 use crate::lang::value::{Mark, PathStep, Role, Type, Value, print};
@@ -124,20 +125,30 @@ fn neighbours(input: &InputPart<'_>, failure: &Failure) -> Option<Message> {
     })
 }
 
-/// A missing key is near one that names an instance. To respell that one would replace the instance, so no fix is offered.
-pub(super) fn with_caution_for_instance_key(
+/// The fix for a missing key respells the data. That must not be taken lightly where the typo may be in the code.
+pub(super) fn with_caution_about_respelling(
     mut diagnostic: Diagnostic,
     place: &Place<'_>,
     trace: &FailureTrace<'_>,
 ) -> Diagnostic {
-    let Fault::MissingKey { .. } = trace.failure.fault else {
-        return diagnostic;
-    };
-    let mut route = place.trail(trace).into_iter().flat_map(|it| it.route());
-    let is_instance_key = route.any(|hop| matches!(hop.kind, HopKind::Instances(_)));
-    if !is_instance_key || diagnostic.fixes.is_empty() {
+    if !matches!(trace.failure.fault, Fault::MissingKey { .. }) || diagnostic.fixes.is_empty() {
         return diagnostic;
     }
-    diagnostic.fixes.clear();
-    diagnostic.help("if that instance is deployed, correct the code that reads it, since a new key would replace it")
+    let mut route = place.trail(trace).into_iter().flat_map(|it| it.route());
+    if route.any(|hop| matches!(hop.kind, HopKind::Instances(_))) && names_an_instance(trace) {
+        diagnostic.fixes.clear();
+        return diagnostic.help("if that instance is deployed, correct the code that reads it, since a new key would replace it");
+    }
+    if trace.vote != Some(Misspelt::Key) {
+        return diagnostic;
+    }
+    for fix in &mut diagnostic.fixes {
+        fix.safety = Safety::Unsafe;
+    }
+    diagnostic.help("the other entries spell it that way too, so the typo may be in the code")
+}
+
+/// Whether the collection is that of a block's instances, and not a value inside one of them.
+fn names_an_instance(trace: &FailureTrace<'_>) -> bool {
+    trace.failure.culprit.origin.role == Role::Derived
 }

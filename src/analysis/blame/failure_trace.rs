@@ -29,6 +29,8 @@ pub struct FailureTrace<'e> {
     pub culprit: Trace<'e>,
     /// The causes of the operands that the culprit conflicts with, such as the size that an index exceeds.
     pub other_operands: Vec<Cause>,
+    /// For a missing key, which side the entries beside the collection call misspelt.
+    pub vote: Option<Misspelt>,
 }
 
 /// Where the culprit of a failure is.
@@ -45,6 +47,7 @@ impl<'e> FailureTrace<'e> {
             operand: None,
             culprit,
             other_operands: Vec::new(),
+            vote: None,
         }
     }
 
@@ -186,16 +189,14 @@ impl<'e> Blame<'e> {
             match editability(&of_key, key).cmp(&editability(&of_collection, collection)) {
                 _ if self.is_cut_from_workspace(key, &of_key) => false,
                 _ if is_past_either_count(key, &of_collection) => true,
-                _ if vote == Some(Misspelt::Key) => true,
-                std::cmp::Ordering::Equal => !failure.culprit.is_collection() && vote.is_none(),
+                std::cmp::Ordering::Equal => {
+                    !failure.culprit.is_collection() && vote != Some(Misspelt::Entry)
+                }
                 order => order.is_gt(),
             };
         let mut failure = failure.clone();
         let (operand, blamed, other) = if blames_key {
-            // A key that is written as a step, as in `.size`, is no expression of its own.
-            let step = Some(key.origin.span).filter(|step| failure.at.contains(*step));
-            let written = key_term.map(|term| term.expr.span).or(step);
-            failure.subject = written.unwrap_or(failure.subject);
+            failure.subject = key_term.map_or(failure.subject, |term| term.expr.span);
             failure.culprit = key.clone();
             (key_term, of_key, of_collection)
         } else {
@@ -208,6 +209,7 @@ impl<'e> Blame<'e> {
             operand,
             culprit: blamed,
             other_operands: other.causes,
+            vote,
         }
     }
 

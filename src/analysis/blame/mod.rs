@@ -161,7 +161,7 @@ impl<'e> Blame<'e> {
             written: cause.map(|cause| (self.cause_name(cause), cause.value.clone())),
         });
         let diagnostic = self.name_missing_output(diagnostic, trace);
-        let diagnostic = advice::with_caution_for_instance_key(diagnostic, &place, trace);
+        let diagnostic = advice::with_caution_about_respelling(diagnostic, &place, trace);
         let diagnostic = self.move_to(diagnostic, &place, trace);
         self.add_labels(diagnostic, &place, trace, site)
     }

@@ -2,7 +2,7 @@
 //!
 //! ```hcl
 //! a = [for g in [{ team = 1 }, { teem = 2 }, { team = 3 }] : g.team] # the second entry is misspelt
-//! b = [for g in [{ team = 1 }, { team = 2 }, { team = 3 }] : g.teem] # the code is
+//! b = [for g in [{ team = 1 }, { team = 2 }, { team = 3 }] : g.teem] # the code may be
 //! ```
 
 use super::Blame;
@@ -12,7 +12,7 @@ use crate::base::words;
 use crate::lang::value::{Rank, Role, Value};
 use foldhash::HashSet;
 
-/// So many entries that each spell a key in one way outweigh the code that reads it in another.
+/// So many entries that each spell a key in one way cast doubt on the code that reads it in another.
 const MANY_SPELLINGS: usize = 3;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -52,17 +52,11 @@ fn an_index_is_at_fault_only_if_no_arm_of_the_count_reaches_it() {
 }
 
 #[test]
-fn the_entries_beside_one_that_lacks_a_key_tell_which_side_is_misspelt() {
+fn an_entry_that_lacks_the_key_of_those_beside_it_is_at_fault() {
     blamed(
         "locals {\ngrants = [\n{ team = 1 },\n{ teams = 2 }, # edit\n{ team = 3 },\n]\n\
          x = [for g in local.grants : g.team] # shown\n}",
     );
-    let values = "-- terraform.tfvars --\ngrants = [{ team = 1 }, { team = 2 }, { team = 3 }]";
-    let error = blamed(&format!(
-        "variable \"grants\" {{}}\nlocals {{ x = [for g in var.grants : g.teams] }} # edit\n{values}"
-    ));
-    assert_eq!(error.summary, "`g` has no `teams`");
-    assert_eq!(error.helps, ["did you mean `team`?"]);
 }
 
 #[test]
@@ -70,16 +64,27 @@ fn of_a_joined_key_the_part_that_differs_is_at_fault() {
     let variables = "variable \"net\" {}\nvariable \"vlans\" {}\n";
     let key = "\"${var.net}/${vlan}\"";
     let lookup = format!("[for vlan in var.vlans : {{ \"office/services\" = 1 }}[{key}]]");
+    let short = lookup.replace("office/services", "frankfurt/a");
     let repeat = format!("{{ for vlan in var.vlans : {key} => 1 }}");
     for (expr, values) in [
         (&lookup, "net = \"office\"\nvlans = [\"service\"] # edit"),
         (&lookup, "net = \"ofice\" # edit\nvlans = [\"services\"]"),
+        (&short, "net = \"frakfurt\" # edit\nvlans = [\"a\"]"),
         (&repeat, "net = \"office\"\nvlans = [\"a\", \"a\"] # edit"),
     ] {
         blamed(&format!(
             "{variables}locals {{ x = {expr} }}\n-- terraform.tfvars --\n{values}"
         ));
     }
+}
+
+#[test]
+fn the_place_does_not_tell_that_a_secret_is_near_a_key() {
+    blamed(
+        "variable \"user\" {}\nvariable \"pin\" { sensitive = true }\n\
+         locals { x = { \"admin:hunter2\" = 1 }[\"${var.user}:${var.pin}\"] }\n\
+         -- terraform.tfvars --\nuser = \"admin\" # edit\npin = \"hunter\"",
+    );
 }
 
 #[test]

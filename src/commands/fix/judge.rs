@@ -1,11 +1,12 @@
 //! Decides whether some fixes may stay, as far as one run can tell.
 
 use super::readers::Readers;
-use crate::analysis::redact::Finding;
+use crate::analysis::redact::{Finding, Location};
+use crate::base::source::{FileKind, Span};
 use crate::base::words;
 use crate::base::world::paths::{self, name_of};
 use crate::commands::edit::{Attempt, Draft, Patch};
-use crate::commands::snapshot::{self, Relation, Snapshot, SnapshotComparison, Unset};
+use crate::commands::snapshot::{self, Address, Relation, Snapshot, SnapshotComparison, Unset};
 use crate::lang::diagnostic::Code;
 use crate::plan::config::Loader;
 use crate::plan::instances::Goal;
@@ -157,7 +158,11 @@ impl<'j> Judge<'j> {
         for error in after.iter().filter(is_failure) {
             let identity = new(error);
             // In a run that fails anyway, an error elsewhere was only hidden by the one that is fixed.
-            let is_unrelated = !old_errors.is_empty() && !self.is_at_a_patch(error, attempt);
+            let is_ours = match error.location() {
+                Some(at) => self.is_at_a_patch(at, attempt),
+                None => error.code == Code::INTERNAL_ERROR,
+            };
+            let is_unrelated = !old_errors.is_empty() && !is_ours;
             if new_errors.get(&identity) > old_errors.get(&identity) && !is_unrelated {
                 let (code, run) = (error.code, describe(task));
                 return Err(WhyWithheld::NewError { code, run });
@@ -192,11 +197,8 @@ impl<'j> Judge<'j> {
         }
     }
 
-    /// Whether an error after the patches points at text that one of them wrote or enclosed.
-    fn is_at_a_patch(&self, error: &Finding, attempt: &Attempt<'_>) -> bool {
-        let Some(at) = error.location() else {
-            return error.code == Code::INTERNAL_ERROR;
-        };
+    /// Whether a place after the patches is text that one of them wrote or enclosed.
+    fn is_at_a_patch(&self, at: &Location, attempt: &Attempt<'_>) -> bool {
         let path = self
             .loader
             .real_path(Path::new(&at.name))
@@ -208,6 +210,24 @@ impl<'j> Judge<'j> {
                 && edits.iter().any(|edit| edit.bytes.start <= end)
                 && edits.iter().any(|edit| edit.bytes.end >= start)
         })
+    }
+
+    /// A repaired block in which a key that the patches wrote shows.
+    fn shows_respelt_key<'s>(
+        &self,
+        attempt: &Attempt<'_>,
+        comparison: &SnapshotComparison<'s>,
+    ) -> Option<&'s Address> {
+        let is_other = |span: Span| {
+            let file = attempt.loader.sources.file(span);
+            file.is_some_and(|file| {
+                let location = Location::of(&file, span);
+                file.kind == FileKind::Configuration && !self.is_at_a_patch(&location, attempt)
+            })
+        };
+        let patches = attempt.patches.iter().map(|&patch| &self.patches[patch]);
+        let mut edits = patches.flat_map(|it| &it.edits);
+        edits.find_map(|edit| comparison.first_repair_with_key(&edit.text, &is_other))
     }
 
     /// The proof that a fix is safe: whatever the engine accepted in this run stays as it is.
@@ -243,13 +263,10 @@ impl<'j> Judge<'j> {
                 let (address, relation) = comparison.first_changed_block()?;
                 Some((address.without_keys(), relation))
             });
-        let patches = attempt.patches.iter().map(|&patch| &self.patches[patch]);
-        let mut new_keys = patches
-            .flat_map(|it| &it.edits)
-            .filter(|_| kept == Kept::Blocks);
         let change = change.or_else(|| {
-            let address = new_keys.find_map(|edit| comparison.first_repair_with_key(&edit.text))?;
-            Some((address.without_keys(), Relation::Unsure))
+            let respelt =
+                (kept == Kept::Blocks).then(|| self.shows_respelt_key(attempt, &comparison));
+            Some((respelt??.without_keys(), Relation::Unsure))
         });
         change.map_or(Ok(()), |(what, relation)| {
             Err(WhyWithheld::Changes {

@@ -10,8 +10,8 @@ use super::relation::{Reason, Relation, Verdict};
 use super::{
     Address, AddressPart, BlockKind, FileName, InstanceKey, PlannedBlock, Snapshot, Symbolic,
 };
-use crate::base::source::Text;
-use crate::lang::value::{Mark, PathStep, Type, Value, convert};
+use crate::base::source::{Span, Text};
+use crate::lang::value::{Entry, Mark, PathStep, Type, Value, convert};
 use foldhash::{HashMap, HashSet};
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -158,14 +158,21 @@ impl<'s> SnapshotComparison<'s> {
         self.first_block_past(Relation::Repaired)
     }
 
-    /// A block that failed before, and now has this key in its address or in an argument's value. What was deployed may
-    /// have had the key's old spelling there.
-    pub fn first_repair_with_key(&self, key: &str) -> Option<&'s Address> {
+    /// A block that failed before, and now has a respelt key in its address or in an argument's value. What was deployed
+    /// may have had the old spelling there. `is_other` tells where a key of that name is written and was not respelt.
+    pub fn first_repair_with_key(
+        &self,
+        key: &str,
+        is_other: &dyn Fn(Span) -> bool,
+    ) -> Option<&'s Address> {
         let is_key = |part: &AddressPart| matches!(&part.key, InstanceKey::Name(it) if it == key);
+        let is_respelt = |entry: &Entry| entry.key == key && !is_other(entry.origin.span);
+        let has_key = |value: &Value| has_entry(value, &is_respelt);
         let shows_key = |new: &&PlannedBlock| match self.block(new) {
-            Some(old) => old.differences.iter().any(|it| has_key(&it.after, key)),
+            Some(old) => old.differences.iter().any(|it| has_key(&it.after)),
             None => {
-                new.address.parts().iter().any(is_key) || has_key_below(&new.arguments.value, key)
+                new.address.parts().iter().any(is_key)
+                    || new.arguments.value.children().any(has_key)
             }
         };
         Some(&self.after.blocks.iter().find(shows_key)?.address)
@@ -201,12 +208,9 @@ impl<'s> SnapshotComparison<'s> {
     }
 }
 
-fn has_key(value: &Value, key: &str) -> bool {
-    value.get(key).is_some() || has_key_below(value, key)
-}
-
-fn has_key_below(value: &Value, key: &str) -> bool {
-    value.children().any(|child| has_key(child, key))
+/// At any depth.
+fn has_entry(value: &Value, test: &dyn Fn(&Entry) -> bool) -> bool {
+    value.entries().iter().any(test) || value.children().any(|child| has_entry(child, test))
 }
 
 struct DifferenceSearch<'c, 's> {

@@ -32,11 +32,15 @@ impl AfterRemovals {
         }
         // What is deleted and also ignored is probably generated from now on, as a file or as a folder.
         let mut ignored = Ignored::new(&*base);
-        absent.retain(|path| {
-            !ignored.has(path, false) && !path.ancestors().any(|it| ignored.has(it, true))
-        });
-        let code = absent.iter().filter(|file| is_configuration(name_of(file)));
-        let mut modules: HashSet<PathBuf> = code.map(|file| folder_of(file).to_owned()).collect();
+        let is_generated = |path: &PathBuf| {
+            ignored.has(path, false) || path.ancestors().any(|it| ignored.has(it, true))
+        };
+        // Most `.gitignore` files list overrides, and one of those makes no module.
+        let generated: Vec<PathBuf> = absent.extract_if(is_generated).collect();
+        let generated = generated
+            .iter()
+            .filter(|it| !name_of(it).contains("override."));
+        let mut modules = &modules_of(absent.iter()) - &modules_of(generated);
         modules.retain(|folder| !is_module(&*base, folder));
         AfterRemovals {
             base,
@@ -44,6 +48,11 @@ impl AfterRemovals {
             modules,
         }
     }
+}
+
+fn modules_of<'f>(files: impl Iterator<Item = &'f PathBuf>) -> HashSet<PathBuf> {
+    let code = files.filter(|file| is_configuration(name_of(file)));
+    code.map(|file| folder_of(file).to_owned()).collect()
 }
 
 impl World for AfterRemovals {

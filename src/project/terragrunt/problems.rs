@@ -138,37 +138,42 @@ pub(super) fn cycle(local: &Name) -> Diagnostic {
     Diagnostic::load_error(Code::REFERENCE_CYCLE, summary).at(local.span, "")
 }
 
-/// For a local `source` that the change under review deletes, or that looks like a typo. Its path may hold a secret, so
-/// the message does not quote it.
+/// For a local `source` that the change under review deletes, or that looks like a typo. A computed part of its path may be a
+/// secret, so the message tells nothing of that.
 pub fn missing_source(unit: &Unit, world: &dyn World) -> Option<Diagnostic> {
     let ModuleSource::Local(Package { module, .. }) = &unit.source else {
         return None;
     };
+    if world.has_entry(module) && !world.was_removed(module) {
+        return None;
+    }
+    let (argument, text) = source_argument(unit, world)?;
     let error = |what: &str| {
         let summary = plain!("the unit's `source` names {what}");
         let place = Label {
             ends_excerpt: true,
-            ..Label::new(source_argument(unit, world)?, "no module here")
+            ..Label::new(argument, "no module here")
         };
-        Some(Diagnostic {
+        Diagnostic {
             primary: Some(place),
             ..Diagnostic::load_error(Code::UNREADABLE_FILE, summary)
-        })
+        }
     };
     // Terragrunt adds the unit's own code to whatever is left of the module.
     let has_other_code = || !unit.generated.is_empty() || is_module(world, &unit.folder);
     if world.was_removed(module) && !(world.has_entry(module) && has_other_code()) {
-        let deleted = error("a module that this change deletes")?;
+        let deleted = error("a module that this change deletes");
         return Some(deleted.help("correct the `source`, or delete the unit too"));
     }
-    let meant = module_meant(module, world)?;
-    let typo = error("a folder that does not exist")?;
+    let is_written_out = text.contains(paths::name_of(module));
+    let meant = module_meant(module, world).filter(|_| is_written_out)?;
+    let typo = error("a folder that does not exist");
     let typo = typo.help(plain!("did you mean the folder `{meant}`?"));
     Some(typo.doubted(Doubt::GuessedRun(MAY_BE_WRITTEN)))
 }
 
-/// The name in `terraform { source = ... }`, in the unit's own file if it is there.
-fn source_argument(unit: &Unit, world: &dyn World) -> Option<Span> {
+/// The name and the value's text in `terraform { source = ... }`, in the unit's own file if it is there.
+fn source_argument(unit: &Unit, world: &dyn World) -> Option<(Span, String)> {
     let own_name = world.name_of(&unit.written_file);
     let mut files: Vec<&Arc<File>> = (unit.files.iter())
         .filter(|file| file.kind == FileKind::Configuration)
@@ -178,7 +183,8 @@ fn source_argument(unit: &Unit, world: &dyn World) -> Option<Span> {
         let parsed = syntax::parse_body(file);
         let mut blocks = parsed.body.blocks.iter();
         let settings = blocks.find(|block| block.kind.text == "terraform")?;
-        Some(settings.body.assignment("source")?.name.span)
+        let source = settings.body.assignment("source")?;
+        Some((source.name.span, file.text(source.value.span).into_owned()))
     })
 }
 
