@@ -2,14 +2,25 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::LazyLock;
+
+type Words = LazyLock<foldhash::HashSet<&'static str>>;
+
+fn set_of(words: &'static str) -> foldhash::HashSet<&'static str> {
+    words.split(' ').collect()
+}
 
 /// Words that name a kind of folder or file, and so do not identify a module or an environment.
-const GENERIC: &str = "component components conf config configs configuration configurations \
-    deploy deployment deployments env environment environments envs iac infra infrastructure input inputs \
-    json live main module modules opentofu parameters params root settings src stack stacks terraform \
-    tf tfvars tofu values var variables vars workspace workspaces auto";
+static GENERIC: Words = LazyLock::new(|| {
+    set_of(
+        "component components conf config configs configuration configurations \
+        deploy deployment deployments env environment environments envs iac infra infrastructure input inputs \
+        json live main module modules opentofu parameters params root settings src stack stacks terraform \
+        tf tfvars tofu values var variables vars workspace workspaces auto",
+    )
+});
 
-const SHARED: &str = "all base common defaults global globals shared";
+static SHARED: Words = LazyLock::new(|| set_of("all base common defaults global globals shared"));
 
 /// Each environment, with its other names.
 const ENVIRONMENTS: [&str; 9] = [
@@ -25,39 +36,45 @@ const ENVIRONMENTS: [&str; 9] = [
 ];
 
 /// Names for a run's kind or size. Files with such names are alternatives too.
-const VARIANTS: &str = "ci default demo local nonprod nonproduction perf preview review \
-    small medium large minimal full complete simple basic valid invalid";
+static VARIANTS: Words = LazyLock::new(|| {
+    set_of(
+        "ci default demo local nonprod nonproduction perf preview review \
+        small medium large minimal full complete simple basic valid invalid",
+    )
+});
 
-const EXAMPLES: &str = "example examples sample samples template templates tmpl skeleton";
+static EXAMPLES: Words =
+    LazyLock::new(|| set_of("example examples sample samples template templates tmpl skeleton"));
 
-const TESTS: &str = "tests fixture fixtures testdata";
-
-fn is_among(word: &str, list: &str) -> bool {
-    // The search is quicker than the split, and rules most words out.
-    list.contains(word) && list.split(' ').any(|listed| listed == word)
-}
+static TESTS: Words = LazyLock::new(|| set_of("tests fixture fixtures testdata"));
 
 pub fn is_generic(word: &str) -> bool {
-    is_among(word, GENERIC)
+    GENERIC.contains(word)
 }
 
 pub fn is_shared(word: &str) -> bool {
-    is_among(word, SHARED)
+    SHARED.contains(word)
 }
 
 pub fn is_example(word: &str) -> bool {
-    is_among(word, EXAMPLES)
+    EXAMPLES.contains(word)
 }
 
 pub fn is_for_tests(word: &str) -> bool {
-    is_among(word, TESTS)
+    TESTS.contains(word)
 }
 
 /// The usual name of the environment that a word such as `prd` or `dev2` stands for.
 pub fn environment(word: &str) -> Option<&'static str> {
+    static USUAL_NAMES: LazyLock<foldhash::HashMap<&str, &str>> = LazyLock::new(|| {
+        let with_usual_name = |names: &'static str| {
+            let usual = names.split_once(' ').map_or(names, |(first, _)| first);
+            names.split(' ').map(move |name| (name, usual))
+        };
+        ENVIRONMENTS.into_iter().flat_map(with_usual_name).collect()
+    });
     let word = word.trim_end_matches(|c: char| c.is_ascii_digit());
-    let names = ENVIRONMENTS.iter().find(|names| is_among(word, names))?;
-    names.split(' ').next()
+    USUAL_NAMES.get(word).copied()
 }
 
 /// `production` for `productin`. Shorter names are too like other words, and `developer` only extends one.
@@ -95,7 +112,7 @@ pub fn environments(names: &[Vec<String>]) -> BTreeSet<&'static str> {
 
 /// Whether a file with this word in its name is one of several to choose from.
 pub fn is_alternative(word: &str) -> bool {
-    environment(word).is_some() || is_among(word, VARIANTS)
+    environment(word).is_some() || VARIANTS.contains(word)
 }
 
 /// The words of one file's or folder's name, in lower case, without a leading number such as `01-`.

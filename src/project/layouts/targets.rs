@@ -13,6 +13,7 @@ use super::jobs::UnknownValues;
 use super::{JobBuilder, Layout, Run, RunJob, Runner, Runs, UncheckedKind};
 use crate::preflight::settings::{Settings, Target};
 use crate::project::discovery::Inventory;
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -20,7 +21,7 @@ pub struct Targets;
 
 impl Layout for Targets {
     fn add_runs(&self, inventory: &Inventory<'_>, found: &mut Runs) {
-        let folders = inventory.module_folders();
+        let folders = LazyCell::new(|| inventory.module_folders());
         let mut skipped = Vec::new();
         for settings in inventory.settings.all() {
             for pattern in &settings.targets {

@@ -31,13 +31,14 @@ impl Matcher<'_> {
 
     /// The nearest root modules that between them declare what the file sets.
     pub(super) fn by_names(&self, file: &FoundVariableFile) -> Option<Pairing> {
-        let candidates = self.candidates(file);
+        let mut candidates = self.candidates(file);
+        candidates.retain(|&id| may_pair(file, &self.modules[id]));
+        if candidates.is_empty() {
+            return None;
+        }
         for folder in folder_of(&file.path).ancestors() {
-            let near = candidates.iter().copied().filter(|&id| {
-                let module = &self.modules[id];
-                module.folder.starts_with(folder) && may_pair(file, module)
-            });
-            let near = self.most_alike(file, near);
+            let is_near = |&id: &ModuleId| self.modules[id].folder.starts_with(folder);
+            let near = self.most_alike(file, candidates.iter().copied().filter(is_near));
             let mut roots = (self.modules.below(folder))
                 .filter(|&id| !self.modules[id].is_fragment && !self.modules.is_called(id));
             let is_only_root = roots.nth(1).is_none();

@@ -31,13 +31,15 @@ pub fn may_pair(file: &FoundVariableFile, module: &FoundModule) -> bool {
         let mut words = names.iter().flatten();
         words.any(|word| naming::is_example(word) || naming::is_for_tests(word))
     };
+    let file_folders = &of_file[..of_file.len().saturating_sub(1)];
+    if is_aside(file_folders) || is_aside(of_module) {
+        return false;
+    }
     let file_environments = naming::environments(of_file);
     let module_environments = naming::environments(of_module);
-    let environments_agree = file_environments.is_empty()
+    file_environments.is_empty()
         || module_environments.is_empty()
-        || !file_environments.is_disjoint(&module_environments);
-    let file_folders = &of_file[..of_file.len().saturating_sub(1)];
-    environments_agree && !is_aside(file_folders) && !is_aside(of_module)
+        || !file_environments.is_disjoint(&module_environments)
 }
 
 /// How many specific words of the module's path also occur in the file's, after the folders that they share.
