@@ -16,7 +16,7 @@
 //! | Step | Files |
 //! | --- | --- |
 //! | Find the instance in which it failed, and trace the value | `failure_trace` |
-//! | Choose the place to edit | `place`, `shape`, `siblings`, `joined_key`, `marks`, `fixed_shapes`, `editability` |
+//! | Choose the place to edit | `place`, `shape`, `input_brackets`, `siblings`, `joined_key`, `marks`, `fixed_shapes`, `editability` |
 //! | Name the value | `naming`, `input` |
 //! | Add the route, the other causes and help | `labels`, `advice`, `choice`, `rules` |
 
@@ -26,6 +26,7 @@ mod editability;
 mod failure_trace;
 mod fixed_shapes;
 mod input;
+mod input_brackets;
 mod joined_key;
 mod labels;
 mod marks;

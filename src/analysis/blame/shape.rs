@@ -11,6 +11,7 @@
 
 use super::Blame;
 use super::failure_trace::FailureTrace;
+use super::input_brackets::brackets_in_input;
 use crate::analysis::trace::{CauseKind, Extent, Hop, HopKind, Trail};
 use crate::base::source::Span;
 use crate::lang::diagnostic::{Diagnostic, say};
@@ -57,6 +58,13 @@ impl<'e> Blame<'e> {
         }
         if !failure.is_about_kind() || !failure.calls.is_empty() {
             return None;
+        }
+        if let Some((span, length)) = brackets_in_input(&failure.culprit, self.evaluation.setup) {
+            return Some(ShapePlace {
+                span,
+                reason: Reason::Brackets(length),
+                trail: None,
+            });
         }
         let mut visits = trace.culprit.visits.iter();
         let built = visits.find(|visit| visit.builds_value && visit.trail.is_direct);
