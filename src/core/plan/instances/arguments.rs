@@ -9,6 +9,7 @@ use crate::lang::expr::{Actor, Evaluator};
 use crate::lang::syntax::{Block, Body, Expr, Name};
 use crate::lang::value::{Entry, Type, Value};
 use crate::plan::config::{Dynamic, Import, Resource, ResourceMode};
+use std::cell::LazyCell;
 
 pub struct ResourceInstance<'a> {
     pub instance: Id<Instance>,
@@ -81,9 +82,11 @@ pub fn expanded<'s>(here: InstanceContext<'s, '_>, id: Id<Resource>) -> Option<&
         if is_evaluated {
             evaluate_instances(here, resource, &expansion, Some(&mut instances));
         }
-        let unevaluated = attributes::instance_value(here, resource, &[]);
-        let value =
-            expansion.value(|position| instances.get(position).unwrap_or(&unevaluated).clone());
+        let unevaluated = LazyCell::new(|| attributes::instance_value(here, resource, &[]));
+        let value = expansion.value(|position| match instances.get(position) {
+            Some(value) => value.clone(),
+            None => unevaluated.clone(),
+        });
         Expanded {
             expansion,
             value,
