@@ -75,6 +75,70 @@ fn no_command_prints_what_another_run_marks() {
 }
 
 #[test]
+fn a_value_that_is_asked_for_by_name_stays_hidden_if_another_run_marks_it() {
+    let project = Project::new(&[
+        (
+            "a/main.tf",
+            "variable \"password\" { sensitive = true }\nvariable \"token\" {}\n",
+        ),
+        (
+            "b/main.tf",
+            "variable \"password\" {}\nvariable \"token\" {}\n",
+        ),
+        (
+            "envs/common.tfvars",
+            "password = \"PLANTED\"\ntoken    = \"unmarked\"\n",
+        ),
+    ]);
+    let run = |command| {
+        project.run(&format!(
+            "-chdir=b {command} -var-file=../envs/common.tfvars"
+        ))
+    };
+    for command in [
+        "vars password",
+        "vars password --format json",
+        "eval var.password",
+        "eval '\"${var.token}${var.password}\"'",
+    ] {
+        run(command).exits(0).says("sensitive").lacks(SECRET);
+    }
+    for command in ["vars token", "eval var.token"] {
+        run(command).exits(0).says("unmarked");
+    }
+}
+
+#[test]
+fn an_overridden_value_stays_hidden_if_another_run_marks_it() {
+    let project = two_roots();
+    project.write("b/main.tf", "variable \"pin\" {}\nvariable \"region\" {}\n");
+    project
+        .run("-chdir=b vars pin -var-file=../envs/common.tfvars -var pin=1")
+        .exits(0)
+        .says("common.tfvars:1: (sensitive)")
+        .lacks(SECRET);
+}
+
+#[test]
+fn a_linked_default_stays_hidden_if_another_root_marks_it() {
+    let project = Project::new(&[
+        (
+            "shared/variables.tf",
+            "variable \"pin\" { default = \"PLANTED\" }\n",
+        ),
+        ("a/main.tf", "locals { pin = sensitive(var.pin) }\n"),
+        ("b/main.tf", "output \"o\" { value = var.pin }\n"),
+    ]);
+    for root in ["a", "b"] {
+        project.link("../shared/variables.tf", &format!("{root}/variables.tf"));
+    }
+    for command in ["vars", "vars pin", "eval var.pin", "why output.o"] {
+        let run = project.run(&format!("-chdir=b {command}"));
+        run.exits(0).says("(sensitive)").lacks(SECRET);
+    }
+}
+
+#[test]
 fn a_diff_hides_what_a_run_that_was_not_chosen_marks() {
     let project = two_roots();
     project.write(

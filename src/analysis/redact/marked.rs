@@ -1,6 +1,7 @@
 //! Finds where the values that a job marks as secret are written.
 //!
 //! With `sensitive(var.db.pin)` in the code, this gives the span of `"1234"` in `db = { pin = "1234", port = 1 }`.
+//! `weakest` is the weakest mark that counts: `Likely` for a report, and `Secret` for a value that the user asks for.
 
 use crate::base::source::{File, FileKind, Span};
 use crate::lang::expr::Context;
@@ -17,6 +18,7 @@ pub fn before_evaluation(
     tree: &Tree,
     flows: &SecretFlows,
     inputs: &Inputs,
+    weakest: Mark,
 ) -> Vec<Span> {
     let mut spans = flows.literals.clone();
     for (id, assignments) in inputs.assignments.with_ids() {
@@ -29,6 +31,9 @@ pub fn before_evaluation(
                 _ if parts.is_empty() => continue,
                 _ => assignment.evaluate(&tree.root().variables[id], context, &mut Vec::new()),
             };
+            if weakest > Mark::Likely && parts.is_empty() && !value.has_secret() {
+                continue;
+            }
             if value.is_opaque() {
                 // Without a value, its parts cannot be told apart.
                 spans.push(whole_value(assignment));
@@ -41,17 +46,17 @@ pub fn before_evaluation(
 }
 
 /// All of them: evaluation adds templates, data files, and values that meet a secret's name on their way.
-pub fn in_evaluation(evaluation: &Evaluation<'_>) -> Vec<Span> {
+pub fn in_evaluation(evaluation: &Evaluation<'_>, weakest: Mark) -> Vec<Span> {
     let setup = evaluation.setup;
     let flows = setup.secret_flows;
     let context = Context::for_constants(setup.sources);
-    let mut spans = before_evaluation(&context, setup.tree, flows, setup.inputs);
+    let mut spans = before_evaluation(&context, setup.tree, flows, setup.inputs, weakest);
     let events = &evaluation.events.expressions;
     for rendering in &events.renderings {
         let source = &rendering.source;
         let is_written_in_secret = !rendering.template.is_on_disk()
             && spans.iter().any(|span| span.overlaps(source.origin.span));
-        if source.mark > Mark::Plain
+        if source.mark >= weakest
             || is_written_in_secret
             || !flows.of_call(rendering.call).is_empty()
         {
@@ -59,12 +64,12 @@ pub fn in_evaluation(evaluation: &Evaluation<'_>) -> Vec<Span> {
         }
     }
     for mistake in &evaluation.failures.mistakes {
-        written_leaves(&mistake.failure.culprit, &mut spans);
+        written_leaves(&mistake.failure.culprit, weakest, &mut spans);
     }
     for instance in evaluation.instances.iter() {
         let memos = instance.variables.iter().chain(instance.locals.iter());
         for value in memos.filter_map(|value| value.get()) {
-            written_leaves(value, &mut spans);
+            written_leaves(value, weakest, &mut spans);
         }
     }
     // The result of `file()` is always a likely secret, which says nothing about the leaves that are decoded from it.
@@ -75,17 +80,17 @@ pub fn in_evaluation(evaluation: &Evaluation<'_>) -> Vec<Span> {
     };
     spans.retain(|span| !is_whole_data_file(span));
     for decoding in &events.decodings {
-        written_leaves(&decoding.value, &mut spans);
+        written_leaves(&decoding.value, weakest, &mut spans);
     }
     spans
 }
 
 /// Adds the place of each marked part of a value, if the text there is that part and not just one of its inputs.
-fn written_leaves(value: &Value, spans: &mut Vec<Span>) {
-    if value.mark == Mark::Plain {
-        if value.deep_mark() > Mark::Plain {
+fn written_leaves(value: &Value, weakest: Mark, spans: &mut Vec<Span>) {
+    if value.mark < weakest {
+        if value.deep_mark() >= weakest {
             for child in value.children() {
-                written_leaves(child, spans);
+                written_leaves(child, weakest, spans);
             }
         }
     } else if value.origin.role == Role::Written && !value.is_null() {

@@ -13,6 +13,7 @@
 // Which text is secret.
 mod broken_values;
 mod csv_header;
+mod elsewhere;
 mod marked;
 mod outline;
 mod secrets;
@@ -25,6 +26,7 @@ mod excerpt;
 mod finding;
 mod text;
 
+pub use elsewhere::MarkedElsewhere;
 pub use excerpt::{is_unprintable, printable};
 pub use finding::{Finding, Location, RenderedFix, Step};
 pub use secrets::Secrets;

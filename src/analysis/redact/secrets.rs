@@ -5,6 +5,7 @@ use super::outline::{Leaf, Outline};
 use super::{csv_header, marked, suspected};
 use crate::base::source::{File, FileId, FileKind, Sources, Span, Spans};
 use crate::lang::expr::{Context, Decoding};
+use crate::lang::value::Mark;
 use crate::plan::config::{Module, Tree};
 use crate::plan::inputs::{Inputs, VariableFile};
 use crate::plan::instances::Evaluation;
@@ -18,8 +19,6 @@ pub struct Secrets<'a> {
     pub(super) concealed: Spans,
     /// The module of each file of code. Its fallbacks of secrets are concealed too, and are looked for only if it is shown.
     modules: foldhash::HashMap<FileId, Arc<Module>>,
-    /// The part of `concealed` that only other runs mark.
-    pub(super) marked_elsewhere: Spans,
     /// Another run marks one of this job's inputs, so any computed value may hold a secret.
     pub(super) hides_computed_values: bool,
     /// No module is at hand to say what is sensitive.
@@ -41,7 +40,6 @@ impl<'a> Secrets<'a> {
             sources,
             concealed: Spans::new(concealed),
             modules: Default::default(),
-            marked_elsewhere: Spans::default(),
             hides_computed_values: false,
             lacks_declarations: false,
             arguments,
@@ -91,7 +89,7 @@ impl<'a> Secrets<'a> {
     /// For a job that has been loaded, and not evaluated.
     pub fn of_inputs(sources: &'a Sources, tree: &Tree, inputs: &Inputs) -> Self {
         let (context, flows) = (Context::for_constants(sources), &tree.secret_flows);
-        let mut spans = marked::before_evaluation(&context, tree, flows, inputs);
+        let mut spans = marked::before_evaluation(&context, tree, flows, inputs, Mark::Likely);
         spans.extend(suspected::in_job(tree, flows, inputs));
         Secrets {
             modules: modules_by_file(tree),
@@ -103,7 +101,7 @@ impl<'a> Secrets<'a> {
         let setup = evaluation.setup;
         let (tree, flows) = (setup.tree, setup.secret_flows);
         let events = &evaluation.events.expressions;
-        let mut spans = marked::in_evaluation(evaluation);
+        let mut spans = marked::in_evaluation(evaluation, Mark::Likely);
         spans.extend(suspected::in_job(tree, flows, setup.inputs));
         spans.extend(csv_header::fields_to_hide(events, tree, flows));
         let mut decodings: foldhash::HashMap<Span, Vec<Decoding>> = Default::default();

@@ -16,7 +16,7 @@ use crate::base::source::{File, Sources, Span, Spans};
 use crate::base::world::World;
 use crate::base::world::paths::name_of;
 use crate::lang::syntax::ExprKind;
-use crate::lang::value::{Role, Value};
+use crate::lang::value::Mark;
 use crate::plan::config::{SecretFlows, Tree, is_configuration};
 use crate::plan::inputs::Content;
 use crate::plan::instances::Evaluation;
@@ -35,6 +35,8 @@ const WHOLE_FILE: Range<u32> = 0..u32::MAX;
 #[derive(Clone, Debug, Default)]
 pub struct Exposure {
     marked: RangesByFile,
+    /// The same without the likely secrets.
+    surely_marked: RangesByFile,
     /// The text that its findings quote, or that a quoted value may be computed from.
     shown: RangesByFile,
     /// The files of code in which it shows a literal that another run could mark.
@@ -47,7 +49,11 @@ impl Exposure {
     /// `secrets` are those that rendered the run's findings, if it has any.
     pub fn of(evaluation: &Evaluation<'_>, secrets: Option<&Secrets<'_>>) -> Exposure {
         let setup = evaluation.setup;
-        let mut marked = marked::in_evaluation(evaluation);
+        let mut marked = marked::in_evaluation(evaluation, Mark::Likely);
+        let surely_marked = match marked.is_empty() {
+            true => Vec::new(),
+            false => marked::in_evaluation(evaluation, Mark::Secret),
+        };
         let inputs = setup.inputs.files.iter();
         for broken in inputs.filter(|read| read.parsed.error.is_some()) {
             let names = VariableNames::of(setup.tree, setup.secret_flows);
@@ -59,6 +65,7 @@ impl Exposure {
         let root = setup.tree.root();
         Exposure {
             marked: by_file(marked, setup.sources),
+            surely_marked: by_file(surely_marked, setup.sources),
             code_at_risk: BTreeSet::new(),
             shown: by_file(shown, setup.sources),
             may_mark_anything: !root.is_whole && root.may_hold_secrets(),
@@ -75,6 +82,7 @@ impl Exposure {
     pub fn extend(&mut self, other: Exposure) {
         for (own, more) in [
             (&mut self.marked, other.marked),
+            (&mut self.surely_marked, other.surely_marked),
             (&mut self.shown, other.shown),
         ] {
             for (name, ranges) in more {
@@ -126,20 +134,23 @@ impl Exposure {
     }
 }
 
-/// The text that some runs mark, by the real path of its file.
+/// The text that some runs mark.
 pub struct SharedSecrets {
+    pub(super) marked: RangesByPath,
+    /// The same without the likely secrets.
+    pub(super) surely_marked: RangesByPath,
+}
+
+/// Byte ranges, by the real path of their file.
+pub(super) struct RangesByPath {
     world: Arc<dyn World>,
     ranges: foldhash::HashMap<PathBuf, Vec<Range<u32>>>,
 }
 
-impl SharedSecrets {
-    /// `world` is the one in which the runs name their files.
-    pub fn of<'e>(
-        exposures: impl IntoIterator<Item = &'e Exposure>,
-        world: Arc<dyn World>,
-    ) -> SharedSecrets {
+impl RangesByPath {
+    fn of<'e>(runs: impl Iterator<Item = &'e RangesByFile>, world: Arc<dyn World>) -> Self {
         let mut by_name: foldhash::HashMap<&str, Vec<Range<u32>>> = Default::default();
-        for (name, ranges) in exposures.into_iter().flat_map(|run| &run.marked) {
+        for (name, ranges) in runs.flatten() {
             by_name.entry(name).or_default().extend_from_slice(ranges);
         }
         let mut ranges: foldhash::HashMap<PathBuf, Vec<Range<u32>>> = Default::default();
@@ -149,7 +160,7 @@ impl SharedSecrets {
             }
         }
         ranges.values_mut().for_each(merge);
-        SharedSecrets { world, ranges }
+        RangesByPath { world, ranges }
     }
 
     fn in_file(&self, name: &str) -> &[Range<u32>] {
@@ -160,12 +171,26 @@ impl SharedSecrets {
         path.and_then(|path| self.ranges.get(&path))
             .map_or(&[], Vec::as_slice)
     }
+}
+
+impl SharedSecrets {
+    /// `world` is the one in which the runs name their files.
+    pub fn of<'e>(
+        exposures: impl IntoIterator<Item = &'e Exposure>,
+        world: Arc<dyn World>,
+    ) -> SharedSecrets {
+        let runs = Vec::from_iter(exposures);
+        SharedSecrets {
+            marked: RangesByPath::of(runs.iter().map(|run| &run.marked), world.clone()),
+            surely_marked: RangesByPath::of(runs.iter().map(|run| &run.surely_marked), world),
+        }
+    }
 
     /// Whether a run shows any of this text, and does not mark that text itself.
     pub fn are_shown_by(&self, run: &Exposure) -> bool {
         run.shown.iter().any(|(name, shown)| {
             let own = run.marked.get(name).map_or(&[][..], Vec::as_slice);
-            self.in_file(name).iter().any(|secret| {
+            self.marked.in_file(name).iter().any(|secret| {
                 let is_own = first_overlap(own, secret)
                     .is_some_and(|own| own.start <= secret.start && secret.end <= own.end);
                 !is_own && first_overlap(shown, secret).is_some()
@@ -174,30 +199,43 @@ impl SharedSecrets {
     }
 }
 
+/// The text in a job's files that other runs mark, and of which the job did not know.
+#[derive(Default)]
+pub(super) struct ForeignSecrets {
+    pub spans: Vec<Span>,
+    /// Some of it is in a file of values. The evaluator did not know of it, so no mark shows what was computed from it.
+    pub hides_computed_values: bool,
+}
+
 impl Secrets<'_> {
     /// Also hides what other runs mark. The job must have sources of its own, so that they list the files that it read.
     pub fn with_shared(mut self, shared: &SharedSecrets) -> Self {
-        let mut spans = Vec::new();
+        let foreign = self.foreign_among(&shared.marked, &|span| self.cover(span));
+        self.hides_computed_values |= foreign.hides_computed_values;
+        self.concealed.extend(foreign.spans);
+        self
+    }
+
+    pub(super) fn foreign_among(
+        &self,
+        marked: &RangesByPath,
+        is_known: &dyn Fn(Span) -> bool,
+    ) -> ForeignSecrets {
+        let mut foreign = ForeignSecrets::default();
         for file in self.sources.files().iter().filter(|it| it.is_on_disk()) {
             let length = file.bytes.len();
-            for range in shared.in_file(&file.name) {
+            for range in marked.in_file(&file.name) {
                 let span = file.span(range.start as usize..length.min(range.end as usize));
                 if is_code(&file.name) {
-                    spans.extend(
-                        self.literals_in(file, span)
-                            .into_iter()
-                            .filter(|&it| !self.cover(it)),
-                    );
-                } else if !self.cover(span) {
-                    // The evaluator did not know of this secret, so no mark shows what was computed from it.
-                    self.hides_computed_values = true;
-                    spans.push(span);
+                    let literals = self.literals_in(file, span).into_iter();
+                    foreign.spans.extend(literals.filter(|&it| !is_known(it)));
+                } else if !is_known(span) {
+                    foreign.hides_computed_values = true;
+                    foreign.spans.push(span);
                 }
             }
         }
-        self.concealed.extend(spans.clone());
-        self.marked_elsewhere.extend(spans);
-        self
+        foreign
     }
 
     /// The literals in some code that could be a secret. The rest of it computes another value in each run, and text such
@@ -222,14 +260,6 @@ impl Secrets<'_> {
         };
         self.with_leaves(file, code, |leaves| {
             leaves.iter().map(inside).filter(is_long_enough).collect()
-        })
-    }
-
-    /// Whether a value holds, or may be computed from, something that only another run marks.
-    pub fn is_marked_elsewhere(&self, value: &Value) -> bool {
-        let is_marked = |span| !self.marked_elsewhere.overlapping(span).is_empty();
-        value.any_origin(&|origin| {
-            is_marked(origin.span) || (self.hides_computed_values && origin.role == Role::Derived)
         })
     }
 }

@@ -7,7 +7,7 @@
 //!
 //! gives `{ port = 80, version = "1.1" }`, its source, and two events: `port` was defaulted, and `version` converted.
 
-use crate::analysis::redact::Secrets;
+use crate::analysis::redact::{MarkedElsewhere, Secrets};
 use crate::base::ids::Id;
 use crate::base::source::{Sources, Span};
 use crate::lang::expr::Context;
@@ -52,17 +52,25 @@ impl<'a> Resolved<'a> {
     pub fn new(
         evaluation: &Evaluation<'a>,
         id: Id<Variable>,
-        secrets: &Secrets<'_>,
+        elsewhere: &MarkedElsewhere,
         printer: Printer,
     ) -> Self {
         let setup = evaluation.setup;
         let value = evaluation.root_variable(id);
+        let (variable, assignments) = (
+            &setup.tree.root().variables[id],
+            &setup.inputs.assignments[id],
+        );
+        // The values that were overridden are printed too.
+        let mut written = (assignments.iter().map(InputAssignment::value_span))
+            .chain(variable.default_spans.iter().copied());
         let is_secret = value.has_secret()
             || setup.tree.secret_flows.touches(id)
-            || secrets.is_marked_elsewhere(&value);
+            || elsewhere.reaches(&value)
+            || written.any(|span| elsewhere.touches(span));
         Resolved {
-            variable: &setup.tree.root().variables[id],
-            assignments: &setup.inputs.assignments[id],
+            variable,
+            assignments,
             supplied: &setup.inputs.supplied[id],
             value: if is_secret {
                 value.marked(Mark::Secret)

@@ -6,7 +6,7 @@
 
 use super::perform::{Checked, perform};
 use super::{Choice, Task, plan};
-use crate::analysis::redact::{Exposure, Finding, Secrets, SharedSecrets};
+use crate::analysis::redact::{Exposure, Finding, SharedSecrets};
 use crate::base::flavor::Flavor;
 use crate::base::parallel;
 use crate::plan::config::Loader;
@@ -94,17 +94,12 @@ pub fn check_job(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Find
     preflight(&with_own_sources(loader), &job, flavor).findings
 }
 
-/// The secrets of a job that has a loader to itself, and those that other runs mark in its files of values.
-pub fn secrets_with_other_runs<'e>(
-    prepared: &Prepared<'_>,
-    evaluation: &Evaluation<'e>,
-) -> Secrets<'e> {
-    Secrets::of(evaluation).with_shared(&marked_by_other_runs(prepared, evaluation))
-}
-
+/// What the runs mark that read one of a job's files of values, or the target of a link in its root module.
 pub fn marked_by_other_runs(prepared: &Prepared<'_>, evaluation: &Evaluation<'_>) -> SharedSecrets {
-    let files = Exposure::input_files(evaluation);
-    let names = files.iter().map(|file| Path::new(&file.name));
+    let values = Exposure::input_files(evaluation);
+    let code = prepared.tree.root().files.iter();
+    let links = code.filter(|file| prepared.loader.world().is_link(Path::new(&file.name)));
+    let names = values.iter().chain(links).map(|file| Path::new(&file.name));
     marked_by_readers(&with_own_sources(prepared.loader), names)
 }
 

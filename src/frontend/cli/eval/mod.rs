@@ -6,8 +6,7 @@ use super::CommandContext;
 use super::output::{self, ValueFormat};
 use super::session::Session;
 use super::target::TargetOption;
-use crate::analysis::redact::{Finding, printable};
-use crate::analysis::redact::{Secrets, SharedSecrets};
+use crate::analysis::redact::{Finding, MarkedElsewhere, SharedSecrets, printable};
 use crate::base::source::{FileKind, Span};
 use crate::base::words;
 use crate::frontend::report::json_text;
@@ -87,12 +86,12 @@ pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<Exit
     };
     let everything = prepared.evaluate(Goal::Everything);
     let shared = repository::marked_by_other_runs(&prepared, &everything);
-    let secrets = Secrets::of(&everything).with_shared(&shared);
+    let elsewhere = MarkedElsewhere::of(&everything, &shared);
     let mut failed = false;
     for text in expressions {
         let outcome = evaluate(text?.trim_ascii().to_vec(), &scope, &prepared, &shared);
         let outcome = outcome.map(|value| {
-            if secrets.is_marked_elsewhere(&value) {
+            if elsewhere.reaches(&value) {
                 value.marked(Mark::Secret)
             } else {
                 value

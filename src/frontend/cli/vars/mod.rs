@@ -9,6 +9,7 @@ use super::CommandContext;
 use super::output::{self, ValueFormat};
 use super::session::Session;
 use super::target::TargetOption;
+use crate::analysis::redact::{MarkedElsewhere, Secrets};
 use crate::base::words;
 use crate::commands::vars::Resolved;
 use crate::lang::value::print::Printer;
@@ -64,7 +65,9 @@ pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<Exit
     let outcome = prepared.judge(prepared.evaluate(Goal::Variables(&ids)));
     // A value may meet a mark anywhere in the configuration, or in another run that reads its file.
     let everything = prepared.evaluate(Goal::Everything);
-    let secrets = repository::secrets_with_other_runs(&prepared, &everything);
+    let shared = repository::marked_by_other_runs(&prepared, &everything);
+    let secrets = Secrets::of(&everything).with_shared(&shared);
+    let elsewhere = MarkedElsewhere::of(&everything, &shared);
     let mut findings = prepared.findings(&outcome.diagnostics, &secrets);
     findings.retain(|finding| finding.is_error());
     output::show(findings);
@@ -73,7 +76,7 @@ pub fn run(arguments: &Arguments, place: &CommandContext) -> anyhow::Result<Exit
         show_sensitive: arguments.show_sensitive,
     };
     let resolve = |&id| {
-        let resolved = Resolved::new(&outcome.evaluation, id, &secrets, printer);
+        let resolved = Resolved::new(&outcome.evaluation, id, &elsewhere, printer);
         if arguments.names.is_empty() {
             resolved.hiding_likely_secrets(&secrets)
         } else {

@@ -7,6 +7,7 @@ use super::CommandContext;
 use super::output::{self, ValueFormat};
 use super::session::Session;
 use super::target::TargetOption;
+use crate::analysis::redact::Secrets;
 use crate::base::flavor::Flavor;
 use crate::commands::why::{self, Answer, EngineError, Explained, Why};
 use crate::plan::config::Loader;
@@ -95,10 +96,8 @@ fn with_job<T>(
         return None;
     }
     let evaluation = prepared.evaluate(Goal::Everything);
-    let why = Why::new(
-        &evaluation,
-        repository::secrets_with_other_runs(&prepared, &evaluation),
-    );
+    let shared = repository::marked_by_other_runs(&prepared, &evaluation);
+    let why = Why::new(&evaluation, Secrets::of(&evaluation).with_shared(&shared));
     let mut unread = prepared.findings(&prepared.inputs.problems, why.secrets());
     unread.retain(|finding| finding.is_error());
     output::show(unread);
