@@ -128,7 +128,9 @@ fn is_exotic(text: &str) -> bool {
             .is_ok_and(|parsed| parsed.to_ipv4_mapped().is_some())
     };
     let is_padded = |group: &str| group.len() > 4 && group.starts_with('0');
+    let is_address_character = |c: char| c.is_ascii_hexdigit() || c == ':' || c == '.';
     address.contains(':')
+        && address.chars().all(is_address_character)
         && (address.contains('.') || address.split(':').any(is_padded) || is_mapped())
 }
 

@@ -4,11 +4,17 @@ use super::Wording;
 use crate::base::source::{FileKind, Text};
 use crate::base::words;
 use crate::lang::diagnostic::{Code, Diagnostic, Fix, Message, Safety, plain, quote, say};
+use crate::lang::expr::Actor;
 use crate::lang::value::clash::{Member, clash};
 use crate::lang::value::{Entry, Kind, Mismatch, Number, Problem, Role, Type, Value, print, unify};
 
-const MAKE_ALIKE: &str =
-    "make the elements alike, or declare an `object({ ... })` or a plain `any`";
+/// A function such as `toset` has no declaration that could be changed.
+fn make_alike(wording: &Wording<'_>) -> &'static str {
+    match wording.failure.actor {
+        Actor::Type => "make the elements alike, or declare an `object({ ... })` or a plain `any`",
+        _ => "make the elements alike",
+    }
+}
 
 pub fn render(
     wording: &Wording<'_>,
@@ -46,7 +52,7 @@ pub fn render(
                 wording.subject,
                 wording.actor
             );
-            Diagnostic::error(Code::INCONSISTENT_TYPES, summary).help(MAKE_ALIKE)
+            Diagnostic::error(Code::INCONSISTENT_TYPES, summary).help(make_alike(wording))
         }
         Problem::Type => {
             // The names in an object's type are its keys, which may be secret.
@@ -186,11 +192,14 @@ fn unlike(wording: &Wording<'_>, wanted: &Type, sibling: &Value) -> Diagnostic {
                 },
             ),
         )
-        .note(say!(
-            "`any` inside `{}()` stands for one type, which every element must have",
-            wanted.keyword()
-        ))
-        .help(MAKE_ALIKE)
+        .note(match wording.failure.actor {
+            Actor::Type => say!(
+                "`any` inside `{}()` stands for one type, which every element must have",
+                wanted.keyword()
+            ),
+            _ => Message::default(),
+        })
+        .help(make_alike(wording))
 }
 
 /// The arms of a conditional share no type.
