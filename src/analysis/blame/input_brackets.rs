@@ -11,54 +11,58 @@
 
 use crate::base::source::{Sources, Span};
 use crate::base::world::paths::folder_of;
+use crate::lang::expr::Failure;
+use crate::lang::functions::Fault;
 use crate::lang::syntax::{ExprKind, parse_expression};
-use crate::lang::value::{Rank, Value};
+use crate::lang::value::{Value, convert};
 use crate::plan::inputs::Supplied;
 use crate::plan::instances::Setup;
 use std::path::{Path, PathBuf};
 
-/// The brackets around a reference to the list `culprit`, and their number of elements.
-pub fn brackets_in_input(culprit: &Value, setup: Setup<'_>) -> Option<(Span, usize)> {
-    if culprit.as_sequence().is_none() || culprit.origin.rank != Rank::Supplied {
-        return None;
-    }
-    let list = culprit.origin.span;
-    let mut holders = Vec::new();
-    for input in setup.inputs.supplied.iter().filter_map(Supplied::value) {
-        add_holders(input, None, list, &mut holders);
-    }
-    // If the list is used twice, it is not known which use failed.
-    let [Some(outer)] = holders[..] else {
+pub struct InputBrackets {
+    pub span: Span,
+    /// How many elements they hold.
+    pub length: usize,
+    /// They are in the list's folder or below it. Any others serve many lists, as those in `root.hcl` do, and so this
+    /// list is more likely the mistake.
+    pub are_at_fault: bool,
+}
+
+/// The brackets around a reference to a list, if a type refuses that list and would take its elements.
+pub fn brackets_in_input(failure: &Failure, setup: Setup<'_>) -> Option<InputBrackets> {
+    let Fault::Mismatch(mismatch) = &failure.fault else {
         return None;
     };
-    let brackets = outer.origin.span;
-    if outer.as_sequence().is_none() || brackets.contains(list) {
-        return None;
-    }
-    // Brackets further up or aside serve other units too, so there the list is more likely a mistake for one value.
-    if !folder_at(brackets, setup.sources)?.starts_with(folder_at(list, setup.sources)?) {
+    let (list, items) = (
+        failure.culprit.origin.span,
+        &failure.culprit.as_sequence()?.items,
+    );
+    let (last, to_outer) = mismatch.path.split_last()?;
+    let inputs = setup.inputs.supplied.iter().filter_map(Supplied::value);
+    let mut holders = inputs
+        .filter_map(|input| to_outer.iter().try_fold(input, Value::child))
+        .filter(|outer| outer.child(last).is_some_and(|it| it.origin.span == list));
+    // If two inputs hold the list, it is not known which of them failed.
+    let outer = holders.next().filter(|_| holders.next().is_none())?;
+    let (span, length) = (outer.origin.span, outer.as_sequence()?.items.len());
+    if span.contains(list)
+        || items
+            .iter()
+            .any(|it| convert(it, &mismatch.wanted).is_err())
+    {
         return None;
     }
     // A function or a deep merge may have made the outer list, from other elements than those at its origin.
-    let written = parse_expression(setup.sources.text(brackets).as_bytes(), brackets).ok()?;
-    let length = outer.child_count();
-    matches!(&written.kind, ExprKind::Tuple(items) if items.len() == length)
-        .then_some((brackets, length))
-}
-
-/// For each part of `value` that is written at `span`, adds the collection that holds it, if one does.
-fn add_holders<'v>(
-    value: &'v Value,
-    holder: Option<&'v Value>,
-    span: Span,
-    holders: &mut Vec<Option<&'v Value>>,
-) {
-    if value.origin.span == span {
-        return holders.push(holder);
+    let written = parse_expression(setup.sources.text(span).as_bytes(), span).ok()?;
+    if !matches!(&written.kind, ExprKind::Tuple(items) if items.len() == length) {
+        return None;
     }
-    for child in value.children() {
-        add_holders(child, Some(value), span, holders);
-    }
+    let folder = |span| folder_at(span, setup.sources);
+    Some(InputBrackets {
+        span,
+        length,
+        are_at_fault: folder(span)?.starts_with(folder(list)?),
+    })
 }
 
 fn folder_at(span: Span, sources: &Sources) -> Option<PathBuf> {

@@ -34,6 +34,8 @@ enum Reason {
     Expression,
     /// A `[...]` with this many elements has a list as one of them.
     Brackets(usize),
+    /// A supplied list, which the brackets at this span take for a single value.
+    ListInBrackets(Span),
     /// A `for` that makes a list has a list for each element.
     NestingFor,
     /// The reference is to a block with `count` or `for_each`, and chooses no instance.
@@ -59,13 +61,25 @@ impl<'e> Blame<'e> {
         if !failure.is_about_kind() || !failure.calls.is_empty() {
             return None;
         }
-        if let Some((span, length)) = brackets_in_input(&failure.culprit, self.evaluation.setup) {
-            return Some(ShapePlace {
+        self.shape_on_route(trace).or_else(|| {
+            let brackets = brackets_in_input(failure, self.evaluation.setup)?;
+            let (span, reason) = match brackets.are_at_fault {
+                true => (brackets.span, Reason::Brackets(brackets.length)),
+                false => (
+                    failure.culprit.origin.span,
+                    Reason::ListInBrackets(brackets.span),
+                ),
+            };
+            Some(ShapePlace {
                 span,
-                reason: Reason::Brackets(length),
+                reason,
                 trail: None,
-            });
-        }
+            })
+        })
+    }
+
+    fn shape_on_route<'t>(&self, trace: &'t FailureTrace<'e>) -> Option<ShapePlace<'t>> {
+        let failure = &trace.failure;
         let mut visits = trace.culprit.visits.iter();
         let built = visits.find(|visit| visit.builds_value && visit.trail.is_direct);
         let cause = trace
@@ -261,6 +275,10 @@ impl ShapePlace<'_> {
         let noun = print::noun(&failure.culprit);
         match self.reason {
             Reason::Expression => diagnostic.at(self.span, say!("this is {}", noun)),
+            Reason::ListInBrackets(brackets) => diagnostic
+                .at(self.span, "this is a list")
+                .with(brackets, "these brackets put it inside another")
+                .help("give a single value here, or drop the brackets if a list is meant"),
             Reason::NestingFor => diagnostic.at(self.span, "this makes a list of lists").help("`flatten()` joins them"),
             Reason::AllInstances => diagnostic
                 .at(self.span, "this reads all the instances of the block")
