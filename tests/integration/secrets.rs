@@ -136,6 +136,10 @@ fn a_linked_default_stays_hidden_if_another_root_marks_it() {
         let run = project.run(&format!("-chdir=b {command}"));
         run.exits(0).says("(sensitive)").lacks(SECRET);
     }
+    project
+        .run("-chdir=b schema")
+        .says("writeOnly")
+        .lacks(SECRET);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What other runs mark, for `vars NAME` and `eval`.
+//! What other runs mark, for the commands that print values: `vars`, `eval` and `schema`.
 //!
 //! ```hcl
 //! variable "password" { sensitive = true }   # a/main.tf
@@ -6,7 +6,7 @@
 //! password = "hunter2"                       # common.tfvars, which both read
 //! ```
 //!
-//! For `b` alone this is a likely secret, which a report hides and these commands show. `a` marks it, so they must not.
+//! For `b` alone this is a likely secret, which a report hides and `eval` would show. `a` marks it, so it must not.
 
 use super::{Secrets, SharedSecrets, marked};
 use crate::base::source::{Span, Spans};

@@ -2,18 +2,19 @@
 
 mod rules;
 
+use crate::analysis::redact::MarkedElsewhere;
 use crate::lang::value::{self, Constraint, Shape, Type, Value};
 use crate::plan::config::{Tree, Variable};
 use serde_json::{Map, Value as Json, json};
 
-pub fn of_module(tree: &Tree) -> Json {
+pub fn of_module(tree: &Tree, elsewhere: &MarkedElsewhere) -> Json {
     let variables = &tree.root().variables;
     let mut properties = Map::new();
     for (id, variable) in variables.with_ids() {
-        properties.insert(
-            variable.name.to_string(),
-            of_variable(variable, tree.secret_flows.touches(id)),
-        );
+        let mut defaults = variable.default_spans.iter();
+        let is_secret =
+            tree.secret_flows.touches(id) || defaults.any(|&span| elsewhere.touches(span));
+        properties.insert(variable.name.to_string(), of_variable(variable, is_secret));
     }
     let required = variables.iter().filter(|variable| variable.is_required());
     json!({
