@@ -143,6 +143,54 @@ fn a_linked_default_stays_hidden_if_another_root_marks_it() {
 }
 
 #[test]
+fn text_that_terragrunt_makes_from_a_likely_secret_is_hidden() {
+    let assignment = "password = \"PLANTED\"\n";
+    for source in [
+        "local.password",
+        "read_terragrunt_config(\"env.hcl\").locals.password",
+        "jsondecode(read_tfvars_file(\"shared.vars\")).password",
+        "values.password",
+    ] {
+        let locals = format!("locals {{\n{assignment}}}\n");
+        let unit = format!("{locals}inputs = {{ port = \"db-${{{source}}}\" }}\n");
+        let project = Project::new(&[
+            ("main.tf", "variable \"port\" { type = number }\n"),
+            ("terragrunt.hcl", &unit),
+            ("env.hcl", &locals),
+            ("shared.vars", assignment),
+            ("terragrunt.values.hcl", assignment),
+        ]);
+        project
+            .run("check")
+            .exits(1)
+            .says("wrong-type")
+            .lacks(SECRET);
+    }
+}
+
+#[test]
+fn the_password_of_another_unit_hides_no_unrelated_value() {
+    let unit = |name| {
+        format!(
+            "terraform {{ source = \"../code\" }}\nlocals {{ all = read_terragrunt_config(\"../all.hcl\").locals }}\ninputs = {{ password = local.all.{name}.password, name = \"shop-${{local.all.zone}}\" }}\n"
+        )
+    };
+    let project = Project::new(&[
+        (
+            "code/main.tf",
+            "variable \"password\" { sensitive = true }\nvariable \"name\" {}\n",
+        ),
+        (
+            "all.hcl",
+            "locals {\nzone = \"north\"\na = { password = \"PLANTED\" }\nb = { password = \"other\" }\n}\n",
+        ),
+        ("a/terragrunt.hcl", &unit("a")),
+        ("b/terragrunt.hcl", &unit("b")),
+    ]);
+    project.run("-chdir=b eval var.name").says("shop-north");
+}
+
+#[test]
 fn a_diff_hides_what_a_run_that_was_not_chosen_marks() {
     let project = two_roots();
     project.write(

@@ -15,21 +15,30 @@ use crate::plan::instances::Evaluation;
 
 pub struct MarkedElsewhere {
     spans: Spans,
-    hides_computed_values: bool,
+    /// A computed value with this mark, or a stronger one, may hold some of that text.
+    weakest_suspect: Option<Mark>,
 }
 
 impl MarkedElsewhere {
     /// The job must have sources of its own, as for [`Secrets::with_shared`].
     pub fn of(evaluation: &Evaluation<'_>, shared: &SharedSecrets) -> Self {
         let secrets = Secrets::of(evaluation);
-        let hidden_in_reports = secrets.foreign_among(&shared.marked, &|span| secrets.cover(span));
         let own = Spans::new(marked::in_evaluation(evaluation, Mark::Secret));
         let is_own = |span| own.overlapping(span).iter().any(|it| it.contains(span));
-        let sure = secrets.foreign_among(&shared.surely_marked, &is_own);
+        let foreign = secrets.foreign_among(&shared.surely_marked, &is_own);
+        let unsuspected = secrets.foreign_among(&shared.surely_marked, &|span| secrets.cover(span));
+        let spans = Spans::new(foreign.spans);
+        let variables = evaluation.setup.tree.root().variables.iter();
+        let mut defaults = variables.flat_map(|variable| &variable.default_spans);
+        let has_default = defaults.any(|&span| !spans.overlapping(span).is_empty());
+        // What is computed from a likely secret carries that mark. What is computed from any other input carries none.
+        let weakest_suspect = match unsuspected.hides_computed_values || has_default {
+            true => Some(Mark::Plain),
+            false => (!spans.is_empty()).then_some(Mark::Likely),
+        };
         MarkedElsewhere {
-            spans: Spans::new([hidden_in_reports.spans, sure.spans].concat()),
-            hides_computed_values: hidden_in_reports.hides_computed_values
-                || sure.hides_computed_values,
+            spans,
+            weakest_suspect,
         }
     }
 
@@ -39,9 +48,11 @@ impl MarkedElsewhere {
 
     /// Whether a value holds any of it, or may be computed from it.
     pub fn reaches(&self, value: &Value) -> bool {
+        let is_suspect = self
+            .weakest_suspect
+            .is_some_and(|mark| value.deep_mark() >= mark);
         value.any_origin(&|origin| {
-            self.touches(origin.span)
-                || (self.hides_computed_values && origin.role == Role::Derived)
+            self.touches(origin.span) || (is_suspect && origin.role == Role::Derived)
         })
     }
 }

@@ -50,7 +50,7 @@ impl Exposure {
     pub fn of(evaluation: &Evaluation<'_>, secrets: Option<&Secrets<'_>>) -> Exposure {
         let setup = evaluation.setup;
         let mut marked = marked::in_evaluation(evaluation, Mark::Likely);
-        let surely_marked = match marked.is_empty() {
+        let mut surely_marked = match marked.is_empty() {
             true => Vec::new(),
             false => marked::in_evaluation(evaluation, Mark::Secret),
         };
@@ -59,6 +59,7 @@ impl Exposure {
             let names = VariableNames::of(setup.tree, setup.secret_flows);
             if names.secret.iter().any(|name| broken.file.mentions(name)) {
                 broken_values::add_secrets(broken, &names, &mut marked);
+                broken_values::add_secrets(broken, &names, &mut surely_marked);
             }
         }
         let shown = secrets.map_or_else(Vec::new, |secrets| shown_spans(secrets, evaluation));
@@ -96,6 +97,7 @@ impl Exposure {
     }
 
     pub fn mark_whole_file(&mut self, name: String) {
+        self.surely_marked.insert(name.clone(), vec![WHOLE_FILE]);
         self.marked.insert(name, vec![WHOLE_FILE]);
     }
 

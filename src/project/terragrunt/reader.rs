@@ -187,7 +187,9 @@ impl<'a> Reader<'a> {
         let entries = parsed.body.attributes.iter().map(|assignment| Entry {
             key: assignment.name.text.clone(),
             origin: Origin::new(assignment.name.span, Rank::Configuration),
-            value: evaluator.value(&assignment.value),
+            value: evaluator
+                .value(&assignment.value)
+                .with_likely_secrets(&assignment.name.text),
         });
         let whole = Origin::new(file.whole(), Rank::Configuration);
         Ok(Value::object(entries.collect()).at(whole))

@@ -267,14 +267,19 @@ impl<'a> FileScope<'a> {
                 self.report([problems::cycle(&local.name)]);
                 (Value::OPAQUE, 1)
             }
-            Some(local) => (self.check_in(&local.value, true), 1),
+            Some(local) => (self.local(local), 1),
             // The evaluator then finds that the name is missing, and `try` can catch that.
             None => (self.locals_object(|_| Value::OPAQUE), 0),
         }
     }
 
     pub fn all_locals(&self) -> Value {
-        self.locals_object(|local| self.check_in(&local.value, true))
+        self.locals_object(|local| self.local(local))
+    }
+
+    fn local(&self, local: &Assignment) -> Value {
+        self.check_in(&local.value, true)
+            .under_name(&local.name.text)
     }
 
     fn locals_object(&self, value_of: impl Fn(&Assignment) -> Value) -> Value {
