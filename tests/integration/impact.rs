@@ -259,6 +259,16 @@ fn a_value_that_is_secret_in_either_revision_or_in_another_run_is_hidden() {
         ],
         &[("envs/common.tfvars", new)],
     ));
+    let linked = Project::new(&[
+        ("a/main.tf", &module(false)),
+        ("b/main.tf", &module(true)),
+        ("common.tfvars", old),
+    ]);
+    linked.link("../common.tfvars", "a/common.auto.tfvars");
+    linked.link("../common.tfvars", "b/common.auto.tfvars");
+    commit(&linked);
+    linked.write("common.tfvars", new);
+    projects.push(linked);
     for project in projects {
         for format in ["human", "json", "markdown"] {
             project

@@ -29,7 +29,7 @@ use crate::analysis::redact::{Finding, Location, SharedSecrets};
 use crate::base::parallel;
 use crate::plan::config::Loader;
 use crate::preflight::{contained, general_findings};
-use crate::project::repository::{Choice, OtherRuns, Task};
+use crate::project::repository::{Choice, OtherRuns, Task, shown_from_outside};
 use edited::EditedFiles;
 use pairs::RunPair;
 use run::Analysis;
@@ -246,12 +246,8 @@ fn shared_secrets(
         let own = analyses
             .iter()
             .map(|analysis| analysis.exposures.get(revision));
-        // A survey takes time, so other runs are looked for only where a file lies outside its module's folder.
-        let outside = pairs.iter().zip(own.clone()).flat_map(|(pair, exposure)| {
-            let module = loader.world().absolute(pair.module());
-            let files = exposure.value_files_at_risk();
-            files.filter(move |file| !loader.world().absolute(file).starts_with(&module))
-        });
+        let outside = (pairs.iter().zip(own.clone()))
+            .flat_map(|(pair, exposure)| shown_from_outside(loader, exposure, pair.module()));
         let others = OtherRuns::MayExist.exposures(loader, outside, &tasks.collect::<Vec<_>>());
         SharedSecrets::of(own.chain(&others), loader.sources.world().clone())
     };

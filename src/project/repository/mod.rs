@@ -22,6 +22,6 @@ pub use block_coverage::BlockCoverage;
 pub use choice::{Choice, Plan, plan};
 pub use gather::gather;
 pub use perform::{Checked, check, perform, unchecked_calls};
-pub use shared_secrets::{OtherRuns, check_job, marked_by_other_runs};
+pub use shared_secrets::{OtherRuns, check_job, marked_by_other_runs, shown_from_outside};
 pub use survey::Survey;
 pub use task::Task;

@@ -71,18 +71,9 @@ pub(super) fn hide(loader: &Loader, tasks: &[Task], results: &mut [Checked], oth
 }
 
 /// The findings of a job that is no run of a survey, such as the wrapper's.
-///
-/// A survey takes time, so other runs are looked for only if a finding quotes a file of values that lies outside the
-/// module's folder, as `../envs/common.tfvars` does.
 pub fn check_job(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Finding> {
     let checked = preflight(loader, job, flavor);
-    let is_outside = |file: &&Path| {
-        let paths = loader
-            .real_path(file)
-            .zip(loader.real_path(&job.request.folder));
-        paths.is_some_and(|(file, module)| !file.starts_with(module))
-    };
-    let files = checked.exposure.value_files_at_risk().filter(is_outside);
+    let files = shown_from_outside(loader, &checked.exposure, &job.request.folder);
     let shared = marked_by_readers(loader, files);
     if !shared.are_shown_by(&checked.exposure) {
         return checked.findings;
@@ -92,6 +83,19 @@ pub fn check_job(loader: &Loader, job: &Job, flavor: Option<Flavor>) -> Vec<Find
         ..job.clone()
     };
     preflight(&with_own_sources(loader), &job, flavor).findings
+}
+
+/// The files of values that a run shows and that lie outside its module's folder, as `../common.tfvars` does, or a link
+/// to it. A survey takes time, so the wrapper and `impact` look for the other readers of only these.
+pub fn shown_from_outside<'e>(
+    loader: &'e Loader,
+    exposure: &'e Exposure,
+    module: &'e Path,
+) -> impl Iterator<Item = &'e Path> {
+    exposure.value_files_at_risk().filter(move |file| {
+        let paths = loader.real_path(file).zip(loader.real_path(module));
+        paths.is_none_or(|(file, module)| !file.starts_with(module))
+    })
 }
 
 /// What the runs mark that read one of a job's files of values, or the target of a link in its root module.
