@@ -244,6 +244,11 @@ impl Evaluator<'_> {
             .map(|item| self.traverse(item.clone().marked(mark), subject, each))
             .collect();
         let element = value.as_sequence().and_then(|_| value.ty_of_elements());
+        // With no element, the engine tries the steps on an unknown one, so `list(string)` refuses `[*].a` even then.
+        if let Some(ty) = element.filter(|ty| items.is_empty() && type_after(ty, each).is_none()) {
+            let unknown = Value::opaque(ty.clone()).at(value.origin.derived());
+            self.traverse(unknown.marked(mark), self.with_star(subject, each), each);
+        }
         let result = match (element, results.first()) {
             _ if self.failures.len() > before => {
                 let after = |ty: &Type| type_after(ty, each).unwrap_or(Type::Any);
@@ -270,6 +275,19 @@ impl Evaluator<'_> {
         let may_lose_mark = value.items().is_empty();
         let outer_mark = if may_lose_mark { mark } else { value.mark };
         result.at(value.origin.derived()).marked(outer_mark)
+    }
+
+    /// The `var.a[*]` of `var.a[*].b`, which names the elements in a message.
+    fn with_star(&self, subject: Span, each: &[Step]) -> Span {
+        let Some(first) = each.first() else {
+            return subject;
+        };
+        let span = subject.to(first.span.before());
+        let dot = u32::from(self.context.sources.text(span).ends_with('.'));
+        Span {
+            end: span.end - dot,
+            ..span
+        }
     }
 }
 
@@ -304,6 +322,7 @@ fn type_after(element: &Type, steps: &[Step]) -> Option<Type> {
         .iter()
         .try_fold(element.clone(), |ty, step| match &step.kind {
             StepKind::Splat(_) => None,
+            StepKind::Attribute(_) if ty.is_sequence() => None,
             _ => member_type(&ty, step.name()),
         })
 }
