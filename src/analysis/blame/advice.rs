@@ -82,10 +82,6 @@ fn shapes(value: &Value, data: &mut Vec<Datum>) {
     }
 }
 
-fn follow<'v>(value: &'v Value, path: &[PathStep]) -> Option<&'v Value> {
-    path.iter().try_fold(value, Value::child)
-}
-
 /// Says what kind of value the other entries have, if they agree and this one differs.
 fn neighbours(input: &InputPart<'_>, failure: &Failure) -> Option<Message> {
     const MAX_NEIGHBOURS: usize = 20;
@@ -97,10 +93,12 @@ fn neighbours(input: &InputPart<'_>, failure: &Failure) -> Option<Message> {
         .path
         .iter()
         .rposition(|step| !matches!(step, PathStep::Attribute(_)))?;
-    let entries = follow(input.written, &input.path[..entry])?
+    let entries = input
+        .written
+        .descendant(&input.path[..entry])?
         .children()
         .take(MAX_NEIGHBOURS);
-    let others = entries.filter_map(|other| follow(other, &input.path[entry + 1..]));
+    let others = entries.filter_map(|other| other.descendant(&input.path[entry + 1..]));
     let others: Vec<&Value> = others
         .filter(|other| other.origin != input.value.origin)
         .collect();

@@ -393,8 +393,8 @@ fn is_same(found: &Value, wanted: &Value) -> bool {
 }
 
 fn has_at(value: &Value, path: &[PathStep], wanted: &Value) -> bool {
-    path.iter()
-        .try_fold(value, Value::child)
+    value
+        .descendant(path)
         .is_some_and(|found| is_same(found, wanted))
 }
 

@@ -14,7 +14,7 @@ use crate::base::world::paths::folder_of;
 use crate::lang::expr::Failure;
 use crate::lang::functions::Fault;
 use crate::lang::syntax::{ExprKind, parse_expression};
-use crate::lang::value::{Value, convert};
+use crate::lang::value::convert;
 use crate::plan::inputs::Supplied;
 use crate::plan::instances::Setup;
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ pub fn brackets_in_input(failure: &Failure, setup: Setup<'_>) -> Option<InputBra
     let (last, to_outer) = mismatch.path.split_last()?;
     let inputs = setup.inputs.supplied.iter().filter_map(Supplied::value);
     let mut holders = inputs
-        .filter_map(|input| to_outer.iter().try_fold(input, Value::child))
+        .filter_map(|input| input.descendant(to_outer))
         .filter(|outer| outer.child(last).is_some_and(|it| it.origin.span == list));
     // If two inputs hold the list, it is not known which of them failed.
     let outer = holders.next().filter(|_| holders.next().is_none())?;

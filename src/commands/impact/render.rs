@@ -277,9 +277,7 @@ impl<'r> Renderer<'r> {
                 .any(|name| part.clone().with_likely_secrets(name).deep_mark() > Mark::Plain);
             named || whole.mark > Mark::Plain || self.is_secret(revision, part)
         };
-        let mut in_context = marked
-            .iter()
-            .filter_map(|all| path.iter().try_fold(all, Value::child));
+        let mut in_context = marked.iter().filter_map(|all| all.descendant(path));
         let is_hidden = holds_stored_secret(block.address.type_name(), difference.argument())
             || in_context.any(|part| part.mark > Mark::Plain)
             || is_secret(Revision::Before, before, old)

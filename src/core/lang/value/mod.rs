@@ -348,6 +348,11 @@ impl Value {
         }
     }
 
+    /// The part that a path of such steps leads to.
+    pub fn descendant(&self, path: &[PathStep]) -> Option<&Value> {
+        path.iter().try_fold(self, Value::child)
+    }
+
     /// The key of one of its entries as a value, which is as secret as the mapping.
     pub fn key_of(&self, entry: &Entry) -> Value {
         entry.key_value().marked(self.mark)
