@@ -11,6 +11,7 @@
 use super::{Secrets, SharedSecrets, marked};
 use crate::base::source::{Span, Spans};
 use crate::lang::value::{Mark, Role, Value};
+use crate::plan::config::Variable;
 use crate::plan::instances::Evaluation;
 
 pub struct MarkedElsewhere {
@@ -27,19 +28,27 @@ impl MarkedElsewhere {
         let is_own = |span| own.overlapping(span).iter().any(|it| it.contains(span));
         let foreign = secrets.foreign_among(&shared.surely_marked, &is_own);
         let unsuspected = secrets.foreign_among(&shared.surely_marked, &|span| secrets.cover(span));
-        let spans = Spans::new(foreign.spans);
-        let variables = evaluation.setup.tree.root().variables.iter();
-        let mut defaults = variables.flat_map(|variable| &variable.default_spans);
-        let has_default = defaults.any(|&span| !spans.overlapping(span).is_empty());
-        // What is computed from a likely secret carries that mark. What is computed from any other input carries none.
-        let weakest_suspect = match unsuspected.hides_computed_values || has_default {
-            true => Some(Mark::Plain),
-            false => (!spans.is_empty()).then_some(Mark::Likely),
+        let mut elsewhere = MarkedElsewhere {
+            spans: Spans::new(foreign.spans),
+            weakest_suspect: None,
         };
-        MarkedElsewhere {
-            spans,
-            weakest_suspect,
+        let mut variables = evaluation.setup.tree.root().variables.iter();
+        // What is computed from a likely secret carries that mark. What is computed from any other input carries none.
+        if unsuspected.hides_computed_values || variables.any(|it| elsewhere.touches_default_of(it))
+        {
+            elsewhere.weakest_suspect = Some(Mark::Plain);
+        } else if !elsewhere.spans.is_empty() {
+            elsewhere.weakest_suspect = Some(Mark::Likely);
         }
+        elsewhere
+    }
+
+    /// The defaults of its optional attributes count too.
+    pub fn touches_default_of(&self, variable: &Variable) -> bool {
+        variable
+            .default_spans
+            .iter()
+            .any(|&span| self.touches(span))
     }
 
     pub fn touches(&self, span: Span) -> bool {

@@ -58,8 +58,10 @@ impl Exposure {
         for broken in inputs.filter(|read| read.parsed.error.is_some()) {
             let names = VariableNames::of(setup.tree, setup.secret_flows);
             if names.secret.iter().any(|name| broken.file.mentions(name)) {
-                broken_values::add_secrets(broken, &names, &mut marked);
-                broken_values::add_secrets(broken, &names, &mut surely_marked);
+                let mut spans = Vec::new();
+                broken_values::add_secrets(broken, &names, &mut spans);
+                marked.extend(&spans);
+                surely_marked.extend(spans);
             }
         }
         let shown = secrets.map_or_else(Vec::new, |secrets| shown_spans(secrets, evaluation));

@@ -11,9 +11,7 @@ pub fn of_module(tree: &Tree, elsewhere: &MarkedElsewhere) -> Json {
     let variables = &tree.root().variables;
     let mut properties = Map::new();
     for (id, variable) in variables.with_ids() {
-        let mut defaults = variable.default_spans.iter();
-        let is_secret =
-            tree.secret_flows.touches(id) || defaults.any(|&span| elsewhere.touches(span));
+        let is_secret = tree.secret_flows.touches(id) || elsewhere.touches_default_of(variable);
         properties.insert(variable.name.to_string(), of_variable(variable, is_secret));
     }
     let required = variables.iter().filter(|variable| variable.is_required());

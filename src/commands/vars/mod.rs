@@ -62,11 +62,11 @@ impl<'a> Resolved<'a> {
             &setup.inputs.assignments[id],
         );
         // The values that were overridden are printed too.
-        let mut written = (assignments.iter().map(InputAssignment::value_span))
-            .chain(variable.default_spans.iter().copied());
+        let mut written = assignments.iter().map(InputAssignment::value_span);
         let is_secret = value.has_secret()
             || setup.tree.secret_flows.touches(id)
             || elsewhere.reaches(&value)
+            || elsewhere.touches_default_of(variable)
             || written.any(|span| elsewhere.touches(span));
         Resolved {
             variable,
